@@ -1,0 +1,59 @@
+package findings
+
+import (
+	"fmt"
+	"strings"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/run"
+	"commlens/profiler/internal/summary"
+)
+
+// partial tells of ranks that are missing or unfinished, and of calls that the
+// profiles lack.
+func partial(s *summary.Summary) []Finding {
+	var found []Finding
+	add := func(message string) {
+		found = append(found, Finding{Kind: "partial", Message: message, caveat: true})
+	}
+	clauses := unfinished(s.Ranks)
+	next := ""
+	if len(clauses) > 0 {
+		next = " `commlens status` shows where each rank was."
+	}
+	if len(s.Missing) > 0 {
+		clauses = append(clauses, "there is no readable profile of "+run.NameRanks(s.Missing))
+	}
+	if len(clauses) > 0 {
+		add("This run is partial: " + strings.Join(clauses, "; ") + ". The figures cover what was saved." + next)
+	}
+	for _, gap := range s.Gaps {
+		if gap.Partial {
+			add(fmt.Sprintf("The totals of %s are partial: %s.", run.NameRanks(gap.Ranks), strings.TrimSuffix(gap.Message, ".")))
+		}
+	}
+	return found
+}
+
+// unfinished returns one clause for each way in which ranks ended early.
+func unfinished(ranks []summary.Rank) []string {
+	const mostWays = 6
+	var ways []format.End
+	members := map[format.End][]int{}
+	for _, rank := range ranks {
+		if end := (format.End{Kind: rank.End, Code: rank.EndCode}); end.Kind != format.EndFinalize {
+			if members[end] == nil {
+				ways = append(ways, end)
+			}
+			members[end] = append(members[end], rank.Rank)
+		}
+	}
+	var clauses []string
+	for i, end := range ways {
+		if i == mostWays {
+			return append(clauses, "others ended in other ways")
+		}
+		clauses = append(clauses, run.NameRanks(members[end])+" "+summary.DescribeEnd(end))
+	}
+	return clauses
+}

@@ -1,0 +1,80 @@
+package summary
+
+import (
+	"commlens/profiler/format"
+	"commlens/profiler/internal/units"
+)
+
+// timeline merges the ranks' timelines at the coarsest of their resolutions.
+// A rank doubles its bins as it runs, so a finer bin lies within a coarser one.
+type timeline struct {
+	binNs uint64
+	bins  []Interval
+}
+
+func (t *timeline) add(p *format.Profile) {
+	source := &p.Timeline
+	length := max(len(source.CommNs), len(source.BytesSent), len(source.BytesReceived), len(source.HeapBytes))
+	if length > 0 && source.BinNs > t.binNs {
+		finer := *t
+		*t = timeline{binNs: source.BinNs}
+		for i, bin := range finer.bins {
+			t.merge(uint64(i)*finer.binNs, bin)
+		}
+	}
+	for i := range length {
+		at := func(values []uint64) uint64 {
+			if i < len(values) {
+				return values[i]
+			}
+			return 0
+		}
+		startNs := uint64(i) * source.BinNs
+		livedNs := min(source.BinNs, max(p.Times.SavedNs, startNs)-startNs)
+		t.merge(startNs, Interval{
+			Wall: units.FromNs(livedNs), Comm: units.FromNs(at(source.CommNs)),
+			Volume: Volume{at(source.BytesSent), at(source.BytesReceived)}, HeapBytes: at(source.HeapBytes),
+		})
+	}
+}
+
+func (t *timeline) merge(startNs uint64, part Interval) {
+	index := int(startNs / t.binNs)
+	for len(t.bins) <= index {
+		t.bins = append(t.bins, Interval{})
+	}
+	bin := &t.bins[index]
+	bin.Wall += part.Wall
+	bin.Comm += part.Comm
+	bin.add(part.BytesSent, part.BytesReceived)
+	bin.HeapBytes = max(bin.HeapBytes, part.HeapBytes)
+}
+
+func (t *timeline) rows() []Interval {
+	rows := append([]Interval{}, t.bins...)
+	for len(rows) > 0 && rows[len(rows)-1] == (Interval{}) {
+		rows = rows[:len(rows)-1]
+	}
+	for i := range rows {
+		rows[i].Start, rows[i].End = units.FromNs(uint64(i)*t.binNs), units.FromNs(uint64(i+1)*t.binNs)
+	}
+	return rows
+}
+
+// CoarseTimeline returns the timeline in at most count intervals.
+func (s *Summary) CoarseTimeline(count int) []Interval {
+	if len(s.Timeline) <= count {
+		return s.Timeline
+	}
+	// merge needs only the ratio of the widths, so bins stand in for nanoseconds.
+	t := timeline{binNs: uint64((len(s.Timeline) + count - 1) / count)}
+	for i, interval := range s.Timeline {
+		t.merge(uint64(i), interval)
+		last := &t.bins[len(t.bins)-1]
+		if last.End == 0 {
+			last.Start = interval.Start
+		}
+		last.End = interval.End
+	}
+	return t.bins
+}
