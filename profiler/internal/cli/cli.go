@@ -1,0 +1,102 @@
+// Package cli is the command line of commlens, with one file per subcommand.
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"commlens/profiler/config"
+	"commlens/profiler/internal/report"
+)
+
+// The exit statuses of every command but run, which passes on its job's.
+const (
+	statusFailed = 1
+	statusUsage  = 2
+)
+
+// exitError ends a command with a status, and with a message if it has a cause.
+type exitError struct {
+	status int
+	cause  error
+}
+
+func (e *exitError) Error() string { return fmt.Sprintf("exit status %d: %v", e.status, e.cause) }
+
+func usageError(message string, arguments ...any) error {
+	return &exitError{statusUsage, fmt.Errorf(message, arguments...)}
+}
+
+// Main runs the tool and returns its exit status.
+func Main(arguments []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:   "commlens",
+		Short: "Profile MPI and OpenSHMEM jobs",
+		Example: `  commlens run -- mpirun -n 4 ./app   # profile a job and print its summary
+  commlens report --all               # the rest of the newest run`,
+		Version:       config.Version,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("commlens {{.Version}}\n")
+	root.AddCommand(runCommand(), agentCommand(), reportCommand(), memoryCommand(), statusCommand(), dumpCommand(), doctorCommand())
+	root.SetArgs(append([]string{}, arguments...))
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	if len(arguments) == 0 {
+		_, _ = io.WriteString(stderr, root.UsageString())
+		return statusUsage
+	}
+	command, err := root.ExecuteC()
+	if err == nil {
+		return 0
+	}
+	exit, ok := errors.AsType[*exitError](err)
+	if !ok { // cobra's own, about commands, flags and arguments
+		exit = &exitError{statusUsage, errors.New(strings.Join(strings.Fields(err.Error()), " "))}
+	}
+	if exit.cause != nil {
+		say(command, "%v", exit.cause)
+		if exit.status == statusUsage {
+			say(command, "see `%s --help`", command.CommandPath())
+		}
+	}
+	return exit.status
+}
+
+// action makes every error of a command's body a failure, unless it says otherwise.
+func action(body func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, arguments []string) error {
+		err := body(command, arguments)
+		if _, ok := errors.AsType[*exitError](err); ok || err == nil {
+			return err
+		}
+		return &exitError{statusFailed, err}
+	}
+}
+
+// say prints one line on stderr.
+func say(command *cobra.Command, message string, arguments ...any) {
+	command.PrintErrln("commlens:", report.Plain(fmt.Sprintf(message, arguments...)))
+}
+
+// output is the choice between text and JSON on stdout.
+type output struct{ json bool }
+
+func (o *output) addFlags(command *cobra.Command) {
+	command.Flags().BoolVar(&o.json, "json", false, "print one JSON object, with complete lists")
+}
+
+// print writes the text, or the fields of parts as JSON.
+func (o *output) print(command *cobra.Command, text func(report.Style) string, parts ...any) error {
+	out := command.OutOrStdout()
+	if o.json {
+		return report.JSON(out, parts...)
+	}
+	_, err := io.WriteString(out, text(report.StyleFor(out)))
+	return err
+}

@@ -1,0 +1,119 @@
+package cli
+
+import (
+	"cmp"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/run"
+	"commlens/profiler/internal/symbol"
+)
+
+const runHelp = `
+RUN is a run's folder, or a folder of runs, of which the newest is taken. It
+defaults to COMMLENS_DIR, or else to the working directory.`
+
+// source holds the flags that all commands share that read a run.
+type source struct {
+	output
+	symbols symbol.Options
+	top     int
+	all     bool
+	ranks   string
+}
+
+func (s *source) addFlags(command *cobra.Command) {
+	s.output.addFlags(command)
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.BoolVar(&s.all, "all", false, "show everything, with every row")
+	flags.IntVar(&s.top, "top", 0, "show up to `N` rows in each table")
+	flags.StringSliceVar(&s.symbols.Skip, "skip", nil, "credit calls from this library, source file or function to its caller; a `name` or a pattern")
+	flags.IntVar(&s.symbols.Depth, "depth", 0, "tell sites apart by at most `N` frames")
+	flags.StringArrayVar(&s.symbols.Search, "search", nil, "look in this `folder` for debug files and moved binaries")
+}
+
+func (s *source) addRanksFlag(command *cobra.Command) {
+	command.Flags().StringVar(&s.ranks, "ranks", "", "read only this `list` of ranks, such as 0,4-7 or 0-1023:16")
+}
+
+// rows returns how many rows a table may have.
+func (s *source) rows(usual int) int {
+	if s.top == 0 && s.all {
+		return report.AllRows
+	}
+	return cmp.Or(s.top, usual)
+}
+
+// input is a run that is ready to be read.
+type input struct {
+	*run.Run
+	ranks   run.Selection
+	symbols *symbol.Resolver
+}
+
+func newInput(r *run.Run, options symbol.Options) input {
+	// A run that has been copied often has its program beside it.
+	options.Search = append(slices.Clone(options.Search), r.Dir, filepath.Join(r.Dir, ".."))
+	return input{Run: r, symbols: symbol.NewResolver(options)}
+}
+
+// open checks the flags, and opens the run that the last argument names.
+func (s *source) open(command *cobra.Command, arguments []string) (input, error) {
+	for name, value := range map[string]int{"top": s.top, "depth": s.symbols.Depth} {
+		if command.Flags().Changed(name) && value < 1 {
+			return input{}, usageError("--%s is %d, expected 1 or more", name, value)
+		}
+	}
+	var ranks run.Selection
+	var err error
+	if command.Flags().Changed("ranks") {
+		if ranks, err = run.ParseSelection(s.ranks); err != nil {
+			return input{}, usageError("--ranks: %w", err)
+		}
+	}
+	path := cmp.Or(os.Getenv("COMMLENS_DIR"), ".")
+	if len(arguments) > 0 {
+		path = arguments[len(arguments)-1]
+	}
+	dir, err := run.Find(path)
+	if err != nil {
+		return input{}, err
+	}
+	if dir != path {
+		say(command, "reading the newest run, %s", dir)
+	}
+	r, err := run.Open(dir)
+	if err != nil {
+		return input{}, err
+	}
+	in := newInput(r, s.symbols)
+	in.ranks = ranks
+	return in, nil
+}
+
+// warnings is the part of the JSON that tells of unresolved sites.
+type warnings struct {
+	Warnings []string `json:"warnings"`
+}
+
+// warn tells on stderr of the files that could not be used.
+func (in input) warn(command *cobra.Command, coverage run.Coverage) warnings {
+	const mostNamed = 10
+	for i, file := range coverage.BadFiles {
+		if i == mostNamed {
+			say(command, "%d more profiles cannot be read; --json lists them", len(coverage.BadFiles)-i)
+			break
+		}
+		say(command, "%s: %s", file.Path, file.Reason)
+	}
+	w := warnings{in.symbols.Warnings()}
+	for _, warning := range w.Warnings {
+		say(command, "%s", warning)
+	}
+	return w
+}

@@ -1,0 +1,152 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/units"
+)
+
+// detailRows is how many rows a table has when it is asked for by name.
+const detailRows = 32
+
+func (p *summaryPage) details() {
+	for _, part := range []struct {
+		flag  string
+		print func()
+	}{
+		{showStats, p.stats},
+		{showHistograms, p.histograms},
+		{showCommunicators, p.communicators},
+		{showFiles, p.files},
+		{showTimeline, p.timeline},
+		{showRanks, p.ranks},
+		{showJob, p.job},
+	} {
+		if before := p.text.Len(); p.shows(part.flag) {
+			if part.print(); p.text.Len() == before && len(p.view.Show) < len(Details) {
+				p.gap()
+				p.line("--%s: nothing was recorded for this selection.", part.flag)
+			}
+		}
+	}
+}
+
+func (p *summaryPage) stats() {
+	calls, total := p.shownCalls()
+	t := newTable(title("Time per call", len(calls), total), ">Least", ">Mean", ">Greatest", ">Ranks", "Most on",
+		">Errors", ">Empty polls", ">Unknown sizes")
+	for _, c := range calls {
+		t.add(c.Name, units.Seconds(c.Min), units.Seconds(units.Share(c.Time, float64(c.Count))), units.Seconds(c.Max),
+			units.Count(c.Ranks), fmt.Sprintf("rank %d: %s", c.MaxRank, units.Seconds(c.MaxRankTime)),
+			countOrBlank(c.Errors), countOrBlank(c.EmptyPolls), countOrBlank(c.UnknownSizes))
+	}
+	p.tables(t)
+}
+
+func (p *summaryPage) histograms() {
+	calls, _ := p.shownCalls()
+	for _, call := range calls {
+		if !call.Class.Communicates() {
+			continue
+		}
+		durations := newTable(call.Name+" durations", ">Count", "")
+		for _, bin := range call.Durations {
+			durations.add(units.Seconds(bin.Min)+" to "+units.Seconds(bin.Max), units.Count(bin.Count), p.bar(units.Share(bin.Count, call.Count), 12))
+		}
+		p.tables(durations, p.sizeTable(call.Name+" sizes", call.Sizes))
+	}
+}
+
+func (p *summaryPage) communicators() {
+	shown := p.limit(detailRows, len(p.Communicators))
+	t := newTable(title("Communicators", shown, len(p.Communicators)), "Ranks", ">Count", ">Sent", ">Received", ">Time", "Made by")
+	for _, c := range p.Communicators[:shown] {
+		name, members, origin := cmp.Or(c.Name, "(unnamed)"), c.Members, ""
+		if c.Freed > 0 {
+			name += fmt.Sprintf(", %s freed", units.Count(c.Freed))
+		}
+		if c.RemoteMembers != "" {
+			members += " with " + c.RemoteMembers
+		}
+		if c.MadeBy != "" {
+			origin = c.MadeBy + " in " + c.Location.String()
+		}
+		t.add(name, shorten(cmp.Or(members, "unknown"), 32), "", "", "", units.Seconds(c.Time), origin)
+		for _, call := range c.Collectives {
+			t.add("  "+call.Name, "", units.Count(call.Count), bytesOrBlank(call.BytesSent), bytesOrBlank(call.BytesReceived), units.Seconds(call.Time))
+		}
+	}
+	p.tables(t)
+}
+
+func (p *summaryPage) files() {
+	shown := p.limit(detailRows, len(p.Files))
+	t := newTable(title("Files", shown, len(p.Files)), ">Ranks", ">Opens", ">Reads", ">Read", ">Writes", ">Written")
+	for _, f := range p.Files[:shown] {
+		t.add(f.Name, units.Count(f.Ranks), units.Count(f.Opens), units.Count(f.Reads), units.Bytes(f.BytesRead), units.Count(f.Writes), units.Bytes(f.BytesWritten))
+	}
+	p.tables(t)
+}
+
+func (p *summaryPage) timeline() {
+	t := newTable("Timeline", ">Sent", ">Received", ">Heap", ">Communication", "")
+	for _, interval := range p.CoarseTimeline(max(p.limit(16, len(p.Timeline)), 1)) {
+		share := units.Share(interval.Comm, interval.Wall)
+		t.add("from "+units.Seconds(interval.Start), bytesOrBlank(interval.BytesSent), bytesOrBlank(interval.BytesReceived),
+			bytesOrBlank(interval.HeapBytes), units.Percent(share), p.bar(share, 32))
+	}
+	p.tables(t)
+}
+
+func (p *summaryPage) ranks() {
+	shown := p.limit(detailRows, len(p.Ranks))
+	t := newTable(title("Ranks", shown, len(p.Ranks)), "Program", "Host", "CPUs", ">Computing", ">Communication",
+		">Paused", ">Sent", ">Resident", ">Cost", "End")
+	for _, r := range p.Ranks[:shown] {
+		program, paused, end := "", "", r.End
+		if len(p.Job.Programs) > 1 {
+			program = r.Program
+		}
+		if r.Paused > 0 {
+			paused = units.Seconds(r.Paused)
+		}
+		if end != format.EndFinalize && end != format.EndSnapshot {
+			end = fmt.Sprint(end, " ", r.EndCode)
+		}
+		t.add(fmt.Sprint(r.Rank), program, r.Host, r.CPUList, units.Seconds(r.Compute()), units.Seconds(r.Comm),
+			paused, units.Bytes(r.BytesSent), units.Bytes(r.PeakResident), units.Seconds(r.Cost), end)
+	}
+	p.tables(t)
+}
+
+func (p *summaryPage) job() {
+	t := newTable("Job", "")
+	for _, program := range p.Job.Programs {
+		t.add("Command", fmt.Sprintf("%s (%s)", strings.Join(program.Command, " "), units.Plural(program.Ranks, "rank")))
+	}
+	for _, library := range p.Job.Libraries {
+		t.add("Library", firstLine(library))
+	}
+	if p.Job.User != "" {
+		t.add("User", p.Job.User)
+	}
+	if p.Job.ID != "" {
+		t.add("Job id", p.Job.ID)
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Job.Settings)) {
+		t.add("Setting", name+"="+p.Job.Settings[name])
+	}
+	t.add("Profiler", fmt.Sprintf("commlens %s, at an estimated cost of %s per rank", p.Job.Profiler, units.Seconds(p.Totals.Cost/float64(len(p.Ranks)))))
+	p.tables(t)
+}
+
+// firstLine shortens a library's version text, which in MPICH fills a page.
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	return strings.Join(strings.Fields(line), " ")
+}
