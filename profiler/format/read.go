@@ -8,6 +8,7 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"strings"
 
@@ -140,8 +141,8 @@ func readHead(data []byte) (int, error) {
 	return 0, fmt.Errorf("%w: it is zstd data of another kind", ErrForeign)
 }
 
-// decompress works in one pass into a buffer that it sizes itself, so that
-// neither a declared size nor a declared window is ever allocated.
+// decompress works in one pass into a buffer that grows only as data arrives, so
+// that neither a declared size nor a declared window is ever allocated.
 func decompress(content []byte) ([]byte, error) {
 	truncated := fmt.Errorf("%w: it stops after %d bytes, in the middle of its data", ErrTruncated, len(content))
 	switch {
@@ -160,12 +161,30 @@ func decompress(content []byte) ([]byte, error) {
 			return data[:size], nil
 		case err.Error() == "Src size is incorrect":
 			return nil, truncated
-		case !zstd.IsDstSizeTooSmallError(err):
+		case !zstd.IsDstSizeTooSmallError(err) || declaredSize(content) <= uint64(room):
 			return nil, fmt.Errorf("%w: zstd says %q", ErrCorrupt, err)
 		case room == maxBytes:
 			return nil, fmt.Errorf("%w: it expands to over %d MiB", ErrTooLarge, maxBytes>>20)
 		}
 	}
+}
+
+// declaredSize returns the size in a zstd frame's header (RFC 8878, 3.1.1.1), or
+// the greatest number if there is none.
+func declaredSize(content []byte) uint64 {
+	descriptor, fields := content[len(zstdMagic)], content[len(zstdMagic)+1:]
+	singleSegment := int(descriptor >> 5 & 1)
+	start := 1 - singleSegment + [...]int{0, 1, 2, 4}[descriptor&3]
+	width := [...]int{singleSegment, 2, 4, 8}[descriptor>>6]
+	if width == 0 || start+width > len(fields) {
+		return math.MaxUint64
+	}
+	var digits [8]byte
+	copy(digits[:], fields[start:start+width])
+	if width == 2 {
+		return binary.LittleEndian.Uint64(digits[:]) + 256
+	}
+	return binary.LittleEndian.Uint64(digits[:])
 }
 
 // fault files an error that has no other reason under ErrCorrupt.

@@ -37,6 +37,9 @@ func WriteFile(path string, p *Profile) error {
 // Encode returns the content of p's file.
 func Encode(p *Profile) ([]byte, error) { return seal(Version, p) }
 
+// IsZero lets the encoder leave out traffic that is tagged omitempty.
+func (t Traffic) IsZero() bool { return t == Traffic{} }
+
 // seal wraps a profile in the envelope, checksums it and compresses it.
 func seal(version int, profile any) ([]byte, error) {
 	const envelopeKeys = 4

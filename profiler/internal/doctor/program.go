@@ -34,7 +34,7 @@ const linkAdvice = "link it with `commlens link-flags --wrap`"
 
 func (d *Diagnosis) program(name string, environ []string) {
 	path, err := exec.LookPath(name)
-	if _, statErr := os.Stat(name); err != nil && statErr == nil {
+	if info, statErr := os.Stat(name); statErr == nil && (err != nil || !info.IsDir()) {
 		path, err = name, nil
 	}
 	if err != nil {

@@ -63,10 +63,15 @@ func Agent(tree install.Tree, command []string, environ Environment) (*Plan, err
 // takesExports reports whether -x options would reach all ranks of an Open MPI 4
 // launcher, and not make it abort.
 func (l launcher) takesExports(options []string, environ Environment) bool {
-	hidden := []string{"app", "tune", "am", envList, "mca_base_param_files", "mca_base_envar_file_prefix"}
-	if slices.ContainsFunc(options, func(option string) bool { return slices.Contains(hidden, strings.TrimLeft(option, "-")) }) ||
-		slices.ContainsFunc(hidden, func(name string) bool { return environ.Get("OMPI_MCA_"+name) != "" }) {
-		return false
+	for _, flag := range []string{"-app", "-tune", "-am"} { // each names a file of further options
+		if slices.Contains(options, flag) || slices.Contains(options, "-"+flag) {
+			return false
+		}
+	}
+	for _, parameter := range []string{envList, "mca_base_param_files", "mca_base_envar_file_prefix"} {
+		if _, set := environ.Lookup("OMPI_MCA_" + parameter); set || slices.Contains(options, parameter) {
+			return false
+		}
 	}
 	prefix := cmp.Or(environ.Get("OPAL_PREFIX"), filepath.Join(filepath.Dir(l.path), ".."))
 	files := []string{filepath.Join(environ.Get("HOME"), ".openmpi", "mca-params.conf")}
