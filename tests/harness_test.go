@@ -130,7 +130,7 @@ func compile(t *testing.T, mpi *testbed.MPI, arguments ...string) string {
 	}
 	if mpi.Compiler(arguments...) != mpi.Fortran {
 		// GCC takes MPICH's MPI_STATUSES_IGNORE for an array that is too short.
-		line = append([]string{"-Wall", "-Wextra", "-Werror", "-Wno-stringop-overflow"}, line...)
+		line = append([]string{"-Wall", "-Wextra", "-Werror", "-Wfatal-errors", "-Wno-stringop-overflow"}, line...)
 	}
 	if slices.Contains(arguments, "-shared") {
 		name += ".so"

@@ -2,6 +2,7 @@ package tests
 
 import (
 	"cmp"
+	"flag"
 	"os"
 	"slices"
 	"strings"
@@ -10,6 +11,8 @@ import (
 
 	"commlens/tests/testbed"
 )
+
+var jobLimit = flag.Duration("job-limit", time.Minute, "the time limit of a launch that sets none")
 
 // job describes one launch. By default it is profiled, through LD_PRELOAD in
 // the ranks, and its run lands in its working directory.
@@ -22,7 +25,7 @@ type job struct {
 	Env        []string      // NAME=value pairs for the ranks; LD_PRELOAD replaces the default
 	Unprofiled bool          // preload nothing
 	Dir        string        // the working directory; default a new one
-	Limit      time.Duration // default two minutes
+	Limit      time.Duration // default -job-limit
 }
 
 // running is a job in the background. It is killed when its test ends.
@@ -59,7 +62,7 @@ func start(t *testing.T, mpi *testbed.MPI, j job) *running {
 	} else {
 		environment = append(environment, pairs...)
 	}
-	process, err := testbed.Start(j.Dir, environment, cmp.Or(j.Limit, 2*time.Minute), command...)
+	process, err := testbed.Start(j.Dir, environment, cmp.Or(j.Limit, *jobLimit), command...)
 	check(t, err)
 	t.Cleanup(process.Kill)
 	return &running{process, j.Dir}

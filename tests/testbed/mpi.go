@@ -137,6 +137,9 @@ func (m *MPI) Compile(output string, arguments ...string) error {
 	if wrapper == "" {
 		return fmt.Errorf("%s has no compiler for %v", m.Name, arguments)
 	}
+	if m.Prefix != "" {
+		arguments = append(slices.Clip(arguments), "-Wl,-rpath,"+filepath.Join(m.Prefix, "lib"))
+	}
 	command := exec.Command(wrapper, append([]string{"-o", output}, arguments...)...)
 	command.Dir = filepath.Dir(output) // Fortran modules are written here
 	command.Env = append(os.Environ(), m.compilerEnvironment()...)
@@ -189,7 +192,9 @@ func (m *MPI) Environment() []string {
 	environment = append(environment, "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1",
 		"OMPI_MCA_pml=ob1", "OMPI_MCA_mpi_yield_when_idle=1")
 	if m.Major >= 5 {
-		return append(environment, "OMPI_MCA_btl=self,sm", "PRTE_MCA_prte_if_include=lo", "PRTE_MCA_oob_tcp_if_include=lo",
+		// This launcher refuses loopback while there is another interface, so
+		// tests/loopback.sh runs the suite where there is none.
+		return append(environment, "OMPI_MCA_btl=self,sm", "OMPI_MCA_osc=^ucx",
 			"PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe", "PRTE_MCA_hwloc_default_binding_policy=none")
 	}
 	if m.SHMEM {

@@ -12,6 +12,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Process is a started command, with all that it goes on to start.
@@ -173,4 +175,19 @@ func (p *Process) findDescendants() []*os.Process {
 		found = append(found, p.descendants[queue[0]])
 	}
 	return found
+}
+
+// AllowedCPUs returns the CPUs that this process may run on: at least one.
+func AllowedCPUs() ([]int, error) {
+	var set unix.CPUSet
+	if err := unix.SchedGetaffinity(0, &set); err != nil {
+		return nil, err
+	}
+	var cpus []int
+	for cpu := 0; len(cpus) < set.Count(); cpu++ {
+		if set.IsSet(cpu) {
+			cpus = append(cpus, cpu)
+		}
+	}
+	return cpus, nil
 }

@@ -1,0 +1,71 @@
+# The front door. CMake owns the build, and docs/testing.md explains the rest.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+# Wrappers to build for, as "/a/mpicc;/b/oshcc". The default is all on the PATH.
+COMPILERS ?=
+# Flags for `go test` and for the benchmark.
+TEST_FLAGS ?=
+BENCH_FLAGS ?=
+
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/commlens
+LINTER_VERSION := v2.15.0
+LINTER := $(CACHE)/golangci-lint-$(LINTER_VERSION)/golangci-lint
+C_FILES = $(shell find c include shim profiler examples tests -name '*.[ch]' -o -name '*.cpp')
+GO_TEST = TEST_BUILD="$(BUILD)" go test -count=1 -timeout 20m $(TEST_FLAGS)
+
+MAKEFLAGS += --no-print-directory
+.NOTPARALLEL:
+.PHONY: build install demo lint test test-mpi test-conda bench clean
+
+build:
+	@COMPILERS="$(COMPILERS)" tests/setup.sh build
+	cmake -S . -B "$(BUILD)" -DCOMMLENS_COMPILERS="$(COMPILERS)"
+	cmake --build "$(BUILD)" --parallel $$(nproc)
+
+install: build
+	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+# Not phony, so that the pattern applies. No such file is ever made.
+setup-%:
+	@tests/setup.sh $*
+
+demo: setup-demo build
+	@examples/demo.sh "$(BUILD)"
+
+$(LINTER):
+	GOBIN="$(@D)" nice go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
+
+lint: setup-lint $(LINTER)
+	go vet ./...
+	"$(LINTER)" run ./...
+	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)
+
+test: setup-test build lint
+	$(GO_TEST) ./...
+
+# The end-to-end tests on the MPI in MPI_PREFIX, from a build of its own.
+# Conda's wrappers name a compiler that need not be installed.
+test-mpi: BUILD = build-$(notdir $(abspath $(MPI_PREFIX)))
+test-mpi: wrappers = $(wildcard $(addprefix $(abspath $(MPI_PREFIX))/bin/,mpicc mpicc_abi oshcc))
+test-mpi: conda = $(if $(wildcard $(MPI_PREFIX)/conda-meta),OMPI_CC=gcc OSHMEM_CC=gcc MPICH_CC=gcc)
+test-mpi:
+	@test -n "$(MPI_PREFIX)" -a -x "$(MPI_PREFIX)/bin/mpicc" || \
+	  { echo "usage: make test-mpi MPI_PREFIX=DIR, where DIR has bin/mpicc" >&2; exit 2; }
+	$(conda) $(MAKE) build BUILD="$(BUILD)" COMPILERS="$$(echo $(wrappers) | tr ' ' ';')"
+	TEST_MPI_PREFIX="$(abspath $(MPI_PREFIX))" $(GO_TEST) -exec "$(CURDIR)/tests/loopback.sh" ./tests
+
+$(CACHE)/conda-%/bin/mpicc:
+	@command -v micromamba >/dev/null || { echo "micromamba is not on the PATH" >&2; exit 1; }
+	micromamba create -y -p "$(CACHE)/conda-$*" --override-channels -c conda-forge '$*=5' 'mpi4py=4' gfortran
+
+test-conda: $(CACHE)/conda-openmpi/bin/mpicc $(CACHE)/conda-mpich/bin/mpicc
+	$(MAKE) test-mpi MPI_PREFIX="$(CACHE)/conda-openmpi"
+	$(MAKE) test-mpi MPI_PREFIX="$(CACHE)/conda-mpich"
+
+bench: setup-bench build
+	TEST_BUILD="$(BUILD)" go run ./tests/bench $(BENCH_FLAGS)
+
+# Only a folder that CMake made is removed, whatever BUILD says.
+clean:
+	@if [ -f "$(BUILD)/CMakeCache.txt" ] && [ ! -f "$(BUILD)/CMakeLists.txt" ]; then rm -rf "$(BUILD)"; fi

@@ -1,0 +1,49 @@
+/* The least that any timing profiler does: two reads of the cycle counter. */
+#include <mpi.h>
+#include <stdint.h>
+
+static volatile uint64_t total;
+
+static inline uint64_t cycles(void) {
+#ifdef __aarch64__
+  uint64_t count;
+  __asm__ volatile("mrs %0, cntvct_el0" : "=r"(count));
+  return count;
+#else
+  return __builtin_ia32_rdtsc();
+#endif
+}
+
+#define TIMED(call)                                                                                \
+  uint64_t start = cycles();                                                                       \
+  call;                                                                                            \
+  total += cycles() - start
+
+#define WRAP(name, parameters, arguments)                                                          \
+  int name parameters {                                                                            \
+    TIMED(int code = P##name arguments);                                                           \
+    return code;                                                                                   \
+  }
+
+WRAP(MPI_Send, (const void *data, int n, MPI_Datatype type, int peer, int tag, MPI_Comm comm),
+     (data, n, type, peer, tag, comm))
+WRAP(MPI_Isend,
+     (const void *data, int n, MPI_Datatype type, int peer, int tag, MPI_Comm comm,
+      MPI_Request *request),
+     (data, n, type, peer, tag, comm, request))
+WRAP(MPI_Irecv,
+     (void *data, int n, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request),
+     (data, n, type, peer, tag, comm, request))
+WRAP(MPI_Waitall, (int n, MPI_Request requests[], MPI_Status statuses[]), (n, requests, statuses))
+WRAP(MPI_Iprobe, (int peer, int tag, MPI_Comm comm, int *flag, MPI_Status *status),
+     (peer, tag, comm, flag, status))
+WRAP(MPI_Allreduce, (const void *out, void *in, int n, MPI_Datatype type, MPI_Op op, MPI_Comm comm),
+     (out, in, n, type, op, comm))
+
+#ifdef SHMEM
+#include <pshmem.h>
+
+void shmem_long_put(long *target, const long *source, size_t n, int pe) {
+  TIMED(pshmem_long_put(target, source, n, pe));
+}
+#endif

@@ -1,0 +1,182 @@
+package tests
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"commlens/profiler/format"
+)
+
+// figures holds numbers under the keys of programs/expect.h.
+type figures map[string]uint64
+
+func expectedFigures(t *testing.T, dir string, rank int) figures {
+	t.Helper()
+	want := figures{}
+	for line := range strings.Lines(readText(t, filepath.Join(dir, fmt.Sprint("expected-", rank)))) {
+		text, key, _ := strings.Cut(strings.TrimSpace(line), " ")
+		number, err := strconv.ParseUint(text, 10, 64)
+		check(t, err)
+		want[key] += number
+	}
+	if len(want) == 0 {
+		t.Fatalf("rank %d expects nothing", rank)
+	}
+	return want
+}
+
+func (f figures) addTraffic(key string, traffic format.Traffic) {
+	f[key+" messages"] += traffic.Messages
+	f[key+" bytes"] += traffic.Bytes
+}
+
+// recordedFigures returns the figures that must be expected unless they are 0,
+// and those that are compared only where they are expected.
+func recordedFigures(profile *format.Profile) (strict, optional figures) {
+	strict, optional = figures{}, figures{}
+	for _, site := range profile.Sites {
+		if site.Region == 0 {
+			continue
+		}
+		function := profile.Functions[site.Function]
+		key := profile.Regions[site.Region].Name + ": " + function.Name
+		if function.Class.Communicates() {
+			strict[key+" count"] += site.Count
+		} else {
+			optional[key+" count"] += site.Count
+		}
+		strict[key+" bytes_sent"] += site.BytesSent
+		strict[key+" bytes_received"] += site.BytesReceived
+		strict[key+" errors"] += site.Errors
+		strict[key+" unknown_sizes"] += site.UnknownSizes
+		optional[key+" empty_polls"] += site.EmptyPolls
+	}
+	for _, peer := range profile.Peers {
+		key := fmt.Sprint("peer ", peer.Rank)
+		strict.addTraffic(key+" sent", peer.Sent)
+		strict.addTraffic(key+" received", peer.Received)
+		strict.addTraffic(key+" put", peer.Put)
+		strict.addTraffic(key+" got", peer.Got)
+	}
+	for _, file := range profile.Files {
+		strict["file "+file.Name+" opens"] += file.Opens
+		strict.addTraffic("file "+file.Name+" read", file.Read)
+		strict.addTraffic("file "+file.Name+" written", file.Written)
+	}
+	return strict, optional
+}
+
+// checkExpectations compares a run with what its program expected of it.
+func checkExpectations(t *testing.T, r *result) {
+	t.Helper()
+	differences := map[string][]int{} // to the ranks that show each
+	wantMatrix := matrix{}
+	profiles := r.profiles(t)
+	for rank, profile := range profiles {
+		checkWhole(t, profile)
+		want := expectedFigures(t, r.Dir, rank)
+		got, optional := recordedFigures(profile)
+		for key := range want {
+			got[key] += optional[key]
+		}
+		for key := range got {
+			if got[key] != want[key] {
+				difference := fmt.Sprintf("%s: got %d, want %d", key, got[key], want[key])
+				differences[difference] = append(differences[difference], rank)
+			}
+		}
+		for peer := range profiles {
+			key := fmt.Sprint("peer ", peer)
+			wantMatrix.add(rank, peer, want[key+" sent messages"], want[key+" sent bytes"])
+			wantMatrix.add(rank, peer, want[key+" put messages"], want[key+" put bytes"])
+			wantMatrix.add(peer, rank, want[key+" got messages"], want[key+" got bytes"])
+		}
+	}
+	for _, difference := range slices.Sorted(maps.Keys(differences)) {
+		t.Errorf("%s, on ranks %v", difference, differences[difference])
+	}
+	if !t.Failed() {
+		wantMatrix.check(t, r.report(t))
+	}
+}
+
+// checkWhole checks what holds for every rank that has finalized in good order.
+func checkWhole(t *testing.T, profile *format.Profile) {
+	t.Helper()
+	if profile.End.Kind != format.EndFinalize || profile.PendingCount != 0 {
+		t.Errorf("rank %d: got the end %q with %d requests pending, want finalize with none",
+			profile.Rank, profile.End.Kind, profile.PendingCount)
+	}
+	var unknownSizes uint64
+	for _, site := range profile.Sites {
+		unknownSizes += site.UnknownSizes
+		// Each time is rounded to a nanosecond on its own.
+		if sum(site.Durations.Counts) != site.Count || site.MinNs > site.MaxNs ||
+			site.TimeNs+site.Count < site.MinNs*site.Count || site.TimeNs > (site.MaxNs+1)*site.Count {
+			t.Errorf("rank %d: the times of %s disagree: %+v", profile.Rank, profile.Functions[site.Function].Name, site)
+		}
+	}
+	for _, gap := range profile.Gaps {
+		if gap.Partial && unknownSizes == 0 {
+			t.Errorf("rank %d is partial: %s", profile.Rank, gap.Message)
+		}
+	}
+}
+
+func sum(numbers []uint64) (total uint64) {
+	for _, number := range numbers {
+		total += number
+	}
+	return total
+}
+
+// matrix holds the traffic from one rank to another.
+type matrix map[[2]int]format.Traffic
+
+func (m matrix) add(from, to int, messages, bytes uint64) {
+	if cell := [2]int{from, to}; messages > 0 {
+		m[cell] = format.Traffic{Messages: m[cell].Messages + messages, Bytes: m[cell].Bytes + bytes}
+	}
+}
+
+// check compares every cell with the report's.
+func (m matrix) check(t *testing.T, report *reportJSON) {
+	t.Helper()
+	got := matrix{}
+	for _, cell := range report.Matrix {
+		got.add(cell.From, cell.To, cell.Messages, cell.Bytes)
+	}
+	if !maps.Equal(got, m) || len(report.Matrix) != len(m) {
+		t.Errorf("matrix:\n got %v\nwant %v", got, m)
+	}
+}
+
+// totals is a function's count, bytes sent and bytes received.
+type totals [3]uint64
+
+// checkCalls compares the named functions with the report's.
+func checkCalls(t *testing.T, report *reportJSON, want map[string]totals) {
+	t.Helper()
+	for _, name := range slices.Sorted(maps.Keys(want)) {
+		call := report.call(name)
+		if got := (totals{call.Count, call.BytesSent, call.BytesReceived}); got != want[name] {
+			t.Errorf("%s: got the count, sent and received %v, want %v", name, got, want[name])
+		}
+	}
+}
+
+// checkOnlyCalls is checkCalls for a run that calls nothing else.
+func checkOnlyCalls(t *testing.T, report *reportJSON, want map[string]totals) {
+	t.Helper()
+	checkCalls(t, report, want)
+	for _, call := range report.Calls {
+		if _, known := want[call.Name]; !known {
+			t.Errorf("%s: got %d calls, want none", call.Name, call.Count)
+		}
+	}
+}

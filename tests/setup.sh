@@ -1,0 +1,87 @@
+#!/bin/sh
+# Makes sure that this machine has what a make target needs.
+#
+#   setup.sh build             names what is missing, and installs nothing
+#   setup.sh demo|lint|test|bench   installs what is missing from Debian's packages
+set -eu
+
+goal=${1:?usage: setup.sh build|demo|lint|test|bench}
+required= # packages that the goal cannot do without
+optional= # packages whose tests skip when they are missing
+
+has() { command -v "$1" >/dev/null 2>&1; }
+say() { echo "setup: $*" >&2; }
+
+require() { has "$1" || required="$required $2"; }
+
+want() {
+  for package; do
+    case $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) in
+    installed) ;;
+    *) optional="$optional $package" ;;
+    esac
+  done
+}
+
+# Debian's programs would bring a second MPI to a machine that has its own.
+has_own_mpi() {
+  has mpicc && ! dpkg-query -S "$(readlink -f "$(command -v mpicc)")" >/dev/null 2>&1
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+install_packages() {
+  has apt-get && { [ "$(id -u)" = 0 ] || has sudo; } || return 1
+  say "installing Debian's $*"
+  as_root apt-get -qq update || say "could not refresh the package lists; trying those at hand"
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq -y -o DPkg::Lock::Timeout=300 --no-install-recommends install "$@" >/dev/null
+}
+
+for tool in go gcc; do
+  has $tool || { say "$tool is not on the PATH; install it first"; exit 1; }
+done
+
+require cmake cmake
+require objcopy binutils
+if [ "$goal" = build ]; then
+  has mpicc || has oshcc || [ -n "${COMPILERS:-}" ] || required="$required libopenmpi-dev"
+  [ -z "$required" ] && exit 0
+  say "missing, by Debian's names:$required. 'make demo' installs them."
+  exit 1
+fi
+
+require mpicc libopenmpi-dev
+require mpirun openmpi-bin
+# Debian's openmpi-bin has an mpicc, which is of no use without the headers.
+if has mpicc && ! has_own_mpi && ! echo '#include <mpi.h>' | mpicc -E -x c - >/dev/null 2>&1; then
+  required="$required libopenmpi-dev"
+fi
+
+case $goal in
+demo) ;;
+lint) require clang-format clang-format ;;
+test)
+  require clang-format clang-format
+  require g++ g++
+  require gfortran gfortran
+  require zstd zstd
+  has_own_mpi || want openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py \
+    lammps lammps-examples hpcc scalapack-mpi-test pkg-config
+  ;;
+bench)
+  require taskset util-linux
+  has_own_mpi || want eztrace
+  ;;
+*) say "unknown goal '$goal'"; exit 2 ;;
+esac
+
+[ -n "$required$optional" ] || exit 0
+# shellcheck disable=SC2046,SC2086 # the lists are split into words
+install_packages $(printf '%s\n' $required $optional | sort -u) && exit 0
+[ -z "$optional" ] || say "what needs these will be skipped:$optional"
+[ -z "$required" ] && exit 0
+say "cannot install packages here. Install these, or your system's equivalents:$required"
+exit 1
