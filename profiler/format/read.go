@@ -162,7 +162,7 @@ func decompress(content []byte) ([]byte, error) {
 		case err.Error() == "Src size is incorrect":
 			return nil, truncated
 		case !zstd.IsDstSizeTooSmallError(err) || declaredSize(content) <= uint64(room):
-			return nil, fmt.Errorf("%w: zstd says %q", ErrCorrupt, err)
+			return nil, fmt.Errorf("%w: zstd says: %w", ErrCorrupt, err)
 		case room == maxBytes:
 			return nil, fmt.Errorf("%w: it expands to over %d MiB", ErrTooLarge, maxBytes>>20)
 		}

@@ -74,7 +74,7 @@ func (p *summaryPage) communicators() {
 			members += " with " + c.RemoteMembers
 		}
 		if c.MadeBy != "" {
-			origin = c.MadeBy + " in " + c.Location.String()
+			origin = fmt.Sprintf("%s in %v", c.MadeBy, c.Location)
 		}
 		t.add(name, shorten(cmp.Or(members, "unknown"), 32), "", "", "", units.Seconds(c.Time), origin)
 		for _, call := range c.Collectives {

@@ -144,7 +144,7 @@ func (p *summaryPage) inFlight() *table {
 	shown := p.limit(4, len(p.InFlight))
 	t := newTable(title("In flight", shown, len(p.InFlight)), "Call", ">For", "Where")
 	for _, call := range p.InFlight[:shown] {
-		t.add(fmt.Sprint("rank ", call.Rank), strings.TrimSpace(call.Call+" "+call.Partner()), units.Seconds(call.Since), call.Location.String())
+		t.add(fmt.Sprint("rank ", call.Rank), strings.TrimSpace(call.Call+" "+call.Partner()), units.Seconds(call.Since), fmt.Sprint(call.Location))
 	}
 	return t
 }

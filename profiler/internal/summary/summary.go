@@ -74,7 +74,7 @@ func (b *builder) add(p *format.Profile) {
 	rank := describeRank(p)
 	for i := range p.Sites {
 		if site := &p.Sites[i]; scope.holds[site.Region] {
-			rank.Volume.add(site.BytesSent, site.BytesReceived)
+			rank.add(site.BytesSent, site.BytesReceived)
 			b.calls.add(p, i, b.symbols)
 		}
 	}
