@@ -36,6 +36,7 @@ type program struct {
 	pending       [][]request       // of each rank
 	communicators []communicator    // the first is the world
 	datatypes     []datatype        // the first is MPI_INT
+	inCollective  map[string]bool   // communicators that may have a nonblocking one pending
 	handles       int
 	step          int
 }
@@ -49,6 +50,7 @@ func Program(seed uint64, ranks, steps int) string {
 	p := &program{
 		Rand: rand.New(rand.NewPCG(seed, 0)), code: make([]strings.Builder, ranks), pending: make([][]request, ranks),
 		communicators: []communicator{{"WORLD", [][]int{world}}}, datatypes: []datatype{{"MPI_INT", 1}},
+		inCollective: map[string]bool{},
 	}
 	kinds := slices.Concat(slices.Repeat([]func(){p.messages}, 6),
 		[]func(){p.collective, p.collective, p.completeSome, p.completeSome, p.changeCommunicators, p.changeDatatypes})
@@ -58,11 +60,7 @@ func Program(seed uint64, ranks, steps int) string {
 		p.emit(world, "end_case()")
 	}
 	p.emit(world, `begin_case("the end")`)
-	for rank := range ranks {
-		for len(p.pending[rank]) > 0 {
-			p.complete(rank)
-		}
-	}
+	p.completeAll()
 	p.emit(world, "CALL(MPI_Barrier(WORLD))")
 	return p.source()
 }
@@ -122,11 +120,14 @@ func (p *program) post(rank int, persistent bool) string {
 
 func (p *program) world() []int { return p.communicators[0].groups[0] }
 
-// changeCommunicators frees one, whatever is pending on it, or splits one.
+// changeCommunicators frees one, with its messages pending, or splits one.
 func (p *program) changeCommunicators() {
 	index := p.IntN(len(p.communicators))
 	parent := p.communicators[index]
 	if index > 0 && p.IntN(3) > 0 {
+		if p.inCollective[parent.name] { // or Open MPI 4.1 would crash
+			p.completeAll()
+		}
 		p.emit(p.world(), "CALL(MPI_Comm_free(&%s))", parent.name)
 		p.communicators = slices.Delete(p.communicators, index, index+1)
 		return
@@ -155,6 +156,15 @@ func (p *program) changeDatatypes() {
 	p.emit(p.world(), "CALL(MPI_Type_vector(%d, %d, %d, MPI_INT, &%s))", blocks, length, length+p.IntN(3), name)
 	p.emit(p.world(), "CALL(MPI_Type_commit(&%s))", name)
 	p.datatypes = append(p.datatypes, datatype{name, blocks * length})
+}
+
+func (p *program) completeAll() {
+	for rank := range p.pending {
+		for len(p.pending[rank]) > 0 {
+			p.complete(rank)
+		}
+	}
+	clear(p.inCollective)
 }
 
 func (p *program) completeSome() { p.complete(pick(p, p.world())) }

@@ -103,6 +103,7 @@ func (p *program) collective() {
 		}
 		call := fmt.Sprintf("MPI_%s(%s, %s)", kind.name, kind.arguments, comm.name)
 		if !blocking {
+			p.inCollective[comm.name] = true
 			call = fmt.Sprintf("MPI_I%s(%s, %s, &%s)", strings.ToLower(kind.name), kind.arguments, comm.name, p.post(rank, false))
 		}
 		p.emitOn(rank, "MOVES(%d, %d, %s)", blocks[0]*block, blocks[1]*block, call)

@@ -55,8 +55,9 @@ static void atomics(void) {
     SWAPS(4, shmem_int_atomic_fetch_add(remote, 1, next));
     SWAPS(8, shmem_long_atomic_fetch_inc(remote, next));
     SWAPS(8, shmem_double_atomic_swap(remote, 1, next));
-    SWAPS(4, shmem_int_atomic_compare_swap(remote, 0, 1, next));
-    SWAPS(8, shmem_ulonglong_atomic_fetch_and(remote, 1, next));
+    /* Open MPI 4.1 overruns its stack in the 4-byte form of this one. */
+    SWAPS(8, shmem_long_atomic_compare_swap(remote, 0, 1, next));
+    SWAPS(4, shmem_uint_atomic_fetch_and(remote, 1, next));
     SWAPS(8, shmem_ulong_atomic_fetch_or(remote, 1, next));
     SWAPS(8, shmem_uint64_atomic_fetch_xor(remote, 1, next));
     GETS(4, shmem_int_atomic_fetch(remote, next));
