@@ -1,0 +1,117 @@
+cmake_minimum_required(VERSION 3.18)
+project(commlens C ASM)
+
+set(COMMLENS_COMPILERS "" CACHE STRING
+    "The mpicc and oshcc commands to build for; by default all that are on the PATH")
+option(COMMLENS_WERROR "Treat compiler warnings as errors" ON)
+find_program(GO go HINTS /usr/local/go/bin REQUIRED)
+
+# Of two compilers with one ABI the first is used, so the PATH's order decides.
+set(compilers ${COMMLENS_COMPILERS})
+if(NOT compilers)
+  string(REPLACE ":" ";" folders "$ENV{PATH}")
+  foreach(folder IN LISTS folders)
+    file(GLOB found "${folder}/mpicc" "${folder}/mpicc.*" "${folder}/mpicc_abi" "${folder}/oshcc")
+    foreach(compiler IN LISTS found)
+      get_filename_component(home "${compiler}" DIRECTORY)
+      get_filename_component(home "${home}" REALPATH)
+      get_filename_component(name "${compiler}" NAME)
+      list(APPEND compilers "${home}/${name}")
+    endforeach()
+  endforeach()
+  list(REMOVE_DUPLICATES compilers)
+endif()
+if(NOT compilers)
+  message(FATAL_ERROR "No mpicc or oshcc is on the PATH. Load an MPI, or set COMMLENS_COMPILERS.")
+endif()
+
+set(source "${CMAKE_SOURCE_DIR}")
+set(generated "${CMAKE_BINARY_DIR}/generated")
+set(lib "${CMAKE_BINARY_DIR}/lib")
+set(share "${CMAKE_BINARY_DIR}/share/commlens")
+file(MAKE_DIRECTORY "${generated}" "${lib}" "${share}" "${CMAKE_BINARY_DIR}/bin")
+
+# Go knows best what is out of date, so each of its steps always runs, and
+# touches its output only when that changes.
+
+# The wrappers.
+set(generated_c "${generated}/tables.c" "${generated}/fortran.c")
+set(generated_rest "${generated}/stubs.S" "${generated}/symbols.h" "${generated}/constants.h")
+set(index 0)
+foreach(compiler IN LISTS compilers)
+  set(backend "${generated}/backend_${index}")
+  list(APPEND generated_c "${backend}.c")
+  list(APPEND generated_rest "${backend}.flags")
+  set_source_files_properties("${backend}.c" PROPERTIES
+      COMPILE_OPTIONS "@${backend}.flags;-Wno-deprecated-declarations;-fno-var-tracking")
+  math(EXPR index "${index} + 1")
+endforeach()
+add_custom_target(wrappers
+  COMMAND ${CMAKE_COMMAND} -E env "CC=${CMAKE_C_COMPILER}"
+          "${generated}/wrapgen" "${generated}" ${compilers}
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different
+          "${generated}/build.json" "${generated}/wrap.flags" "${share}"
+  BYPRODUCTS ${generated_c} ${generated_rest} VERBATIM)
+add_custom_target(wrapgen
+  COMMAND "${GO}" build -o "${generated}/wrapgen" ./c/wrapgen
+  WORKING_DIRECTORY "${source}" VERBATIM)
+add_dependencies(wrappers wrapgen)
+
+# The Go runtime as one object that starts only when c/golang.c says so, and
+# that shows no symbol of its own or of zstd.
+set(go_object "${generated}/go.o")
+add_custom_target(go_runtime
+  COMMAND "${GO}" build -buildmode=c-archive -ldflags=-w -o "${generated}/shim.a" ./shim
+  COMMAND "${CMAKE_LINKER}" -r --whole-archive "${generated}/shim.a" -o "${go_object}.new"
+  COMMAND "${CMAKE_OBJCOPY}" --strip-debug --rename-section .init_array=cl_go_init
+          --redefine-sym runtime.sigtable=cl_go_signals "${go_object}.new"
+  COMMAND "${CMAKE_OBJCOPY}" -G commlensStart -G commlensStep -G commlensFinalized "${go_object}.new"
+  COMMAND "${CMAKE_OBJCOPY}" --globalize-symbol cl_go_signals "${go_object}.new"
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different "${go_object}.new" "${go_object}"
+  BYPRODUCTS "${go_object}" WORKING_DIRECTORY "${source}" VERBATIM)
+
+# The C layer. It is always optimised: it relies on calls that end in a jump.
+file(GLOB c_sources CONFIGURE_DEPENDS "${source}/c/*.c")
+add_compile_definitions(_GNU_SOURCE)
+include_directories("${source}/c" "${generated}")
+add_library(layer OBJECT ${c_sources} ${generated_c})
+add_dependencies(layer wrappers)
+set_target_properties(layer PROPERTIES
+    C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
+target_compile_options(layer PRIVATE -O2 -g1 -fno-plt -fcf-protection=none -Wall -Wextra
+    $<$<BOOL:${COMMLENS_WERROR}>:-Werror>)
+
+add_library(preload SHARED "${generated}/stubs.S" $<TARGET_OBJECTS:layer> "${go_object}")
+add_dependencies(preload go_runtime wrappers)
+set_target_properties(preload PROPERTIES OUTPUT_NAME commlens LIBRARY_OUTPUT_DIRECTORY "${lib}"
+    LINKER_LANGUAGE C LINK_DEPENDS "${source}/c/exports.map")
+target_link_libraries(preload PRIVATE pthread dl)
+target_link_options(preload PRIVATE "LINKER:--version-script=${source}/c/exports.map"
+    "LINKER:-z,now,-z,nodelete,-z,defs,-z,noexecstack,--build-id,--gc-sections")
+
+# The archive for --wrap: one object, in which only the stubs stay global.
+add_library(wrap_stubs OBJECT "${generated}/stubs.S")
+add_dependencies(wrap_stubs wrappers)
+target_compile_definitions(wrap_stubs PRIVATE CL_WRAP)
+add_custom_command(OUTPUT "${lib}/libcommlens-wrap.a"
+  COMMAND "${CMAKE_LINKER}" -r $<TARGET_OBJECTS:wrap_stubs> $<TARGET_OBJECTS:layer> "${go_object}"
+          -o commlens.o
+  COMMAND "${CMAKE_OBJCOPY}" --localize-hidden -w -L "commlens[A-Z]*" -L cl_go_signals commlens.o
+  COMMAND "${CMAKE_AR}" rcs "${lib}/libcommlens-wrap.a" commlens.o
+  DEPENDS preload wrap_stubs $<TARGET_OBJECTS:wrap_stubs>
+  WORKING_DIRECTORY "${generated}" COMMAND_EXPAND_LISTS VERBATIM)
+add_custom_target(archive ALL DEPENDS "${lib}/libcommlens-wrap.a")
+
+add_custom_target(tool ALL
+  COMMAND "${GO}" build -o "${CMAKE_BINARY_DIR}/bin/commlens" ./profiler/cmd/commlens
+  WORKING_DIRECTORY "${source}" VERBATIM)
+
+# The build folder is laid out like an installation, and works as one.
+foreach(header commlens.h commlens.f90)
+  configure_file("include/${header}" "include/${header}" COPYONLY)
+endforeach()
+configure_file(c/package/commlens.pc lib/pkgconfig/commlens.pc COPYONLY)
+configure_file(c/package/commlens-config.cmake lib/cmake/commlens/commlens-config.cmake COPYONLY)
+install(PROGRAMS "${CMAKE_BINARY_DIR}/bin/commlens" DESTINATION bin)
+install(DIRECTORY "${lib}" "${CMAKE_BINARY_DIR}/include" "${CMAKE_BINARY_DIR}/share"
+        DESTINATION . USE_SOURCE_PERMISSIONS)

@@ -1,0 +1,208 @@
+#include "bind.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "message.h"
+#include "modules.h"
+
+void *cl_real[2][CL_SYMBOLS];
+
+typedef struct {
+  unsigned first, end; /* its symbols */
+  const char *twin_prefix, *landmark;
+  void *library;
+  const cl_backend *backend; /* null if its calls pass unrecorded */
+  bool bound;
+} family;
+
+static family mpi = {0, CL_MPI_SYMBOLS, "P", "MPI_Initialized", NULL, NULL, false};
+static family shmem = {CL_MPI_SYMBOLS, CL_C_SYMBOLS, "p", "shmem_barrier_all", NULL, NULL, false};
+
+static bool is_disabled(void) {
+  static const char *const spellings[] = {"1", "on", "yes", "y", "true", "t"};
+  const char *text = getenv("COMMLENS_DISABLE");
+  char word[8], rest;
+  if (!text || sscanf(text, "%7s %c", word, &rest) != 1)
+    return false;
+  for (size_t i = 0; i < CL_LENGTH(spellings); i++)
+    if (strcasecmp(word, spellings[i]) == 0)
+      return true;
+  return false;
+}
+
+/* Of several copies of the profiler, the last in the search order records: the
+ * others pass their calls on to it. */
+bool cl_stands_aside(void) { return is_disabled() || dlsym(RTLD_NEXT, CL_MARK); }
+
+/* The library that implements MPI, which a tool ahead of it may not be. */
+static void *find_library(const family *f) {
+  void *library = f == &mpi ? cl_library_with("PMPI_Initialized") : NULL;
+  return library ? library : cl_library_with(f->landmark);
+}
+
+static const char *path_of(void *library) {
+  struct link_map *map;
+  return dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "?";
+}
+
+/* Intel MPI, MVAPICH and Cray MPICH share MPICH's ABI, of which MPIR_Dup_fn is part. */
+static const char *abi_of(const family *f) {
+  if (f == &shmem)
+    return "shmem";
+  if (strstr(path_of(f->library), "libmpi_abi"))
+    return "mpiabi";
+  if (dlsym(f->library, "ompi_mpi_comm_world"))
+    return "openmpi";
+  return dlsym(f->library, "MPIR_Dup_fn") ? "mpich" : "unknown";
+}
+
+static const cl_backend *find_backend(const family *f) {
+  const char *abi = abi_of(f);
+  for (const cl_backend *const *backend = cl_backends; *backend; backend++)
+    if (strcmp((*backend)->abi, abi) == 0)
+      return *backend;
+  cl_warn_once("this build has no wrappers for %s (ABI: %s), so the job runs unprofiled; "
+               "`commlens doctor` lists the libraries that it supports",
+               path_of(f->library), abi);
+  return NULL;
+}
+
+/* Returns the file of another tool that takes a function before this one. */
+static const char *tool_ahead(unsigned symbol) {
+  void *first = dlsym(RTLD_DEFAULT, cl_symbol_names[symbol]);
+  cl_module module = cl_module_of((uintptr_t)first);
+  if (!module.path || module.is_self || first == cl_real[0][symbol] ||
+      module.path == cl_module_of((uintptr_t)dlsym(RTLD_DEFAULT, CL_MARK)).path)
+    return NULL;
+  Dl_info info;
+  const ElfW(Sym) *definition = NULL;
+  /* A program that takes a function's address lends it one of its own. */
+  if (!dladdr1(first, &info, (void **)&definition, RTLD_DL_SYMENT) || !definition ||
+      definition->st_shndx == SHN_UNDEF)
+    return NULL;
+  return info.dli_fname;
+}
+
+static void install(const cl_backend *backend) {
+  const char *other = NULL;
+  int behind = 0;
+  for (const cl_wrapper *w = backend->wrappers; w < backend->wrappers + backend->count; w++) {
+    if (!cl_real[0][w->symbol])
+      continue;
+    const char *tool = tool_ahead(w->symbol);
+    if (tool) {
+      other = tool;
+      behind++;
+    }
+    if (tool || w->through_twin)
+      CL_STORE(cl_entry[CL_SYMBOLS + w->symbol], tool ? w->wrapper : w->through_twin);
+    CL_STORE(cl_entry[w->symbol], w->wrapper);
+  }
+  if (other)
+    cl_note("%s takes %d functions first: both tools see them, but their sites lie in that file "
+            "and its own calls of them count too; load commlens first to avoid this",
+            other, behind);
+}
+
+static void twin_name(char *name, size_t size, const family *f, unsigned symbol) {
+  snprintf(name, size, "%s%s", f->twin_prefix, cl_symbol_names[symbol]);
+}
+
+static void bind_family(family *f) {
+  static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  if (CL_LOAD(f->bound))
+    return;
+  pthread_mutex_lock(&lock);
+  if (!f->bound && (f->library = find_library(f))) {
+    const cl_backend *backend = cl_stands_aside() ? NULL : find_backend(f);
+    for (unsigned symbol = f->first; backend && symbol < f->end; symbol++) {
+      char twin[128];
+      twin_name(twin, sizeof twin, f, symbol);
+      cl_real[0][symbol] = cl_next_definition(f->library, cl_symbol_names[symbol]);
+      void *direct = cl_next_definition(f->library, twin);
+      cl_real[1][symbol] = direct ? direct : cl_real[0][symbol];
+    }
+    if (backend)
+      install(backend);
+    f->backend = backend;
+    CL_STORE(f->bound, true);
+  }
+  pthread_mutex_unlock(&lock);
+}
+
+/* These answer a program that saw a stub, through a weak reference or dlsym,
+ * and took it for a sign that the function exists. */
+static int answer_no(int *flag) { return *flag = 0; }
+static int answer_error(void) { return 15; /* an error class in every MPI */ }
+
+static void *stand_in(const char *name) {
+  if (strstr(name, "MPI_Initialized") || strstr(name, "MPI_Finalized"))
+    return answer_no;
+  cl_warn("the program called %s, which no loaded library defines; returning an error", name);
+  return answer_error;
+}
+
+/* Serves an entry that install left alone. */
+static void *bind_alone(const family *f, unsigned entry) {
+  unsigned symbol = entry % CL_SYMBOLS;
+  char twin[128];
+  twin_name(twin, sizeof twin, f, symbol);
+  const char *name = entry == symbol ? cl_symbol_names[symbol] : twin;
+  void *target = cl_next_definition(f->library, name), *library;
+  if (!target && (library = cl_library_with(name)))
+    target = dlsym(library, name);
+  if (!target)
+    return stand_in(name);
+  if (f->backend && symbol >= CL_C_SYMBOLS) {
+    cl_real[0][symbol] = target;
+    target = cl_fortran_wrappers[symbol - CL_C_SYMBOLS];
+  } else if (f->backend && entry == symbol) {
+    cl_note("!%s was not recorded: commlens was built for a library that lacks it", name);
+  }
+  CL_STORE(cl_entry[entry], target);
+  return target;
+}
+
+void cl_bind_stub(void); /* stubs.h: where every entry points at first */
+
+void *cl_bind(unsigned entry) {
+  int saved = errno;
+  unsigned symbol = entry % CL_SYMBOLS;
+  family *f = symbol >= shmem.first && symbol < shmem.end ? &shmem : &mpi;
+  bind_family(f);
+  void *target = CL_LOAD(cl_entry[entry]);
+  if (target == (void *)cl_bind_stub)
+    target = bind_alone(f, entry);
+  dlerror();
+  errno = saved;
+  return target;
+}
+
+void cl_adopt_mpi(cl_thread *t) {
+  int saved = errno;
+  bind_family(&mpi);
+  dlerror();
+  if (mpi.backend)
+    mpi.backend->adopt(t);
+  errno = saved;
+}
+
+/* The program holds the live copy of a variable that it refers to. */
+void *cl_variable(const char *name) {
+  int saved = errno;
+  void *found = dlsym(RTLD_DEFAULT, name);
+  if (!found && mpi.library)
+    found = dlsym(mpi.library, name);
+  if (!found && shmem.library)
+    found = dlsym(shmem.library, name);
+  dlerror();
+  errno = saved;
+  return found;
+}

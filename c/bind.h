@@ -1,0 +1,44 @@
+/* Every exported function is a stub that jumps through cl_entry. Its first call
+ * finds the real library, and points the entries at that library's wrappers. */
+#ifndef CL_BIND_H
+#define CL_BIND_H
+
+#include "record.h"
+
+typedef struct {
+  uint16_t symbol;
+  void *wrapper;
+  void *through_twin; /* the entry of its PMPI_ twin, or null */
+} cl_wrapper;
+
+/* The wrappers for one ABI. */
+typedef struct {
+  const char *abi; /* openmpi, mpich, mpiabi or shmem */
+  const cl_wrapper *wrappers;
+  size_t count;
+  void (*adopt)(cl_thread *); /* describes an MPI that OpenSHMEM has started */
+} cl_backend;
+
+#pragma GCC visibility push(hidden)
+/* Generated. Symbols are numbered MPI first, then OpenSHMEM, then Fortran; the
+ * entry of a symbol's twin is CL_SYMBOLS further on. */
+extern void *cl_entry[2 * CL_SYMBOLS];
+extern const char *const cl_symbol_names[CL_SYMBOLS];
+extern const char *const cl_functions[];
+extern const cl_backend *const cl_backends[];
+extern void *const cl_fortran_wrappers[];
+
+/* Returns where the stub of an entry should jump. */
+void *cl_bind(unsigned entry);
+
+/* Lets the MPI backend describe a world that no MPI_Init has announced. */
+void cl_adopt_mpi(cl_thread *t);
+
+/* Reports whether this copy of the profiler is to record nothing. */
+bool cl_stands_aside(void);
+
+/* Returns the address of one of the library's variables, or null. */
+void *cl_variable(const char *name);
+#pragma GCC visibility pop
+
+#endif

@@ -1,0 +1,119 @@
+/* The ways, other than finalize and signals, in which a rank or its code ends:
+ * exit, fork, the main thread's own exit, and dlclose. */
+#include <dirent.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "record.h"
+#include "worker.h"
+
+static void (*next_exit)(int);
+static int (*next_dlclose)(void *);
+
+static void on_process_exit(int status, void *unused) {
+  (void)unused;
+  cl_save_last(CL_SAVE_EXIT, status);
+}
+
+/* Fatal MPI errors end here, and so does Python's os._exit. */
+CL_EXPORT void _exit(int status) {
+  cl_save_last(CL_SAVE_EXIT, status);
+  if (next_exit)
+    next_exit(status);
+  for (;;)
+    syscall(SYS_exit_group, status);
+}
+
+CL_EXPORT void _Exit(int status) { _exit(status); }
+
+static void in_child(void) {
+  cl_turn_off();
+  cl_unwatch_signals();
+}
+
+void cl_watch_process(void) { pthread_atfork(NULL, NULL, in_child); }
+
+static bool program_has_threads(void) {
+  DIR *tasks = opendir("/proc/self/task");
+  bool found = !tasks;
+  for (struct dirent *task; !found && (task = readdir(tasks));) {
+    int id = atoi(task->d_name);
+    char path[64], name[32] = "";
+    snprintf(path, sizeof path, "/proc/self/task/%d/comm", id);
+    FILE *file = id > 0 && id != getpid() ? fopen(path, "re") : NULL;
+    if (file) {
+      found = fgets(name, sizeof name, file) && strcmp(name, CL_THREAD_NAME "\n") != 0;
+      fclose(file);
+    }
+  }
+  if (tasks)
+    closedir(tasks);
+  return found;
+}
+
+/* After pthread_exit from main, a process ends with its last thread. Go's never
+ * end, so this one does what the last would. A listing can miss a thread that
+ * starts meanwhile, so several in a row must agree. */
+static void *outlive_program(void *mask) {
+  prctl(PR_SET_NAME, CL_THREAD_NAME);
+  for (int alone = 0; alone < 3; alone = program_has_threads() ? 0 : alone + 1)
+    usleep(30000);
+  pthread_sigmask(SIG_SETMASK, mask, NULL);
+  exit(0);
+}
+
+static void on_main_thread_exit(void *unused) {
+  (void)unused;
+  if (!cl_is_own_process())
+    return;
+  static sigset_t mask;
+  sigset_t all;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &mask);
+  pthread_t thread;
+  pthread_create(&thread, NULL, outlive_program, &mask);
+  pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+/* The worker must place a library's addresses while it is still there, and must
+ * forget them afterwards. */
+static void report_unload(void) {
+  int saved = errno;
+  cl_annotate(CL_OP_UNLOAD, NULL, 0);
+  if (cl_is_attached(cl_self))
+    cl_await_drain(&cl_self->ring, cl_self->ring.head);
+  errno = saved;
+}
+
+CL_EXPORT int dlclose(void *library) {
+  if (!next_dlclose)
+    next_dlclose = dlsym(RTLD_NEXT, "dlclose");
+  /* What the MPI unloads in the course of a call holds no site. */
+  bool matters = cl_is_running() && (!cl_is_attached(cl_self) || !cl_self->place.frame);
+  if (matters)
+    report_unload();
+  int result = next_dlclose(library);
+  if (matters)
+    report_unload();
+  return result;
+}
+
+/* An exit handler that is registered this early runs after the program's own,
+ * and after its destructors, any of which may still finalize. */
+__attribute__((constructor)) static void on_load(void) {
+  int saved = errno;
+  next_exit = dlsym(RTLD_NEXT, "_exit");
+  on_exit(on_process_exit, NULL);
+  static pthread_key_t key;
+  if (pthread_key_create(&key, on_main_thread_exit) == 0)
+    pthread_setspecific(key, &key);
+  errno = saved;
+}

@@ -1,0 +1,74 @@
+#include "modules.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+
+static bool holds(const struct dl_phdr_info *module, uintptr_t address) {
+  for (int i = 0; i < module->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+    if (segment->p_type == PT_LOAD &&
+        address - module->dlpi_addr - segment->p_vaddr < segment->p_memsz)
+      return true;
+  }
+  return false;
+}
+
+typedef struct {
+  uintptr_t address;
+  cl_module found;
+} address_search;
+
+static int match_address(struct dl_phdr_info *module, size_t size, void *argument) {
+  (void)size;
+  address_search *search = argument;
+  if (!holds(module, search->address))
+    return 0;
+  search->found = (cl_module){module->dlpi_name, holds(module, (uintptr_t)match_address)};
+  return 1;
+}
+
+cl_module cl_module_of(uintptr_t address) {
+  address_search search = {.address = address};
+  dl_iterate_phdr(match_address, &search);
+  return search.found;
+}
+
+typedef struct {
+  int skip;
+  char path[PATH_MAX];
+} position_search;
+
+static int match_position(struct dl_phdr_info *module, size_t size, void *argument) {
+  (void)size;
+  position_search *search = argument;
+  if (search->skip-- > 0)
+    return 0;
+  snprintf(search->path, sizeof search->path, "%s", module->dlpi_name);
+  return 1;
+}
+
+/* Opening a module inside dl_iterate_phdr could deadlock, so each is found by
+ * its position first. */
+void *cl_library_with(const char *name) {
+  for (int i = 1;; i++) {
+    position_search search = {.skip = i};
+    if (!dl_iterate_phdr(match_position, &search))
+      return NULL;
+    void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library)
+      continue;
+    cl_module home = cl_module_of((uintptr_t)dlsym(library, name));
+    struct link_map *map;
+    if (home.path && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && home.path == map->l_name &&
+        !dlsym(library, CL_MARK))
+      return library;
+    dlclose(library);
+  }
+}
+
+void *cl_next_definition(void *library, const char *name) {
+  void *found = dlsym(RTLD_NEXT, name);
+  return found || !library ? found : dlsym(library, name);
+}

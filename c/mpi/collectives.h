@@ -1,0 +1,154 @@
+/* The bytes that this rank's arguments give to a collective and obtain from it.
+ * No argument that MPI ignores is read. */
+#ifndef CL_MPI_COLLECTIVES_H
+#define CL_MPI_COLLECTIVES_H
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "handles.h"
+
+/* One block for each peer, with one count and type or an array of either. */
+typedef struct {
+  MPI_Count count;
+  const void *counts;
+  size_t count_bytes; /* int, or MPI_Count in the _c forms */
+  MPI_Datatype type;
+  const MPI_Datatype *types;
+} cl_blocks;
+
+static inline MPI_Count cl_block_count(cl_blocks blocks, int i) {
+  if (!blocks.counts)
+    return blocks.count;
+  return blocks.count_bytes == sizeof(int) ? ((const int *)blocks.counts)[i]
+                                           : ((const MPI_Count *)blocks.counts)[i];
+}
+
+static inline uint64_t cl_block(cl_blocks blocks, int i) {
+  return cl_bytes(cl_block_count(blocks, i), blocks.types ? blocks.types[i] : blocks.type);
+}
+
+static uint64_t cl_all_blocks(cl_blocks blocks, int peers) {
+  if (!blocks.counts)
+    return cl_bytes(blocks.count, blocks.type) * (uint64_t)peers;
+  uint64_t sum = 0;
+  for (int i = 0; i < peers; i++)
+    sum += blocks.types ? cl_block(blocks, i) : (uint64_t)cl_block_count(blocks, i);
+  return blocks.types ? sum : cl_bytes((MPI_Count)sum, blocks.type);
+}
+
+static int cl_peers_in(MPI_Comm comm) {
+  int peers = 0;
+  (cl_is_inter(comm) ? PMPI(Comm_remote_size) : PMPI(Comm_size))(comm, &peers);
+  return peers;
+}
+
+CL_INLINE void cl_collective(cl_thread *t, MPI_Comm comm, int root) {
+  cl_aim(t, CL_OP_COLLECTIVE, CL_HANDLE(comm), root >= 0 ? root : CL_NO_RANK, 0)->bytes = 0;
+}
+
+/* A rank's part in a rooted collective. The root of an intracommunicator is a
+ * member too; across an intercommunicator the root's group has no members. */
+typedef struct {
+  bool is_root, is_member;
+} cl_part;
+
+static inline cl_part cl_part_in(MPI_Comm comm, int root) {
+  if (root < 0)
+    return (cl_part){root == MPI_ROOT, false};
+  return (cl_part){root == cl_rank_in(comm) && !cl_is_inter(comm), true};
+}
+
+static inline void cl_broadcast(cl_thread *t, MPI_Count count, MPI_Datatype type, int root,
+                                MPI_Comm comm) {
+  cl_part part = cl_part_in(comm, root);
+  if (part.is_root)
+    cl_moved(t, cl_bytes(count, type), 0);
+  else if (part.is_member)
+    cl_moved(t, 0, cl_bytes(count, type));
+}
+
+static inline void cl_reduce(cl_thread *t, MPI_Count count, MPI_Datatype type, int root,
+                             MPI_Comm comm) {
+  cl_part part = cl_part_in(comm, root);
+  uint64_t bytes = part.is_root || part.is_member ? cl_bytes(count, type) : 0;
+  cl_moved(t, part.is_member ? bytes : 0, part.is_root ? bytes : 0);
+}
+
+/* A gather or a scatter: each member's own block, and all of them at the root. */
+static void cl_rooted(cl_thread *t, bool gathers, const void *own_buffer, cl_blocks own,
+                      cl_blocks all, int root, MPI_Comm comm) {
+  cl_part part = cl_part_in(comm, root);
+  uint64_t at_root = part.is_root ? cl_all_blocks(all, cl_peers_in(comm)) : 0, at_member = 0;
+  if (part.is_member)
+    at_member = part.is_root && own_buffer == MPI_IN_PLACE ? cl_block(all, root) : cl_block(own, 0);
+  cl_moved(t, gathers ? at_member : at_root, gathers ? at_root : at_member);
+}
+
+static void cl_allgather(cl_thread *t, const void *buffer, cl_blocks given, cl_blocks obtained,
+                         MPI_Comm comm) {
+  cl_moved(t, buffer == MPI_IN_PLACE ? cl_block(obtained, cl_rank_in(comm)) : cl_block(given, 0),
+           cl_all_blocks(obtained, cl_peers_in(comm)));
+}
+
+static void cl_alltoall(cl_thread *t, const void *buffer, cl_blocks given, cl_blocks obtained,
+                        MPI_Comm comm) {
+  int peers = cl_peers_in(comm);
+  uint64_t bytes = cl_all_blocks(obtained, peers);
+  cl_moved(t, buffer == MPI_IN_PLACE ? bytes : cl_all_blocks(given, peers), bytes);
+}
+
+static void cl_reduce_scatter(cl_thread *t, cl_blocks shares, MPI_Comm comm) {
+  cl_moved(t, cl_all_blocks(shares, cl_size_of(comm)), cl_block(shares, cl_rank_in(comm)));
+}
+
+/* Lists a rank's sources, then its destinations, in the order of their blocks.
+ * The caller frees the list if it is not room. */
+static int *cl_list_neighbours(MPI_Comm comm, int *room, size_t length, int *in, int *out) {
+  int kind = MPI_UNDEFINED, weighted;
+  PMPI(Topo_test)(comm, &kind);
+  if (kind == MPI_CART) {
+    PMPI(Cartdim_get)(comm, in);
+    *out = *in *= 2;
+  } else if (kind == MPI_GRAPH) {
+    PMPI(Graph_neighbors_count)(comm, cl_rank_in(comm), in);
+    *out = *in;
+  } else if (kind == MPI_DIST_GRAPH) {
+    PMPI(Dist_graph_neighbors_count)(comm, in, out, &weighted);
+  }
+  size_t count = (size_t)*in + (size_t)*out; /* and as many weights */
+  int saved = errno, *list = 2 * count <= length ? room : malloc(2 * count * sizeof *list);
+  errno = saved;
+  if (!list)
+    return NULL;
+  if (kind == MPI_DIST_GRAPH) {
+    PMPI(Dist_graph_neighbors)(comm, *in, list, list + count, *out, list + *in, list + count + *in);
+    return list;
+  }
+  if (kind == MPI_GRAPH)
+    PMPI(Graph_neighbors)(comm, cl_rank_in(comm), *in, list);
+  for (int i = 0; kind == MPI_CART && i < *in; i += 2)
+    PMPI(Cart_shift)(comm, i / 2, 1, &list[i], &list[i + 1]);
+  for (int i = 0; i < *in; i++)
+    list[*in + i] = list[i];
+  return list;
+}
+
+/* With shared, all destinations get one and the same block. */
+static void cl_neighbours(cl_thread *t, bool shared, cl_blocks given, cl_blocks obtained,
+                          MPI_Comm comm) {
+  int room[128], in = 0, out = 0;
+  int *list = cl_list_neighbours(comm, room, CL_LENGTH(room), &in, &out);
+  uint64_t given_bytes = 0, obtained_bytes = 0;
+  for (int i = 0; i < in; i++)
+    if (!list || list[i] != MPI_PROC_NULL)
+      obtained_bytes += cl_block(obtained, i);
+  for (int i = 0; i < out && !(shared && given_bytes); i++)
+    if (!list || list[in + i] != MPI_PROC_NULL)
+      given_bytes += cl_block(given, i);
+  if (list != room)
+    free(list);
+  cl_moved(t, given_bytes, obtained_bytes);
+}
+
+#endif

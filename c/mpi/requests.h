@@ -1,0 +1,134 @@
+/* Starting and completing requests. A completion overwrites its handles, so
+ * they are copied first, to where a snapshot can see what is being waited for. */
+#ifndef CL_MPI_REQUESTS_H
+#define CL_MPI_REQUESTS_H
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "../message.h"
+#include "handles.h"
+
+typedef struct {
+  int count;
+  uint64_t *handles;
+  void *allocated; /* for more than CL_MAX_AWAITED */
+} cl_awaited;
+
+CL_INLINE void cl_on_request(cl_thread *t, uint8_t op, MPI_Request request) {
+  cl_add(t, op)->request = CL_HANDLE(request);
+}
+
+CL_INLINE void cl_started(cl_thread *t, int count, const MPI_Request *requests) {
+  for (int i = 0; i < count; i++)
+    cl_on_request(t, CL_OP_START, requests[i]);
+}
+
+/* Makes room for many handles, with as many statuses behind them. */
+__attribute__((noinline)) static cl_awaited cl_await_many(int count, const MPI_Request *requests) {
+  int saved = errno;
+  uint64_t *handles = malloc((size_t)count * (sizeof *handles + sizeof(MPI_Status)));
+  errno = saved;
+  if (!handles) {
+    cl_note("!some completions were not recorded: there was no memory for their handles");
+    return (cl_awaited){0, NULL, NULL};
+  }
+  for (int i = 0; i < count; i++)
+    handles[i] = CL_HANDLE(requests[i]);
+  return (cl_awaited){count, handles, handles};
+}
+
+CL_INLINE cl_awaited cl_await(cl_thread *t, int count, const MPI_Request *requests) {
+  if (count < 0 || !requests)
+    count = 0;
+  int shown = count < CL_MAX_AWAITED ? count : CL_MAX_AWAITED;
+  for (int i = 0; i < shown; i++) {
+    t->ring.awaited[i] = CL_HANDLE(requests[i]);
+    __asm__(""); /* a loop is quicker than memcpy for the usual few */
+  }
+  t->ring.awaited_count = (uint64_t)shown;
+  return CL_RARE(count > shown) ? cl_await_many(count, requests)
+                                : (cl_awaited){count, t->ring.awaited, NULL};
+}
+
+#define CL_NEED_STATUSES(statuses, awaited)                                                        \
+  MPI_Status lent_statuses[CL_MAX_AWAITED];                                                        \
+  if (statuses == MPI_STATUSES_IGNORE && awaited.count)                                            \
+  statuses = awaited.allocated ? (MPI_Status *)(awaited.handles + awaited.count) : lent_statuses
+
+CL_INLINE void cl_completed(cl_thread *t, uint8_t op, uint64_t handle, const MPI_Status *status) {
+  if (handle == CL_HANDLE(MPI_REQUEST_NULL))
+    return;
+  cl_event *e = cl_add(t, op != CL_OP_BROKEN && cl_status_cancelled(status) ? CL_OP_CANCELLED : op);
+  e->request = handle;
+  if (op != CL_OP_BROKEN)
+    cl_read_status(e, status);
+}
+
+CL_INLINE void cl_end_await(cl_awaited awaited) {
+  if (CL_RARE(awaited.allocated))
+    free(awaited.allocated);
+}
+
+/* After an error. Where it lies in the statuses, of which there are done, they
+ * tell each request's fate. Otherwise a request that is gone has failed. */
+__attribute__((noinline)) static void
+cl_completed_badly(cl_thread *t, int error, cl_awaited awaited, const MPI_Request *requests,
+                   int done, const int *indices, const MPI_Status *statuses) {
+  cl_fail(t);
+  int class = error;
+  PMPI(Error_class)(error, &class);
+  if (class == MPI_ERR_IN_STATUS && statuses) {
+    for (int i = 0; i < done && i < awaited.count; i++) {
+      unsigned index = (unsigned)(indices ? indices[i] : i);
+      if (index < (unsigned)awaited.count && statuses[i].MPI_ERROR != MPI_ERR_PENDING)
+        cl_completed(t, statuses[i].MPI_ERROR == MPI_SUCCESS ? CL_OP_COMPLETE : CL_OP_BROKEN,
+                     awaited.handles[index], &statuses[i]);
+    }
+    return;
+  }
+  for (int i = 0; i < awaited.count; i++)
+    if (requests[i] == MPI_REQUEST_NULL)
+      cl_completed(t, CL_OP_BROKEN, awaited.handles[i], NULL);
+}
+
+CL_INLINE void cl_completed_any(cl_thread *t, int error, cl_awaited awaited,
+                                const MPI_Request *requests, const int *index, const int *flag,
+                                const MPI_Status *status) {
+  if (CL_RARE(error != MPI_SUCCESS))
+    cl_completed_badly(t, error, awaited, requests, 0, NULL, NULL);
+  else if (flag && !*flag)
+    t->event->op = CL_OP_EMPTY;
+  else if ((unsigned)(index ? *index : 0) < (unsigned)awaited.count)
+    cl_completed(t, CL_OP_COMPLETE, awaited.handles[index ? *index : 0], status);
+  cl_end_await(awaited);
+}
+
+CL_INLINE void cl_completed_all(cl_thread *t, int error, cl_awaited awaited,
+                                const MPI_Request *requests, const int *flag,
+                                const MPI_Status *statuses) {
+  if (CL_RARE(error != MPI_SUCCESS))
+    cl_completed_badly(t, error, awaited, requests, awaited.count, NULL, statuses);
+  else if (flag && !*flag)
+    t->event->op = CL_OP_EMPTY;
+  else
+    for (int i = 0; i < awaited.count; i++)
+      cl_completed(t, CL_OP_COMPLETE, awaited.handles[i], &statuses[i]);
+  cl_end_await(awaited);
+}
+
+CL_INLINE void cl_completed_some(cl_thread *t, int error, cl_awaited awaited,
+                                 const MPI_Request *requests, const int *done, const int *indices,
+                                 const MPI_Status *statuses) {
+  if (CL_RARE(error != MPI_SUCCESS))
+    cl_completed_badly(t, error, awaited, requests, done ? *done : 0, indices, statuses);
+  else if (*done == 0)
+    t->event->op = CL_OP_EMPTY;
+  else
+    for (int i = 0; i < *done; i++) /* MPI_UNDEFINED is negative */
+      if ((unsigned)indices[i] < (unsigned)awaited.count)
+        cl_completed(t, CL_OP_COMPLETE, awaited.handles[indices[i]], &statuses[i]);
+  cl_end_await(awaited);
+}
+
+#endif

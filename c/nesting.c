@@ -1,0 +1,78 @@
+/* Calls made while the thread is already in one: by the library, which are
+ * hidden; by a Fortran binding or a user's callback, which are recorded. */
+#include <string.h>
+
+#include "message.h"
+#include "record.h"
+
+void cl_push(cl_thread *t) {
+  __typeof__(&t->outer[0]) outer = &t->outer[t->nesting++];
+  outer->place = t->place;
+  outer->event = *t->event;
+  outer->awaited_count = t->ring.awaited_count;
+  memcpy(outer->awaited, t->ring.awaited, outer->awaited_count * sizeof *outer->awaited);
+  t->event->exit = t->event->enter;
+  t->place = (cl_place){.expected = CL_NO_FUNCTION, .flags = CL_NESTED};
+}
+
+void cl_pop(cl_thread *t) {
+  __typeof__(&t->outer[0]) outer = &t->outer[--t->nesting];
+  t->place = outer->place;
+  *t->event = outer->event;
+  t->ring.awaited_count = outer->awaited_count;
+  memcpy(t->ring.awaited, outer->awaited, outer->awaited_count * sizeof *outer->awaited);
+}
+
+/* Ends a call that an exception or a longjmp out of an error handler left. */
+static void abandon(cl_thread *t) {
+  if (t->event->exit < t->event->enter) {
+    t->event->exit = t->event->enter;
+    cl_fail(t);
+    cl_publish(t);
+  }
+  t->place = (cl_place){.expected = CL_NO_FUNCTION};
+  if (t->nesting)
+    cl_pop(t);
+}
+
+/* Returns the thread, free for a new call, if that call is the user's. */
+cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
+  cl_thread *t = cl_self;
+  if (!cl_is_attached(t))
+    return cl_attach();
+  while (t->place.frame && frame >= t->place.frame)
+    abandon(t);
+  if (!t->place.frame)
+    return t;
+  /* OpenSHMEM has no callbacks. */
+  if (function >= CL_MPI_FUNCTIONS && t->event->function >= CL_MPI_FUNCTIONS)
+    return NULL;
+  if (!cl_is_callback(caller))
+    return NULL;
+  if (t->nesting == CL_MAX_NESTING) {
+    cl_note("!calls from callbacks nested more than %d deep were not recorded", CL_MAX_NESTING);
+    return NULL;
+  }
+  cl_push(t);
+  return t;
+}
+
+cl_thread *cl_enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame) {
+  cl_thread *t = cl_self;
+  if (t->place.expected == function) {
+    t->place.expected = CL_NO_FUNCTION;
+    caller = t->place.fortran_caller;
+  } else if (!(t = cl_admit(function, caller, frame))) {
+    return NULL;
+  }
+  if (t->depth)
+    cl_record_path(t, caller);
+  return cl_begin(t, function, caller, frame, t->place.flags);
+}
+
+/* Counts a call that the Fortran binding served without its C function. */
+void cl_count_unseen(cl_thread *t) {
+  cl_enter_slowly(t->place.expected, 0, t->place.frame);
+  t->event->enter = t->event->exit = cl_ticks();
+  cl_publish(t);
+}

@@ -1,0 +1,186 @@
+/* The path of one call, on the application's thread. A wrapper reads:
+ *
+ *   t = CL_ENTER(function);  say what the call is about to do;
+ *   cl_start(t);  the real call;  cl_stop(t);
+ *   say what it did;  cl_leave(t);
+ *
+ * Nothing here takes a lock, allocates or changes errno. */
+#ifndef CL_RECORD_H
+#define CL_RECORD_H
+
+#include "clock.h"
+#include "symbols.h" /* generated */
+
+/* Records per hand-over to the worker. A ring holds at least two batches. */
+#define CL_BATCH 4096
+#define CL_MAX_NESTING 8
+#define CL_NO_FUNCTION UINT16_MAX
+
+/* Where a thread is. A frame is a wrapper's place on the stack, or 0. */
+typedef struct {
+  uintptr_t frame;         /* the wrapper that it is in */
+  uintptr_t fortran_frame; /* the Fortran entry that it is in */
+  uintptr_t fortran_caller;
+  uint16_t expected; /* the function that this Fortran entry has yet to call */
+  uint8_t flags;     /* for its next call */
+  bool direct;       /* the call came through PMPI_, and must go on through PMPI_ */
+} cl_place;
+
+typedef struct {
+  cl_event *event; /* the record at ring.head, which only this thread can see */
+  cl_place place;
+  uint8_t depth; /* stack frames per site, or 0 for the caller alone */
+  uint8_t nesting;
+  bool owned;
+  cl_ring ring;
+  struct { /* the calls that callbacks have interrupted */
+    cl_place place;
+    cl_event event;
+    uint64_t awaited_count, awaited[CL_MAX_AWAITED];
+  } outer[CL_MAX_NESTING];
+} cl_thread;
+
+#pragma GCC visibility push(hidden)
+/* Never null: a thread without a ring shares one whose frame is set. */
+extern __thread cl_thread *cl_self __attribute__((tls_model("initial-exec")));
+
+/* What each symbol stands for: [0] its next definition, [1] its PMPI_ twin. */
+extern void *cl_real[2][CL_SYMBOLS];
+
+/* ring.c */
+cl_thread *cl_attach(void);
+bool cl_is_attached(const cl_thread *t);
+void cl_hand_over(cl_thread *t);
+void cl_freeze_rings(void);
+/* Adds a payload to the call, for the next record that cl_add makes. */
+void cl_add_data(cl_thread *t, const void *data, size_t length);
+/* Publishes a record that is no call, with a payload, from anywhere. */
+void cl_annotate(uint8_t op, const void *data, size_t length);
+
+/* nesting.c */
+cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame);
+cl_thread *cl_enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame);
+void cl_push(cl_thread *t);
+void cl_pop(cl_thread *t);
+void cl_count_unseen(cl_thread *t);
+
+/* callers.c */
+bool cl_is_callback(uintptr_t caller);
+uint8_t cl_path_depth(void);
+void cl_record_path(cl_thread *t, uintptr_t caller);
+#pragma GCC visibility pop
+
+CL_INLINE void cl_publish(cl_thread *t) {
+  uint64_t head = t->ring.head + 1;
+  t->event = &t->ring.records[head & t->ring.mask];
+  CL_STORE(t->ring.head, head);
+  if (CL_RARE(head % CL_BATCH == 0))
+    cl_hand_over(t);
+}
+
+CL_INLINE cl_thread *cl_begin(cl_thread *t, uint16_t function, uintptr_t caller, uintptr_t frame,
+                              uint8_t flags) {
+  cl_event *e = t->event;
+  t->place.frame = frame;
+  e->caller = caller;
+  e->function = function;
+  e->op = CL_OP_CALL;
+  e->flags = flags;
+  return t;
+}
+
+/* Returns null for a call that is not to be recorded. */
+CL_INLINE cl_thread *cl_enter(uint16_t function, uintptr_t caller, uintptr_t frame) {
+  cl_thread *t = cl_self;
+  if (CL_RARE(t->place.frame | t->depth))
+    return cl_enter_slowly(function, caller, frame);
+  return cl_begin(t, function, caller, frame, 0);
+}
+
+#define CL_CALLER ((uintptr_t)__builtin_return_address(0))
+#define CL_FRAME ((uintptr_t)__builtin_dwarf_cfa())
+#define CL_ENTER(function) cl_enter(function, CL_CALLER, CL_FRAME)
+
+/* From here to cl_stop, a snapshot shows the record as in flight. */
+CL_INLINE void cl_start(cl_thread *t) { CL_STORE(t->event->enter, cl_ticks()); }
+CL_INLINE void cl_stop(cl_thread *t) { t->event->exit = cl_ticks(); }
+
+/* Returns the record for one more thing that the call did, after cl_stop. */
+CL_INLINE cl_event *cl_add(cl_thread *t, uint8_t op) {
+  cl_event *e = t->event;
+  if (e->op != CL_OP_CALL) {
+    uint64_t enter = e->enter, exit = e->exit;
+    cl_publish(t);
+    e = t->event;
+    e->exit = exit;
+    CL_STORE(e->enter, enter);
+    e->flags = CL_CONTINUED;
+  }
+  e->op = op;
+  return e;
+}
+
+CL_INLINE cl_event *cl_aim(cl_thread *t, uint8_t op, uint64_t object, int32_t peer, int32_t tag) {
+  cl_event *e = t->event;
+  e->op = op;
+  e->object = object;
+  e->peer = peer;
+  e->detail = (uint32_t)tag;
+  return e;
+}
+
+CL_INLINE void cl_fail(cl_thread *t) {
+  t->event->op = CL_OP_CALL;
+  t->event->flags |= CL_FAILED;
+}
+
+CL_INLINE void cl_leave(cl_thread *t) {
+  cl_publish(t);
+  t->place.direct = false;
+  t->place.frame = t->place.fortran_frame;
+  if (CL_RARE(t->nesting) && !t->place.fortran_frame)
+    cl_pop(t);
+}
+
+/* A Fortran entry touches no argument. It notes its caller and calls the real
+ * binding, whose call of the expected C function is then recorded. */
+CL_INLINE cl_thread *cl_fortran_enter(uint16_t function, uintptr_t caller, uintptr_t frame) {
+  cl_thread *t = cl_self;
+  if (CL_RARE(t->place.frame) && !(t = cl_admit(function, caller, frame)))
+    return NULL;
+  t->place.frame = t->place.fortran_frame = frame;
+  t->place.fortran_caller = caller;
+  t->place.expected = function;
+  return t;
+}
+
+CL_INLINE void cl_fortran_leave(cl_thread *t) {
+  if (CL_RARE(t->place.expected != CL_NO_FUNCTION))
+    cl_count_unseen(t);
+  t->place.frame = t->place.fortran_frame = 0;
+  if (CL_RARE(t->nesting))
+    cl_pop(t);
+}
+
+/* Reports whether a call of a PMPI_ function is one that Fortran made. */
+CL_INLINE bool cl_is_expected(uint16_t function) {
+  cl_thread *t = cl_self;
+  return t->place.expected == function && (t->place.direct = true);
+}
+
+/* Any handle as a number: an int in MPICH, a pointer elsewhere. */
+#define CL_HANDLE(handle)                                                                          \
+  (sizeof(handle) == 4 ? (uint32_t)(uintptr_t)(handle) : (uintptr_t)(handle))
+
+CL_INLINE void cl_moved(cl_thread *t, uint64_t given, uint64_t obtained) {
+  t->event->bytes = given;
+  t->event->detail = obtained;
+}
+
+CL_INLINE void cl_relate(cl_thread *t, uint8_t op, uint64_t object, uint64_t made) {
+  cl_event *e = cl_add(t, op);
+  e->object = object;
+  e->request = made;
+}
+
+#endif

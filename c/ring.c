@@ -1,0 +1,147 @@
+/* Each thread's ring: making it, reusing it, and waiting for room in it. */
+#include <errno.h>
+#include <pthread.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "message.h"
+#include "record.h"
+#include "worker.h"
+
+#define RING_RECORDS (2 * CL_BATCH)
+/* Before the worker starts, a ring grows instead of waiting, up to 64 MiB. */
+#define MOST_RECORDS (1 << 20)
+
+cl_process cl_shared;
+static cl_thread unattached = {.place = {.frame = UINTPTR_MAX, .expected = CL_NO_FUNCTION}};
+__thread cl_thread *cl_self = &unattached;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static bool frozen; /* the worker reads the rings, so they cannot move */
+static pthread_key_t owner;
+static bool has_owner_key;
+
+bool cl_is_attached(const cl_thread *t) { return t != &unattached; }
+
+static void *map(size_t bytes) {
+  void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void detach(void *thread) {
+  cl_self = &unattached;
+  CL_STORE(((cl_thread *)thread)->owned, false);
+}
+
+static cl_thread *take_over_or_make(void) {
+  for (cl_ring *ring = cl_shared.rings; ring; ring = ring->next) {
+    cl_thread *t = (cl_thread *)((char *)ring - offsetof(cl_thread, ring));
+    if (!CL_LOAD(t->owned))
+      return t;
+  }
+  cl_thread *t = map(sizeof *t);
+  if (!t)
+    return NULL;
+  t->event = t->ring.records = map(RING_RECORDS * sizeof(cl_event));
+  if (!t->event) {
+    munmap(t, sizeof *t);
+    return NULL;
+  }
+  t->ring.mask = RING_RECORDS - 1;
+  t->ring.next = cl_shared.rings;
+  CL_STORE(cl_shared.rings, &t->ring);
+  return t;
+}
+
+cl_thread *cl_attach(void) {
+  if (cl_is_off())
+    return NULL;
+  int saved = errno;
+  uint8_t depth = cl_path_depth();
+  pthread_mutex_lock(&lock);
+  if (!cl_shared.start.ticks) {
+    cl_clock_start();
+    has_owner_key = pthread_key_create(&owner, detach) == 0;
+  }
+  cl_thread *t = take_over_or_make();
+  if (t) {
+    t->owned = true;
+    t->place = (cl_place){.expected = CL_NO_FUNCTION};
+    t->nesting = 0;
+    t->depth = depth;
+    cl_self = t;
+    if (has_owner_key)
+      pthread_setspecific(owner, t);
+  } else {
+    cl_note("!a thread's calls were not recorded: there was no memory for its buffer");
+  }
+  pthread_mutex_unlock(&lock);
+  if (t && t->ring.head)
+    cl_annotate(CL_OP_NEW_THREAD, NULL, 0);
+  errno = saved;
+  return t;
+}
+
+void cl_freeze_rings(void) {
+  pthread_mutex_lock(&lock);
+  CL_STORE(frozen, true);
+  pthread_mutex_unlock(&lock);
+}
+
+/* Makes room while there is no worker. Returns false once there is one. */
+static bool grow(cl_ring *ring) {
+  pthread_mutex_lock(&lock);
+  bool early = !frozen;
+  size_t records = ring->mask + 1, bytes = records * sizeof(cl_event);
+  if (early && ring->head == records) {
+    void *larger = records < MOST_RECORDS ? mremap(ring->records, bytes, 2 * bytes, MREMAP_MAYMOVE)
+                                          : MAP_FAILED;
+    if (larger == MAP_FAILED) {
+      cl_note("!too many calls came before init: some of them were not recorded");
+      ring->head -= CL_BATCH;
+    } else {
+      ring->records = larger;
+      ring->mask = 2 * records - 1;
+    }
+  }
+  pthread_mutex_unlock(&lock);
+  return early;
+}
+
+void cl_hand_over(cl_thread *t) {
+  if (cl_is_off())
+    return;
+  int saved = errno;
+  cl_ring *ring = &t->ring;
+  if (CL_LOAD(frozen) || !grow(ring))
+    cl_await_drain(ring,
+                   ring->head + CL_BATCH > ring->mask ? ring->head + CL_BATCH - ring->mask - 1 : 0);
+  t->event = &ring->records[ring->head & ring->mask];
+  errno = saved;
+}
+
+void cl_add_data(cl_thread *t, const void *data, size_t length) {
+  for (size_t done = 0; done < length; done += CL_PAYLOAD_BYTES) {
+    size_t part = length - done < CL_PAYLOAD_BYTES ? length - done : CL_PAYLOAD_BYTES;
+    if (t->event->op == CL_OP_CALL && !(t->event->flags & CL_CONTINUED))
+      t->event->op = CL_OP_HEAD; /* its caller is no room for payload */
+    cl_event *e = cl_add(t, CL_OP_DATA);
+    memcpy((char *)e + offsetof(cl_event, caller), (const char *)data + done, part);
+    e->peer = (int32_t)part;
+  }
+}
+
+void cl_annotate(uint8_t op, const void *data, size_t length) {
+  cl_thread *t = cl_is_attached(cl_self) ? cl_self : cl_attach();
+  if (!t)
+    return;
+  cl_event interrupted = *t->event;
+  t->event->enter = t->event->exit = cl_ticks();
+  t->event->op = CL_OP_CALL;
+  t->event->flags = CL_CONTINUED;
+  cl_add_data(t, data, length);
+  cl_add(t, op);
+  cl_publish(t);
+  if (t->place.frame)
+    *t->event = interrupted;
+}

@@ -1,0 +1,111 @@
+/* The exported stubs, for the generated assembly file. A stub touches no
+ * argument and leaves the return address alone, so one serves every ABI. It
+ * passes its entry's number in a scratch register, for cl_bind_stub. */
+/* clang-format off */
+#if defined(__x86_64__)
+
+.macro JUMP entry
+  movl $\entry, %r11d
+  jmp *cl_entry+8*\entry(%rip)
+.endm
+
+.macro BIND
+  subq $184, %rsp
+  .cfi_adjust_cfa_offset 184
+  .set offset, 0
+  .irp r, rdi, rsi, rdx, rcx, r8, r9, rax
+    movq %\r, 128+offset(%rsp)
+    .set offset, offset+8
+  .endr
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    movups %xmm\n, 16*\n(%rsp)
+  .endr
+  movl %r11d, %edi
+  call cl_bind
+  movq %rax, %r11
+  .set offset, 0
+  .irp r, rdi, rsi, rdx, rcx, r8, r9, rax
+    movq 128+offset(%rsp), %\r
+    .set offset, offset+8
+  .endr
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    movups 16*\n(%rsp), %xmm\n
+  .endr
+  addq $184, %rsp
+  .cfi_adjust_cfa_offset -184
+  jmp *%r11
+.endm
+
+#elif defined(__aarch64__)
+
+.macro JUMP entry
+  mov w17, #\entry
+  adrp x16, cl_entry+8*\entry
+  ldr x16, [x16, #:lo12:cl_entry+8*\entry]
+  br x16
+.endm
+
+.macro BIND
+  stp x29, x30, [sp, #-224]!
+  .cfi_adjust_cfa_offset 224
+  .cfi_rel_offset x30, 8
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    str x\n, [sp, #16+8*\n]
+    str q\n, [sp, #96+16*\n]
+  .endr
+  str x8, [sp, #80]
+  mov w0, w17
+  bl cl_bind
+  mov x16, x0
+  ldr x8, [sp, #80]
+  .irp n, 0, 1, 2, 3, 4, 5, 6, 7
+    ldr x\n, [sp, #16+8*\n]
+    ldr q\n, [sp, #96+16*\n]
+  .endr
+  ldp x29, x30, [sp], #224
+  .cfi_adjust_cfa_offset -224
+  .cfi_restore x30
+  br x16
+.endm
+
+#else
+#error "commlens runs on x86-64 and AArch64"
+#endif
+
+.macro FUNCTION name, body:vararg
+  .text
+  .p2align 4
+  .type \name, %function
+\name:
+  .cfi_startproc
+  \body
+  .cfi_endproc
+  .size \name, .-\name
+.endm
+
+/* The static archive takes its calls through the linker's --wrap. A shared
+ * Fortran binding is beyond that option, so it finds the plain names. */
+.macro STUB name, entry
+#ifdef CL_WRAP
+  .globl __wrap_\name
+  .weak \name
+  .set __wrap_\name, \name
+#else
+  .globl \name
+#endif
+  FUNCTION \name, JUMP \entry
+.endm
+
+  .globl cl_bind_stub, cl_entry
+  .hidden cl_bind_stub, cl_entry
+  FUNCTION cl_bind_stub, BIND
+
+  .data
+  .p2align 3
+cl_entry:
+  .rept 2 * CL_SYMBOLS
+    .quad cl_bind_stub
+  .endr
+
+  .section .note.GNU-stack, "", %progbits
+/* clang-format on */

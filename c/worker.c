@@ -1,0 +1,259 @@
+#include "worker.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "bind.h"
+#include "message.h"
+
+/* shim/: each returns the milliseconds until it wants its next step, or -1 if
+ * recording has to stop. */
+int commlensStart(void *process);
+int commlensStep(void);
+int commlensFinalized(void);
+
+/* How long a caller waits for the worker, in tenths of a second. They are
+ * counted one by one, so a job that was suspended has not used them up. */
+enum {
+  START_WAIT = 300,
+  DRAIN_WAIT = 600,
+  FINALIZE_WAIT = 1200,
+  EXIT_WAIT = 100,
+  SIGNAL_WAIT = 50
+};
+
+enum { DORMANT, STARTING, RUNNING, OFF };
+static uint32_t state = DORMANT;
+static pid_t owner;
+
+static uint32_t wakes, steps; /* futexes: to the worker, and back */
+static uint32_t waiters;      /* threads asleep on steps */
+static uint64_t save_asked;   /* a serial number, the reason and the code */
+static uint32_t save_done;    /* the serial number last served */
+static bool finalized;        /* as of the last save */
+
+static void futex_wait(uint32_t *word, uint32_t seen, long ms) {
+  struct timespec limit = {ms / 1000, ms % 1000 * 1000000};
+  syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, seen, &limit, NULL, 0);
+}
+
+static void futex_wake(uint32_t *word) {
+  syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+static void wake_worker(void) {
+  __atomic_add_fetch(&wakes, 1, __ATOMIC_SEQ_CST);
+  futex_wake(&wakes);
+}
+
+static void end_step(void) {
+  __atomic_add_fetch(&steps, 1, __ATOMIC_SEQ_CST);
+  if (__atomic_load_n(&waiters, __ATOMIC_SEQ_CST))
+    futex_wake(&steps);
+}
+
+/* Sleeps until the step after the one seen, or for a tenth of a second, which
+ * it takes from *patience. A deadline keeps a fast timer signal from renewing it. */
+static void await_step(uint32_t seen, int *patience) {
+  uint64_t deadline = cl_system_ns(CLOCK_MONOTONIC) + 100000000;
+  struct timespec limit = {(time_t)(deadline / 1000000000), (long)(deadline % 1000000000)};
+  __atomic_add_fetch(&waiters, 1, __ATOMIC_SEQ_CST);
+  long result;
+  do
+    result = syscall(SYS_futex, &steps, FUTEX_WAIT_BITSET_PRIVATE, seen, &limit, NULL,
+                     FUTEX_BITSET_MATCH_ANY);
+  while (result < 0 && errno == EINTR);
+  *patience -= result < 0 && errno == ETIMEDOUT;
+  __atomic_sub_fetch(&waiters, 1, __ATOMIC_SEQ_CST);
+}
+
+bool cl_is_off(void) { return CL_LOAD(state) == OFF; }
+void cl_turn_off(void) { CL_STORE(state, OFF); }
+bool cl_is_own_process(void) { return getpid() == owner; }
+bool cl_is_running(void) { return CL_LOAD(state) == RUNNING && cl_is_own_process(); }
+
+static void give_up(const char *doing) {
+  cl_note("!recording stopped early: the profiler's thread did not answer while %s", doing);
+  if (__atomic_exchange_n(&state, OFF, __ATOMIC_SEQ_CST) != OFF)
+    cl_warn("rank %d goes on unprofiled: the profiler's thread did not answer while %s",
+            cl_shared.rank, doing);
+}
+
+void cl_await_drain(cl_ring *ring, uint64_t position) {
+  for (int patience = DRAIN_WAIT; !cl_is_off();) {
+    uint32_t seen = CL_LOAD(steps);
+    wake_worker();
+    if (CL_LOAD(ring->tail) >= position)
+      return;
+    if (patience <= 0 || !cl_is_own_process())
+      give_up("a buffer was full");
+    else
+      await_step(seen, &patience);
+  }
+}
+
+bool cl_save(int reason, int code) {
+  if (!cl_is_running())
+    return false;
+  int saved = errno;
+  uint64_t old = CL_LOAD(save_asked), asked;
+  do
+    asked = ((old >> 40) + 1) << 40 | (uint64_t)reason << 32 | (uint32_t)code;
+  while (!__atomic_compare_exchange_n(&save_asked, &old, asked, false, __ATOMIC_SEQ_CST,
+                                      __ATOMIC_SEQ_CST));
+  wake_worker();
+  int patience = reason == CL_SAVE_FINALIZE ? FINALIZE_WAIT
+                 : reason == CL_SAVE_SIGNAL ? SIGNAL_WAIT
+                                            : EXIT_WAIT;
+  for (;;) {
+    uint32_t seen = CL_LOAD(steps);
+    if (CL_LOAD(save_done) >= asked >> 40 || patience <= 0 || cl_is_off())
+      break;
+    await_step(seen, &patience);
+  }
+  errno = saved;
+  return !CL_LOAD(finalized);
+}
+
+/* Launchers kill every rank as soon as one has ended. A short pause lets ranks
+ * that are ending for the same reason save too. */
+void cl_save_last(int reason, int code) {
+  static bool paused;
+  if (cl_save(reason, code) && cl_shared.world_size > 1 &&
+      !__atomic_exchange_n(&paused, true, __ATOMIC_SEQ_CST)) {
+    int saved = errno;
+    struct timespec pause = {0, 250000000};
+    while (syscall(SYS_nanosleep, &pause, &pause) < 0 && errno == EINTR)
+      continue;
+    errno = saved;
+  }
+}
+
+/* Gives this thread, and so Go's, descriptors of their own. The program then
+ * neither sees them nor can close them. Only stderr is kept. */
+static void leave_descriptors(void) {
+#ifdef SYS_close_range
+  const unsigned unshare_first = 2;
+  if (syscall(SYS_close_range, 3, ~0u, unshare_first) != 0)
+    return;
+  close(STDIN_FILENO);
+  close(STDOUT_FILENO);
+  for (int null = 0; null >= 0 && null < STDERR_FILENO;)
+    if ((null = open("/dev/null", O_RDWR)) > STDERR_FILENO)
+      close(null);
+#endif
+}
+
+static uint64_t ticks_per_call(void) {
+  enum { CALLS = 128, RECORD_AND_JUMP_PERCENT = 125 };
+  uint64_t least = UINT64_MAX;
+  for (int round = 0; round < 3; round++) {
+    uint64_t start = cl_ticks(), end = start;
+    for (int i = 0; i < 2 * CALLS; i++)
+      end = cl_ticks();
+    least = end - start < least ? end - start : least;
+  }
+  return least * RECORD_AND_JUMP_PERCENT / 100 / CALLS;
+}
+
+__attribute__((constructor)) static void note_directory(void) {
+  static char directory[PATH_MAX];
+  int saved = errno;
+  cl_shared.directory = getcwd(directory, sizeof directory);
+  errno = saved;
+}
+
+static int start_go(void) {
+  struct rlimit files;
+  bool limit_known = getrlimit(RLIMIT_NOFILE, &files) == 0;
+  const char *obstacle = cl_start_go();
+  if (obstacle) {
+    cl_warn_once("the job runs unprofiled: %s", obstacle);
+    return -1;
+  }
+  cl_shared.functions = cl_functions;
+  cl_shared.environ = environ;
+  cl_shared.call_ticks = ticks_per_call();
+  cl_shared.now = cl_clock_now();
+  int next = commlensStart(&cl_shared);
+  if (limit_known)
+    setrlimit(RLIMIT_NOFILE, &files); /* Go has raised it */
+  return next;
+}
+
+static void *work(void *unused) {
+  prctl(PR_SET_NAME, CL_THREAD_NAME);
+  leave_descriptors();
+  uint32_t starting = STARTING;
+  if (start_go() >= 0)
+    __atomic_compare_exchange_n(&state, &starting, RUNNING, false, __ATOMIC_SEQ_CST,
+                                __ATOMIC_SEQ_CST);
+  else
+    cl_turn_off();
+  end_step();
+  while (!cl_is_off()) {
+    uint32_t seen = CL_LOAD(wakes);
+    uint64_t asked = CL_LOAD(save_asked);
+    bool saving = asked >> 40 != save_done;
+    cl_shared.reason = saving ? (uint8_t)(asked >> 32) : CL_SAVE_NOTHING;
+    cl_shared.code = (int32_t)asked;
+    cl_shared.now = cl_clock_now();
+    int next = commlensStep();
+    if (next < 0)
+      cl_turn_off();
+    if (saving)
+      CL_STORE(finalized, commlensFinalized() != 0);
+    CL_STORE(save_done, (uint32_t)(asked >> 40));
+    end_step();
+    if (next > 0)
+      futex_wait(&wakes, seen, next);
+  }
+  return unused;
+}
+
+void cl_start_worker(int rank, int world_size) {
+  uint32_t dormant = DORMANT;
+  owner = CL_LOAD(state) == DORMANT ? getpid() : owner;
+  if (!__atomic_compare_exchange_n(&state, &dormant, STARTING, false, __ATOMIC_SEQ_CST,
+                                   __ATOMIC_SEQ_CST))
+    return;
+  int saved = errno;
+  cl_shared.rank = rank;
+  cl_shared.world_size = world_size;
+  cl_freeze_rings();
+
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  pthread_t thread;
+  bool created = pthread_create(&thread, NULL, work, NULL) == 0;
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  if (created) {
+    pthread_detach(thread);
+  } else {
+    cl_turn_off();
+    cl_warn_once("the job runs unprofiled: no thread can be started; see ulimit -u and -v");
+  }
+  for (int patience = START_WAIT;;) {
+    uint32_t seen = CL_LOAD(steps);
+    if (CL_LOAD(state) != STARTING)
+      break;
+    if (patience <= 0)
+      give_up("it was starting");
+    await_step(seen, &patience);
+  }
+  if (cl_is_running()) {
+    cl_watch_process();
+    cl_watch_signals();
+  }
+  errno = saved;
+}

@@ -1,0 +1,46 @@
+/* The one thread that calls Go, and how the others wait for it. */
+#ifndef CL_WORKER_H
+#define CL_WORKER_H
+
+#include <stdbool.h>
+
+#include "shared.h"
+
+/* The name of the worker, and of the threads that Go starts from it. */
+#define CL_THREAD_NAME "commlens"
+
+#pragma GCC visibility push(hidden)
+/* Starts the worker, once, after the real init has returned. */
+void cl_start_worker(int rank, int world_size);
+
+/* Reports whether nothing is recorded any more, so that nobody need wait. */
+bool cl_is_off(void);
+void cl_turn_off(void);
+
+/* Report whether this is the process that started the worker, and not its
+ * child; and whether that worker runs too. Both are safe in a signal handler. */
+bool cl_is_own_process(void);
+bool cl_is_running(void);
+
+/* Wakes the worker, and waits until it has consumed a ring up to a position. */
+void cl_await_drain(cl_ring *ring, uint64_t position);
+
+/* Has the worker save the profile, and waits a bounded time for it. Returns
+ * true if the rank had yet to finalize. Safe in a signal handler. */
+bool cl_save(int reason, int code);
+
+/* The same, for a rank that is about to end. Safe in a signal handler. */
+void cl_save_last(int reason, int code);
+
+/* golang.c: starts the Go runtime from this thread, or says why it cannot. */
+const char *cl_start_go(void);
+
+/* signals.c */
+void cl_watch_signals(void);
+void cl_unwatch_signals(void);
+
+/* ending.c */
+void cl_watch_process(void);
+#pragma GCC visibility pop
+
+#endif

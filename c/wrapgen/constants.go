@@ -1,0 +1,49 @@
+package main
+
+import (
+	"reflect"
+	"regexp"
+	"strings"
+
+	"commlens/profiler/config"
+	"commlens/profiler/event"
+	"commlens/profiler/format"
+)
+
+// constantsHeader gives C the constants of package event, and assertions that
+// c/shared.h lays its structures out as that package does.
+func constantsHeader() string {
+	var out text
+	out.line("%s#define CL_MAX_AWAITED %d", generated, event.MaxAwaited)
+	out.line("#define CL_NOTE_BYTES %d", event.NoteBytes)
+	out.line("#define CL_PAYLOAD_BYTES %d", event.PayloadBytes)
+	out.line("#define CL_ACTIVE_SET %#xull", uint64(event.ActiveSet))
+	out.line("#define CL_MAX_DEPTH %d", config.MaxDepth)
+	out.line("#define CL_ANY_RANK (%d)", format.AnyRank)
+	out.line("#define CL_NO_RANK (%d)", format.NoRank)
+	out.line("#define CL_OUTSIDE_RANK (%d)", format.OutsideRank)
+	out.line("#define CL_ANY_TAG (%d)", format.AnyTag)
+	for i, name := range event.OpNames {
+		out.line("#define CL_OP_%s %d", name, i)
+	}
+	for i, name := range event.FlagNames {
+		out.line("#define CL_%s %d", name, 1<<i)
+	}
+	for i, name := range event.ReasonNames {
+		out.line("#define CL_SAVE_%s %d", name, i)
+	}
+
+	out.line("#define CL_CHECK_LAYOUTS \\")
+	wordStart := regexp.MustCompile(`([a-z])([A-Z])`)
+	snake := func(name string) string { return strings.ToLower(wordStart.ReplaceAllString(name, "${1}_$2")) }
+	for _, value := range []any{event.Event{}, event.Ring{}, event.Clock{}, event.Process{}} {
+		layout := reflect.TypeOf(value)
+		name := "cl_" + snake(layout.Name())
+		out.line("  _Static_assert(sizeof(%s) == %d, \"%[1]s differs from Go's\"); \\", name, layout.Size())
+		for field := range layout.Fields() {
+			out.line("  _Static_assert(offsetof(%s, %s) == %d, \"%[1]s differs from Go's\"); \\", name, snake(field.Name), field.Offset)
+		}
+	}
+	out.line("")
+	return out.String()
+}

@@ -1,0 +1,125 @@
+package main
+
+// shape is the C that records one kind of call. It sees the thread as t, the
+// real function's result as result, and the parameters by their roles.
+// {role|text} stands for the role if the function has it, and otherwise for the
+// text; the other names in braces are explained in (*wrapper).expand.
+type shape struct {
+	before  string // ahead of the real call
+	after   string // if it succeeded
+	always  string // instead of after, whatever it returned
+	posted  string // instead of after, in a form that has a request
+	request string // what names that request, if it has no parameter for one
+	guard   string // the condition on which a call through its twin is recorded
+}
+
+const (
+	aimSend      = "cl_message(t, CL_OP_SEND, comm, peer, tag);"
+	aimReceive   = "cl_message(t, CL_OP_RECEIVE, comm, peer, tag);"
+	sizeMessage  = "cl_message_size(t, count, type);"
+	readStatus   = "cl_read_status(t->event, status);"
+	await        = "cl_awaited awaited = cl_await(t, {count|1}, requests);\n"
+	awaitMany    = await + "CL_NEED_STATUSES(statuses, awaited);"
+	aimRooted    = "cl_collective(t, comm, root);"
+	aimUnrooted  = "cl_collective(t, comm, -1);"
+	aimFetch     = "cl_aim(t, CL_OP_FETCH, CL_HANDLE(window), cl_peer(peer), 0);"
+	sizeFile     = "t->event->bytes = cl_bytes(count, type);"
+	aimPEs       = "cl_together(t, {set object}, {root|CL_NO_RANK});"
+	shmemBytes   = "uint64_t bytes = (uint64_t){count|1} * {blocks|1} * {element};\n"
+	shmemRemote  = ", CL_HANDLE({context|0}), remote, peer, bytes);"
+	holdObject   = "uint64_t held = object ? CL_HANDLE(*object) : 0;"
+	holdRequest  = "MPI_Request held = requests ? *requests : MPI_REQUEST_NULL;"
+	finalized    = "cl_add(t, CL_OP_FINALIZE);"
+	alsoSend     = "cl_also_send(t, comm, dest, stag, {scount|count}, {stype|type});"
+	postExchange = "cl_message(t, CL_OP_SEND, comm, dest, stag);\ncl_message_size(t, {scount|count}, {stype|type});\n" +
+		"cl_add(t, CL_OP_RECEIVE);\n" + aimReceive + "\n" + sizeMessage
+)
+
+var shapes = map[string]shape{
+	"init":             {after: "cl_initialised(t);"},
+	"finalize":         {before: "cl_finalizing(t);", after: "cl_has_world = false;\n" + finalized},
+	"session_init":     {after: "cl_session_began(t, *session);"},
+	"session_finalize": {before: "cl_forget_session(session);\ncl_finalizing(t);", after: finalized},
+	"abort":            {before: "cl_aborting(t, code);"},
+	"control":          {always: "cl_add(t, CL_OP_CONTROL)->peer = level;"},
+
+	"send":                {before: aimSend, after: sizeMessage},
+	"receive":             {before: aimReceive, after: readStatus, posted: sizeMessage},
+	"send_receive":        {before: aimReceive, after: readStatus + "\n" + alsoSend, posted: postExchange},
+	"partitioned_send":    {before: aimSend, after: "cl_message_size(t, partitions * count, type);"},
+	"partitioned_receive": {before: aimReceive, after: "cl_message_size(t, partitions * count, type);\nt->event->flags |= CL_DECLARED;"},
+	"probe":               {before: "cl_message(t, CL_OP_PROBE, comm, peer, tag);", after: "cl_probed(t, {flag|NULL}, {message|NULL}, status);"},
+	"matched_receive":     {before: "cl_matched(t, message);", after: readStatus, posted: sizeMessage},
+	"poll":                {after: "if (!*flag)\n  t->event->op = CL_OP_EMPTY;"},
+
+	"start":         {after: "cl_started(t, {count|1}, requests);"},
+	"cancel":        {before: holdRequest, after: "cl_on_request(t, CL_OP_CANCEL, held);"},
+	"free_request":  {before: holdRequest, after: "cl_on_request(t, CL_OP_FREE_REQUEST, held);"},
+	"complete_any":  {before: await, always: "cl_completed_any(t, result, awaited, requests, {index|NULL}, {flag|NULL}, status);"},
+	"complete_all":  {before: awaitMany, always: "cl_completed_all(t, result, awaited, requests, {flag|NULL}, statuses);"},
+	"complete_some": {before: awaitMany, always: "cl_completed_some(t, result, awaited, requests, done, indices, statuses);"},
+	"peek": {
+		before: "cl_await(t, 1, &handle);",
+		after:  "if (*flag)\n  cl_completed(t, CL_OP_PEEK, CL_HANDLE(handle), status);\nelse\n  t->event->op = CL_OP_EMPTY;",
+	},
+
+	"barrier":             {before: aimUnrooted},
+	"broadcast":           {before: aimRooted, after: "cl_broadcast(t, count, type, root, comm);"},
+	"gather":              {before: aimRooted, after: "cl_rooted(t, true, sbuf, {given}, {obtained}, root, comm);"},
+	"scatter":             {before: aimRooted, after: "cl_rooted(t, false, rbuf, {obtained}, {given}, root, comm);"},
+	"allgather":           {before: aimUnrooted, after: "cl_allgather(t, sbuf, {given}, {obtained}, comm);"},
+	"alltoall":            {before: aimUnrooted, after: "cl_alltoall(t, sbuf, {given}, {obtained}, comm);"},
+	"reduce":              {before: aimRooted, after: "cl_reduce(t, count, type, root, comm);"},
+	"allreduce":           {before: aimUnrooted, after: "uint64_t bytes = cl_bytes(count, type);\ncl_moved(t, bytes, bytes);"},
+	"exscan":              {before: aimUnrooted, after: "uint64_t bytes = cl_bytes(count, type);\ncl_moved(t, bytes, cl_rank_in(comm) ? bytes : 0);"},
+	"reduce_scatter":      {before: aimUnrooted, after: "cl_reduce_scatter(t, {obtained}, comm);"},
+	"neighbour_allgather": {before: aimUnrooted, after: "cl_neighbours(t, true, {given}, {obtained}, comm);"},
+	"neighbour_alltoall":  {before: aimUnrooted, after: "cl_neighbours(t, false, {given}, {obtained}, comm);"},
+
+	"duplicate": {before: aimUnrooted, after: "cl_relate(t, CL_OP_DUPLICATE, CL_HANDLE(comm), CL_HANDLE(*made));"},
+	"derive":    {before: aimUnrooted, after: "cl_describe(t, CL_HANDLE(comm), *made, 0);"},
+	"assemble":  {before: "{if comm}" + aimUnrooted, after: "cl_describe(t, 0, *made, {tag|0});"},
+	"release":   {before: holdObject, after: "cl_relate(t, CL_OP_RELEASE, held, 0);"},
+	"name":      {after: "cl_add_text(t, CL_OP_NAME, CL_HANDLE(comm), name);"},
+
+	"window":           {before: aimUnrooted, after: "cl_relate(t, CL_OP_ALIAS, CL_HANDLE(comm), CL_HANDLE(*made));"},
+	"put":              {before: "cl_aim(t, CL_OP_PUT, CL_HANDLE(window), cl_peer(peer), 0);", after: sizeMessage},
+	"get":              {before: "cl_aim(t, CL_OP_GET, CL_HANDLE(window), cl_peer(peer), 0);", after: sizeMessage},
+	"get_accumulate":   {before: aimFetch, after: "cl_fetched(t, op, scount, stype, count, type);"},
+	"fetch_and_op":     {before: aimFetch, after: "cl_fetched(t, op, 1, type, 1, type);"},
+	"compare_and_swap": {before: aimFetch, after: "cl_fetched(t, MPI_REPLACE, 1, type, 1, type);"},
+
+	"open": {before: aimUnrooted, after: "cl_add_text(t, CL_OP_OPEN, CL_HANDLE(*made), name);"},
+	"read": {
+		before: "cl_aim(t, CL_OP_READ, CL_HANDLE(file), CL_NO_RANK, 0);",
+		after:  sizeFile + "\ncl_read_as_far_as(t, status);", posted: sizeFile, request: "file",
+	},
+	"write":     {before: "cl_aim(t, CL_OP_WRITE, CL_HANDLE(file), CL_NO_RANK, 0);", after: sizeFile, request: "file"},
+	"split_end": {after: "cl_read_status(cl_add(t, CL_OP_COMPLETE), status);\nt->event->request = CL_HANDLE(file);"},
+
+	"shmem_init": {after: "cl_shmem_began(t);"},
+	"shmem_finalize": {
+		before: "bool open = cl_shmem_open;\ncl_shmem_open = false;\nif (open)\n  cl_finalizing(t);",
+		after:  "if (open)\n  " + finalized, guard: "cl_shmem_open",
+	},
+	"allocate":    {after: "cl_allocated(t, result, {old|NULL}, {count|1}, size);"},
+	"free":        {after: "cl_relate(t, CL_OP_FREE, (uintptr_t)old, 0);"},
+	"shmem_put":   {before: shmemBytes + "cl_remote(t, CL_OP_PUT" + shmemRemote},
+	"shmem_get":   {before: shmemBytes + "cl_remote(t, CL_OP_GET" + shmemRemote},
+	"shmem_fetch": {before: shmemBytes + "cl_remote(t, CL_OP_FETCH" + shmemRemote},
+	"shmem_test":  {always: "if (!result)\n  t->event->op = CL_OP_EMPTY;"},
+
+	"shmem_barrier":   {before: aimPEs},
+	"shmem_broadcast": {before: aimPEs, after: shmemBytes + "bool gives = {set}.own == root;\ncl_moved(t, gives ? bytes : 0, gives ? 0 : bytes);"},
+	"shmem_collect":   {before: aimPEs, after: shmemBytes + "cl_moved(t, bytes, 0);\nt->event->flags |= CL_UNSIZED;"},
+	"shmem_fcollect":  {before: aimPEs, after: shmemBytes + "cl_moved(t, bytes, bytes * {set}.size);"},
+	"shmem_alltoall":  {before: aimPEs, after: shmemBytes + "bytes *= {set}.size;\ncl_moved(t, bytes, bytes);"},
+	"shmem_reduce":    {before: aimPEs, after: shmemBytes + "cl_moved(t, bytes, bytes);"},
+
+	"team_split": {
+		before: aimPEs,
+		after:  "cl_describe_team(t, CL_HANDLE(team), *made);\n{if second}cl_describe_team(t, CL_HANDLE(team), *second);",
+	},
+	"team_context":  {after: "cl_relate(t, CL_OP_ALIAS, CL_HANDLE(team), CL_HANDLE(*made));"},
+	"shmem_release": {after: "cl_relate(t, CL_OP_RELEASE, CL_HANDLE(object), 0);"},
+}

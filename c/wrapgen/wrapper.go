@@ -1,0 +1,204 @@
+package main
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"commlens/profiler/calls"
+	"commlens/profiler/format"
+)
+
+// wrapper is one function of one library, and its meaning.
+type wrapper struct {
+	symbol string
+	prototype
+	call    calls.Call
+	hasTwin bool // the library exports its PMPI_ or pshmem_ name
+}
+
+func twinOf(symbol string) string {
+	if calls.IsMPI(symbol) {
+		return "P" + symbol
+	}
+	return "p" + symbol
+}
+
+func (w *wrapper) has(role string) bool { return slices.Contains(w.call.Roles, role) }
+
+// signature returns the parameters to declare, and the arguments to pass on. A
+// variadic function passes on three more words, for the next tool's sake.
+func (w *wrapper) signature() (parameters, arguments string) {
+	all := w.parameters
+	if w.variadic {
+		all = append(slices.Clone(all), slices.Repeat([]parameter{{before: "void *"}}, 3)...)
+	}
+	var declarations, names []string
+	for i, p := range all {
+		name := fmt.Sprintf("a%d", i)
+		if i < len(w.call.Roles) && w.call.Roles[i] != "_" {
+			name = w.call.Roles[i]
+		}
+		declarations, names = append(declarations, p.before+name+p.after), append(names, name)
+	}
+	if len(all) == 0 {
+		return "void", ""
+	}
+	return strings.Join(declarations, ", "), strings.Join(names, ", ")
+}
+
+func (w *wrapper) realType() string {
+	parameters, _ := w.signature()
+	if w.variadic {
+		parameters = "int, ..."
+	}
+	return fmt.Sprintf("%s (*)(%s)", w.result, parameters)
+}
+
+var (
+	optionalLine = regexp.MustCompile(`(?m)^\{if (\w+)\}(.*)$`)
+	optionalRole = regexp.MustCompile(`\{(\w+)\|(\w+)\}`)
+)
+
+// expand fills in a shape's code. {if role} drops its line without that role.
+// {given} and {obtained} are a collective's blocks, {element} the size of an
+// OpenSHMEM element, and {set} the PEs of an OpenSHMEM collective.
+func (w *wrapper) expand(code string) string {
+	code = optionalLine.ReplaceAllStringFunc(code, func(line string) string {
+		if parts := optionalLine.FindStringSubmatch(line); w.has(parts[1]) {
+			return parts[2]
+		}
+		return ""
+	})
+	code = optionalRole.ReplaceAllStringFunc(code, func(choice string) string {
+		parts := optionalRole.FindStringSubmatch(choice)
+		if w.has(parts[1]) {
+			return parts[1]
+		}
+		return parts[2]
+	})
+	element := "sizeof *remote"
+	if w.call.ElementBytes > 0 {
+		element = strconv.Itoa(w.call.ElementBytes)
+	}
+	set := "cl_active_set(0, 0, cl_pes)"
+	if w.has("members") {
+		set = "cl_active_set(first, log_stride, members)"
+	}
+	object := set + ".object"
+	if w.has("team") {
+		set, object = "cl_team(team)", "CL_HANDLE(team)"
+	}
+	return strings.NewReplacer("{given}", w.blocks("s"), "{obtained}", w.blocks("r"),
+		"{element}", element, "{set}", set, "{set object}", object).Replace(code)
+}
+
+func (w *wrapper) blocks(side string) string {
+	counts, types := ".count = %[1]scount", ".type = %[1]stype"
+	if w.has(side + "counts") {
+		counts = ".counts = %[1]scounts, .count_bytes = sizeof *%[1]scounts"
+	}
+	if w.has(side + "types") {
+		types = ".types = %[1]stypes"
+	}
+	return fmt.Sprintf("((cl_blocks){"+counts+", "+types+"})", side)
+}
+
+// canFail reports whether a result other than 0 is an error.
+func (w *wrapper) canFail() bool {
+	if w.result != "int" {
+		return false
+	}
+	if calls.IsMPI(w.symbol) {
+		return !strings.HasSuffix(w.symbol, "_toint") && !strings.HasSuffix(w.symbol, "_c2f") && !strings.HasSuffix(w.symbol, "_support")
+	}
+	return w.call.Class == format.ClassCollective || w.call.Class == format.ClassManagement || w.call.Class == format.ClassLifecycle
+}
+
+// success returns the code for a call that succeeded.
+func (w *wrapper) success(s shape) string {
+	if w.call.Mode == calls.Blocking {
+		return s.after
+	}
+	code, mode, request := s.after, "CL_POSTED", "*request"
+	if s.posted != "" {
+		code = s.posted
+	}
+	if w.call.Mode == calls.Persistent {
+		mode = "CL_PERSISTENT"
+	}
+	if !w.has("request") {
+		request = s.request
+	}
+	return fmt.Sprintf("%s\ncl_has_request(t, %s, CL_HANDLE(%s));", code, mode, request)
+}
+
+func (w *wrapper) write(out *text) {
+	s := shapes[w.call.Shape]
+	block := func(indent, code string) {
+		for line := range strings.Lines(w.expand(code)) {
+			if line = strings.TrimSuffix(line, "\n"); line != "" {
+				out.line("%s%s", indent, line)
+			}
+		}
+	}
+	parameters, arguments := w.signature()
+	keep, finish := w.result+" result = ", "return result;"
+	if w.result == "void" {
+		keep, finish = "", ""
+	}
+
+	out.line("\ntypedef __typeof__(%s) type_%s;", w.realType(), w.symbol)
+	out.line("static %s wrap_%s(%s) {", w.result, w.symbol, parameters)
+	out.line("  cl_thread *t = CL_ENTER(CL_FUNCTION_%s);", w.call.Name)
+	out.line("  if (CL_RARE(!t))")
+	out.line("    return REAL(0, %s)(%s);", w.symbol, arguments)
+	if w.has("status") && w.call.Shape != "write" {
+		out.line("  CL_NEED_STATUS(status);")
+	}
+	block("  ", s.before)
+	out.line("  cl_start(t);")
+	out.line("  %sREAL(t->place.direct, %s)(%s);", keep, w.symbol, arguments)
+	out.line("  cl_stop(t);")
+	switch {
+	case s.always != "":
+		block("  ", s.always)
+	case w.canFail():
+		out.line("  if (CL_RARE(result)) {\n    cl_fail(t);\n  } else {")
+		block("    ", w.success(s))
+		out.line("  }")
+	default:
+		block("  ", w.success(s))
+	}
+	out.line("  cl_leave(t);")
+	if strings.HasSuffix(w.call.Shape, "finalize") {
+		out.line("  cl_save(CL_SAVE_FINALIZE, 0);")
+	}
+	block("  ", finish)
+	out.line("}")
+
+	if condition := w.twinCondition(s); condition != "" {
+		out.line("static %s twin_%s(%s) {", w.result, w.symbol, parameters)
+		out.line("  return (%s ? (type_%s)(void *)wrap_%[2]s : REAL(1, %[2]s))(%s);", condition, w.symbol, arguments)
+		out.line("}")
+	}
+}
+
+// twinCondition says when a call of the PMPI_ or pshmem_ name is recorded, or
+// is empty for never.
+func (w *wrapper) twinCondition(s shape) string {
+	function := "(CL_FUNCTION_" + w.call.Name + ")"
+	switch {
+	case !w.hasTwin:
+		return ""
+	case s.guard != "":
+		return s.guard + " && cl_is_outermost" + function
+	case w.call.Class == format.ClassLifecycle:
+		return "cl_is_outermost" + function
+	case hasFortran(w.symbol):
+		return "cl_is_expected" + function
+	}
+	return ""
+}

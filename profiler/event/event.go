@@ -1,0 +1,190 @@
+// Package event describes the memory that the C layer shares with the Go
+// worker. The build turns its constants into C, and checks c/shared.h against
+// its layouts.
+package event
+
+import "unsafe"
+
+// Op says what a record's fields mean.
+type Op uint8
+
+// The operations. Unless noted, Object is the communicator, Peer a rank in it
+// or a stand-in from package format, and Detail the tag. With Posted or
+// Persistent set, Request names the request.
+const (
+	Call   Op = iota // only counted and timed
+	Head             // the same, where Data follows
+	Empty            // a test or probe that found nothing
+	Data             // Peer bytes of payload for this thread's next record
+	Frames           // the payload is the call path of this thread's next call
+
+	Send
+	Receive    // Bytes arrived; for a request, the most that can
+	Probe      // with Matched, Request is the message
+	Collective // Peer is the root; Bytes given, Detail obtained
+
+	Put   // Object is the window, or an OpenSHMEM context with Request the address
+	Get   // the same, with Bytes obtained
+	Fetch // the same, with Bytes given and Detail obtained
+	Read  // Object is the file
+	Write
+
+	Start       // Request
+	Complete    // Request, with Peer, Detail and Bytes from its status
+	Peek        // the same, but the request stays allocated
+	Cancelled   // Request ended, and its status says that it was cancelled
+	Broken      // Request ended with an error
+	Cancel      // Request
+	FreeRequest // Request
+
+	// NewGroup makes communicator Request from Object, which is 0 if the
+	// members share no parent; then Detail tells concurrent creations apart.
+	// The payload is int32 triples as in format.Range: Peer of them for the
+	// local group, the rest for the remote one.
+	NewGroup
+	Duplicate // communicator Request has the groups of Object
+	Alias     // the ranks of window or context Request are those of Object
+	Name      // the payload names Object
+	Release   // Object is freed
+	Open      // the payload names file Object
+
+	Allocate // Bytes at address Object, 0 if it failed, replacing address Request
+	Free     // address Object
+
+	RegionBegin // the payload is the name
+	RegionEnd
+	Control // Peer is the level of MPI_Pcontrol
+
+	Init       // the payload is the library's version
+	Finalizing // the call that is about to begin; not counted
+	Finalize
+	NewThread // another thread has taken over the ring
+	Unload    // a shared library is about to go, or has gone
+)
+
+// OpNames spells the operations for C, in order.
+var OpNames = [Unload + 1]string{
+	"CALL", "HEAD", "EMPTY", "DATA", "FRAMES", "SEND", "RECEIVE", "PROBE", "COLLECTIVE",
+	"PUT", "GET", "FETCH", "READ", "WRITE",
+	"START", "COMPLETE", "PEEK", "CANCELLED", "BROKEN", "CANCEL", "FREE_REQUEST",
+	"NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
+	"REGION_BEGIN", "REGION_END", "CONTROL", "INIT", "FINALIZING", "FINALIZE", "NEW_THREAD", "UNLOAD",
+}
+
+// Flags qualify a record.
+type Flags uint8
+
+// The flags.
+const (
+	Continued  Flags = 1 << iota // no new call: more about the last, or an annotation
+	Nested                       // made by a callback, inside another call
+	Failed                       // the call returned an error
+	Posted                       // the operation goes on as a request
+	Persistent                   // it begins only when its request is started
+	Matched                      // a matched probe; or its receive, with Object the message
+	Declared                     // a receive whose Peer and Bytes need no status
+	Unsized                      // the bytes obtained cannot be learned
+)
+
+// FlagNames spells the flags for C, in order.
+var FlagNames = [8]string{"CONTINUED", "NESTED", "FAILED", "POSTED", "PERSISTENT", "MATCHED", "DECLARED", "UNSIZED"}
+
+// Event is one record. A call is one record, and a Continued one for each
+// further thing that it did. Only the fields that Op names are written.
+type Event struct {
+	Enter, Exit uint64 // clock ticks; Exit < Enter while the call is in flight
+	Caller      uint64 // return address
+	Object      uint64
+	Request     uint64
+	Bytes       uint64
+	Detail      uint64
+	Peer        int32
+	Function    uint16
+	Op          Op
+	Flags       Flags
+}
+
+// PayloadBytes is the room in a Data record, from Caller to Detail.
+const PayloadBytes = 40
+
+// Payload returns what a Data record carries.
+func (e *Event) Payload() []byte {
+	return (*[PayloadBytes]byte)(unsafe.Pointer(&e.Caller))[:e.Peer]
+}
+
+// Tag returns Detail as a message tag.
+func (e *Event) Tag() int32 { return int32(e.Detail) }
+
+// ActiveSet marks an Object that is no handle but an OpenSHMEM active set: its
+// first PE in bits 0-27, its size in bits 28-55 and the logarithm of its stride
+// in bits 56-61.
+const ActiveSet = 1 << 63
+
+// MaxAwaited is the most requests that a snapshot can show for one wait.
+const MaxAwaited = 64
+
+// Ring is one thread's queue of records. That thread writes it, all but Tail.
+type Ring struct {
+	Head         uint64 // records published; the next is the call in flight
+	Records      *Event
+	Mask         uint64 // its capacity less one
+	AwaitedCount uint64
+	Awaited      [MaxAwaited]uint64 // the requests of its latest wait or test
+	Next         *Ring              // older rings; the list only grows
+	Tail         uint64             // records consumed
+}
+
+// At returns record number i.
+func (r *Ring) At(i uint64) *Event {
+	return (*Event)(unsafe.Add(unsafe.Pointer(r.Records), uintptr(i&r.Mask)*unsafe.Sizeof(Event{})))
+}
+
+// Clock is one moment, on the clock of the records and on the system's.
+type Clock struct {
+	Ticks       uint64
+	MonotonicNs uint64
+}
+
+// Reason says why the C layer asks for a profile to be saved.
+type Reason int32
+
+// The reasons.
+const (
+	NoSave Reason = iota
+	SaveFinalize
+	SaveAbort
+	SaveSignal
+	SaveExit
+)
+
+// ReasonNames spells the reasons for C, in order.
+var ReasonNames = [SaveExit + 1]string{"NOTHING", "FINALIZE", "ABORT", "SIGNAL", "EXIT"}
+
+// NoteBytes is the room for the C layer's notes.
+const NoteBytes = 4096
+
+// Process is the state of the whole rank.
+type Process struct {
+	Rings *Ring
+	// Functions points to a name and a class for each Event.Function, and
+	// Environ to the environment up to a nil; all are C strings.
+	Functions   **byte
+	Environ     **byte
+	Directory   *byte // the working directory at load; nil if unknown
+	Rank        int32
+	WorldSize   int32
+	Start       Clock
+	StartUnixNs int64
+
+	// The C layer sets these before each step of the worker.
+	Now    Clock
+	Reason Reason
+	Code   int32 // the abort code, exit status or signal
+	// CallTicks is what the wrappers add to one call.
+	CallTicks uint64
+
+	// Notes holds lines for the report. One that begins with "!" tells of lost
+	// calls.
+	NotesLength uint64
+	Notes       [NoteBytes]byte
+}

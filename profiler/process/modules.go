@@ -1,0 +1,168 @@
+package process
+
+import (
+	"bufio"
+	"encoding/binary"
+	"encoding/hex"
+	"io"
+	"math"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+
+	"commlens/profiler/format"
+)
+
+// deleted ends the kernel's name for a file that has been removed or replaced.
+const deleted = " (deleted)"
+
+// Modules turns addresses into modules and offsets. It reads /proc rather than
+// ask the loader, whose lock a crashed thread may hold.
+type Modules struct {
+	List []format.Module
+	code []mapping // as last read
+}
+
+// mapping is one stretch of executable memory.
+type mapping struct {
+	start, end uint64
+	base       uint64 // where its file's first byte is mapped
+	path       string // empty if it has no file
+	placed     bool   // the next two are known
+	module     int
+	bias       uint64
+}
+
+// Forget drops what is known of the address space, after an unload.
+func (m *Modules) Forget() { m.code = nil }
+
+// Frame places a return address.
+func (m *Modules) Frame(address uint64) format.Frame {
+	holds := func(code mapping) bool { return code.start < address && address <= code.end }
+	i := slices.IndexFunc(m.code, holds)
+	if i < 0 {
+		m.code = readCode()
+		i = slices.IndexFunc(m.code, holds)
+	}
+	if i < 0 {
+		return format.Frame{Module: format.NoModule, Address: address}
+	}
+	code := &m.code[i]
+	if !code.placed {
+		m.place(code)
+	}
+	return format.Frame{Module: code.module, Address: address - code.bias}
+}
+
+func (m *Modules) place(code *mapping) {
+	code.placed, code.module = true, format.NoModule
+	if code.path == "" {
+		return
+	}
+	module := format.Module{Path: strings.TrimSuffix(code.path, deleted)}
+	// Memory tells what is running, even if the file has been replaced.
+	first, id, ok := readHeaders(self+"/mem", int64(code.base))
+	if !ok {
+		if first, id, ok = readHeaders(code.path, 0); !ok {
+			return
+		}
+	}
+	module.BuildID = id
+	if info, err := os.Stat(code.path); err == nil {
+		module.Size, module.ModifiedUnixNs = info.Size(), info.ModTime().UnixNano()
+	}
+	code.bias = code.base - first
+	if code.module = slices.Index(m.List, module); code.module < 0 {
+		code.module, m.List = len(m.List), append(m.List, module)
+	}
+}
+
+func readCode() []mapping {
+	file, err := os.Open(self + "/maps")
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	var code []mapping
+	var base uint64
+	var baseFile string
+	for lines := bufio.NewScanner(file); lines.Scan(); {
+		// start-end permissions offset device inode path
+		fields := strings.SplitN(lines.Text(), " ", 6)
+		if len(fields) < 6 {
+			continue
+		}
+		from, to, _ := strings.Cut(fields[0], "-")
+		start, _ := strconv.ParseUint(from, 16, 64) // the kernel writes numbers
+		end, _ := strconv.ParseUint(to, 16, 64)
+		path := strings.TrimLeft(fields[5], " ")
+		// Segments that share the file's first page all map it.
+		if strings.Trim(fields[2], "0") == "" && strings.HasPrefix(path, "/") && path != baseFile {
+			base, baseFile = start, path
+		}
+		if strings.Contains(fields[1], "x") {
+			if path != baseFile {
+				path = ""
+			}
+			code = append(code, mapping{start: start, end: end, base: base, path: path})
+		}
+	}
+	return code
+}
+
+// readHeaders reads the ELF file that begins at an offset. It returns the
+// address of that file's first byte, and its build id. Package debug/elf would
+// add a megabyte to every rank, and needs the section headers.
+func readHeaders(path string, offset int64) (first uint64, buildID string, ok bool) {
+	file, err := os.Open(path)
+	if err != nil {
+		return 0, "", false
+	}
+	defer file.Close()
+	image := io.NewSectionReader(file, offset, math.MaxInt64-offset)
+	read := func(at, length uint64) []byte {
+		data := make([]byte, min(length, 1<<16))
+		if _, err := image.ReadAt(data, int64(at)); err != nil {
+			return nil
+		}
+		return data
+	}
+	const headerBytes, segmentBytes, load, note = 64, 56, 1, 4
+	order := binary.NativeEndian
+	header := read(0, headerBytes)
+	if header == nil || string(header[:4]) != "\x7fELF" {
+		return 0, "", false
+	}
+	segments := read(order.Uint64(header[32:]), segmentBytes*uint64(order.Uint16(header[56:])))
+	for ; len(segments) >= segmentBytes; segments = segments[segmentBytes:] {
+		kind, at, address, length := order.Uint32(segments), order.Uint64(segments[8:]), order.Uint64(segments[16:]), order.Uint64(segments[32:])
+		if kind == load && !ok {
+			first, ok = address-at, true
+		}
+		if kind == note && buildID == "" {
+			if offset != 0 {
+				at = address - first
+			}
+			buildID = findBuildID(read(at, length))
+		}
+	}
+	return first, buildID, ok
+}
+
+func findBuildID(notes []byte) string {
+	const headerBytes, buildIDNote = 12, 3
+	padded := func(length uint32) uint64 { return (uint64(length) + 3) &^ 3 }
+	for len(notes) >= headerBytes {
+		nameBytes, valueBytes := binary.NativeEndian.Uint32(notes), binary.NativeEndian.Uint32(notes[4:])
+		value := headerBytes + padded(nameBytes)
+		if value+uint64(valueBytes) > uint64(len(notes)) {
+			break
+		}
+		if binary.NativeEndian.Uint32(notes[8:]) == buildIDNote && string(notes[headerBytes:value]) == "GNU\x00" {
+			return hex.EncodeToString(notes[value : value+uint64(valueBytes)])
+		}
+		notes = notes[min(value+padded(valueBytes), uint64(len(notes))):]
+	}
+	return ""
+}

@@ -1,0 +1,143 @@
+// Package process asks the system about the rank's own process: what it is,
+// which launch it belongs to, and which file holds an address.
+package process
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"commlens/profiler/config"
+	"commlens/profiler/format"
+)
+
+// self is this process in /proc. /proc/self is empty once main has exited.
+const self = "/proc/thread-self"
+
+// Environment holds the program's variables. Go's own are private.
+type Environment map[string]string
+
+// NewEnvironment reads NAME=value pairs.
+func NewEnvironment(pairs []string) Environment {
+	env := Environment{}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		env[name] = value
+	}
+	return env
+}
+
+func (env Environment) first(names ...string) string {
+	for _, name := range names {
+		if env[name] != "" {
+			return env[name]
+		}
+	}
+	return ""
+}
+
+// Describe returns what is known of the process from its start.
+func Describe(env Environment) format.Process {
+	p := format.Process{
+		PID:      os.Getpid(),
+		User:     env.first("USER", "LOGNAME"),
+		Command:  commandLine(self),
+		JobID:    env.first("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"),
+		Profiler: config.Version,
+		Settings: map[string]string{},
+	}
+	if p.User == "" {
+		p.User = strconv.Itoa(os.Getuid())
+	}
+	p.Host, _ = os.Hostname() // empty if unknown
+	if path, err := os.Readlink(self + "/exe"); err == nil {
+		p.Program = filepath.Base(strings.TrimSuffix(path, deleted))
+	} else if len(p.Command) > 0 {
+		p.Program = filepath.Base(p.Command[0])
+	}
+	for _, setting := range config.Settings {
+		if value, ok := env[setting.Name]; ok {
+			p.Settings[setting.Name] = value[:min(len(value), 4096)]
+		}
+	}
+	if online, err := os.ReadFile("/sys/devices/system/cpu/online"); err == nil {
+		p.HostCPUs = format.Count(cpuList(string(online)))
+	}
+	var allowed unix.CPUSet
+	if unix.SchedGetaffinity(0, &allowed) == nil {
+		p.CPUs = cpuRanges(&allowed)
+	} else { // over 1,024 CPUs
+		p.CPUs = cpuList(field(self+"/status", "Cpus_allowed_list"))
+	}
+	return p
+}
+
+// PeakResident returns the most memory that the process has held, in bytes.
+func PeakResident() uint64 {
+	kib, _ := strconv.ParseUint(strings.TrimSuffix(field(self+"/status", "VmHWM"), " kB"), 10, 64) // 0 if unknown
+	return kib << 10
+}
+
+// ThreadNs returns the CPU time that the calling thread has used.
+func ThreadNs() uint64 {
+	var used unix.Timespec
+	if unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) != nil {
+		return 0
+	}
+	return uint64(used.Nano())
+}
+
+func commandLine(folder string) []string {
+	const longest = 16 << 10
+	content, err := os.ReadFile(folder + "/cmdline")
+	if err != nil || len(content) == 0 {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(string(content[:min(len(content), longest)]), "\x00"), "\x00")
+}
+
+// field returns a value of a file of "Name: value" lines, or nothing.
+func field(path, name string) string {
+	content, _ := os.ReadFile(path) // an unreadable file has no fields
+	for line := range strings.Lines(string(content)) {
+		if value, ok := strings.CutPrefix(line, name+":"); ok {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
+// cpuList reads the kernel's notation, such as 0-3,8.
+func cpuList(list string) []format.Range {
+	var ranges []format.Range
+	for item := range strings.SplitSeq(strings.TrimSpace(list), ",") {
+		low, high, isRange := strings.Cut(item, "-")
+		if !isRange {
+			high = low
+		}
+		first, err1 := strconv.Atoi(low)
+		last, err2 := strconv.Atoi(high)
+		if err1 == nil && err2 == nil && first <= last {
+			ranges = append(ranges, format.Range{First: first, Stride: 1, Count: last - first + 1})
+		}
+	}
+	return ranges
+}
+
+func cpuRanges(set *unix.CPUSet) []format.Range {
+	var ranges []format.Range
+	for cpu, left := 0, set.Count(); left > 0; cpu++ {
+		if !set.IsSet(cpu) {
+			continue
+		}
+		if cpu == 0 || !set.IsSet(cpu-1) {
+			ranges = append(ranges, format.Range{First: cpu, Stride: 1})
+		}
+		ranges[len(ranges)-1].Count++
+		left--
+	}
+	return ranges
+}

@@ -1,0 +1,61 @@
+package track
+
+import (
+	"commlens/profiler/event"
+	"commlens/profiler/format"
+)
+
+// mostFiles bounds the names kept; later ones share an entry.
+const mostFiles = 256
+
+const otherFiles = "(other files)"
+
+type files struct {
+	fileList   []*format.File
+	fileByName map[string]*format.File
+	openFiles  map[uint64]*format.File
+}
+
+func (f *files) named(name string) *format.File {
+	if f.fileByName == nil {
+		f.fileByName, f.openFiles = map[string]*format.File{}, map[uint64]*format.File{}
+	}
+	if f.fileByName[name] == nil && len(f.fileList) >= mostFiles {
+		name = otherFiles
+	}
+	if f.fileByName[name] == nil {
+		f.fileByName[name] = &format.File{Name: name}
+		f.fileList = append(f.fileList, f.fileByName[name])
+	}
+	return f.fileByName[name]
+}
+
+func (f *files) open(call Call, handle uint64, name string) {
+	file := f.named(name)
+	f.openFiles[handle] = file
+	if call.Counted {
+		file.Opens++
+	}
+}
+
+func (t *Tracker) accessFile(call Call, e *event.Event) {
+	file := t.openFiles[e.Object]
+	if file == nil {
+		file = t.named(otherFiles)
+	}
+	traffic := &file.Read
+	if e.Op == event.Write {
+		traffic = &file.Written
+	}
+	posted := e.Flags&event.Posted != 0
+	if posted {
+		t.post(call, e, nil).traffic = traffic
+	}
+	switch {
+	case !call.Counted:
+	case e.Op == event.Write:
+		t.give(call.Site, traffic, e.Bytes)
+	case !posted:
+		t.obtain(call.Site, traffic, e.Bytes)
+	}
+}

@@ -1,0 +1,73 @@
+// Package track follows requests, communicators, windows and files, and credits
+// each transfer to its site and its peer.
+package track
+
+import (
+	"commlens/profiler/event"
+	"commlens/profiler/format"
+	"commlens/profiler/stats"
+	"commlens/profiler/table"
+)
+
+// Call is the call that a record belongs to.
+type Call struct {
+	Site    *stats.Site
+	Counted bool // false while MPI_Pcontrol has recording off
+}
+
+// Tracker holds one rank's state.
+type Tracker struct {
+	timeline *stats.Timeline
+	gaps     *stats.Gaps
+
+	objects  table.Table[communicator] // by their handles, and those of their windows and contexts
+	peers    table.Table[format.Peer]
+	requests requests
+	communicators
+	files
+}
+
+// New returns a tracker for a world of a size, which adds bytes to timeline.
+func New(worldSize int, timeline *stats.Timeline, gaps *stats.Gaps) *Tracker {
+	t := &Tracker{timeline: timeline, gaps: gaps}
+	t.communicators.start(worldSize)
+	return t
+}
+
+// Apply takes one record, with the payload that came before it.
+func (t *Tracker) Apply(call Call, e *event.Event, payload []byte) {
+	switch e.Op {
+	case event.Send:
+		t.Send(call, e)
+	case event.Receive:
+		t.Receive(call, e)
+	case event.Probe:
+		t.probe(e)
+	case event.Collective:
+		t.Collective(call, e)
+	case event.Put, event.Get, event.Fetch:
+		t.Access(call, e)
+	case event.Read, event.Write:
+		t.accessFile(call, e)
+	case event.Start:
+		t.start(call, e)
+	case event.Complete, event.Peek, event.Cancelled, event.Broken:
+		t.Complete(e)
+	case event.Cancel:
+		t.cancel(e)
+	case event.FreeRequest:
+		t.freeRequest(e)
+	case event.NewGroup:
+		t.newGroup(call, e, payload)
+	case event.Duplicate:
+		t.duplicate(call, e)
+	case event.Alias:
+		*t.objects.Place(e.Request) = t.objects.Get(e.Object)
+	case event.Name:
+		t.communicator(e.Object).name = string(payload)
+	case event.Release:
+		t.release(e)
+	case event.Open:
+		t.open(call, e.Object, string(payload))
+	}
+}
