@@ -34,7 +34,7 @@ func describeCycle(cycle []*node) Diagnosis {
 	var lastBegan time.Time
 	firstSaved := first.rank.saved
 	for _, n := range slices.Concat(cycle[at:], cycle[:at]) {
-		d.Ranks, d.Steps = append(d.Ranks, n.rank.rank), append(d.Steps, Step{n.rank.rank, n.wait.Operation})
+		d.Ranks, d.Steps = append(d.Ranks, n.rank.rank), append(d.Steps, n.wait.step(n.rank))
 		d.Certain = d.Certain && !n.doubtful
 		if began := n.rank.saved.Add(-time.Duration(n.thread.place.Since * float64(time.Second))); began.After(lastBegan) {
 			lastBegan = began

@@ -2,6 +2,7 @@ package status
 
 import (
 	"slices"
+	"strings"
 
 	"commlens/profiler/format"
 )
@@ -124,15 +125,16 @@ func (g *graph) addWait(n *node) {
 	case w.Kind == format.OperationCollective:
 		if w.communicator != 0 && w.members != nil {
 			c := g.collective(w)
-			c.inside = append(c.inside, Step{n.rank.rank, w.Operation})
+			c.inside = append(c.inside, w.step(n.rank))
 			n.needs = []*node{&c.node}
 		}
 	case w.Peer == format.AnyRank:
 		n.needs = []*node{g.wildcard(w.members)}
 	case w.Peer >= 0 && !g.matched(n.rank, w):
 		n.needs = []*node{g.peer(w.Peer)}
-		// A lock or a get needs its target only on some networks.
-		n.doubtful = n.doubtful || w.Kind == format.OperationOther
+		// A lock or a get needs its target only on some networks, and profiles
+		// show only the receiving half of a send-receive.
+		n.doubtful = n.doubtful || w.Kind == format.OperationOther || strings.Contains(strings.ToLower(w.Call), "sendrecv")
 		g.waits = append(g.waits, n)
 	}
 }
@@ -140,9 +142,15 @@ func (g *graph) addWait(n *node) {
 // matched reports whether the peer is in the other half of the same transfer.
 func (g *graph) matched(r *rank, w *wait) bool {
 	peer := g.ranks[w.Peer]
-	return peer != nil && peer.waitsIn(func(other wait) bool {
+	if peer == nil {
+		return false
+	}
+	otherHalf := func(other wait) bool {
 		return meets(r.rank, *w, peer.rank, other) || meets(peer.rank, other, r.rank, *w)
-	})
+	}
+	// A send that is still pending may have been received long ago.
+	underWay := w.Kind == format.OperationSend || peer.sentTo(r.rank) > w.received
+	return peer.waitsIn(otherHalf) || underWay && slices.ContainsFunc(peer.pending, otherHalf)
 }
 
 func meets(sender int, send wait, receiver int, receive wait) bool {

@@ -18,7 +18,9 @@ type job struct {
 	ranks   map[int]*rank
 	present []*rank // in order
 	world   *members
-	members map[string]*members // by their text, so that each list is kept once
+	// What many ranks have in common is kept once.
+	members map[string]*members
+	origins map[summary.Operation]*summary.Operation
 }
 
 // members lists the ranks of a communicator.
@@ -33,6 +35,7 @@ type rank struct {
 	// sequences holds the collectives that have returned, by communicator.
 	sequences map[uint64]uint64
 	sent      []sentCount // by peer
+	pending   []wait      // its requests, if it is in a call that can advance them
 }
 
 type sentCount struct {
@@ -49,16 +52,25 @@ type thread struct {
 
 // wait is an operation that a thread cannot go on without.
 type wait struct {
-	summary.Operation
+	*summary.Operation // shared, so without the next three
+	Peer, Tag          int
+	Since              float64
+
 	communicator uint64 // 0 if unknown
 	sequence     uint64
 	members      *members // of a collective, or the possible sources of a wildcard
 	received     uint64   // the messages that have come from Peer
 }
 
+func (w *wait) step(r *rank) Step {
+	step := Step{r.rank, *w.Operation}
+	step.Peer, step.Tag, step.Since = w.Peer, w.Tag, w.Since
+	return step
+}
+
 func newJob(worldSize int) *job {
 	return &job{
-		ranks: map[int]*rank{}, members: map[string]*members{},
+		ranks: map[int]*rank{}, members: map[string]*members{}, origins: map[summary.Operation]*summary.Operation{},
 		world: &members{[]format.Range{{Stride: 1, Count: worldSize}}},
 	}
 }
@@ -82,6 +94,11 @@ func (j *job) add(p *format.Profile, symbols *symbol.Resolver) *rank {
 			r.threads = append(r.threads, j.describeThread(p, t, symbols))
 		}
 	}
+	if slices.ContainsFunc(r.threads, func(t thread) bool { return t.activity == InCall }) {
+		for _, request := range p.Pending {
+			r.pending = append(r.pending, j.describeWait(p, request, symbols))
+		}
+	}
 	if len(r.threads) == 0 {
 		r.threads = []thread{{activity: Computing, place: summary.Operation{Since: units.FromNs(p.Times.WallNs)}}}
 	}
@@ -96,9 +113,8 @@ func (j *job) describeThread(p *format.Profile, recorded format.Thread, symbols 
 	case polls(p, recorded):
 		t.activity, t.any = Polling, true
 		t.place = summary.DescribeOperation(p, last, symbols)
-		operations = p.Pending
-		if call != nil && call.Peer != format.NoRank {
-			operations = []format.Operation{*call}
+		if operations = recorded.Awaited; call != nil && call.Peer != format.NoRank {
+			operations = []format.Operation{*call} // a probe
 		}
 	case call == nil:
 		t.activity, t.place = Computing, summary.DescribeOperation(p, last, symbols)
@@ -140,7 +156,12 @@ func polls(p *format.Profile, t format.Thread) bool {
 }
 
 func (j *job) describeWait(p *format.Profile, operation format.Operation, symbols *symbol.Resolver) wait {
-	w := wait{Operation: summary.DescribeOperation(p, operation, symbols), sequence: operation.Sequence}
+	origin := summary.DescribeOperation(p, operation, symbols)
+	w := wait{Peer: origin.Peer, Tag: origin.Tag, Since: origin.Since, sequence: operation.Sequence}
+	if origin.Peer, origin.Tag, origin.Since = 0, 0, 0; j.origins[origin] == nil {
+		j.origins[origin] = new(origin)
+	}
+	w.Operation = j.origins[origin]
 	if at := slices.IndexFunc(p.Peers, func(peer format.Peer) bool { return peer.Rank == operation.Peer }); at >= 0 {
 		w.received = p.Peers[at].Received.Messages
 	}

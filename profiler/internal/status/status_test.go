@@ -64,6 +64,12 @@ func TestDiagnoses(t *testing.T) {
 			block(w[0], "Send", 1)
 			block(w[1], "Recv", 0)
 		}, nil},
+		"long sends into posted receives": {2, func(w runtest.World) {
+			for i, r := range w {
+				block(r, "Send", 1-i)
+				r.Pending = []format.Operation{operation(r, "Recv", 1-i)}
+			}
+		}, nil},
 		"tags that differ": {2, func(w runtest.World) {
 			block(w[0], "Send", 1).Tag = 1
 			block(w[1], "Recv", 0)
@@ -120,7 +126,7 @@ func TestDiagnoses(t *testing.T) {
 			site := w[0].Call("MPI_Test", format.ClassCompletion, 0x20, 1000, 1, 0)
 			w[0].Sites[site].EmptyPolls = 1000
 			w[0].Threads[0] = format.Thread{LastSite: site, LastNs: 10 * second}
-			w[0].Pending = []format.Operation{operation(w[0], "Recv", 1)}
+			w[0].Threads[0].Awaited = []format.Operation{operation(w[0], "Recv", 1)}
 			block(w[1], "Recv", 0)
 		}, []string{"cycle [0 1] [1 0] false"}},
 	} {

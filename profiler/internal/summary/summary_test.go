@@ -124,6 +124,15 @@ func TestTimelinesOfDifferentResolutions(t *testing.T) {
 		[]summary.Interval{{End: 4, Wall: 7, Comm: 1, Volume: summary.Volume{BytesSent: 37}, HeapBytes: 9}})
 }
 
+func TestTimelinesOfSlightlyDifferentClocks(t *testing.T) {
+	world := runtest.NewWorld(3)
+	for i, binNs := range []uint64{1000, 1001, 999} {
+		world[i].Timeline = format.Timeline{BinNs: binNs, BytesSent: []uint64{1, 10}}
+	}
+	timeline := build(t, world, summary.Options{}).Timeline
+	runtest.Equal(t, "bytes", []uint64{timeline[0].BytesSent, timeline[len(timeline)-1].BytesSent}, []uint64{3, 30})
+}
+
 func TestCommunicatorsMergeAcrossMembers(t *testing.T) {
 	world := runtest.NewWorld(4)
 	for i, rank := range world {

@@ -6,7 +6,8 @@ import (
 )
 
 // timeline merges the ranks' timelines at the coarsest of their resolutions.
-// A rank doubles its bins as it runs, so a finer bin lies within a coarser one.
+// A rank doubles its bins as it runs, so a finer bin lies within a coarser one,
+// but for the error of its clock rate. A bin therefore goes where its middle is.
 type timeline struct {
 	binNs uint64
 	bins  []Interval
@@ -19,7 +20,7 @@ func (t *timeline) add(p *format.Profile) {
 		finer := *t
 		*t = timeline{binNs: source.BinNs}
 		for i, bin := range finer.bins {
-			t.merge(uint64(i)*finer.binNs, bin)
+			t.merge(uint64(i)*finer.binNs+finer.binNs/2, bin)
 		}
 	}
 	for i := range length {
@@ -31,15 +32,15 @@ func (t *timeline) add(p *format.Profile) {
 		}
 		startNs := uint64(i) * source.BinNs
 		livedNs := min(source.BinNs, max(p.Times.SavedNs, startNs)-startNs)
-		t.merge(startNs, Interval{
+		t.merge(startNs+source.BinNs/2, Interval{
 			Wall: units.FromNs(livedNs), Comm: units.FromNs(at(source.CommNs)),
 			Volume: Volume{at(source.BytesSent), at(source.BytesReceived)}, HeapBytes: at(source.HeapBytes),
 		})
 	}
 }
 
-func (t *timeline) merge(startNs uint64, part Interval) {
-	index := int(startNs / t.binNs)
+func (t *timeline) merge(momentNs uint64, part Interval) {
+	index := int(momentNs / t.binNs)
 	for len(t.bins) <= index {
 		t.bins = append(t.bins, Interval{})
 	}
