@@ -1,0 +1,94 @@
+package tests
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	"commlens/tests/testbed"
+)
+
+type statusJSON struct {
+	State  string
+	Groups []struct {
+		Ranks          []int
+		Activity, Call string
+		Line           int
+	}
+	Diagnoses []struct {
+		Kind     string
+		Ranks    []int
+		WaitsFor []int `json:"waits_for"`
+		Certain  bool
+	}
+}
+
+// facts returns a status as lines that a test can state in advance.
+func (s statusJSON) facts() []string {
+	facts := []string{s.State}
+	for _, g := range s.Groups {
+		facts = append(facts, fmt.Sprint(g.Ranks, " ", g.Activity, " ", g.Call))
+	}
+	for _, d := range s.Diagnoses {
+		facts = append(facts, fmt.Sprint(d.Kind, " ", d.Ranks, d.WaitsFor, d.Certain))
+	}
+	return facts
+}
+
+func TestStatusExplainsAHang(t *testing.T) {
+	const source = "programs/deadlocks.c"
+	for hang, want := range map[string][]string{
+		"ring":       {"[0 1 2] in_call MPI_Recv", "cycle [0 1 2] [1 2 0] true"},
+		"requests":   {"[2] in_call MPI_Recv", "[0 1] in_call MPI_Waitall", "cycle [0 1] [1 0] true"},
+		"collective": {"[1] computing MPI_Barrier", "[0 2] in_call MPI_Allreduce", "collective_not_reached [0 2] [1] false"},
+		"polling": {"[0] polling MPI_Test", "[1 2] in_call MPI_Barrier",
+			"cycle [0 2] [2 0] false", "collective_not_reached [1 2] [0] false"},
+	} {
+		t.Run(hang, func(t *testing.T) {
+			forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+				hung := start(t, mpi, job{Ranks: 3, Command: []string{compile(t, mpi, source), hang}, Env: []string{"COMMLENS_SNAPSHOT=100ms"}})
+				var got statusJSON
+				shows := func(state string) func() bool {
+					return func() bool {
+						got = statusJSON{}
+						outcome := runCommand(t, testbed.Tool(), "status", hung.Dir, "--json")
+						return json.Unmarshal([]byte(outcome.Stdout), &got) == nil && slices.Equal(got.facts(), append([]string{state}, want...))
+					}
+				}
+				defer func() { t.Logf("the last status: %q", got.facts()) }()
+				hung.await(t, fmt.Sprintf("%q", want), shows("running"))
+				hung.Kill()
+				// The launcher can be gone a moment before its ranks are.
+				for tries := 0; !shows("dead")(); tries++ {
+					if tries == 100 {
+						t.Fatal("the status of the killed job differs")
+					}
+				}
+				if hang == "ring" {
+					checkRing(t, hung.Dir, lineOf(t, source, "in the ring"))
+				}
+			})
+		})
+	}
+}
+
+func checkRing(t *testing.T, dir string, line int) {
+	t.Helper()
+	text := outputOf(t, testbed.Tool(), "status", dir)
+	for _, want := range []string{"0 -> 1 -> 2 -> 0", fmt.Sprintf("rank 2: MPI_Recv from rank 0, tag 7 at ring (deadlocks.c:%d)", line)} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%q is missing from:\n%s", want, text)
+		}
+	}
+	report := reportOf(t, dir)
+	if len(report.InFlight) != 3 || report.Findings[0].Kind != "partial" {
+		t.Fatalf("got the calls in flight %+v and the findings %+v", report.InFlight, report.Findings)
+	}
+	for rank, call := range report.InFlight {
+		if call.Rank != rank || call.Call != "MPI_Recv" || call.Peer != (rank+1)%3 || call.Tag != 7 || call.Line != line || call.SinceS < 0.1 {
+			t.Errorf("rank %d has in flight %+v", rank, call)
+		}
+	}
+}
