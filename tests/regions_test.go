@@ -59,7 +59,7 @@ func TestRegions(t *testing.T) {
 	}
 	entries := maps.Clone(barriers)
 	delete(entries, "")
-	entries["before init"], entries["closed"] = 1, 1
+	entries["before init"], entries["closed"], entries["after finalize"] = 1, 1, 1
 
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		for _, flags := range [][]string{{"-pie", "-fPIE"}, {"-no-pie", "-fno-PIE"}} {

@@ -85,10 +85,11 @@ contains
 
   subroutine by_parity
     HANDLE(MPI_Comm) :: half
-    integer :: members
+    ! For a scalar here, gfortran's line table gives the call the wrong line.
+    integer :: members(1)
     call MPI_Comm_split(MPI_COMM_WORLD, mod(rank, 2), rank, half IERROR)
-    call MPI_Comm_size(half, members IERROR)
-    if (members /= 2) error stop 'split'
+    call MPI_Comm_size(half, members(1) IERROR)
+    if (members(1) /= 2) error stop 'split'
     call MPI_Comm_free(half IERROR)
   end subroutine
 
