@@ -151,6 +151,15 @@ func TestRunPassesSignalsOn(t *testing.T) {
 	})
 }
 
+// A second SIGTERM makes mpirun quit and leave its ranks behind.
+func TestRunDoesNotRepeatASignalToItsGroup(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		const script = `trap "echo signalled" TERM; kill -TERM 0; for i in 1 2 3 4 5 6 7 8; do sleep 0.1; done`
+		r := run(t, mpi, job{Unprofiled: true, Command: []string{needCommand(t, "setsid"), "--wait", testbed.Tool(), "run", "sh", "-c", script}})
+		wantText(t, r.Stdout, 1, "signalled")
+	})
+}
+
 func TestRunSaysWhyThereIsNoProfile(t *testing.T) {
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		for _, c := range []struct {

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"os/signal"
 	"syscall"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 // StartError says that a command could not be started.
@@ -53,21 +50,10 @@ func (p *Plan) Exec() error {
 	return p.start(func(path string, arguments []string) error { return syscall.Exec(path, arguments, p.Environ) })
 }
 
-// relayed are the signals that users and schedulers send to a launcher.
-var relayed = []os.Signal{
-	syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGABRT,
-	syscall.SIGUSR1, syscall.SIGUSR2, syscall.SIGALRM, syscall.SIGXCPU,
-}
-
 // Run runs the command to its end, and passes signals on to it.
 func (p *Plan) Run() (syscall.WaitStatus, error) {
-	signals := make(chan os.Signal, len(relayed))
-	for _, s := range relayed {
-		if !signal.Ignored(s) { // under nohup, the command must inherit that
-			signal.Notify(signals, s)
-		}
-	}
-	defer signal.Stop(signals)
+	r := newRelay()
+	defer r.stop()
 	var child *os.Process
 	if err := p.start(func(path string, arguments []string) (err error) {
 		child, err = os.StartProcess(path, arguments, &os.ProcAttr{Env: p.Environ, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
@@ -75,39 +61,12 @@ func (p *Plan) Run() (syscall.WaitStatus, error) {
 	}); err != nil {
 		return 0, err
 	}
-	ended := make(chan struct{})
-	defer close(ended)
-	go relay(signals, child, ended)
+	go r.serve(child)
 	state, err := child.Wait()
 	if err != nil {
 		return 0, err
 	}
 	return state.Sys().(syscall.WaitStatus), nil
-}
-
-func relay(signals <-chan os.Signal, child *os.Process, ended <-chan struct{}) {
-	for {
-		select {
-		case <-ended:
-			return
-		case s := <-signals:
-			// The terminal signals the child itself, and mpirun takes a second
-			// interrupt as an order to quit without cleaning up.
-			if fromKeyboard := s == syscall.SIGINT || s == syscall.SIGQUIT; !fromKeyboard || !inForeground() {
-				_ = child.Signal(s) // it may have just ended
-			}
-		}
-	}
-}
-
-func inForeground() bool {
-	terminal, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
-	}
-	defer func() { _ = terminal.Close() }()
-	group, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCGPGRP)
-	return err == nil && group == syscall.Getpgrp()
 }
 
 // Mimic returns the exit status that stands for how a child ended. If a signal

@@ -96,6 +96,9 @@ func (p *summaryPage) files() {
 func (p *summaryPage) timeline() {
 	t := newTable("Timeline", ">Sent", ">Received", ">Heap", ">Communication", "")
 	for _, interval := range p.CoarseTimeline(max(p.limit(16, len(p.Timeline)), 1)) {
+		if interval.Wall == 0 {
+			continue // all ranks are in init or finalize
+		}
 		share := units.Share(interval.Comm, interval.Wall)
 		t.add("from "+units.Seconds(interval.Start), bytesOrBlank(interval.BytesSent), bytesOrBlank(interval.BytesReceived),
 			bytesOrBlank(interval.HeapBytes), units.Percent(share), p.bar(share, 32))

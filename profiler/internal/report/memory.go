@@ -35,7 +35,7 @@ func Memory(usage *memory.Usage, style Style, rows int) string {
 	for _, site := range heap.Sites[:shown] {
 		t.add(site.Call, units.Count(site.Allocations), units.Bytes(site.PeakBytes), units.Bytes(site.LiveBytes), site.String())
 		for _, caller := range site.Callers {
-			t.note("      called from " + caller.String())
+			t.note(calledFrom + caller.String())
 		}
 	}
 	p.tables(t)

@@ -8,6 +8,7 @@ import (
 
 	"commlens/profiler/internal/findings"
 	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/symbol"
 	"commlens/profiler/internal/units"
 )
 
@@ -75,7 +76,7 @@ func Summary(s *summary.Summary, found []findings.Finding, view View) string {
 	p.details()
 	if view.Rows == 0 && len(view.Show) == 0 {
 		p.gap()
-		p.line("Counts, times and bytes are sums over ranks. More: commlens report --all, or --help.")
+		p.line("Counts, times and bytes are sums over ranks. More: commlens report RUN --all, or --help.")
 	}
 	return p.text.String()
 }
@@ -121,12 +122,14 @@ func (p *summaryPage) budget() {
 	t, e := p.Totals, p.Efficiency
 	p.gap()
 	p.heading("Time")
+	besides := ""
 	if p.Region == "" {
-		p.line("  Elapsed        %s, besides %s in init and %s in finalize",
-			units.Seconds(t.Elapsed), units.Seconds(t.MaxInit), units.Seconds(t.MaxFinalize))
-	} else {
-		p.line("  Elapsed        %s", units.Seconds(t.Elapsed))
+		besides = fmt.Sprintf(", besides %s in init", units.Seconds(t.MaxInit))
+		if t.MaxFinalize > 0 {
+			besides += fmt.Sprintf(" and %s in finalize", units.Seconds(t.MaxFinalize))
+		}
 	}
+	p.line("  Elapsed        %s%s", units.Seconds(t.Elapsed), besides)
 	p.line("  Communication  %s of the time, %s per rank",
 		units.Percent(units.Share(t.Comm, t.Wall)), units.Seconds(t.Comm/float64(len(p.Ranks))))
 	p.line("  Efficiency     %s parallel = %s load balance x %s communication",
@@ -188,21 +191,30 @@ func (p *summaryPage) sites() *table {
 		if p.view.Rows != AllRows {
 			where.Function = shorten(where.Function, 48)
 		}
-		text := where.String()
-		if len(site.Callers) > 0 && !p.shows(showPaths) {
-			caller := site.Callers[0]
-			caller.Function = ""
-			text += " < " + caller.String()
-		}
 		share, _ := p.share(site.Counters)
-		t.add(site.Call, units.Count(site.Count), units.Seconds(site.Time), share, text)
-		for _, caller := range site.Callers {
-			if p.shows(showPaths) {
-				t.note("      called from " + caller.String())
-			}
+		t.add(site.Call, units.Count(site.Count), units.Seconds(site.Time), share, where.String())
+		for _, line := range p.callers(site.Callers) {
+			t.note(calledFrom + line)
 		}
 	}
 	return t
+}
+
+const calledFrom = "      called from "
+
+// callers returns a line for each frame, or one with as many frames as fit.
+func (p *summaryPage) callers(frames []symbol.Location) []string {
+	var lines []string
+	for _, frame := range frames {
+		if len(lines) == 0 || p.shows(showPaths) {
+			lines = append(lines, frame.String())
+		} else if longer := lines[0] + " < " + frame.String(); width(calledFrom+longer+" < ...") <= p.Width {
+			lines[0] = longer
+		} else {
+			return []string{lines[0] + " < ..."}
+		}
+	}
+	return lines
 }
 
 // sizes joins neighbouring bins until they fit the screen.

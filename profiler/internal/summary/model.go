@@ -210,7 +210,7 @@ type File struct {
 type Interval struct {
 	Start float64 `json:"start_s"`
 	End   float64 `json:"end_s"`
-	Wall  float64 `json:"wall_s"` // how much of it the ranks lived through
+	Wall  float64 `json:"wall_s"` // the ranks' time in it between init and finalize
 	Comm  float64 `json:"comm_s"`
 	Volume
 	HeapBytes uint64 `json:"heap_bytes"` // the most on any rank

@@ -112,7 +112,7 @@ func TestRegionsIncludeTheirChildren(t *testing.T) {
 
 func TestTimelinesOfDifferentResolutions(t *testing.T) {
 	world := runtest.NewWorld(2)
-	world[0].Times.SavedNs = 3 * second
+	world[0].Times.WallNs = 3 * second
 	world[0].Timeline = format.Timeline{BinNs: second, BytesSent: []uint64{1, 2, 4}, HeapBytes: []uint64{5, 9, 1}}
 	world[1].Timeline = format.Timeline{BinNs: 2 * second, BytesSent: []uint64{10, 20}, CommNs: []uint64{second}}
 	s := build(t, world, summary.Options{})

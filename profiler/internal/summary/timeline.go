@@ -31,9 +31,10 @@ func (t *timeline) add(p *format.Profile) {
 			return 0
 		}
 		startNs := uint64(i) * source.BinNs
-		livedNs := min(source.BinNs, max(p.Times.SavedNs, startNs)-startNs)
+		within := func(momentNs uint64) uint64 { return min(max(momentNs, startNs), startNs+source.BinNs) }
+		wallNs := within(p.Times.BeginNs+p.Times.WallNs+p.Times.PausedNs) - within(p.Times.BeginNs)
 		t.merge(startNs+source.BinNs/2, Interval{
-			Wall: units.FromNs(livedNs), Comm: units.FromNs(at(source.CommNs)),
+			Wall: units.FromNs(wallNs), Comm: units.FromNs(at(source.CommNs)),
 			Volume: Volume{at(source.BytesSent), at(source.BytesReceived)}, HeapBytes: at(source.HeapBytes),
 		})
 	}

@@ -5,9 +5,9 @@
 #include <stdio.h>
 
 void mark(void) {
-    void *address = __builtin_return_address(0);
-    Dl_info info;
-    struct link_map *map;
-    dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP);
-    printf("%lu\n", (unsigned long)address - map->l_addr);
+  void *address = __builtin_return_address(0);
+  Dl_info info;
+  struct link_map *map;
+  dladdr1(address, &info, (void **)&map, RTLD_DL_LINKMAP);
+  printf("%lu\n", (unsigned long)address - map->l_addr);
 }
