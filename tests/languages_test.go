@@ -82,6 +82,18 @@ func checkFortran(t *testing.T, r *result) {
 	}
 }
 
+func TestFortranCallbacks(t *testing.T) {
+	const source = "programs/fortran_callbacks.f90"
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		report := run(t, mpi, job{Ranks: 2, Command: []string{compile(t, mpi, source)}}).report(t)
+		checkOnlyCalls(t, report, map[string]totals{
+			"MPI_Init": {2}, "MPI_Comm_create_keyval": {2}, "MPI_Comm_set_attr": {2 * 2}, "MPI_Comm_delete_attr": {2},
+			"MPI_Barrier": {2 * 2}, "MPI_Finalize": {2},
+		})
+		checkSite(t, report, source, "MPI_Barrier(", "on_delete", 2*2)
+	})
+}
+
 func TestCPlusPlus(t *testing.T) {
 	const source = "programs/objects.cpp"
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {

@@ -26,6 +26,10 @@ func TestSHMEMBytes(t *testing.T) {
 	})
 }
 
+func TestStartPEs(t *testing.T) {
+	forEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) { runExpecting(t, shmem, 2, "programs/start_pes.c") })
+}
+
 type symmetricJSON struct {
 	PeakBytes uint64 `json:"peak_bytes"`
 	LiveBytes uint64 `json:"live_bytes"`

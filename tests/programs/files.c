@@ -71,6 +71,10 @@ int main(int argc, char **argv) {
     open_file("short.dat");
     READS(20, COUNTED(MPI_File_read_at)(file, 60, in, 100, MPI_INT, ignore));
     REQUIRE(in[4] == 2);
+    READS(12, COUNTED(MPI_File_iread_at)(file, 68, in, 3, MPI_INT, &request));
+    finish(&request);
+    CALL(MPI_File_seek(file, 72, MPI_SEEK_SET));
+    READS(8, COUNTED(MPI_File_read)(file, in, 100, MPI_INT, ignore));
     READS(0, COUNTED(MPI_File_read_at)(file, 80, in, 100, MPI_INT, ignore));
     CALL(MPI_File_close(&file));
   }

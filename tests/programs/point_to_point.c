@@ -201,6 +201,39 @@ static void communicators(void) {
   MPI_Comm_free(&half);
 }
 
+/* Sends round a communicator that is the world in reverse, and frees it. */
+static void use_reversed(const char *maker, MPI_Comm *comm) {
+  CASE("a communicator from %s", maker) {
+    exchange(5, MPI_INT, 3 - right, MPI_ANY_SOURCE, *comm, 20, 20);
+    expect_ring(20);
+  }
+  MPI_Comm_free(comm);
+}
+
+static void constructors(void) {
+  MPI_Comm comm, grid, half, between, reversed = reversed_world();
+  MPI_Group group;
+  MPI_Request request;
+  MPI_Comm_group(reversed, &group);
+  MPI_Comm_idup(reversed, &comm, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  use_reversed("MPI_Comm_idup", &comm);
+  MPI_Comm_create(WORLD, group, &comm);
+  use_reversed("MPI_Comm_create", &comm);
+  MPI_Comm_create_group(WORLD, group, 0, &comm);
+  use_reversed("MPI_Comm_create_group", &comm);
+  MPI_Comm_split_type(WORLD, MPI_COMM_TYPE_SHARED, -rank, MPI_INFO_NULL, &comm);
+  use_reversed("MPI_Comm_split_type", &comm);
+  MPI_Cart_create(reversed, 2, (int[]){1, 4}, (int[]){0, 0}, 0, &grid);
+  MPI_Cart_sub(grid, (int[]){0, 1}, &comm);
+  use_reversed("MPI_Cart_sub", &comm);
+  MPI_Comm_split(WORLD, rank / 2, -rank, &half);
+  MPI_Intercomm_create(half, 0, WORLD, rank < 2 ? 3 : 1, 6, &between);
+  MPI_Intercomm_merge(between, rank < 2, &comm);
+  use_reversed("MPI_Intercomm_merge", &comm);
+  MPI_Group_free(&group);
+}
+
 static void require_error(const char *call, int code, int want) {
   int class;
   MPI_Error_class(code, &class);
@@ -238,6 +271,7 @@ int main(int argc, char **argv) {
   derived_types();
   probes();
   communicators();
+  constructors();
   errors();
   CASE("direct calls to PMPI") {
     PMPI_Sendrecv(out, 1, MPI_INT, right, 9, in, 1, MPI_INT, left, 9, WORLD, MPI_STATUS_IGNORE);
