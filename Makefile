@@ -55,9 +55,12 @@ test-mpi:
 	$(conda) $(MAKE) build BUILD="$(BUILD)" COMPILERS="$$(echo $(wrappers) | tr ' ' ';')"
 	TEST_MPI_PREFIX="$(abspath $(MPI_PREFIX))" $(GO_TEST) -exec "$(CURDIR)/tests/loopback.sh" ./tests
 
+# MPICH's Fortran modules need conda's gfortran. With Open MPI's, that compiler
+# gives calls the wrong source lines, and the system's works.
+CONDA_EXTRA_mpich := gfortran
 $(CACHE)/conda-%/bin/mpicc:
 	@command -v micromamba >/dev/null || { echo "micromamba is not on the PATH" >&2; exit 1; }
-	micromamba create -y -p "$(CACHE)/conda-$*" --override-channels -c conda-forge '$*=5' 'mpi4py=4' gfortran
+	micromamba create -y -p "$(CACHE)/conda-$*" --override-channels -c conda-forge '$*=5' 'mpi4py=4' $(CONDA_EXTRA_$*)
 
 test-conda: $(CACHE)/conda-openmpi/bin/mpicc $(CACHE)/conda-mpich/bin/mpicc
 	$(MAKE) test-mpi MPI_PREFIX="$(CACHE)/conda-openmpi"
