@@ -26,9 +26,14 @@ type Config struct {
 	// Snapshot is 0 for the default, which depends on the job's size, and
 	// negative for never.
 	Snapshot time.Duration
-	Disable  bool
-	Quiet    bool
-	Launch   string
+	// TraceLimit is the most bytes of trace per rank.
+	TraceLimit uint64
+	Trace      bool
+	// RuntimeMemory and Targets are the parts of COMMLENS_MEMORY.
+	RuntimeMemory, Targets bool
+	Disable                bool
+	Quiet                  bool
+	Launch                 string
 }
 
 // Setting describes one environment variable.
@@ -59,6 +64,21 @@ var Settings = []Setting{
 		parse: parseSnapshot,
 	},
 	{
+		Name: "COMMLENS_TRACE", Flag: "trace", Default: "off",
+		Help:  "also record every call in order",
+		parse: func(c *Config, v string) (err error) { c.Trace, err = parseSwitch(v); return err },
+	},
+	{
+		Name: "COMMLENS_TRACE_LIMIT", Flag: "trace-limit", Value: "size", Default: "1GiB",
+		Help:  "where a rank's trace stops, such as 200MB or 8GiB",
+		parse: parseTraceLimit,
+	},
+	{
+		Name: "COMMLENS_MEMORY", Flag: "memory", Value: "parts", Default: "off",
+		Help:  "more about memory: runtime (the library's own allocations), targets (traffic by array), or both with a comma",
+		parse: parseMemory,
+	},
+	{
 		Name: "COMMLENS_DISABLE", Flag: "disable", Default: "off",
 		Help:  "record nothing",
 		parse: func(c *Config, v string) (err error) { c.Disable, err = parseSwitch(v); return err },
@@ -81,7 +101,7 @@ func (s Setting) Check(value string) error { return s.parse(&Config{}, value) }
 // Parse reads the settings from NAME=value pairs. A setting that it cannot use
 // keeps its default and gets one warning.
 func Parse(environ []string) (Config, []string) {
-	config := Config{Depth: 1}
+	config := Config{Depth: 1, TraceLimit: 1 << 30}
 	var warnings []string
 	for _, pair := range environ {
 		name, value, _ := strings.Cut(pair, "=")

@@ -101,8 +101,14 @@ func TestExitStatus(t *testing.T) {
 }
 
 func TestJSONIsDocumentedAndHasNoNull(t *testing.T) {
-	page, err := os.ReadFile("../../../docs/commands.md")
+	var page []byte
+	names, err := filepath.Glob("../../../docs/*.md")
 	runtest.Check(t, err)
+	for _, name := range names {
+		content, err := os.ReadFile(name)
+		runtest.Check(t, err)
+		page = append(page, content...)
+	}
 	var visit func(path string, value any)
 	visit = func(path string, value any) {
 		switch value := value.(type) {
@@ -115,7 +121,7 @@ func TestJSONIsDocumentedAndHasNoNull(t *testing.T) {
 		case map[string]any:
 			for key, entry := range value {
 				if !strings.Contains(string(page), "`"+key+"`") {
-					t.Fatalf("docs/commands.md lacks %s.%s", path, key)
+					t.Fatalf("the docs lack %s.%s", path, key)
 				}
 				visit(path+"."+key, entry)
 			}
@@ -136,7 +142,7 @@ func TestJSONIsDocumentedAndHasNoNull(t *testing.T) {
 		_, help, _ := commlens("help", command)
 		for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(help, -1) {
 			if !strings.Contains(string(page), "`"+flag) {
-				t.Errorf("docs/commands.md lacks %s %s", command, flag)
+				t.Errorf("the docs lack %s %s", command, flag)
 			}
 		}
 	}
