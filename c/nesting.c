@@ -5,7 +5,7 @@
 #include "message.h"
 #include "record.h"
 
-void cl_push(cl_thread *t) {
+static void push(cl_thread *t) {
   __typeof__(&t->outer[0]) outer = &t->outer[t->nesting++];
   outer->place = t->place;
   outer->event = *t->event;
@@ -36,7 +36,7 @@ static void abandon(cl_thread *t) {
 }
 
 /* Returns the thread, free for a new call, if that call is the user's. */
-cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
+static cl_thread *admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
   cl_thread *t = cl_self;
   if (!cl_is_attached(t))
     return cl_attach();
@@ -53,7 +53,7 @@ cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
     cl_note("!calls from callbacks nested more than %d deep were not recorded", CL_MAX_NESTING);
     return NULL;
   }
-  cl_push(t);
+  push(t);
   return t;
 }
 
@@ -62,7 +62,7 @@ cl_thread *cl_enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame)
   if (t->place.expected == function) {
     t->place.expected = CL_NO_FUNCTION;
     caller = t->place.fortran_caller;
-  } else if (!(t = cl_admit(function, caller, frame))) {
+  } else if (!(t = admit(function, caller, frame))) {
     return NULL;
   }
   if (t->depth)
@@ -70,9 +70,41 @@ cl_thread *cl_enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame)
   return cl_begin(t, function, caller, frame, t->place.flags);
 }
 
-/* Counts a call that the Fortran binding served without its C function. */
-void cl_count_unseen(cl_thread *t) {
-  cl_enter_slowly(t->place.expected, 0, t->place.frame);
-  t->event->enter = t->event->exit = cl_ticks();
-  cl_publish(t);
+cl_thread *cl_fortran_enter(uint16_t function, uintptr_t caller, uintptr_t frame) {
+  cl_thread *t = cl_self;
+  if (CL_RARE(t->place.frame) && !(t = admit(function, caller, frame)))
+    return NULL;
+  t->place.frame = t->place.fortran_frame = frame;
+  t->place.fortran_caller = caller;
+  t->place.expected = function;
+  return t;
+}
+
+void cl_fortran_leave(cl_thread *t) {
+  if (CL_RARE(!t))
+    return;
+  if (CL_RARE(t->place.expected != CL_NO_FUNCTION)) { /* the binding needed no C function */
+    cl_enter_slowly(t->place.expected, 0, t->place.frame);
+    t->event->enter = t->event->exit = cl_ticks();
+    cl_publish(t);
+  }
+  t->place.frame = t->place.fortran_frame = 0;
+  if (CL_RARE(t->nesting))
+    cl_pop(t);
+}
+
+cl_thread *cl_enter_and_start(uint16_t function, uintptr_t caller, uintptr_t frame) {
+  cl_thread *t = cl_enter(function, caller, frame);
+  if (t)
+    cl_start(t);
+  return t;
+}
+
+void cl_stop_and_leave(cl_thread *t, bool failed) {
+  if (!t)
+    return;
+  cl_stop(t);
+  if (failed)
+    cl_fail(t);
+  cl_leave(t);
 }

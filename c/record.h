@@ -58,11 +58,16 @@ void cl_add_data(cl_thread *t, const void *data, size_t length);
 void cl_annotate(uint8_t op, const void *data, size_t length);
 
 /* nesting.c */
-cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame);
 cl_thread *cl_enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame);
-void cl_push(cl_thread *t);
 void cl_pop(cl_thread *t);
-void cl_count_unseen(cl_thread *t);
+/* A Fortran entry touches no argument. It notes its caller and calls the real
+ * binding, whose call of the expected C function is then recorded. */
+cl_thread *cl_fortran_enter(uint16_t function, uintptr_t caller, uintptr_t frame);
+void cl_fortran_leave(cl_thread *t);
+
+/* The whole of a call that is only timed, out of line: there are hundreds. */
+cl_thread *cl_enter_and_start(uint16_t function, uintptr_t caller, uintptr_t frame);
+void cl_stop_and_leave(cl_thread *t, bool failed);
 
 /* callers.c */
 bool cl_is_callback(uintptr_t caller);
@@ -139,26 +144,6 @@ CL_INLINE void cl_leave(cl_thread *t) {
   t->place.direct = false;
   t->place.frame = t->place.fortran_frame;
   if (CL_RARE(t->nesting) && !t->place.fortran_frame)
-    cl_pop(t);
-}
-
-/* A Fortran entry touches no argument. It notes its caller and calls the real
- * binding, whose call of the expected C function is then recorded. */
-CL_INLINE cl_thread *cl_fortran_enter(uint16_t function, uintptr_t caller, uintptr_t frame) {
-  cl_thread *t = cl_self;
-  if (CL_RARE(t->place.frame) && !(t = cl_admit(function, caller, frame)))
-    return NULL;
-  t->place.frame = t->place.fortran_frame = frame;
-  t->place.fortran_caller = caller;
-  t->place.expected = function;
-  return t;
-}
-
-CL_INLINE void cl_fortran_leave(cl_thread *t) {
-  if (CL_RARE(t->place.expected != CL_NO_FUNCTION))
-    cl_count_unseen(t);
-  t->place.frame = t->place.fortran_frame = 0;
-  if (CL_RARE(t->nesting))
     cl_pop(t);
 }
 

@@ -39,7 +39,7 @@ typedef struct {
   int64_t start_unix_ns;
   cl_clock now;
   int32_t reason, code;
-  uint64_t call_ticks;
+  uint64_t tracing, call_ticks;
   uint64_t notes_length;
   char notes[CL_NOTE_BYTES];
 } cl_process;

@@ -192,6 +192,9 @@ static int start_go(void) {
 
 static void *work(void *unused) {
   prctl(PR_SET_NAME, CL_THREAD_NAME);
+  /* Go's monitor thread inherits this, and then cannot interrupt a batch every
+   * 20 microseconds. */
+  prctl(PR_SET_TIMERSLACK, 5000000);
   leave_descriptors();
   uint32_t starting = STARTING;
   if (start_go() >= 0)

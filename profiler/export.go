@@ -26,12 +26,7 @@ func (r *recorder) look(t *thread) sighting {
 	seen.awaited = slices.Clone(t.ring.Awaited[:min(atomic.LoadUint64(&t.ring.AwaitedCount), event.MaxAwaited)])
 	inFlight := atomic.LoadUint64(&slot.Exit) < enter && atomic.LoadUint64(&slot.Enter) == enter
 	if inFlight && seen.call.Flags&event.Continued == 0 && atomic.LoadUint64(&t.ring.Head) == head {
-		// The path is this call's only if nothing lies between, and is needed again.
-		in := thread{region: t.region}
-		if head == t.next {
-			in.path = t.path
-		}
-		seen.site = r.site(&in, &seen.call)
+		seen.site = r.site(t.region, &seen.call, t.pathOf(&seen.call))
 		r.tracker.Prepare(&seen.call)
 	}
 	return seen
@@ -53,6 +48,7 @@ func (r *recorder) export(now event.Clock) *format.Profile {
 	for _, t := range r.threads {
 		end = max(end, t.lastTick)
 	}
+	r.prepareMemory(end)
 	life, timeline := r.life, r.timeline
 	life.reach(end)
 	timeline.Reach(end)
@@ -62,32 +58,33 @@ func (r *recorder) export(now event.Clock) *format.Profile {
 			SavedNs: moment(now.Ticks), BeginNs: moment(life.begin),
 			InitNs: rate.Ns(life.initTicks), FinalizeNs: rate.Ns(life.finalizeTicks),
 			WallNs: rate.Ns(life.wall), PausedNs: rate.Ns(life.idle),
-			CostNs: rate.Ns(r.calls * r.shared.CallTicks),
 		},
 		Functions: slices.Clone(r.sites.functions),
 		Modules:   slices.Clone(r.sites.modules.List),
 		Regions:   r.exportRegions(rate, end),
 		Sites:     make([]format.Site, len(r.sites.list)),
-		Symmetric: r.symmetric.Export(),
 		Gaps:      slices.Clone(r.gaps),
 	}
 	for i, site := range r.sites.list {
 		if site == life.finalizing { // it may never return, and counts all the same
 			begun := *site
-			begun.Durations = stats.Histogram(site.Durations.Export())
-			ticks := max(end, life.finalizingSince) - life.finalizingSince
-			begun.Time(ticks, rate.Ns(ticks))
+			begun.Time(max(end, life.finalizingSince)-life.finalizingSince, rate)
 			site = &begun
 		}
 		p.Sites[i] = site.Export(rate)
+		p.Times.CostNs += rate.Ns(p.Sites[i].Count * r.shared.CallTicks)
 	}
 
+	r.exportMemory(p, rate)
 	view := r.tracker.Export(p, rate, moment)
 	for i, t := range r.threads {
 		out := format.Thread{LastSite: format.None, LastNs: moment(t.lastTick)}
 		ticks, seen, current := t.commTicks, sightings[i], t.last
 		if t.last != nil {
 			out.LastSite = t.last.Index
+		}
+		if seen.site == nil && life.finalizing != nil && t.call.Site == life.finalizing {
+			seen.site, seen.call = life.finalizing, event.Event{Enter: life.finalizingSince} // it waits for this save
 		}
 		if seen.site != nil {
 			current = seen.site

@@ -46,6 +46,9 @@ func Start(shared *event.Process) *Rank {
 	settings, warnings := config.Parse(pairs)
 	r := &Rank{shared: shared, config: settings, process: process.Describe(env)}
 	r.process.LaunchID = settings.Launch
+	if settings.Trace {
+		shared.Tracing = 1
+	}
 	for _, warning := range warnings {
 		r.sayOnce(warning)
 	}
@@ -89,7 +92,7 @@ func (r *Rank) Step() time.Duration {
 		if passed := time.Duration(now.MonotonicNs - r.shared.Start.MonotonicNs); passed < needed && r.shared.Reason == event.NoSave {
 			return needed - passed
 		}
-		r.recorder = newRecorder(r.shared)
+		r.recorder = newRecorder(r.shared, r.config)
 	}
 	r.recorder.drain(now.Ticks)
 	r.showNotes()

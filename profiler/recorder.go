@@ -2,15 +2,13 @@ package profiler
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
 
+	"commlens/profiler/config"
 	"commlens/profiler/event"
-	"commlens/profiler/format"
-	"commlens/profiler/heap"
 	"commlens/profiler/stats"
 	"commlens/profiler/track"
 )
@@ -18,19 +16,19 @@ import (
 // recorder turns records into totals.
 type recorder struct {
 	shared    *event.Process
-	nsPerTick uint64 // as first measured, times 2^32; good enough for histograms
-	records   uint64 // those that changed a total
-	calls     uint64
+	firstRate stats.Rate // as first measured; good enough for histograms
+	records   uint64     // those that changed a total
 
-	threads   []*thread // oldest first
-	newest    *event.Ring
-	life      lifecycle
-	sites     sites
-	regions   regions
-	tracker   *track.Tracker
-	symmetric heap.Heap
-	timeline  stats.Timeline
-	gaps      stats.Gaps
+	threads  []*thread // oldest first
+	newest   *event.Ring
+	life     lifecycle
+	sites    sites
+	regions  regions
+	tracker  *track.Tracker
+	memory   memory
+	trace    *tracer // nil unless tracing
+	timeline stats.Timeline
+	gaps     stats.Gaps
 }
 
 // thread is the worker's side of one ring.
@@ -40,7 +38,7 @@ type thread struct {
 
 	call    track.Call // its latest
 	payload []byte
-	path    []byte // of its next call
+	paths   [][]byte // of the calls that it is in, outermost first
 	region  *region
 	open    []openRegion
 
@@ -49,26 +47,22 @@ type thread struct {
 	lastTick  uint64
 }
 
-func newRecorder(shared *event.Process) *recorder {
+func newRecorder(shared *event.Process, settings config.Config) *recorder {
 	rate := rateAt(shared, shared.Now)
 	r := &recorder{
 		shared:    shared,
-		nsPerTick: uint64(float64(rate) * (1 << 32)),
+		firstRate: rate,
 		timeline:  stats.NewTimeline(shared.Start.Ticks, uint64(float64(time.Millisecond)/float64(rate))),
 	}
 	r.sites.functionNames = shared.Functions
 	r.regions.start()
+	r.startMemory(settings)
 	r.tracker = track.New(int(shared.WorldSize), &r.timeline, &r.gaps)
 	return r
 }
 
 func rateAt(shared *event.Process, now event.Clock) stats.Rate {
 	return stats.Rate(float64(max(now.MonotonicNs-shared.Start.MonotonicNs, 1)) / float64(max(now.Ticks-shared.Start.Ticks, 1)))
-}
-
-func (r *recorder) ns(ticks uint64) uint64 {
-	high, low := bits.Mul64(ticks, r.nsPerTick)
-	return high<<32 | low>>32
 }
 
 // drain takes the records of all threads in the order in which their calls
@@ -114,64 +108,24 @@ func (r *recorder) findThreads() {
 	r.newest = newest
 }
 
-// take consumes a thread's records up to a tick. This loop is the Go half of
-// the cost of a call.
-func (r *recorder) take(t *thread, until uint64) {
-	ring := event.Ring{Records: t.ring.Records, Mask: t.ring.Mask}
-	next := t.next
-	for ; next != t.head; next++ {
-		e := ring.At(next)
-		if e.Exit > until {
-			break
-		}
-		if e.Flags&event.Continued == 0 {
-			site := t.region.sites.Get(siteKey(e))
-			if site == nil || t.path != nil {
-				site = r.site(t, e)
-			}
-			t.call = track.Call{Site: site, Counted: !r.life.paused}
-			if site.Communicates && r.life.measuring && e.Flags&(event.Nested|event.Failed) == 0 &&
-				e.Enter >= r.timeline.Start && e.Exit < r.timeline.End && e.Enter <= e.Exit {
-				ticks := e.Exit - e.Enter
-				site.Time(ticks, r.ns(ticks))
-				t.commTicks += ticks
-				t.last, t.lastTick = site, e.Exit
-				r.timeline.Now.CommTicks += ticks
-				r.calls++
-			} else {
-				r.count(t, e)
-			}
-		}
-		switch e.Op {
-		case event.Call, event.Head:
-		case event.Empty:
-			if t.call.Counted {
-				t.call.Site.EmptyPolls++
-			}
-		case event.Send:
-			r.tracker.Send(t.call, e)
-		case event.Receive:
-			r.tracker.Receive(t.call, e)
-		case event.Complete:
-			r.tracker.Complete(e)
-		case event.Collective:
-			r.tracker.Collective(t.call, e)
-		case event.Put, event.Get, event.Fetch:
-			r.tracker.Access(t.call, e)
-		default:
-			r.apply(t, e)
-		}
+// takeOne takes a record of any kind.
+func (r *recorder) takeOne(t *thread, e *event.Event) {
+	if e.Flags&event.Continued == 0 {
+		t.call = track.Call{Site: r.site(t.region, e, t.takePath(e)), Counted: !r.life.paused}
+		r.count(t, e)
 	}
-	r.records += next - t.next
-	t.next = next
+	if e.Op == event.Data {
+		t.payload = append(t.payload, e.Payload()...)
+	} else {
+		r.apply(t, e, t.payload)
+		t.payload = t.payload[:0]
+	}
 }
 
-// count times a call in the cases that take leaves out.
 func (r *recorder) count(t *thread, e *event.Event) {
 	site, exit := t.call.Site, max(e.Exit, e.Enter)
-	r.calls++
 	r.timeline.Reach(exit)
-	if site.Class == format.ClassLifecycle || e.Op == event.Control {
+	if site.Lifecycle || e.Op == event.Control {
 		t.call.Counted = e.Op != event.Finalizing
 	}
 	if site.Communicates && e.Flags&event.Nested == 0 {
@@ -183,30 +137,17 @@ func (r *recorder) count(t *thread, e *event.Event) {
 		}
 	}
 	if t.call.Counted {
-		site.Time(exit-e.Enter, r.ns(exit-e.Enter))
+		site.Time(exit-e.Enter, r.firstRate)
 		if e.Flags&event.Failed != 0 {
 			site.Errors++
 		}
 	}
 }
 
-// apply takes the less common records.
-func (r *recorder) apply(t *thread, e *event.Event) {
-	if e.Op == event.Data {
-		t.payload = append(t.payload, e.Payload()...)
-		return
-	}
-	payload := t.payload
-	t.payload = t.payload[:0]
+func (r *recorder) apply(t *thread, e *event.Event, payload []byte) {
 	switch e.Op {
 	case event.Frames:
-		t.path = payload
-	case event.Allocate:
-		r.symmetric.Allocate(t.call.Site.Index, e.Object, e.Request, e.Bytes)
-		r.timeline.SetHeap(r.symmetric.LiveBytes())
-	case event.Free:
-		r.symmetric.Free(e.Object)
-		r.timeline.SetHeap(r.symmetric.LiveBytes())
+		t.addPath(payload)
 	case event.RegionBegin:
 		r.beginRegion(t, payload, e.Exit)
 	case event.RegionEnd:
@@ -225,6 +166,11 @@ func (r *recorder) apply(t *thread, e *event.Event) {
 		r.records--
 		r.forgetAddresses()
 	default:
-		r.tracker.Apply(t.call, e, payload)
+		if e.Op <= event.LastTransfer {
+			r.noteTargets(unsafe.Slice(e, 1), t.call.Counted)
+		}
+		if !r.applyMemory(t, e, payload) {
+			r.tracker.Apply(t.call, e, payload)
+		}
 	}
 }

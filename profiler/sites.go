@@ -3,6 +3,7 @@ package profiler
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -15,7 +16,7 @@ import (
 
 // mostSites bounds the sites that paths and regions can multiply into. Beyond
 // it a call keeps only its caller, of which a program has a fixed number.
-const mostSites = 1 << 15
+const mostSites = 1 << 14
 
 // sites knows each site twice: by its addresses, which an unload can change,
 // and by its modules and offsets.
@@ -33,23 +34,50 @@ type sites struct {
 
 func siteKey(e *event.Event) uint64 { return e.Caller ^ uint64(e.Function)<<48 }
 
-// site finds or makes the site of a call, and uses up the thread's path.
-func (r *recorder) site(t *thread, e *event.Event) *stats.Site {
-	s, path := &r.sites, t.path
-	t.path = nil
+// addPath keeps the path of a call until the call's record comes, which is after
+// those of any calls that its callbacks make.
+func (t *thread) addPath(path []byte) {
+	const mostPaths = 16 // more than can nest; the rest were abandoned
+	if len(t.paths) == mostPaths {
+		t.paths = t.paths[:0]
+	}
+	t.paths = slices.Grow(t.paths, 1)[:len(t.paths)+1]
+	last := &t.paths[len(t.paths)-1]
+	*last = append((*last)[:0], path...)
+}
+
+// pathOf returns the path of a call, or nil if it has only its caller.
+func (t *thread) pathOf(e *event.Event) []byte {
+	if len(t.paths) == 0 || binary.NativeEndian.Uint64(t.paths[len(t.paths)-1]) != e.Caller {
+		return nil
+	}
+	return t.paths[len(t.paths)-1]
+}
+
+func (t *thread) takePath(e *event.Event) []byte {
+	path := t.pathOf(e)
+	if path != nil && e.Op != event.Finalizing {
+		t.paths = t.paths[:len(t.paths)-1]
+	}
+	return path
+}
+
+// site finds or makes the site of a call.
+func (r *recorder) site(in *region, e *event.Event, path []byte) *stats.Site {
+	s := &r.sites
 	if path == nil {
-		place := t.region.sites.Place(siteKey(e))
+		place := in.sites.Place(siteKey(e))
 		if *place == nil {
-			*place = r.siteAt(t.region, e, binary.NativeEndian.AppendUint64(nil, e.Caller))
+			*place = r.siteAt(in, e, binary.NativeEndian.AppendUint64(nil, e.Caller))
 		}
 		return *place
 	}
-	s.key = append(keyPrefix(s.key[:0], e.Function, t.region), path...)
+	s.key = append(keyPrefix(s.key[:0], e.Function, in), path...)
 	if site := s.byPath[string(s.key)]; site != nil {
 		return site
 	}
 	key := string(s.key)
-	site := r.siteAt(t.region, e, path)
+	site := r.siteAt(in, e, path)
 	if s.byPath == nil || len(s.byPath) > 2*mostSites {
 		s.byPath = map[string]*stats.Site{}
 	}
@@ -81,7 +109,7 @@ func (r *recorder) siteAt(in *region, e *event.Event, addresses []byte) *stats.S
 	function := s.function(e.Function)
 	class := s.functions[function].Class
 	site := &stats.Site{
-		MinTicks: math.MaxUint64, Class: class, Communicates: class.Communicates(), Collective: class == format.ClassCollective,
+		MinTicks: math.MaxUint64, Class: class, Communicates: class.Communicates(), Lifecycle: class == format.ClassLifecycle,
 		Index: len(s.list), Function: function, Region: in.index, Stack: stack,
 	}
 	if s.byPlace == nil {
@@ -109,6 +137,9 @@ func (s *sites) function(number uint16) int {
 func (r *recorder) forgetAddresses() {
 	r.sites.modules.Forget()
 	r.sites.byPath = nil
+	for _, site := range r.sites.list {
+		site.Key = 0
+	}
 	for _, region := range r.regions.list {
 		region.sites = table.Table[stats.Site]{}
 	}

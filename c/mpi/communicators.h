@@ -107,6 +107,8 @@ static void cl_adopt_world(cl_thread *t) {
   if (cl_has_world || !initialised || finalized)
     return;
   cl_has_world = true;
+  cl_learn_types();
+  cl_learn_requests();
   cl_describe_range(t, MPI_COMM_WORLD, "MPI_COMM_WORLD", 0, cl_size_of(MPI_COMM_WORLD));
   cl_describe_range(t, MPI_COMM_SELF, "MPI_COMM_SELF", cl_rank_in(MPI_COMM_WORLD), 1);
   MPI_Comm parent = MPI_COMM_NULL;

@@ -57,7 +57,7 @@ CL_INLINE cl_awaited cl_await(cl_thread *t, int count, const MPI_Request *reques
   statuses = awaited.allocated ? (MPI_Status *)(awaited.handles + awaited.count) : lent_statuses
 
 CL_INLINE void cl_completed(cl_thread *t, uint8_t op, uint64_t handle, const MPI_Status *status) {
-  if (handle == CL_HANDLE(MPI_REQUEST_NULL))
+  if (handle == cl_complete_request || handle == CL_HANDLE(MPI_REQUEST_NULL))
     return;
   cl_event *e = cl_add(t, op != CL_OP_BROKEN && cl_status_cancelled(status) ? CL_OP_CANCELLED : op);
   e->request = handle;

@@ -13,6 +13,8 @@ CL_INLINE void cl_message_size(cl_thread *t, MPI_Count count, MPI_Datatype type)
 }
 
 CL_INLINE void cl_has_request(cl_thread *t, uint8_t mode, uint64_t request) {
+  if (request == cl_complete_request)
+    return;
   t->event->flags |= mode;
   t->event->request = request;
 }

@@ -120,7 +120,7 @@ func (b *backend) source() string {
 	out.line("\nstatic const cl_wrapper wrappers[] = {")
 	for _, w := range b.wrappers {
 		twin := "NULL"
-		if w.twinCondition(shapes[w.call.Shape]) != "" {
+		if w.twinCondition() != "" {
 			twin = "twin_" + w.symbol
 		}
 		out.line("    {CL_SYMBOL_%s, wrap_%[1]s, %s},", w.symbol, twin)

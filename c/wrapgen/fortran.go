@@ -78,8 +78,7 @@ func (t *symbolTable) fortranWrappers() string {
 				fmt.Sprintf("static %s wrap_##symbol(%s) {", entry.result, strings.Join(parameters, ", ")),
 				"  cl_thread *t = cl_fortran_enter(CL_FUNCTION_##function, CL_CALLER, CL_FRAME);",
 				fmt.Sprintf("  %s result = ((__typeof__(&wrap_##symbol))cl_real[0][CL_SYMBOL_##symbol])(%s);", entry.result, strings.Join(arguments, ", ")),
-				"  if (t)",
-				"    cl_fortran_leave(t);",
+				"  cl_fortran_leave(t);",
 				"  return result;",
 				"}",
 			}, " \\\n  "))

@@ -17,6 +17,7 @@ const (
 	aimSend      = "cl_message(t, CL_OP_SEND, comm, peer, tag);"
 	aimReceive   = "cl_message(t, CL_OP_RECEIVE, comm, peer, tag);"
 	sizeMessage  = "cl_message_size(t, count, type);"
+	anySize      = "t->event->bytes = UINT64_MAX;"
 	readStatus   = "cl_read_status(t->event, status);"
 	await        = "cl_awaited awaited = cl_await(t, {count|1}, requests);\n"
 	awaitMany    = await + "CL_NEED_STATUSES(statuses, awaited);"
@@ -44,12 +45,12 @@ var shapes = map[string]shape{
 	"control":          {always: "cl_add(t, CL_OP_CONTROL)->peer = level;"},
 
 	"send":                {before: aimSend, after: sizeMessage},
-	"receive":             {before: aimReceive, after: readStatus, posted: sizeMessage},
+	"receive":             {before: aimReceive, after: readStatus, posted: anySize},
 	"send_receive":        {before: aimReceive, after: readStatus + "\n" + alsoSend, posted: postExchange},
 	"partitioned_send":    {before: aimSend, after: "cl_message_size(t, partitions * count, type);"},
 	"partitioned_receive": {before: aimReceive, after: "cl_message_size(t, partitions * count, type);\nt->event->flags |= CL_DECLARED;"},
 	"probe":               {before: "cl_message(t, CL_OP_PROBE, comm, peer, tag);", after: "cl_probed(t, {flag|NULL}, {message|NULL}, status);"},
-	"matched_receive":     {before: "cl_matched(t, message);", after: readStatus, posted: sizeMessage},
+	"matched_receive":     {before: "cl_matched(t, message);", after: readStatus, posted: anySize},
 	"poll":                {after: "if (!*flag)\n  t->event->op = CL_OP_EMPTY;"},
 
 	"start":         {after: "cl_started(t, {count|1}, requests);"},

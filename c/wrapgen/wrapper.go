@@ -136,6 +136,37 @@ func (w *wrapper) success(s shape) string {
 }
 
 func (w *wrapper) write(out *text) {
+	parameters, arguments := w.signature()
+	keep := w.result + " result = "
+	if w.result == "void" {
+		keep = ""
+	}
+	out.line("\ntypedef __typeof__(%s) type_%s;", w.realType(), w.symbol)
+	out.line("static %s wrap_%s(%s) {", w.result, w.symbol, parameters)
+	if w.call.Shape == "" {
+		failed := "false"
+		if w.canFail() {
+			failed = "result != 0"
+		}
+		out.line("  cl_thread *t = cl_enter_and_start(CL_FUNCTION_%s, CL_CALLER, CL_FRAME);", w.call.Name)
+		out.line("  %sREAL(t && t->place.direct, %s)(%s);", keep, w.symbol, arguments)
+		out.line("  cl_stop_and_leave(t, %s);", failed)
+	} else {
+		w.writeShaped(out, keep, arguments)
+	}
+	if keep != "" {
+		out.line("  return result;")
+	}
+	out.line("}")
+
+	if condition := w.twinCondition(); condition != "" {
+		out.line("static %s twin_%s(%s) {", w.result, w.symbol, parameters)
+		out.line("  return (%s ? (type_%s)(void *)wrap_%[2]s : REAL(1, %[2]s))(%s);", condition, w.symbol, arguments)
+		out.line("}")
+	}
+}
+
+func (w *wrapper) writeShaped(out *text, keep, arguments string) {
 	s := shapes[w.call.Shape]
 	block := func(indent, code string) {
 		for line := range strings.Lines(w.expand(code)) {
@@ -144,14 +175,6 @@ func (w *wrapper) write(out *text) {
 			}
 		}
 	}
-	parameters, arguments := w.signature()
-	keep, finish := w.result+" result = ", "return result;"
-	if w.result == "void" {
-		keep, finish = "", ""
-	}
-
-	out.line("\ntypedef __typeof__(%s) type_%s;", w.realType(), w.symbol)
-	out.line("static %s wrap_%s(%s) {", w.result, w.symbol, parameters)
 	out.line("  cl_thread *t = CL_ENTER(CL_FUNCTION_%s);", w.call.Name)
 	out.line("  if (CL_RARE(!t))")
 	out.line("    return REAL(0, %s)(%s);", w.symbol, arguments)
@@ -176,19 +199,12 @@ func (w *wrapper) write(out *text) {
 	if strings.HasSuffix(w.call.Shape, "finalize") {
 		out.line("  cl_save(CL_SAVE_FINALIZE, 0);")
 	}
-	block("  ", finish)
-	out.line("}")
-
-	if condition := w.twinCondition(s); condition != "" {
-		out.line("static %s twin_%s(%s) {", w.result, w.symbol, parameters)
-		out.line("  return (%s ? (type_%s)(void *)wrap_%[2]s : REAL(1, %[2]s))(%s);", condition, w.symbol, arguments)
-		out.line("}")
-	}
 }
 
 // twinCondition says when a call of the PMPI_ or pshmem_ name is recorded, or
 // is empty for never.
-func (w *wrapper) twinCondition(s shape) string {
+func (w *wrapper) twinCondition() string {
+	s := shapes[w.call.Shape]
 	function := "(CL_FUNCTION_" + w.call.Name + ")"
 	switch {
 	case !w.hasTwin:

@@ -12,15 +12,12 @@ type Op uint8
 // or a stand-in from package format, and Detail the tag. With Posted or
 // Persistent set, Request names the request.
 const (
-	Call   Op = iota // only counted and timed
-	Head             // the same, where Data follows
-	Empty            // a test or probe that found nothing
-	Data             // Peer bytes of payload for this thread's next record
-	Frames           // the payload is the call path of this thread's next call
+	Call  Op = iota // only counted and timed
+	Head            // the same, where Data follows
+	Empty           // a test or probe that found nothing
 
 	Send
-	Receive    // Bytes arrived; for a request, the most that can
-	Probe      // with Matched, Request is the message
+	Receive    // Bytes arrived; for a request, no fewer than can
 	Collective // Peer is the root; Bytes given, Detail obtained
 
 	Put   // Object is the window, or an OpenSHMEM context with Request the address
@@ -29,6 +26,7 @@ const (
 	Read  // Object is the file
 	Write
 
+	Probe       // with Matched, Request is the message
 	Start       // Request
 	Complete    // Request, with Peer, Detail and Bytes from its status
 	Peek        // the same, but the request stays allocated
@@ -36,6 +34,9 @@ const (
 	Broken      // Request ended with an error
 	Cancel      // Request
 	FreeRequest // Request
+
+	Data   // Peer bytes of payload for this thread's next record
+	Frames // the payload is the call path of this thread's next call
 
 	// NewGroup makes communicator Request from Object, which is 0 if the
 	// members share no parent; then Detail tells concurrent creations apart.
@@ -62,12 +63,15 @@ const (
 	Unload    // a shared library is about to go, or has gone
 )
 
+// LastTransfer ends the operations that take no payload and change no site.
+const LastTransfer = FreeRequest
+
 // OpNames spells the operations for C, in order.
 var OpNames = [Unload + 1]string{
-	"CALL", "HEAD", "EMPTY", "DATA", "FRAMES", "SEND", "RECEIVE", "PROBE", "COLLECTIVE",
+	"CALL", "HEAD", "EMPTY", "SEND", "RECEIVE", "COLLECTIVE",
 	"PUT", "GET", "FETCH", "READ", "WRITE",
-	"START", "COMPLETE", "PEEK", "CANCELLED", "BROKEN", "CANCEL", "FREE_REQUEST",
-	"NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
+	"PROBE", "START", "COMPLETE", "PEEK", "CANCELLED", "BROKEN", "CANCEL", "FREE_REQUEST",
+	"DATA", "FRAMES", "NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
 	"REGION_BEGIN", "REGION_END", "CONTROL", "INIT", "FINALIZING", "FINALIZE", "NEW_THREAD", "UNLOAD",
 }
 
@@ -180,6 +184,8 @@ type Process struct {
 	Now    Clock
 	Reason Reason
 	Code   int32 // the abort code, exit status or signal
+	// Tracing is set by the worker as it starts.
+	Tracing uint64
 	// CallTicks is what the wrappers add to one call.
 	CallTicks uint64
 

@@ -171,7 +171,8 @@ type Site struct {
 	UnknownSizes uint64 `msgpack:"unknown_sizes"`
 
 	// Sizes has one entry per message sent or received, transfer or file
-	// access, and one per collective: the larger of its two byte counts.
+	// access, and one per collective that moves data: the larger of its two
+	// byte counts.
 	Sizes     Histogram `msgpack:"sizes"`
 	Durations Histogram `msgpack:"durations"` // nanoseconds, one entry per call
 }

@@ -34,6 +34,18 @@ func (t *Table[T]) Get(key uint64) *T {
 	return nil
 }
 
+// Find returns where the value of key is kept, until the next call of Place; or
+// nil, which means that it has none.
+func (t *Table[T]) Find(key uint64) **T {
+	key++
+	for i := key * golden >> (t.shift & 63); i < uint64(len(t.slots)) && t.slots[i].key != 0; i++ {
+		if t.slots[i].key == key {
+			return &t.slots[i].value
+		}
+	}
+	return nil
+}
+
 // Place returns where the value of key is kept, until the next call of Place.
 func (t *Table[T]) Place(key uint64) **T {
 	for i := (key + 1) * golden >> (t.shift & 63); i < uint64(len(t.slots)); i++ {

@@ -29,16 +29,16 @@ type collective struct {
 }
 
 // collectives holds the totals of the few functions used on a communicator.
-type collectives []collective
+type collectives []*collective
 
 func (c *collectives) of(function int) *collective {
-	for i := range *c {
-		if (*c)[i].function == function {
-			return &(*c)[i]
+	for _, totals := range *c {
+		if totals.function == function {
+			return totals
 		}
 	}
-	*c = append(*c, collective{function: function})
-	return &(*c)[len(*c)-1]
+	*c = append(*c, &collective{function: function})
+	return (*c)[len(*c)-1]
 }
 
 type foldKey struct {
@@ -82,7 +82,9 @@ func (t *Tracker) communicator(handle uint64) *communicator {
 
 func (t *Tracker) firstUse(handle uint64) *communicator {
 	if handle&event.ActiveSet == 0 {
-		return t.unknownCommunicator(true)
+		t.gaps.Add(format.Gap{Kind: "unknown_communicator",
+			Message: "Calls used a communicator whose creation was not recorded, so their peers are unknown."})
+		return &t.unknown
 	}
 	const field = 1<<28 - 1
 	members := stridedGroup(uint32(handle&field), 1<<(handle>>56&31), uint32(handle>>28&field))
@@ -97,14 +99,6 @@ func (t *Tracker) firstUse(handle uint64) *communicator {
 	return c
 }
 
-func (t *Tracker) unknownCommunicator(matters bool) *communicator {
-	if matters {
-		t.gaps.Add(format.Gap{Kind: "unknown_communicator",
-			Message: "Calls used a communicator whose creation was not recorded, so their peers are unknown."})
-	}
-	return &t.unknown
-}
-
 func (t *Tracker) create(handle, tick uint64, local, remote *group, id uint64, site int) *communicator {
 	if old := t.objects.Get(handle); old != nil && old.handle == handle {
 		t.retire(old) // another thread has yet to report freeing it
@@ -117,7 +111,7 @@ func (t *Tracker) create(handle, tick uint64, local, remote *group, id uint64, s
 	if remote != nil {
 		c.peers = remote
 	}
-	*t.objects.Place(handle) = c
+	t.bind(handle, c)
 	return c
 }
 
@@ -166,7 +160,7 @@ func (t *Tracker) release(e *event.Event) {
 	switch {
 	case c == nil:
 	case c.handle != e.Object:
-		*t.objects.Place(e.Object) = nil
+		t.bind(e.Object, nil)
 	case c.made <= e.Enter:
 		t.retire(c)
 	}
@@ -190,10 +184,11 @@ func (t *Tracker) retire(c *communicator) {
 		sum.obtained += part.obtained
 	}
 	c.totals = fold.totals
+	t.forgetRoutes()
 
 	oldest := &t.recent[t.frees%len(t.recent)]
 	if *oldest != nil && t.objects.Get((*oldest).handle) == *oldest {
-		*t.objects.Place((*oldest).handle) = nil
+		t.bind((*oldest).handle, nil)
 	}
 	*oldest = c
 	t.frees++

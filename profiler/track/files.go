@@ -43,19 +43,17 @@ func (t *Tracker) accessFile(call Call, e *event.Event) {
 	if file == nil {
 		file = t.named(otherFiles)
 	}
-	traffic := &file.Read
-	if e.Op == event.Write {
-		traffic = &file.Written
-	}
 	posted := e.Flags&event.Posted != 0
 	if posted {
-		t.post(call, e, nil).traffic = traffic
+		t.post(call, e, &route{}).file = file
 	}
-	switch {
-	case !call.Counted:
-	case e.Op == event.Write:
-		t.give(call.Site, traffic, e.Bytes)
-	case !posted:
-		t.obtain(call.Site, traffic, e.Bytes)
+	if !call.Counted || posted && e.Op == event.Read {
+		return
 	}
+	if e.Op == event.Write {
+		t.give(call.Site, &file.Written, e.Bytes)
+	} else {
+		t.obtain(call.Site, &file.Read, e.Bytes)
+	}
+	call.Site.AddSize(e.Bytes)
 }

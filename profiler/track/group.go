@@ -13,6 +13,7 @@ type group struct {
 	head span // spans[0], which usually is the only one
 	// spans is empty for a group whose members are unknown.
 	spans []span
+	size  int32
 	hash  uint64
 }
 
@@ -30,6 +31,7 @@ func newGroup(triples []byte) *group {
 		g.spans = append(g.spans, span{word(0), word(1), word(2), offset})
 		offset += word(2)
 	}
+	g.size = offset
 	if len(g.spans) > 0 {
 		g.head = g.spans[0]
 	}

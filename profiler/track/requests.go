@@ -14,10 +14,10 @@ type request struct {
 	made  uint64   // the tick at which its handle came into use
 	since uint64   // the tick at which it was posted or started
 
-	site *stats.Site
-	comm *communicator
-	// traffic is where a send or a file access counts.
-	traffic *format.Traffic
+	site   *stats.Site
+	comm   *communicator
+	totals *format.Peer // nil for a wildcard or no peer
+	file   *format.File
 
 	bytes    uint64
 	detail   uint64 // the tag; or the bytes that a collective obtains
@@ -42,30 +42,19 @@ type requests struct {
 // mostSharing bounds the memory for complete sends that are never waited for.
 const mostSharing = 1 << 14
 
-func (r *requests) add(handle uint64) *request {
-	place := r.byHandle.Place(handle)
-	older, depth := *place, int32(0)
-	if older != nil {
-		if depth = older.depth + 1; depth > mostSharing && older.op == event.Send {
-			return older
-		}
+// find returns the link to the request that a call which began at a tick meant:
+// the newest that was there by then. It returns nil if there is none.
+func (r *requests) find(handle, tick uint64) **request {
+	link := r.byHandle.Find(handle)
+	if link == nil || *link == nil {
+		return nil
 	}
-	made := r.spare
-	if made == nil {
-		made = new(request)
-	}
-	r.spare = made.older
-	made.older, made.depth = older, depth
-	*place = made
-	return made
+	return (*link).asOf(link, tick)
 }
 
-// find returns the link to the request that a call which began at a tick meant:
-// the newest that was there by then.
-func (r *requests) find(handle, tick uint64) **request {
-	link := r.byHandle.Place(handle)
-	for *link != nil && (*link).made > tick && (*link).older != nil {
-		link = &(*link).older
+func (r *request) asOf(link **request, tick uint64) **request {
+	for r.made > tick && r.older != nil {
+		link, r = &r.older, r.older
 	}
 	return link
 }
@@ -76,57 +65,72 @@ func (r *requests) remove(link **request) {
 	gone.older, r.spare = r.spare, gone
 }
 
-func (t *Tracker) post(call Call, e *event.Event, c *communicator) *request {
-	r := t.requests.add(e.Request)
-	r.made, r.site, r.comm = e.Exit, call.Site, c
-	r.bytes, r.detail, r.peer = e.Bytes, e.Detail, e.Peer
-	r.op, r.flags, r.active = e.Op, e.Flags, false
-	if e.Flags&event.Persistent == 0 {
-		t.activate(call, e, r)
-	} else {
-		r.function = int32(call.Site.Function)
+// post notes the request of a record.
+func (t *Tracker) post(call Call, e *event.Event, to *route) *request {
+	place := t.requests.byHandle.Find(e.Request)
+	if place == nil {
+		place = t.requests.byHandle.Place(e.Request)
 	}
+	older, depth := *place, int32(0)
+	if older != nil {
+		depth = older.depth + 1
+	}
+	r := older
+	if depth <= mostSharing || older.op != event.Send {
+		if r = t.requests.spare; r == nil {
+			r = new(request)
+		}
+		t.requests.spare, r.older, r.depth, *place = r.older, older, depth, r
+	}
+	r.made, r.since, r.bytes, r.detail, r.peer = e.Exit, e.Enter, e.Bytes, e.Detail, e.Peer
+	r.op, r.flags = e.Op, e.Flags
+	r.active, r.counted, r.cancelled = e.Flags&event.Posted != 0, call.Counted, false
+	r.site, r.comm, r.totals = call.Site, to.comm, to.peer
 	return r
 }
 
-func (t *Tracker) activate(call Call, e *event.Event, r *request) {
-	r.since, r.site = e.Enter, call.Site
-	r.active, r.counted, r.cancelled = true, call.Counted, false
-	switch r.op {
-	case event.Send:
-		if r.counted = r.counted && r.peer >= 0; r.counted {
-			r.traffic = &t.peer(r.comm, r.peer).Sent
-			t.give(r.site, r.traffic, r.bytes)
-		}
-	case event.Collective:
-		r.sequence = r.comm.sequence
-	}
-}
-
 func (t *Tracker) start(call Call, e *event.Event) {
-	r := *t.requests.find(e.Request, e.Enter)
-	if r == nil {
+	link := t.requests.find(e.Request, e.Enter)
+	if link == nil {
 		t.gaps.Add(format.Gap{Kind: "unknown_request", Partial: true,
 			Message: "Requests were started whose creation was not recorded, so their bytes are missing."})
 		return
 	}
-	t.activate(call, e, r)
+	r := *link
+	r.since, r.site = e.Enter, call.Site
+	r.active, r.counted, r.cancelled = true, call.Counted, false
 	if r.op == event.Collective {
+		r.sequence = r.comm.sequence
 		r.comm.sequence++
-		if call.Counted {
-			t.together(call.Site, r.comm.totals.of(int(r.function)), e, r.bytes, r.detail, true)
+	}
+	switch {
+	case !call.Counted:
+	case r.op == event.Send && r.totals != nil:
+		t.give(r.site, &r.totals.Sent, r.bytes)
+		r.site.AddSize(r.bytes)
+	case r.op == event.Collective:
+		t.together(r.site, r.comm.totals.of(int(r.function)), e, r.bytes, r.detail)
+		if size := max(r.bytes, r.detail); size > 0 {
+			r.site.AddSize(size)
 		}
 	}
 }
 
-// Complete takes a Complete, Peek, Cancelled or Broken record.
-func (t *Tracker) Complete(e *event.Event) {
-	link := t.requests.find(e.Request, e.Enter)
-	r := *link
-	if r == nil {
+// complete takes a Complete, Peek, Cancelled or Broken record.
+func (t *Tracker) complete(e *event.Event) {
+	link := t.requests.byHandle.Find(e.Request)
+	if link == nil || *link == nil {
 		return // a generalised request, say
 	}
-	if r.active && r.counted {
+	link = (*link).asOf(link, e.Enter)
+	r := *link
+	switch {
+	case !r.active || !r.counted || r.op == event.Send && e.Op == event.Complete:
+	case r.op == event.Receive && e.Op == event.Complete && r.totals != nil && r.flags&(event.Declared|event.Unsized) == 0:
+		bytes := min(e.Bytes, r.bytes)
+		t.obtain(r.site, &r.totals.Received, bytes)
+		r.site.AddSize(bytes)
+	default:
 		t.settle(r, e)
 	}
 	r.active = false
@@ -136,70 +140,80 @@ func (t *Tracker) Complete(e *event.Event) {
 }
 
 func (t *Tracker) settle(r *request, e *event.Event) {
-	moved := e.Op == event.Complete || e.Op == event.Peek
-	switch r.op {
-	case event.Receive:
-		peer, bytes := e.Peer, min(e.Bytes, r.bytes)
-		if r.peer != format.AnyRank {
-			peer = r.peer
-		}
-		if r.flags&event.Declared != 0 {
-			bytes = r.bytes
-		}
-		if moved && r.flags&event.Unsized != 0 && peer != format.NoRank {
-			r.site.UnknownSizes++
-		} else if moved && peer >= 0 {
-			t.obtain(r.site, &t.peer(r.comm, peer).Received, bytes)
-		}
-	case event.Read:
-		if e.Op != event.Broken {
-			t.obtain(r.site, r.traffic, min(e.Bytes, r.bytes))
-		}
-	case event.Send, event.Write:
-		// A library need not fill in the status of a send that nobody cancelled.
-		if e.Op == event.Broken || e.Op == event.Cancelled && r.cancelled {
-			r.traffic.Messages--
-			r.traffic.Bytes -= r.bytes
-			r.site.Sent -= r.bytes
-			r.site.Sizes.Remove(r.bytes)
-			t.timeline.Unsend(r.since, r.bytes)
-		}
+	moved, bytes := e.Op == event.Complete || e.Op == event.Peek, min(e.Bytes, r.bytes)
+	// A library need not fill in the status of a send that nobody cancelled.
+	undone := e.Op == event.Broken || e.Op == event.Cancelled && r.cancelled
+	switch {
+	case r.op == event.Receive && moved && r.peer != format.NoRank:
+		t.arrive(r, e.Peer, bytes)
+	case r.op == event.Read && !undone:
+		t.obtain(r.site, &r.file.Read, bytes)
+		r.site.AddSize(bytes)
+	case r.op == event.Write && undone:
+		t.takeBack(r, &r.file.Written)
+	case r.op == event.Send && undone && r.totals != nil:
+		t.takeBack(r, &r.totals.Sent)
 	}
 }
 
+func (t *Tracker) arrive(r *request, source int32, bytes uint64) {
+	if r.flags&event.Unsized != 0 {
+		r.site.UnknownSizes++
+		return
+	}
+	if r.flags&event.Declared != 0 {
+		bytes = r.bytes
+	}
+	totals := r.totals
+	if totals == nil && source < 0 {
+		return
+	}
+	if totals == nil {
+		totals = t.peer(r.comm, source)
+	}
+	t.obtain(r.site, &totals.Received, bytes)
+	r.site.AddSize(bytes)
+}
+
+func (t *Tracker) takeBack(r *request, traffic *format.Traffic) {
+	traffic.Messages--
+	traffic.Bytes -= r.bytes
+	r.site.Sent -= r.bytes
+	r.site.RemoveSize(r.bytes)
+	t.timeline.Unsend(r.since, r.bytes)
+}
+
 func (t *Tracker) cancel(e *event.Event) {
-	if r := *t.requests.find(e.Request, e.Enter); r != nil {
-		r.cancelled = true
+	if link := t.requests.find(e.Request, e.Enter); link != nil {
+		(*link).cancelled = true
 	}
 }
 
 func (t *Tracker) freeRequest(e *event.Event) {
 	link := t.requests.find(e.Request, e.Enter)
-	r := *link
-	if r == nil {
+	if link == nil {
 		return
 	}
-	if r.active && r.counted && (r.op == event.Receive && r.peer != format.NoRank || r.op == event.Read) {
+	if r := *link; r.active && r.counted && (r.op == event.Receive && r.peer != format.NoRank || r.op == event.Read) {
 		r.site.UnknownSizes++
 	}
 	t.requests.remove(link)
 }
 
-func (t *Tracker) probe(e *event.Event) {
+func (t *Tracker) probe(call Call, e *event.Event) {
 	if e.Flags&event.Matched != 0 && e.Peer != format.NoRank {
-		r := t.requests.add(e.Request)
-		r.made, r.comm, r.op, r.active = e.Exit, t.communicator(e.Object), e.Op, false
+		t.post(call, e, &route{comm: t.communicator(e.Object)})
 	}
 }
 
 // takeMessage returns the communicator of the message that a matched receive
-// consumes, or nil for MPI_MESSAGE_NO_PROC.
+// consumes. MPI_MESSAGE_NO_PROC has none, and needs none.
 func (t *Tracker) takeMessage(e *event.Event) *communicator {
 	link := t.requests.find(e.Object, e.Enter)
-	r := *link
-	if r == nil || r.op != event.Probe {
-		return nil
+	if link == nil || (*link).op != event.Probe {
+		return &t.unknown
 	}
+	c := (*link).comm
 	t.requests.remove(link)
-	return r.comm
+	return c
 }

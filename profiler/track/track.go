@@ -3,6 +3,8 @@
 package track
 
 import (
+	"unsafe"
+
 	"commlens/profiler/event"
 	"commlens/profiler/format"
 	"commlens/profiler/stats"
@@ -22,6 +24,8 @@ type Tracker struct {
 
 	objects  table.Table[communicator] // by their handles, and those of their windows and contexts
 	peers    table.Table[format.Peer]
+	routes   [256]route
+	matched  route // of the matched receive at hand
 	requests requests
 	communicators
 	files
@@ -31,38 +35,21 @@ type Tracker struct {
 func New(worldSize int, timeline *stats.Timeline, gaps *stats.Gaps) *Tracker {
 	t := &Tracker{timeline: timeline, gaps: gaps}
 	t.communicators.start(worldSize)
+	t.forgetRoutes()
 	return t
 }
 
 // Apply takes one record, with the payload that came before it.
 func (t *Tracker) Apply(call Call, e *event.Event, payload []byte) {
 	switch e.Op {
-	case event.Send:
-		t.Send(call, e)
-	case event.Receive:
-		t.Receive(call, e)
-	case event.Probe:
-		t.probe(e)
-	case event.Collective:
-		t.Collective(call, e)
-	case event.Put, event.Get, event.Fetch:
-		t.Access(call, e)
-	case event.Read, event.Write:
-		t.accessFile(call, e)
-	case event.Start:
-		t.start(call, e)
-	case event.Complete, event.Peek, event.Cancelled, event.Broken:
-		t.Complete(e)
-	case event.Cancel:
-		t.cancel(e)
-	case event.FreeRequest:
-		t.freeRequest(e)
+	default:
+		t.Transfers(unsafe.Slice(e, 1), []*stats.Site{call.Site}, call.Counted)
 	case event.NewGroup:
 		t.newGroup(call, e, payload)
 	case event.Duplicate:
 		t.duplicate(call, e)
 	case event.Alias:
-		*t.objects.Place(e.Request) = t.objects.Get(e.Object)
+		t.bind(e.Request, t.objects.Get(e.Object))
 	case event.Name:
 		t.communicator(e.Object).name = string(payload)
 	case event.Release:
