@@ -1,0 +1,171 @@
+package trace
+
+import (
+	"fmt"
+	"maps"
+	"math"
+
+	"commlens/profiler/format"
+)
+
+// rankFeed turns one rank's records, which are in the order of their exits,
+// into entries and exits in the order of time.
+type rankFeed struct {
+	*Rank
+	reader *format.TraceReader
+	read   uint64
+
+	waiting queue[*Call] // read, and not yet entered
+	inside  queue[*Call] // entered, and not yet left
+	// unresolved holds the sends and receives that have been read and whose
+	// completion has not; outcomes, what the completions have told.
+	unresolved map[uint64]bool
+	outcomes   map[uint64]outcome
+	requests   map[uint64]*Part // active, and matched probes
+
+	next     Event
+	due      int64 // when next happens, or is given up waiting for
+	floor    int64 // the moment of its latest event
+	position int   // in the stream's queue
+	held     bool
+}
+
+func newFeed(rank *Rank) (*rankFeed, error) {
+	reader, err := format.OpenTrace(rank.path)
+	if err != nil {
+		return nil, err
+	}
+	f := &rankFeed{
+		Rank: rank, reader: reader, floor: math.MinInt64,
+		unresolved: map[uint64]bool{}, outcomes: maps.Clone(rank.farOutcomes), requests: map[uint64]*Part{},
+	}
+	f.waiting.before, f.inside.before = entersBefore, exitsBefore
+	for index, record := range rank.longCalls {
+		f.admit(&record, index)
+	}
+	return f, nil
+}
+
+func entersBefore(a, b *Call) bool {
+	switch {
+	case a.Enter != b.Enter:
+		return a.Enter < b.Enter
+	case a.Nested != b.Nested && a.Exit > a.Enter && b.Exit > b.Enter:
+		return b.Nested
+	}
+	return a.index < b.index
+}
+
+func exitsBefore(a, b *Call) bool {
+	return a.Exit < b.Exit || a.Exit == b.Exit && a.index < b.index
+}
+
+// advance finds the rank's next event, and reports whether there is one.
+func (f *rankFeed) advance() (bool, error) {
+	for {
+		entering, leaving := f.waiting.first(), f.inside.first()
+		f.next = Event{Call: entering}
+		if leaving != nil && (entering == nil || leaving.Exit <= entering.Enter) {
+			f.next = Event{Call: leaving, IsExit: true}
+		}
+		if f.read == f.records || f.next.Call != nil && !f.mustRead() {
+			break
+		}
+		if err := f.readRecord(); err != nil {
+			return false, err
+		}
+	}
+	if f.next.Call == nil {
+		return false, nil
+	}
+	if f.next.IsExit {
+		f.inside.pop()
+	} else {
+		f.waiting.pop()
+		f.inside.push(f.next.Call)
+	}
+	f.due = max(f.next.Time(), f.floor)
+	return true, nil
+}
+
+// mustRead reports whether an unread record could precede next, or tell how its
+// requests end.
+func (f *rankFeed) mustRead() bool {
+	if f.read > f.next.index+f.window {
+		return false
+	}
+	if _, long := f.longCalls[f.next.index]; !long || f.next.IsExit {
+		return true
+	}
+	// A long call is entered ahead of its record: just before a later event that
+	// is itself safe.
+	later := func(c *Call, at int64) bool { return c.index+f.window < f.read && at >= f.next.Enter }
+	for _, c := range f.waiting.items {
+		if later(c, c.Enter) {
+			return false
+		}
+	}
+	for _, c := range f.inside.items {
+		if later(c, c.Exit) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *rankFeed) readRecord() error {
+	record, err := f.reader.Next()
+	if err != nil {
+		return fmt.Errorf("%s has changed while it was being read: %w", f.path, err)
+	}
+	if _, long := f.longCalls[f.read]; !long {
+		f.admit(record, f.read)
+	}
+	f.read++
+	if f.window == 0 {
+		return nil
+	}
+	for i := range record.Parts {
+		if part := &record.Parts[i]; part.Kind == format.PartComplete && f.unresolved[part.Request] {
+			f.outcomes[part.Request] = outcome{part.Peer, part.Tag, part.Cancelled}
+		}
+	}
+	return nil
+}
+
+func (f *rankFeed) admit(record *format.Record, index uint64) {
+	call := &Call{
+		Rank: f.Header.Rank, Thread: record.Thread, Site: record.Site, index: index,
+		Enter: f.Clock.At(record.EnterNs), Exit: f.Clock.At(max(record.ExitNs, record.EnterNs)),
+		Polls: record.Polls, PollNs: record.PollNs, Nested: record.Nested, Failed: record.Failed,
+		Parts: make([]Part, len(record.Parts)),
+	}
+	if record.Site != format.None {
+		call.Function = f.Definitions.Functions[f.Definitions.Sites[record.Site].Function]
+	}
+	for i := range record.Parts {
+		part := &record.Parts[i]
+		call.Parts[i].Part, call.Parts[i].Call = *part, call
+		if f.window > 0 && part.Request != 0 && (part.Kind == format.PartSend || part.Kind == format.PartReceive) {
+			f.unresolved[part.Request] = true
+		}
+	}
+	f.waiting.push(call)
+}
+
+// outcome returns what a send or receive that is being entered will turn out to be.
+func (f *rankFeed) outcome(part *Part) outcome {
+	result := outcome{peer: part.Peer, tag: part.Tag}
+	if part.Request == 0 || part.Kind == format.PartProbe {
+		return result
+	}
+	delete(f.unresolved, part.Request)
+	if end, ok := f.outcomes[part.Request]; ok {
+		delete(f.outcomes, part.Request)
+		if isWildcard(&part.Part) {
+			return end
+		}
+		result.cancelled = end.cancelled
+	}
+	return result
+}
