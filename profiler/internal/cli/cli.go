@@ -31,6 +31,9 @@ func usageError(message string, arguments ...any) error {
 	return &exitError{statusUsage, fmt.Errorf(message, arguments...)}
 }
 
+// analyses holds the commands that register themselves.
+var analyses []func() *cobra.Command
+
 // Main runs the tool and returns its exit status.
 func Main(arguments []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
@@ -43,7 +46,10 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("commlens {{.Version}}\n")
-	root.AddCommand(runCommand(), agentCommand(), reportCommand(), memoryCommand(), statusCommand(), dumpCommand(), doctorCommand())
+	root.AddCommand(runCommand(), agentCommand(), reportCommand(), memoryCommand(), statusCommand(), dumpCommand(), doctorCommand(), linkFlagsCommand())
+	for _, command := range analyses {
+		root.AddCommand(command())
+	}
 	root.SetArgs(append([]string{}, arguments...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
