@@ -74,12 +74,17 @@ static const cl_backend *find_backend(const family *f) {
   return NULL;
 }
 
+/* Reports whether an address lies in a module other than a profiler. */
+static bool is_foreign(void *address) {
+  cl_module module = cl_module_of((uintptr_t)address);
+  return module.path && !module.is_self &&
+         module.path != cl_module_of((uintptr_t)dlsym(RTLD_DEFAULT, CL_MARK)).path;
+}
+
 /* Returns the file of another tool that takes a function before this one. */
 static const char *tool_ahead(unsigned symbol) {
   void *first = dlsym(RTLD_DEFAULT, cl_symbol_names[symbol]);
-  cl_module module = cl_module_of((uintptr_t)first);
-  if (!module.path || module.is_self || first == cl_real[0][symbol] ||
-      module.path == cl_module_of((uintptr_t)dlsym(RTLD_DEFAULT, CL_MARK)).path)
+  if (first == cl_real[0][symbol] || !is_foreign(first))
     return NULL;
   Dl_info info;
   const ElfW(Sym) *definition = NULL;
@@ -115,6 +120,16 @@ static void twin_name(char *name, size_t size, const family *f, unsigned symbol)
   snprintf(name, size, "%s%s", f->twin_prefix, cl_symbol_names[symbol]);
 }
 
+static bool exists_globally(const char *name) { return dlsym(RTLD_NEXT, name); }
+
+/* A plugin also sees libraries that are not global. Fortran and OpenSHMEM have
+ * their own, which take a slower search. */
+static bool exists_anywhere(const char *name) {
+  if (cl_next_definition(mpi.library, name))
+    return true;
+  return !(mpi.library && strstr(name, "MPI")) && cl_library_with(name);
+}
+
 static void bind_family(family *f) {
   static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
   if (CL_LOAD(f->bound))
@@ -131,14 +146,34 @@ static void bind_family(family *f) {
     }
     if (backend)
       install(backend);
+    cl_clear_weak_references(exists_anywhere); /* of a plugin that has brought the library in */
     f->backend = backend;
     CL_STORE(f->bound, true);
   }
   pthread_mutex_unlock(&lock);
 }
 
-/* These answer a program that saw a stub, through a weak reference or dlsym,
- * and took it for a sign that the function exists. */
+/* A library ahead of the profiler takes every call, so no stub would ever run. */
+static void check_order(const char *twin) {
+  void *first = dlsym(RTLD_DEFAULT, twin);
+  Dl_info library;
+  if (is_foreign(first) && !dlsym(RTLD_NEXT, twin) && !cl_stands_aside() && dladdr(first, &library))
+    cl_warn_once("the calls of %s are not recorded, since it was loaded first; link -lcommlens "
+                 "ahead of it, or preload the profiler",
+                 library.dli_fname);
+}
+
+__attribute__((constructor(CL_EARLY))) static void on_load(void) {
+  int saved = errno;
+  cl_clear_weak_references(exists_globally);
+  check_order("PMPI_Initialized");
+  check_order("pshmem_barrier_all");
+  dlerror();
+  errno = saved;
+}
+
+/* These answer a program that saw a stub, through dlsym or a weak reference that
+ * is not yet cleared, and took it for a sign that the function exists. */
 static int answer_no(int *flag) { return *flag = 0; }
 static int answer_error(void) { return 15; /* an error class in every MPI */ }
 
@@ -169,8 +204,6 @@ static void *bind_alone(const family *f, unsigned entry) {
   CL_STORE(cl_entry[entry], target);
   return target;
 }
-
-void cl_bind_stub(void); /* stubs.h: where every entry points at first */
 
 void *cl_bind(unsigned entry) {
   int saved = errno;

@@ -12,6 +12,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "modules.h"
 #include "record.h"
 #include "worker.h"
 
@@ -38,8 +39,6 @@ static void in_child(void) {
   cl_turn_off();
   cl_unwatch_signals();
 }
-
-void cl_watch_process(void) { pthread_atfork(NULL, NULL, in_child); }
 
 static bool program_has_threads(void) {
   DIR *tasks = opendir("/proc/self/task");
@@ -70,9 +69,11 @@ static void *outlive_program(void *mask) {
   exit(0);
 }
 
-static void on_main_thread_exit(void *unused) {
+/* Called when the main thread exits and when the worker starts, in either order. */
+static void expect_last_thread(void *unused) {
   (void)unused;
-  if (!cl_is_own_process())
+  static int calls;
+  if (__atomic_add_fetch(&calls, 1, __ATOMIC_SEQ_CST) != 2 || !cl_is_own_process())
     return;
   static sigset_t mask;
   sigset_t all;
@@ -81,6 +82,11 @@ static void on_main_thread_exit(void *unused) {
   pthread_t thread;
   pthread_create(&thread, NULL, outlive_program, &mask);
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
+}
+
+void cl_watch_process(void) {
+  pthread_atfork(NULL, NULL, in_child);
+  expect_last_thread(NULL);
 }
 
 /* The worker must place a library's addresses while it is still there, and must
@@ -108,12 +114,12 @@ CL_EXPORT int dlclose(void *library) {
 
 /* An exit handler that is registered this early runs after the program's own,
  * and after its destructors, any of which may still finalize. */
-__attribute__((constructor)) static void on_load(void) {
+__attribute__((constructor(CL_EARLY))) static void on_load(void) {
   int saved = errno;
   next_exit = dlsym(RTLD_NEXT, "_exit");
   on_exit(on_process_exit, NULL);
   static pthread_key_t key;
-  if (pthread_key_create(&key, on_main_thread_exit) == 0)
+  if (pthread_key_create(&key, expect_last_thread) == 0)
     pthread_setspecific(key, &key);
   errno = saved;
 }

@@ -1,10 +1,14 @@
 /* Starting the Go runtime late, and so that the program cannot tell. The build
  * takes Go's constructor out of .init_array and exposes two of its internals. */
 #include <elf.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "worker.h"
 
@@ -22,8 +26,12 @@ extern struct {
 static bool forget_signals(void) {
   if (cl_go_signals[1].name_length < 6 || memcmp(cl_go_signals[1].name, "SIGHUP", 6) != 0)
     return false;
+  /* setuid signals every thread, and before glibc 2.34 its handler would run on a
+   * goroutine's small stack unless Go moved it. Programs cannot see this signal. */
+  enum { SETXID = 33 };
   for (size_t i = 0; i < CL_LENGTH(cl_go_signals); i++)
-    cl_go_signals[i].flags = 0;
+    if (i != SETXID)
+      cl_go_signals[i].flags = 0;
   return true;
 }
 
@@ -34,8 +42,8 @@ static void *idle(void *lock) {
 }
 
 /* Go ends the process when it cannot reserve memory or start a thread, so try
- * first. It takes under half of the address space asked for here, which leaves
- * the program the rest. */
+ * first. With its threads it takes under 2 GiB of the address space asked for
+ * here, which leaves the program the rest. `commlens doctor` has this size too. */
 static const char *missing_resource(void) {
   const size_t reserved = (size_t)3 << 30, written = (size_t)128 << 20;
   void *space = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -58,6 +66,24 @@ static const char *missing_resource(void) {
     pthread_join(threads[--started], NULL);
   munmap(space, reserved);
   return missing;
+}
+
+/* A step may need a new arena of 64 MiB, and a thread with one of malloc's. */
+bool cl_go_has_room(void) {
+  struct rlimit space, data;
+  if (getrlimit(RLIMIT_AS, &space) != 0 || getrlimit(RLIMIT_DATA, &data) != 0 ||
+      (space.rlim_cur == RLIM_INFINITY && data.rlim_cur == RLIM_INFINITY))
+    return true;
+  char text[128] = "";
+  unsigned long mapped, written, page = getauxval(AT_PAGESZ);
+  int file = open("/proc/thread-self/statm", O_RDONLY | O_CLOEXEC);
+  if (file < 0)
+    return true;
+  bool known = read(file, text, sizeof text - 1) > 0 &&
+               sscanf(text, "%lu %*u %*u %*u %*u %lu", &mapped, &written) == 2;
+  close(file);
+  return !known || (mapped * page + (144 << 20) <= space.rlim_cur &&
+                    written * page + (32 << 20) <= data.rlim_cur);
 }
 
 const char *cl_start_go(void) {

@@ -96,9 +96,12 @@
   FUNCTION \name, JUMP \entry
 .endm
 
-  .globl cl_bind_stub, cl_entry
-  .hidden cl_bind_stub, cl_entry
+  .globl cl_bind_stub, cl_stubs_end, cl_entry
+  .hidden cl_bind_stub, cl_stubs_end, cl_entry
   FUNCTION cl_bind_stub, BIND
+
+  .text 1 /* this follows every stub */
+cl_stubs_end:
 
   .data
   .p2align 3

@@ -14,6 +14,7 @@
 
 #include "bind.h"
 #include "message.h"
+#include "modules.h"
 
 /* shim/: each returns the milliseconds until it wants its next step, or -1 if
  * recording has to stop. */
@@ -81,11 +82,10 @@ void cl_turn_off(void) { CL_STORE(state, OFF); }
 bool cl_is_own_process(void) { return getpid() == owner; }
 bool cl_is_running(void) { return CL_LOAD(state) == RUNNING && cl_is_own_process(); }
 
-static void give_up(const char *doing) {
-  cl_note("!recording stopped early: the profiler's thread did not answer while %s", doing);
+static void give_up(const char *reason) {
+  cl_note("!recording stopped early: %s", reason);
   if (__atomic_exchange_n(&state, OFF, __ATOMIC_SEQ_CST) != OFF)
-    cl_warn("rank %d goes on unprofiled: the profiler's thread did not answer while %s",
-            cl_shared.rank, doing);
+    cl_warn("rank %d goes on unprofiled: %s", cl_shared.rank, reason);
 }
 
 void cl_await_drain(cl_ring *ring, uint64_t position) {
@@ -95,7 +95,7 @@ void cl_await_drain(cl_ring *ring, uint64_t position) {
     if (CL_LOAD(ring->tail) >= position)
       return;
     if (patience <= 0 || !cl_is_own_process())
-      give_up("a buffer was full");
+      give_up("the profiler's thread did not answer while a buffer was full");
     else
       await_step(seen, &patience);
   }
@@ -165,7 +165,7 @@ static uint64_t ticks_per_call(void) {
   return least * RECORD_AND_JUMP_PERCENT / 100 / CALLS;
 }
 
-__attribute__((constructor)) static void note_directory(void) {
+__attribute__((constructor(CL_EARLY))) static void note_directory(void) {
   static char directory[PATH_MAX];
   int saved = errno;
   cl_shared.directory = getcwd(directory, sizeof directory);
@@ -210,10 +210,12 @@ static void *work(void *unused) {
     cl_shared.reason = saving ? (uint8_t)(asked >> 32) : CL_SAVE_NOTHING;
     cl_shared.code = (int32_t)asked;
     cl_shared.now = cl_clock_now();
-    int next = commlensStep();
+    if (!cl_go_has_room())
+      give_up("too little memory is left under ulimit -v or -d");
+    int next = cl_is_off() ? -1 : commlensStep();
     if (next < 0)
       cl_turn_off();
-    if (saving)
+    else if (saving)
       CL_STORE(finalized, commlensFinalized() != 0);
     CL_STORE(save_done, (uint32_t)(asked >> 40));
     end_step();
@@ -251,12 +253,12 @@ void cl_start_worker(int rank, int world_size) {
     if (CL_LOAD(state) != STARTING)
       break;
     if (patience <= 0)
-      give_up("it was starting");
+      give_up("the profiler's thread did not answer while it was starting");
     await_step(seen, &patience);
   }
-  if (cl_is_running()) {
+  if (created)
     cl_watch_process();
+  if (cl_is_running())
     cl_watch_signals();
-  }
   errno = saved;
 }

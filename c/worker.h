@@ -35,6 +35,9 @@ void cl_save_last(int reason, int code);
 /* golang.c: starts the Go runtime from this thread, or says why it cannot. */
 const char *cl_start_go(void);
 
+/* Reports whether the memory limits leave Go enough for one more step. */
+bool cl_go_has_room(void);
+
 /* signals.c */
 void cl_watch_signals(void);
 void cl_unwatch_signals(void);

@@ -41,7 +41,7 @@ func newOutput(parent, name string, rank, worldSize int) *output {
 			o.run(job)
 		}
 	}()
-	o.submit(o.claim)
+	o.submit(o.prepare)
 	return o
 }
 
@@ -92,6 +92,17 @@ func isFirstOnNode(run string) bool {
 		return false
 	}
 	return true
+}
+
+// prepare finds out at the start whether profiles can be saved. A full disk still
+// takes empty files, so one rank tries a byte.
+func (o *output) prepare() error {
+	if err := o.claim(); err != nil || o.rank != 0 {
+		return err
+	}
+	trial := filepath.Join(o.folder, "trial.tmp")
+	defer os.Remove(trial)
+	return os.WriteFile(trial, []byte{0}, 0o666)
 }
 
 // claim takes this rank's name in the first run of this name where it is free.

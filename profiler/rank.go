@@ -93,6 +93,9 @@ func (r *Rank) Step() time.Duration {
 			return needed - passed
 		}
 		r.recorder = newRecorder(r.shared, r.config)
+		if r.config.Trace {
+			r.recorder.startTrace(r.process.Host, r.config.TraceLimit, r.output)
+		}
 	}
 	r.recorder.drain(now.Ticks)
 	r.showNotes()
@@ -136,7 +139,7 @@ func (r *Rank) saveEnd() {
 			r.recorder.gaps.Add(format.Gap{Kind: "signal_before_exit",
 				Message: fmt.Sprintf("The program caught %s before it exited.", unix.SignalName(unix.Signal(r.saved.Code)))})
 		}
-		end = format.End{Kind: format.EndExit, Code: code}
+		end = format.End{Kind: format.EndExit, Code: code & 0xff} // all that the parent sees
 	}
 	if end != r.saved || r.recorder.records != r.savedRecords {
 		r.save(end)
@@ -148,6 +151,7 @@ func (r *Rank) saveEnd() {
 }
 
 func (r *Rank) save(end format.End) {
+	r.recorder.flushTrace(end)
 	p := r.recorder.export(r.shared.Now)
 	p.Rank, p.WorldSize, p.End = int(r.shared.Rank), int(r.shared.WorldSize), end
 	libraries := p.Process.Libraries

@@ -136,7 +136,7 @@ func (d *Diagnosis) folder(dir string) {
 }
 
 func (d *Diagnosis) addressSpace(limit uint64) {
-	const needed = 2 << 30
+	const needed = 3 << 30 // as in c/golang.c
 	switch {
 	case limit == unix.RLIM_INFINITY:
 		d.add("address_space", OK, "ulimit -v is unlimited")

@@ -1,0 +1,63 @@
+package config
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestOrdinarySpellings(t *testing.T) {
+	for want, pairs := range map[Config][]string{
+		{Depth: 1}:                 {"PATH=/bin", "COMMLENS_QUIET=0", "COMMLENS_QUIET=Off", "COMMLENS_DISABLE=FALSE", "COMMLENS_SNAPSHOT=on"},
+		{Depth: 1, Quiet: true}:    {"COMMLENS_QUIET=1", "COMMLENS_QUIET=ON", "COMMLENS_QUIET=yes", "COMMLENS_QUIET=True", "COMMLENS_QUIET= y\r"},
+		{Depth: 1, Disable: true}:  {"COMMLENS_DISABLE=t"},
+		{Depth: 32}:                {"COMMLENS_DEPTH=32", "COMMLENS_DEPTH= 032\r"},
+		{Depth: 1, Dir: "a=b c/é"}: {"COMMLENS_DIR=a=b c/é"},
+		{Depth: 1, Snapshot: -1}:   {"COMMLENS_SNAPSHOT=off", "COMMLENS_SNAPSHOT=0", "COMMLENS_SNAPSHOT=Never"},
+
+		{Depth: 1, Snapshot: time.Second}: {"COMMLENS_SNAPSHOT=1", "COMMLENS_SNAPSHOT=1s", "COMMLENS_SNAPSHOT=1000ms"},
+		{Depth: 1, Snapshot: 90 * time.Second}: {"COMMLENS_SNAPSHOT=90", "COMMLENS_SNAPSHOT=1m30s", "COMMLENS_SNAPSHOT=1.5 MIN",
+			"COMMLENS_SNAPSHOT=90 sec", "COMMLENS_SNAPSHOT=90 seconds", "COMMLENS_SNAPSHOT=1 minute 30 secs", "COMMLENS_SNAPSHOT=0.025 hours"},
+	} {
+		for _, pair := range pairs {
+			if got, warnings := Parse([]string{pair}); got != want || warnings != nil {
+				t.Errorf("%q: got %+v and %q, want %+v", pair, got, warnings, want)
+			}
+		}
+	}
+}
+
+func TestABadSettingKeepsItsDefault(t *testing.T) {
+	long := strings.Repeat("x", 1<<17)
+	for pair, want := range map[string]string{
+		"COMMLENS_DIR=":           `COMMLENS_DIR="": it is empty; using the default, the working directory`,
+		"COMMLENS_DIR=" + long:    "longer than",
+		"COMMLENS_DEPTH=0":        "from 1 to 32; using the default, 1",
+		"COMMLENS_DEPTH=33":       "from 1 to 32",
+		"COMMLENS_QUIET":          "using the default, off",
+		"COMMLENS_QUIET=\x1b[2J":  `"\x1b[2J"`,
+		"COMMLENS_SNAPSHOT=9ms":   "10ms or more",
+		"COMMLENS_SNAPSHOT=-5":    "10ms or more",
+		"COMMLENS_SNAPSHOT=1e99":  "10ms or more",
+		"COMMLENS_SNAPSHOTS=1s":   "the nearest is COMMLENS_SNAPSHOT",
+		"commlens_quiet=1":        "the nearest is COMMLENS_QUIET",
+		"COMMLENS_" + long + "=1": "is not a setting",
+	} {
+		got, warnings := Parse([]string{pair, "COMMLENS_LAUNCH=kept"})
+		if got != (Config{Depth: 1, Launch: "kept"}) || len(warnings) != 1 || !strings.Contains(warnings[0], want) || len(warnings[0]) > 300 {
+			t.Errorf("%.40q: got %.100v and %.400q, want one short warning with %q", pair, got, warnings, want)
+		}
+	}
+}
+
+func TestSnapshotInterval(t *testing.T) {
+	for _, c := range []struct {
+		setting time.Duration
+		ranks   int
+		want    time.Duration
+	}{{0, 1, time.Minute}, {0, 6000, time.Minute}, {0, 100_000, 1000 * time.Second}, {time.Second, 100_000, time.Second}, {-1, 4, 0}} {
+		if got := (Config{Snapshot: c.setting}).SnapshotInterval(c.ranks); got != c.want {
+			t.Errorf("%+v: got %v", c, got)
+		}
+	}
+}
