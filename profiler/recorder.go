@@ -9,6 +9,7 @@ import (
 
 	"commlens/profiler/config"
 	"commlens/profiler/event"
+	"commlens/profiler/format"
 	"commlens/profiler/stats"
 	"commlens/profiler/track"
 )
@@ -33,6 +34,7 @@ type recorder struct {
 
 // thread is the worker's side of one ring.
 type thread struct {
+	index      int
 	ring       *event.Ring
 	next, head uint64 // the records to take in this drain
 
@@ -92,11 +94,15 @@ func (r *recorder) drain(now uint64) {
 		if first == nil {
 			break
 		}
+		if r.trace != nil {
+			r.trace.Thread(first.index)
+		}
 		r.take(first, second)
 	}
 	for _, t := range r.threads {
 		atomic.StoreUint64(&t.ring.Tail, t.next)
 	}
+	r.checkTrace()
 }
 
 func (r *recorder) findThreads() {
@@ -104,6 +110,9 @@ func (r *recorder) findThreads() {
 	known := len(r.threads)
 	for ring := newest; ring != r.newest; ring = ring.Next {
 		r.threads = slices.Insert(r.threads, known, &thread{ring: ring, region: r.regions.list[0]})
+	}
+	for i, t := range r.threads[known:] {
+		t.index = known + i
 	}
 	r.newest = newest
 }
@@ -114,6 +123,7 @@ func (r *recorder) takeOne(t *thread, e *event.Event) {
 		t.call = track.Call{Site: r.site(t.region, e, t.takePath(e)), Counted: !r.life.paused}
 		r.count(t, e)
 	}
+	r.trace.begin(t, e)
 	if e.Op == event.Data {
 		t.payload = append(t.payload, e.Payload()...)
 	} else {
@@ -153,13 +163,16 @@ func (r *recorder) apply(t *thread, e *event.Event, payload []byte) {
 	case event.RegionEnd:
 		r.endRegion(t, payload, e.Exit)
 	case event.NewThread:
-		r.closeRegions(t, 0, max(t.lastTick, r.life.since))
+		r.closeRegions(t, 0, e.Exit)
 	case event.Control:
 		r.life.control(e)
+		r.trace.note(format.PartControl, e)
 	case event.Init:
 		r.life.init(e, string(payload))
+		r.trace.note(format.PartInit, e)
 	case event.Finalizing:
 		r.life.beginFinalize(e, t.call.Site)
+		r.trace.note(format.PartFinalize, e)
 	case event.Finalize:
 		r.life.endFinalize(e)
 	case event.Unload:

@@ -60,6 +60,7 @@ func (r *recorder) beginRegion(t *thread, name []byte, tick uint64) {
 	}
 	t.open = append(t.open, openRegion{inner.name, inner, t.region, r.life.unpaused(tick)})
 	t.region = inner
+	r.trace.region(format.PartRegionBegin, inner, tick)
 }
 
 func (r *recorder) endRegion(t *thread, name []byte, tick uint64) {
@@ -77,6 +78,7 @@ func (r *recorder) closeRegions(t *thread, depth int, tick uint64) {
 	for i := len(t.open) - 1; i >= depth; i-- {
 		if open := t.open[i]; open.region != nil {
 			open.region.ticks += open.ticksUntil(r.life.unpaused(tick))
+			r.trace.region(format.PartRegionEnd, open.region, tick)
 		}
 		t.region = t.open[i].outer
 	}

@@ -1,9 +1,146 @@
 package profiler
 
-import "commlens/profiler/format"
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync/atomic"
 
-type tracer struct{}
+	"commlens/profiler/event"
+	"commlens/profiler/format"
+	"commlens/profiler/trace"
+)
 
-// allocation adds a PartAllocate or PartFree to the thread's latest call. The
-// tracer may be nil.
-func (tr *tracer) allocation(t *thread, kind format.PartKind, pool format.Pool, bytes, live uint64) {}
+// tracer joins a trace to the recorder and to the rank's folder. Its methods do
+// nothing on nil, which stands for no trace.
+type tracer struct {
+	*trace.Recorder
+	recorder *recorder
+	output   *output
+	defined  format.Profile
+	limit    uint64
+
+	file    *os.File              // the output's goroutine owns it
+	failure atomic.Pointer[error] // of a write, after which there is no other
+}
+
+func (r *recorder) startTrace(host string, limit uint64, out *output) {
+	header := format.TraceHeader{Rank: out.rank, WorldSize: out.worldSize, Host: host, StartUnixNs: r.shared.StartUnixNs}
+	r.trace = &tracer{recorder: r, output: out, limit: limit}
+	r.trace.Recorder = trace.New(header, r.shared.Start.Ticks, r.firstRate, limit, r.trace)
+	r.tracker.Trace(r.trace.Recorder)
+}
+
+// Definitions returns what the records so far can refer to.
+func (tr *tracer) Definitions() *format.Profile {
+	r, d := tr.recorder, &tr.defined
+	d.Functions, d.Modules = r.sites.functions, r.sites.modules.List
+	for _, region := range r.regions.list[len(d.Regions):] {
+		d.Regions = append(d.Regions, format.Region{Name: region.name, Parent: region.parent})
+	}
+	for _, site := range r.sites.list[len(d.Sites):] {
+		d.Sites = append(d.Sites, format.Site{Function: site.Function, Stack: site.Stack, Region: site.Region})
+	}
+	return d
+}
+
+// Append writes a block in the background. It waits if the disk falls behind.
+func (tr *tracer) Append(block []byte) {
+	tr.output.submit(func() error {
+		if tr.failure.Load() != nil {
+			return nil
+		}
+		err := tr.write(block)
+		if err != nil {
+			tr.failure.Store(&err)
+		}
+		return err
+	})
+}
+
+func (tr *tracer) write(block []byte) error {
+	if tr.file == nil {
+		err := tr.output.claim()
+		if err != nil {
+			return err
+		}
+		name := format.RankPath(tr.output.rank, tr.output.worldSize, format.TraceSuffix)
+		if tr.file, err = os.Create(filepath.Join(tr.output.folder, name)); err != nil {
+			return err
+		}
+	}
+	_, err := tr.file.Write(block)
+	return err
+}
+
+// flushTrace makes the file hold every call so far.
+func (r *recorder) flushTrace(end format.End) {
+	switch {
+	case r.trace == nil:
+	case end.Kind == format.EndFinalize:
+		r.trace.Flush(format.TraceComplete)
+	default:
+		r.trace.Flush("")
+	}
+	r.checkTrace()
+}
+
+// checkTrace drops a trace that has stopped, and says why it has.
+func (r *recorder) checkTrace() {
+	tr := r.trace
+	if tr == nil || !tr.Stopped && tr.failure.Load() == nil {
+		return
+	}
+	r.trace = nil
+	r.tracker.Trace(nil)
+	err := tr.Err
+	if failure := tr.failure.Load(); failure != nil {
+		err = *failure
+	}
+	if err != nil {
+		r.gaps.Add(format.Gap{Kind: "trace_failed", Message: fmt.Sprintf("The trace stops early, since it could not be written: %v.", cause(err))})
+		return
+	}
+	text := fmt.Sprintf("stops at its limit of %d bytes, and the profile goes on; COMMLENS_TRACE_LIMIT raises it", tr.limit)
+	r.gaps.Add(format.Gap{Kind: "trace_limit", Message: "The trace " + text + "."})
+	if isFirstOnNode(tr.output.name + "-trace") {
+		say(fmt.Sprintf("the trace of rank %d %s", tr.output.rank, text))
+	}
+}
+
+// begin adds the call that a record begins, where the tracker will not.
+func (tr *tracer) begin(t *thread, e *event.Event) {
+	if tr == nil || e.Op <= event.LastTransfer || e.Flags&event.Continued != 0 {
+		return
+	}
+	if e.Op == event.Finalizing {
+		tr.Mark(e.Enter)
+	} else {
+		tr.Call(t.call.Site.Index, e)
+	}
+}
+
+// note adds a part that has no field but a tag.
+func (tr *tracer) note(kind format.PartKind, e *event.Event) {
+	if tr != nil {
+		tr.NewPart(kind, e.Exit).Tag = int(e.Peer)
+		tr.AddPart()
+	}
+}
+
+func (tr *tracer) region(kind format.PartKind, of *region, tick uint64) {
+	if tr != nil {
+		tr.Mark(tick)
+		tr.NewPart(kind, tick).Region = of.index
+		tr.AddPart()
+	}
+}
+
+// allocation adds a PartAllocate or PartFree to the thread's latest call.
+func (tr *tracer) allocation(t *thread, kind format.PartKind, pool format.Pool, bytes, live uint64) {
+	if tr != nil {
+		p := tr.NewPart(kind, t.ring.At(t.next).Exit)
+		p.Pool, p.Bytes, p.Obtained = pool, bytes, live
+		tr.AddPart()
+	}
+}

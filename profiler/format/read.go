@@ -101,12 +101,14 @@ func Decode(content []byte) (*Profile, error) {
 }
 
 // unseal returns the msgpack data of a file, once it is safe to decode.
-func unseal(content []byte) ([]byte, error) {
+func unseal(content []byte) ([]byte, error) { return unsealAs(content, profileFormat, Version) }
+
+func unsealAs(content []byte, name string, newest int) ([]byte, error) {
 	data, err := decompress(content)
 	if err != nil {
 		return nil, err
 	}
-	version, headErr := readHead(data)
+	version, headErr := readHead(data, name)
 	body := data[:max(len(data)-checksumSize, 0)]
 	sealed := bytes.HasSuffix(body, []byte(trailer))
 	switch {
@@ -114,9 +116,9 @@ func unseal(content []byte) ([]byte, error) {
 		return nil, fmt.Errorf("%w: its checksum does not match", ErrCorrupt)
 	case headErr != nil:
 		return nil, headErr
-	case version > Version:
+	case version > newest:
 		return nil, fmt.Errorf("%w: it has format version %d and this commlens reads up to %d; use a newer commlens",
-			ErrTooNew, version, Version)
+			ErrTooNew, version, newest)
 	case version < 1:
 		return nil, fmt.Errorf("%w: there is no format version %d", ErrCorrupt, version)
 	case !sealed:
@@ -126,14 +128,14 @@ func unseal(content []byte) ([]byte, error) {
 }
 
 // readHead returns the version from the envelope's first two keys.
-func readHead(data []byte) (int, error) {
+func readHead(data []byte, name string) (int, error) {
 	const headSize = 64
 	decoder := msgpack.NewDecoder(bytes.NewReader(data[:min(len(data), headSize)]))
 	expect := func(want string) bool {
 		got, err := decoder.DecodeString()
 		return err == nil && got == want
 	}
-	if _, err := decoder.DecodeMapLen(); err == nil && expect("format") && expect(profileFormat) && expect("version") {
+	if _, err := decoder.DecodeMapLen(); err == nil && expect("format") && expect(name) && expect("version") {
 		if version, err := decoder.DecodeInt(); err == nil {
 			return version, nil
 		}

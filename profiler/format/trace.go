@@ -24,7 +24,8 @@ const (
 
 // Record is one call in a trace, or a mark that is no call. Records come in the
 // order in which they ended, so a call that a callback made precedes the call
-// that encloses it. Moments are on the rank's own clock.
+// that encloses it. Rarely, a mark carries the last parts of its thread's call,
+// when another thread's record or a snapshot came between. Moments are on the rank's own clock.
 type Record struct {
 	Thread          int // 0 is the first that called the library
 	Site            int // index into the definitions' Sites; None for a mark
@@ -113,7 +114,12 @@ type Part struct {
 
 // TraceComm is a communicator, team or active set as one rank knows it.
 type TraceComm struct {
-	ID      uint64  `msgpack:"id"`      // the same on every member; 0 if unknown
-	Members []Range `msgpack:"members"` // world ranks, in its own order
-	Remote  []Range `msgpack:"remote"`  // of an intercommunicator
+	ID      uint64  // the same on every member; 0 if unknown
+	Members []Range // world ranks, in its own order
+	Remote  []Range // of an intercommunicator
+
+	// What the writer or the reader keeps.
+	writer   *TraceWriter
+	slot     int
+	sequence uint64 // of its next collective
 }

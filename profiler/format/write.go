@@ -42,14 +42,26 @@ func (t Traffic) IsZero() bool { return t == Traffic{} }
 
 // seal wraps a profile in the envelope, checksums it and compresses it.
 func seal(version int, profile any) ([]byte, error) {
+	return new(sealer).seal(profileFormat, version, "profile", profile)
+}
+
+// sealer keeps its buffers from one use to the next, so its result lasts only
+// until then.
+type sealer struct {
+	buffer     bytes.Buffer
+	compressed []byte
+}
+
+func (s *sealer) seal(name string, version int, key string, value any) ([]byte, error) {
 	const envelopeKeys = 4
-	var buffer bytes.Buffer
-	encoder := msgpack.NewEncoder(&buffer)
+	buffer := &s.buffer
+	buffer.Reset()
+	encoder := msgpack.NewEncoder(buffer)
 	encoder.UseCompactInts(true)
 	encoder.SetSortMapKeys(true)
 	if err := errors.Join(
 		encoder.EncodeMapLen(envelopeKeys),
-		encoder.EncodeMulti("format", profileFormat, "version", version, "profile", profile),
+		encoder.EncodeMulti("format", name, "version", version, key, value),
 	); err != nil {
 		return nil, err
 	}
@@ -59,7 +71,8 @@ func seal(version int, profile any) ([]byte, error) {
 	}
 	data = append(data, trailer...)
 	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
-	return zstd.CompressLevel(nil, data, compressionLevel)
+	s.compressed, err = zstd.CompressLevel(s.compressed, data, compressionLevel)
+	return s.compressed, err
 }
 
 // replaceFile writes data beside path and renames it into place. Unlike

@@ -21,6 +21,7 @@ type communicator struct {
 	serial        uint64 // orders the export
 	freed         uint64 // of a fold
 	live          bool
+	traced        *format.TraceComm
 }
 
 type collective struct {
@@ -101,7 +102,7 @@ func (t *Tracker) firstUse(handle uint64) *communicator {
 
 func (t *Tracker) create(handle, tick uint64, local, remote *group, id uint64, site int) *communicator {
 	if old := t.objects.Get(handle); old != nil && old.handle == handle {
-		t.retire(old) // another thread has yet to report freeing it
+		t.retire(old, tick) // another thread has yet to report freeing it
 	}
 	t.serials++
 	c := &communicator{
@@ -141,12 +142,13 @@ func (t *Tracker) newGroup(call Call, e *event.Event, triples []byte) {
 	if call.Site.Class == format.ClassLifecycle {
 		site = format.None // predefined
 	}
-	t.create(e.Request, e.Exit, local, remote, id, site)
+	t.traceComm(format.PartNewComm, t.create(e.Request, e.Exit, local, remote, id, site), e.Exit)
 }
 
 func (t *Tracker) duplicate(call Call, e *event.Event) {
 	if parent := t.objects.Get(e.Object); parent != nil {
-		t.create(e.Request, e.Exit, parent.local, parent.remote, hash(nil, parent.id, parent.sequence), call.Site.Index)
+		c := t.create(e.Request, e.Exit, parent.local, parent.remote, hash(nil, parent.id, parent.sequence), call.Site.Index)
+		t.traceComm(format.PartNewComm, c, e.Exit)
 	}
 }
 
@@ -162,15 +164,16 @@ func (t *Tracker) release(e *event.Event) {
 	case c.handle != e.Object:
 		t.bind(e.Object, nil)
 	case c.made <= e.Enter:
-		t.retire(c)
+		t.retire(c, e.Exit)
 	}
 }
 
-func (t *Tracker) retire(c *communicator) {
+func (t *Tracker) retire(c *communicator, tick uint64) {
 	if !c.live {
 		return
 	}
 	c.live = false
+	t.traceComm(format.PartFreeComm, c, tick)
 	fold := t.fold(c)
 	fold.freed++
 	if c.name != "" {

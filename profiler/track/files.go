@@ -44,8 +44,13 @@ func (t *Tracker) accessFile(call Call, e *event.Event) {
 		file = t.named(otherFiles)
 	}
 	posted := e.Flags&event.Posted != 0
+	var r *request
 	if posted {
-		t.post(call, e, &route{}).file = file
+		r = t.post(call, e, &route{})
+		r.file = file
+	}
+	if t.trace != nil {
+		t.traceTransfer(e, &route{}, r)
 	}
 	if !call.Counted || posted && e.Op == event.Read {
 		return

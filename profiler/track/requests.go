@@ -21,6 +21,7 @@ type request struct {
 
 	bytes    uint64
 	detail   uint64 // the tag; or the bytes that a collective obtains
+	number   uint64 // in the trace
 	sequence uint64 // of a collective
 	peer     int32
 	function int32 // of a persistent collective
@@ -99,6 +100,9 @@ func (t *Tracker) start(call Call, e *event.Event) {
 	r := *link
 	r.since, r.site = e.Enter, call.Site
 	r.active, r.counted, r.cancelled = true, call.Counted, false
+	if t.trace != nil {
+		t.traceStart(e, r)
+	}
 	if r.op == event.Collective {
 		r.sequence = r.comm.sequence
 		r.comm.sequence++
@@ -124,6 +128,9 @@ func (t *Tracker) complete(e *event.Event) {
 	}
 	link = (*link).asOf(link, e.Enter)
 	r := *link
+	if t.trace != nil && r.active {
+		t.traceEnd(e, r)
+	}
 	switch {
 	case !r.active || !r.counted || r.op == event.Send && e.Op == event.Complete:
 	case r.op == event.Receive && e.Op == event.Complete && r.totals != nil && r.flags&(event.Declared|event.Unsized) == 0:
@@ -194,15 +201,28 @@ func (t *Tracker) freeRequest(e *event.Event) {
 	if link == nil {
 		return
 	}
-	if r := *link; r.active && r.counted && (r.op == event.Receive && r.peer != format.NoRank || r.op == event.Read) {
+	r := *link
+	if t.trace != nil && r.active {
+		t.traceEnd(e, r)
+	}
+	if r.active && r.counted && (r.op == event.Receive && r.peer != format.NoRank || r.op == event.Read) {
 		r.site.UnknownSizes++
 	}
 	t.requests.remove(link)
 }
 
 func (t *Tracker) probe(call Call, e *event.Event) {
-	if e.Flags&event.Matched != 0 && e.Peer != format.NoRank {
-		t.post(call, e, &route{comm: t.communicator(e.Object)})
+	if e.Peer == format.NoRank || e.Flags&event.Matched == 0 && t.trace == nil {
+		return
+	}
+	var from route
+	var message *request
+	t.findRoute(&from, e, t.communicator(e.Object))
+	if e.Flags&event.Matched != 0 {
+		message = t.post(call, e, &from)
+	}
+	if t.trace != nil {
+		t.traceTransfer(e, &from, message)
 	}
 }
 
@@ -211,9 +231,11 @@ func (t *Tracker) probe(call Call, e *event.Event) {
 func (t *Tracker) takeMessage(e *event.Event) *communicator {
 	link := t.requests.find(e.Object, e.Enter)
 	if link == nil || (*link).op != event.Probe {
+		t.matchedNumber = 0
 		return &t.unknown
 	}
 	c := (*link).comm
+	t.matchedNumber = (*link).number
 	t.requests.remove(link)
 	return c
 }

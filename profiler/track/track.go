@@ -9,6 +9,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/stats"
 	"commlens/profiler/table"
+	"commlens/profiler/trace"
 )
 
 // Call is the call that a record belongs to.
@@ -22,9 +23,14 @@ type Tracker struct {
 	timeline *stats.Timeline
 	gaps     *stats.Gaps
 
-	objects  table.Table[communicator] // by their handles, and those of their windows and contexts
-	peers    table.Table[format.Peer]
-	routes   [256]route
+	objects table.Table[communicator] // by their handles, and those of their windows and contexts
+	peers   table.Table[format.Peer]
+	routes  [256]route
+	trace   *trace.Recorder // nil unless tracing
+	// requestNumber is the latest that the trace has given a request, and
+	// matchedNumber that of the message in matched.
+	requestNumber, matchedNumber uint64
+
 	matched  route // of the matched receive at hand
 	requests requests
 	communicators

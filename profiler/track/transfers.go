@@ -80,8 +80,12 @@ func (t *Tracker) obtain(site *stats.Site, traffic *format.Traffic, bytes uint64
 // request may be freed, and is taken back if it turns out to be cancelled.
 func (t *Tracker) Transfers(records []event.Event, sites []*stats.Site, counted bool) {
 	sites = sites[:len(records)]
+	plain := counted && t.trace == nil
 	for i := range records {
 		e, site := &records[i], sites[i]
+		if !plain && t.trace != nil && e.Flags&event.Continued == 0 {
+			t.trace.Call(site.Index, e)
+		}
 		if e.Op < event.Send || e.Op > event.Get {
 			if e.Op == event.Complete {
 				t.complete(e)
@@ -93,7 +97,7 @@ func (t *Tracker) Transfers(records []event.Event, sites []*stats.Site, counted 
 			continue
 		}
 		to, known := t.route(e)
-		if !known || e.Flags&^event.Continued != 0 || !counted {
+		if !known || e.Flags&^event.Continued != 0 || !plain {
 			if to = t.begin(Call{site, counted}, e); to == nil {
 				continue
 			}
@@ -138,14 +142,20 @@ func (t *Tracker) begin(call Call, e *event.Event) *route {
 	default:
 		t.findRoute(to, e, t.communicator(e.Object))
 	}
+	var r *request
 	if e.Flags&hasRequest != 0 {
-		r := t.post(call, e, to)
-		if e.Op == event.Collective {
+		if r = t.post(call, e, to); e.Op == event.Collective {
 			r.sequence, r.function = to.comm.sequence, int32(call.Site.Function)
 		}
-		if e.Op == event.Receive || e.Flags&event.Persistent != 0 {
-			return nil
-		}
+	}
+	if e.Flags&event.Persistent != 0 {
+		return nil
+	}
+	if t.trace != nil {
+		t.traceTransfer(e, to, r)
+	}
+	if r != nil && e.Op == event.Receive {
+		return nil
 	}
 	if !call.Counted {
 		if e.Op == event.Collective {

@@ -27,12 +27,18 @@ type row struct {
 	settings []string // for commlens
 }
 
+var traced = []string{"COMMLENS_TRACE=1"}
+
 var rows = []row{
 	{"Send to MPI_PROC_NULL", "mpi_calls.c", "send", "MPI_Send", nil},
 	{"Irecv, Isend, Waitall to self", "mpi_calls.c", "exchange", "MPI_Isend", nil},
 	{"Iprobe, empty", "mpi_calls.c", "iprobe", "MPI_Iprobe", nil},
 	{"Allreduce", "mpi_calls.c", "allreduce", "MPI_Allreduce", nil},
 	{"OpenSHMEM put", "shmem_calls.c", "put", "shmem_long_put", nil},
+	{"Traced: Send to MPI_PROC_NULL", "mpi_calls.c", "send", "MPI_Send", traced},
+	{"Traced: Irecv, Isend, Waitall", "mpi_calls.c", "exchange", "MPI_Isend", traced},
+	{"Traced: Iprobe, empty", "mpi_calls.c", "iprobe", "MPI_Iprobe", traced},
+	{"Traced: Allreduce", "mpi_calls.c", "allreduce", "MPI_Allreduce", traced},
 }
 
 func (r row) isSHMEM() bool { return strings.HasPrefix(r.function, "shmem_") }

@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"bufio"
+	"errors"
 	"io"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -13,9 +16,12 @@ func dumpCommand() *cobra.Command {
 	var flags output
 	command := &cobra.Command{
 		Use:   "dump FILE",
-		Short: "Print everything in one rank's profile",
+		Short: "Print everything in one rank's profile or trace",
 		Args:  cobra.ExactArgs(1),
 		RunE: action(func(command *cobra.Command, arguments []string) error {
+			if strings.HasSuffix(arguments[0], format.TraceSuffix) {
+				return dumpTrace(command.OutOrStdout(), arguments[0], flags.json)
+			}
 			if err := dump(command.OutOrStdout(), arguments[0], flags.json); err != nil {
 				return err
 			}
@@ -26,6 +32,15 @@ func dumpCommand() *cobra.Command {
 	}
 	flags.addFlags(command)
 	return command
+}
+
+func dumpTrace(out io.Writer, path string, asJSON bool) error {
+	if asJSON {
+		return usageError("a trace has no JSON form; `commlens export --format csv` gives tables")
+	}
+	buffered := bufio.NewWriter(out)
+	err := format.WriteTraceText(buffered, path)
+	return errors.Join(err, buffered.Flush())
 }
 
 func dump(out io.Writer, path string, asJSON bool) error {

@@ -1,0 +1,180 @@
+package format
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// column is a list of varints. Past its end, or at a bad one, it yields zeros.
+type column struct {
+	rest   []byte
+	broken bool
+}
+
+func (c *column) next() uint64 {
+	if len(c.rest) > 0 && c.rest[0] < 0x80 {
+		value := c.rest[0]
+		c.rest = c.rest[1:]
+		return uint64(value)
+	}
+	value, size := binary.Uvarint(c.rest)
+	if size <= 0 {
+		c.rest, c.broken = nil, true
+		return 0
+	}
+	c.rest = c.rest[size:]
+	return value
+}
+
+func (c *column) difference() uint64 {
+	value := c.next()
+	return value>>1 ^ -(value & 1)
+}
+
+// traceDecoder turns the columns of successive blocks into records.
+type traceDecoder struct {
+	entries, times column
+	defined        *Profile
+	check          validator
+	record         Record
+	comms          []*TraceComm
+	thread         int
+	lastExit       uint64
+	lastRequest    uint64
+}
+
+const (
+	maxThreads = 1 << 16
+	// maxUnits keeps a moment, and the difference of two, within an int64.
+	maxUnits = math.MaxInt64 / 4 / TraceUnitNs
+)
+
+// next returns the block's next record, or nil at its end.
+func (d *traceDecoder) next() (*Record, error) {
+	r := &d.record
+	*r = Record{Parts: r.Parts[:0]}
+	begun := false
+	for len(d.entries.rest) > 0 && d.check.err == nil {
+		before := d.entries.rest
+		code := d.entries.next()
+		kind := code >> 1 & kindMask
+		if begun && (code&1 != 0 || kind > entryComm) {
+			d.entries.rest = before
+			break
+		}
+		switch {
+		case code&1 != 0:
+			enter := d.lastExit + d.times.difference()
+			d.begin(d.bounded("a site", code>>1, len(d.defined.Sites)), enter, enter+d.times.next())
+			begun = true
+		case kind == entryMark:
+			moment := d.lastExit + d.times.difference()
+			d.begin(None, moment, moment)
+			begun = true
+		case kind == entryThread:
+			d.thread = d.bounded("a thread", d.entries.next(), maxThreads)
+		case kind == entryFlags:
+			flags := d.entries.next()
+			r.Nested, r.Failed = flags&callNested != 0, flags&callFailed != 0
+		case kind == entryPolls:
+			r.Polls, r.PollNs = d.entries.next(), min(d.times.next(), maxUnits)*TraceUnitNs
+		case kind == entryComm:
+			d.comm()
+		case kind > uint64(PartFinalize) || !begun:
+			d.check.err = fmt.Errorf("an entry of kind %d is out of place", kind)
+		default:
+			d.part(code >> 1)
+		}
+	}
+	if d.check.err == nil && (d.entries.broken || d.times.broken) {
+		d.check.err = errors.New("a record runs past the end of its block")
+	}
+	if d.check.err != nil {
+		return nil, fault(d.check.err)
+	}
+	if !begun {
+		return nil, nil
+	}
+	return r, nil
+}
+
+// bounded returns a number that must be less than a limit, or else 0.
+func (d *traceDecoder) bounded(what string, value uint64, limit int) int {
+	if value < uint64(limit) {
+		return int(value)
+	}
+	d.check.index(what, int(min(value, math.MaxInt)), limit)
+	return 0
+}
+
+func (d *traceDecoder) begin(site int, enter, exit uint64) {
+	d.bounded("an entry's moment", enter, int(min(exit, maxUnits))+1)
+	d.bounded("an exit's moment", exit, maxUnits)
+	r := &d.record
+	r.Thread, r.Site, r.EnterNs, r.ExitNs = d.thread, site, enter*TraceUnitNs, exit*TraceUnitNs
+	r.PollNs = min(r.PollNs, r.ExitNs-r.EnterNs)
+	d.lastExit = exit
+}
+
+func (d *traceDecoder) rank(what string) int {
+	return d.bounded(what, d.entries.next(), d.defined.WorldSize+peerBias) - peerBias
+}
+
+func (d *traceDecoder) comm() {
+	slot := d.bounded("a communicator's slot", d.entries.next(), min(len(d.comms)+1, maxRecords))
+	c := &TraceComm{ID: d.entries.next()}
+	for _, ranges := range []*[]Range{&c.Members, &c.Remote} {
+		for range d.bounded("a group's length", d.entries.next(), len(d.entries.rest)+1) {
+			*ranges = append(*ranges, Range{d.rank("a member"), int(d.entries.difference()), int(d.entries.next())})
+		}
+		d.check.ranges("a member", *ranges, OutsideRank, d.defined.WorldSize-1, MaxWorldSize)
+	}
+	if slot == len(d.comms) {
+		d.comms = append(d.comms, nil)
+	}
+	d.comms[slot] = c
+}
+
+func (d *traceDecoder) part(code uint64) {
+	d.record.Parts = append(d.record.Parts, Part{
+		Kind: PartKind(code & kindMask), Matched: code&flagMatched != 0, Cancelled: code&flagCancelled != 0, Peer: NoRank,
+	})
+	p, in := &d.record.Parts[len(d.record.Parts)-1], &d.entries
+	fields := partFields[p.Kind]
+	if code&flagRequest != 0 {
+		p.Request = d.lastRequest - in.difference()
+		d.lastRequest = max(d.lastRequest, p.Request)
+	}
+	if fields&hasComm != 0 {
+		slot := d.bounded("a communicator", in.next(), len(d.comms))
+		if d.check.err != nil {
+			return
+		}
+		p.Comm = d.comms[slot]
+	}
+	if fields&hasPeer != 0 {
+		p.Peer = d.rank("a peer")
+	}
+	if fields&hasTag != 0 {
+		p.Tag = int(int32(in.difference()))
+	}
+	if fields&hasBytes != 0 {
+		p.Bytes = in.next()
+	}
+	if fields&hasObtained != 0 {
+		p.Obtained = in.next()
+	}
+	switch {
+	case fields&hasSequence != 0:
+		p.Sequence = p.Comm.sequence + in.difference()
+		p.Comm.sequence = p.Sequence + 1
+	case fields&hasPool != 0:
+		p.Pool = Pool(d.bounded("a pool", in.next(), int(PoolRuntime)+1))
+	case fields&hasRegion != 0:
+		p.Region = d.bounded("a region", in.next(), len(d.defined.Regions))
+	case p.Matched && p.Kind == PartReceive:
+		p.Message = d.lastRequest - in.difference()
+	}
+}

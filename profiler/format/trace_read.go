@@ -1,0 +1,168 @@
+package format
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/vmihailenco/msgpack/v5"
+)
+
+// TraceReader reads one rank's trace. It holds one block, and no descriptor
+// between blocks, so thousands can be open at once.
+type TraceReader struct {
+	Header TraceHeader
+	// Definitions holds the rank, and the functions, modules, regions and sites
+	// that the records so far can refer to. Its sites have no totals.
+	Definitions *Profile
+
+	path    string
+	offset  int64 // of the next block
+	decoder traceDecoder
+	end     string
+	damage  error
+	done    bool
+}
+
+// OpenTrace reads the first block of a trace. Its error is a *FileError.
+func OpenTrace(path string) (*TraceReader, error) {
+	r := &TraceReader{path: path, Definitions: &Profile{}}
+	r.decoder.defined = r.Definitions
+	if err := r.readBlock(); errors.Is(err, io.EOF) {
+		return nil, r.fileError(fmt.Errorf("%w: the rank started but has saved nothing", ErrEmpty))
+	} else if err != nil {
+		return nil, r.fileError(err)
+	}
+	return r, nil
+}
+
+func (r *TraceReader) fileError(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		err = pathErr.Err
+	}
+	return &FileError{Path: r.path, Cause: err}
+}
+
+// Next returns the next record, which is valid until the next call. Every index
+// and rank in it is in range. After the last that can be read it returns io.EOF,
+// and End says why.
+func (r *TraceReader) Next() (*Record, error) {
+	for !r.done {
+		record, err := r.decoder.next()
+		if record != nil {
+			return record, nil
+		}
+		if err == nil {
+			err = r.readBlock()
+		}
+		if r.done = err != nil; r.done && !errors.Is(err, io.EOF) {
+			r.end, r.damage = "", r.fileError(err)
+		}
+	}
+	return nil, io.EOF
+}
+
+// End says how the trace stopped, and what is wrong with the file, if anything.
+func (r *TraceReader) End() (kind string, damage error) {
+	if r.end == TraceComplete || r.end == TraceLimit {
+		return r.end, nil
+	}
+	return TraceCut, r.damage
+}
+
+// readFrame returns the next block as it is stored, or io.EOF.
+func (r *TraceReader) readFrame() ([]byte, error) {
+	info, err := os.Stat(r.path) // opening a pipe would wait for a writer
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%w: it is not a regular file", ErrForeign)
+	}
+	left := info.Size() - r.offset
+	if left <= 0 {
+		return nil, io.EOF
+	}
+	file, err := os.Open(r.path)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+
+	torn := fmt.Errorf("%w: it stops in the middle of the block at byte %d", ErrTruncated, r.offset)
+	var length [lengthBytes]byte
+	if _, err := file.ReadAt(length[:], r.offset); err != nil {
+		return nil, torn
+	}
+	size := int64(binary.LittleEndian.Uint32(length[8:]))
+	switch {
+	case binary.LittleEndian.Uint64(length[:]) != 4<<32|lengthMagic && r.offset == 0:
+		return nil, fmt.Errorf("%w or trace: it does not begin with a block", ErrForeign)
+	case binary.LittleEndian.Uint64(length[:]) != 4<<32|lengthMagic || size == 0 || size > maxBytes:
+		return nil, fmt.Errorf("%w: no block begins at byte %d", ErrCorrupt, r.offset)
+	case size > left-lengthBytes:
+		return nil, torn
+	}
+	frame := make([]byte, size)
+	if _, err := file.ReadAt(frame, r.offset+lengthBytes); err != nil {
+		return nil, torn
+	}
+	r.offset += lengthBytes + size
+	return frame, nil
+}
+
+func (r *TraceReader) readBlock() error {
+	first := r.offset == 0
+	frame, err := r.readFrame()
+	if err != nil {
+		return err
+	}
+	data, err := unsealAs(frame, traceFormat, TraceVersion)
+	if err != nil {
+		return err
+	}
+	var envelope struct {
+		Block traceBlock `msgpack:"block"`
+	}
+	if err := msgpack.Unmarshal(data, &envelope); err != nil {
+		return fault(err)
+	}
+	block := &envelope.Block
+	if first && block.Header == nil {
+		return fmt.Errorf("%w: its first block has no header", ErrCorrupt)
+	}
+	if first {
+		r.Header = *block.Header
+		r.Definitions.Rank, r.Definitions.WorldSize = r.Header.Rank, r.Header.WorldSize
+		r.Definitions.Process.Host, r.Definitions.Times.StartUnixNs = r.Header.Host, r.Header.StartUnixNs
+	}
+	if err := r.define(block, first); err != nil {
+		return fault(err)
+	}
+	r.decoder.entries.rest, r.decoder.times.rest, r.end = block.Entries, block.Times, block.End
+	return nil
+}
+
+func (r *TraceReader) define(block *traceBlock, first bool) error {
+	if !first && len(block.Functions)+len(block.Modules)+len(block.Regions)+len(block.Sites) == 0 {
+		return nil
+	}
+	grown := *r.Definitions
+	grown.Functions = append(grown.Functions, block.Functions...)
+	grown.Modules = append(grown.Modules, block.Modules...)
+	grown.Regions = append(grown.Regions, block.Regions...)
+	for _, site := range block.Sites {
+		grown.Sites = append(grown.Sites, Site{Function: site.Function, Stack: site.Stack, Region: site.Region})
+	}
+	if len(grown.Functions)+len(grown.Modules)+len(grown.Regions)+len(grown.Sites) > maxRecords {
+		return fmt.Errorf("%w: it has more than %d definitions", ErrTooLarge, maxRecords)
+	}
+	if err := grown.Validate(); err != nil {
+		return err
+	}
+	*r.Definitions = grown
+	return nil
+}
