@@ -1,0 +1,64 @@
+package cli
+
+import (
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"commlens/profiler/internal/findings"
+	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/run"
+	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/trace"
+	"commlens/profiler/internal/waits"
+)
+
+func init() { analyses = append(analyses, waitsCommand) }
+
+func waitsCommand() *cobra.Command {
+	var flags source
+	var perRank bool
+	command := &cobra.Command{
+		Use:   "waits [RUN]",
+		Short: "Say who waited for whom and why, and what a fix would gain",
+		Long: "Find late senders, late receivers and waiting at collectives in a traced run, follow them\n" +
+			"back to the computation that caused them, and show the critical path and what a balanced\n" +
+			"load or a faster network would gain. Record the run with --trace or COMMLENS_TRACE=1.\n" + runHelp,
+		Args: cobra.MaximumNArgs(1),
+	}
+	flags.addFlags(command)
+	command.Flags().BoolVar(&perRank, "per-rank", false, "show each rank's times, and who waited for whom at each site")
+	command.RunE = action(func(command *cobra.Command, arguments []string) error {
+		in, err := flags.open(command, arguments)
+		if err != nil {
+			return err
+		}
+		traces, err := trace.Open(in.Run)
+		if err != nil {
+			return err
+		}
+		result, err := waits.Analyse(traces, in.symbols)
+		if err != nil {
+			return err
+		}
+		profile, err := summary.Build(in.Run, in.symbols, summary.Options{})
+		if err != nil {
+			return err
+		}
+		for _, finding := range findings.Find(profile) {
+			if finding.Kind == "oversubscribed" { // its waits are for a CPU
+				result.Notes = append(result.Notes, finding.Message)
+			}
+		}
+		var programs []string
+		for _, program := range profile.Job.Programs {
+			programs = append(programs, program.Name)
+		}
+		view := report.WaitsView{Program: strings.Join(programs, " + "), Rows: flags.rows(0), PerRank: perRank || flags.all}
+		return flags.print(command, func(style report.Style) string {
+			view.Style = style
+			return report.Waits(result, view)
+		}, result, in.warn(command, run.Coverage{BadFiles: result.BadFiles}))
+	})
+	return command
+}
