@@ -6,6 +6,8 @@ import (
 	"time"
 )
 
+var defaults, _ = Parse(nil)
+
 func TestOrdinarySpellings(t *testing.T) {
 	for want, pairs := range map[Config][]string{
 		{Depth: 1}:                 {"PATH=/bin", "COMMLENS_QUIET=0", "COMMLENS_QUIET=Off", "COMMLENS_DISABLE=FALSE", "COMMLENS_SNAPSHOT=on"},
@@ -19,6 +21,7 @@ func TestOrdinarySpellings(t *testing.T) {
 		{Depth: 1, Snapshot: 90 * time.Second}: {"COMMLENS_SNAPSHOT=90", "COMMLENS_SNAPSHOT=1m30s", "COMMLENS_SNAPSHOT=1.5 MIN",
 			"COMMLENS_SNAPSHOT=90 sec", "COMMLENS_SNAPSHOT=90 seconds", "COMMLENS_SNAPSHOT=1 minute 30 secs", "COMMLENS_SNAPSHOT=0.025 hours"},
 	} {
+		want.TraceLimit = defaults.TraceLimit
 		for _, pair := range pairs {
 			if got, warnings := Parse([]string{pair}); got != want || warnings != nil {
 				t.Errorf("%q: got %+v and %q, want %+v", pair, got, warnings, want)
@@ -28,6 +31,8 @@ func TestOrdinarySpellings(t *testing.T) {
 }
 
 func TestABadSettingKeepsItsDefault(t *testing.T) {
+	kept := defaults
+	kept.Launch = "kept"
 	long := strings.Repeat("x", 1<<17)
 	for pair, want := range map[string]string{
 		"COMMLENS_DIR=":           `COMMLENS_DIR="": it is empty; using the default, the working directory`,
@@ -44,8 +49,8 @@ func TestABadSettingKeepsItsDefault(t *testing.T) {
 		"COMMLENS_" + long + "=1": "is not a setting",
 	} {
 		got, warnings := Parse([]string{pair, "COMMLENS_LAUNCH=kept"})
-		if got != (Config{Depth: 1, Launch: "kept"}) || len(warnings) != 1 || !strings.Contains(warnings[0], want) || len(warnings[0]) > 300 {
-			t.Errorf("%.40q: got %.100v and %.400q, want one short warning with %q", pair, got, warnings, want)
+		if got != kept || len(warnings) != 1 || !strings.Contains(warnings[0], want) || len(warnings[0]) > 300 {
+			t.Errorf("%.40q: got %+v and %.400q, want one short warning with %q", pair, got, warnings, want)
 		}
 	}
 }

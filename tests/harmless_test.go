@@ -1,0 +1,228 @@
+package tests
+
+import (
+	"debug/elf"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"commlens/profiler/format"
+	"commlens/tests/testbed"
+)
+
+const habitsSource = "programs/habits.c"
+
+// launchAlike is launchBoth for a job whose output must be the same too.
+func launchAlike(t *testing.T, mpi *testbed.MPI, j job) *result {
+	t.Helper()
+	plain, r := launchBoth(t, mpi, j)
+	if plain.Stdout == "" {
+		t.Fatalf("the unprofiled job printed nothing\nstderr:\n%s", tail(plain.Stderr))
+	}
+	if r.Stdout != plain.Stdout {
+		got, want := strings.Split(r.Stdout, "\n"), strings.Split(plain.Stdout, "\n")
+		only := func(these, others []string) []string {
+			return slices.DeleteFunc(slices.Clone(these), func(line string) bool { return slices.Contains(others, line) })
+		}
+		t.Errorf("the output differs\nonly profiled: %q\nonly unprofiled: %q\nstderr:\n%s", only(got, want), only(want, got), tail(r.Stderr))
+	}
+	return r
+}
+
+// wantUnprofiled checks that a job left no run, and that one line says why.
+func wantUnprofiled(t *testing.T, r *result, reason string) {
+	t.Helper()
+	wantText(t, r.Stderr, 1, "commlens: ")
+	wantText(t, r.Stderr, 1, reason)
+	if runs := runsIn(r.Dir); len(runs) != 0 {
+		t.Errorf("got the runs %v, want none", runs)
+	}
+}
+
+func TestTheProcessLooksTheSame(t *testing.T) {
+	forEachLibrary(t, func(t *testing.T, mpi *testbed.MPI) {
+		t.Parallel()
+		r := launchAlike(t, mpi, job{Ranks: 1, Command: []string{compileEither(t, mpi, "programs/observer.c", "-lm")},
+			// Each of the last three would end or disturb a Go program.
+			Env: []string{"COMMLENS_SNAPSHOT=10ms", "GOMEMLIMIT=lots", "GODEBUG=cgocheck=2,gctrace=1,inittrace=1", "GOMAXPROCS=500"}})
+		wantText(t, r.Stdout, 1, "after finalize: variable GOMEMLIMIT=lots\n")
+		wantText(t, r.Stderr, 1, "\n")
+		checkWhole(t, r.profiles(t)[0])
+	})
+}
+
+func TestTheProgramsOwnHandlers(t *testing.T) {
+	terminated := endedBy(syscall.SIGTERM)
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, "programs/handlers.c")
+		for use, want := range map[string]format.End{
+			"before": finalized, "after": finalized, "ignored": finalized, "chain": finalized, "recover": finalized,
+			"sigwait": finalized, "timers": finalized,
+			"reset-before": terminated, "reset-after": terminated, "exit": {Kind: format.EndExit, Code: 45},
+			"restore": terminated,
+		} {
+			t.Run(use, func(t *testing.T) {
+				t.Parallel()
+				checkEnd(t, mpi, launchAlike(t, mpi, withoutLauncher(program, use)), want, 5)
+			})
+		}
+	})
+}
+
+func TestTheProgramsOwnHabits(t *testing.T) {
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, habitsSource)
+		for _, habit := range []string{"children", "clearenv", "setuid", "no-descriptors", "broken-stderr", "closed-streams",
+			"main-exits-before-init", "main-exits-after-init", "main-exits-after-finalize"} {
+			t.Run(habit, func(t *testing.T) {
+				t.Parallel()
+				j := withoutLauncher("sh", "-c", `ulimit -n 256; exec "$@"`, "sh", program, habit)
+				// The setting makes the profiler print. UCX's links in /proc end with main.
+				j.Limit, j.Env = 20*time.Second, append(j.Env, "COMMLENS_DEPTH=wrong", "UCX_POSIX_USE_PROC_LINK=n")
+				profile := checkEnd(t, mpi, launchAlike(t, mpi, j), finalized, 10)
+				if count := countOf(profile, "MPI_Comm_rank"); habit == "children" && count != 0 {
+					t.Errorf("the rank has %d calls of its children", count)
+				}
+			})
+		}
+	})
+}
+
+func underLimit(limit string, command ...string) job {
+	return withoutLauncher(append([]string{"bash", "-c", "ulimit " + limit + `; exec "$@"`, "bash"}, command...)...)
+}
+
+func TestResourceLimits(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, habitsSource)
+		for limit, reason := range map[string]string{ // in KiB
+			"-v 700000": "raise ulimit -v", "-v 3000000": "raise ulimit -v", "-v 4000000": "",
+			"-d 100000": "raise ulimit -d", "-d 400000": "",
+			"-s 256": "", "-s hard": "", "-s 1000000": "", "-s 1000000 -v 8000000": "lower ulimit -s",
+		} {
+			t.Run(limit, func(t *testing.T) {
+				t.Parallel()
+				r := launchAlike(t, mpi, underLimit(limit, program, "none"))
+				if reason == "" {
+					checkEnd(t, mpi, r, finalized, 10)
+				} else {
+					wantUnprofiled(t, r, reason)
+				}
+				if strings.HasPrefix(limit, "-v") {
+					doctor := launch(t, mpi, underLimit(limit, testbed.Tool(), "doctor"))
+					if (doctor.Status == 0) != (reason == "") {
+						t.Errorf("doctor disagrees:\n%s%s", doctor.Stdout, tail(doctor.Stderr))
+					}
+				}
+			})
+		}
+		for _, limit := range []string{"-v 4000000", "-d 400000"} {
+			t.Run("used up "+limit, func(t *testing.T) {
+				t.Parallel()
+				r := launchAlike(t, mpi, underLimit(limit, program, "exhaust"))
+				wantText(t, r.Stdout, 1, "exhausted: 1\nfinalized\n")
+				wantText(t, r.Stderr, 1, "rank 0 goes on unprofiled: too little memory")
+			})
+		}
+		t.Run("file size", func(t *testing.T) {
+			wantText(t, launchAlike(t, mpi, withoutLauncher(program, "no-file-size")).Stderr, 1, "file too large")
+		})
+	})
+}
+
+// c/golang.c asks for 3 GiB, so as to leave the program at least one.
+func TestAddressSpaceTaken(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		j := underLimit("-s 8192", compile(t, mpi, habitsSource), "address-space")
+		j.Env = append(j.Env, "COMMLENS_SNAPSHOT=10ms")
+		plain, r := launchBoth(t, mpi, j)
+		size := func(r *result) int {
+			bytes, err := strconv.Atoi(strings.TrimSuffix(r.Stdout, "\nfinalized\n"))
+			check(t, err)
+			return bytes >> 20
+		}
+		taken := size(r) - size(plain)
+		if t.Logf("the profiler takes %d MiB", taken); taken > 2<<10 {
+			t.Error("that is over 2 GiB")
+		}
+	})
+}
+
+func TestGoStaysDormantWithoutInit(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		// Go cannot start at all under this limit.
+		r := launchAlike(t, mpi, underLimit("-v 100000", "grep", "-E", "^(Threads|Sig(Blk|Ign|Cgt))", "/proc/self/status"))
+		wantText(t, r.Stdout, 1, "Threads:\t1\n")
+		wantText(t, r.Stderr, 0, "\n")
+	})
+}
+
+func TestExportedSymbols(t *testing.T) {
+	meant := regexp.MustCompile(`^(P?MPIX?_\w+|mpix?_\w+|p?(shmemx?_\w+|sh(malloc|memalign|realloc|free)|start_pes|_my_pe|_num_pes)|` +
+		`commlens_hook_\w+|sigaction|signal|__sysv_signal|_exit|_Exit|dlclose|x_cgo_inittls)$`) // the last is a common symbol, which cannot clash
+	for _, listing := range [][]string{{"-D", testbed.Library()}, {"-g", testbed.Build("lib", "libcommlens-wrap.a")}} {
+		names := strings.Fields(outputOf(t, "nm", "--defined-only", "-j", listing[0], listing[1]))
+		if len(names) < 300 {
+			t.Fatalf("%s defines only %v", listing[1], names)
+		}
+		for _, name := range names {
+			if !meant.MatchString(strings.TrimPrefix(name, "__wrap_")) && !strings.HasSuffix(name, ".o:") {
+				t.Errorf("%s exports %s", filepath.Base(listing[1]), name)
+			}
+		}
+	}
+	library, err := elf.Open(testbed.Library())
+	check(t, err)
+	defer library.Close()
+	needed, err := library.ImportedLibraries()
+	check(t, err)
+	for _, name := range needed {
+		if !regexp.MustCompile(`^(libc|libdl|libpthread|ld-linux.*)\.so`).MatchString(name) {
+			t.Errorf("every process would load %s", name)
+		}
+	}
+}
+
+// compilePlain builds a program that links no MPI.
+func compilePlain(t *testing.T, name string, arguments ...string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	for i, argument := range arguments {
+		if strings.HasPrefix(argument, "programs/") {
+			arguments[i] = filepath.Join("tests", argument)
+		}
+	}
+	outputOf(t, append([]string{"gcc", "-Wall", "-Wextra", "-Werror", "-o", path}, arguments...)...)
+	return path
+}
+
+func TestWeakSymbolsTellTheTruth(t *testing.T) {
+	const source = "programs/weak_probe.c"
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		for _, protection := range []string{"relro", "norelro"} {
+			r := launchAlike(t, mpi, job{Command: []string{compilePlain(t, "probe", "-fPIE", "-pie", "-Wl,-z,"+protection, source)}})
+			wantText(t, r.Stdout, 1, "started 0, functions 0 0 0 0 0 0 0, table 0 0\n")
+			wantText(t, r.Stderr, 0, "\n")
+		}
+	})
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		// The program has no MPI until it loads its plugin, as with mpi4py.
+		plugin := compile(t, mpi, "-shared", "-fPIC", "-DPLUGIN", "-Wl,--no-as-needed", source)
+		r := launchAlike(t, mpi, job{Command: []string{compilePlain(t, "host", "-DHOST", source, "-ldl"), plugin}})
+		wantText(t, r.Stdout, 1, "functions 1 1 ")
+	})
+}
+
+func TestMPI4PyFindsTheSameFeatures(t *testing.T) {
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		script := filepath.Join(testbed.Root(), "tests", "programs", "weak_features.py")
+		r := launchAlike(t, mpi, job{Ranks: 1, Command: []string{pythonFor(t, mpi), script}})
+		wantText(t, r.Stdout, 1, "received 7\n")
+		checkCalls(t, r.report(t), map[string]totals{"MPI_Sendrecv": {1, 4, 4}, "MPI_Allreduce": {1, 4, 4}})
+	})
+}

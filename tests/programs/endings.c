@@ -1,0 +1,84 @@
+/* After five barriers, rank 0 ends in the way that the argument names. A number
+ * is a signal. The other ranks wait for it, unless all end alike. */
+#define _GNU_SOURCE
+#include "either.h"
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static const char *ending = "";
+static int *volatile nowhere = (int *)16;
+
+static int is(const char *name) { return strcmp(ending, name) == 0; }
+
+static void finalize(void) { FINALIZE(); }
+
+__attribute__((destructor)) static void destructor(void) {
+  if (is("destructor"))
+    finalize();
+}
+
+__attribute__((noinline)) void *crash(void *unused) {
+  *nowhere = 1;
+  return unused;
+}
+
+static void end_alone(void) {
+  pthread_t thread;
+  if (is("abort"))
+    ABORT(7);
+  if (is("exit"))
+    exit(3);
+  if (is("_exit"))
+    _exit(4);
+  if (is("assert"))
+    abort();
+  if (is("segfault"))
+    crash(NULL);
+  if (is("thread-segfault") && pthread_create(&thread, NULL, crash, NULL) == 0)
+    pthread_join(thread, NULL);
+#ifndef SHMEM
+  if (is("error")) /* some MPIs are built to check no argument */
+    MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER);
+  int values[3] = {0};
+  if (is("truncation"))
+    MPI_Sendrecv(values, 2, MPI_INT, 0, 0, values + 2, 1, MPI_INT, 0, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+#endif
+  if (atoi(ending))
+    kill(getpid(), atoi(ending));
+  puts("waiting");
+  fflush(stdout);
+  for (;;)
+    pause();
+}
+
+int main(int argc, char **argv) {
+  ending = argv[argc - 1];
+  if (!getenv("KEEP_CORE"))
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+  if (is("atexit"))
+    atexit(finalize);
+#ifdef SHMEM
+  if (is("start_pes"))
+    start_pes(0);
+  else
+#endif
+    INIT();
+  for (int i = 0; i < 5; i++)
+    BARRIER();
+  if (is("finalize") || is("segfault-after-finalize"))
+    finalize();
+  if (is("segfault-after-finalize"))
+    crash(NULL);
+  if (is("finalize") || is("return") || is("atexit") || is("destructor") || is("start_pes"))
+    return 0;
+  if (is_first())
+    end_alone();
+  BARRIER(); /* never left */
+  return 1;
+}
