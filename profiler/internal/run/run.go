@@ -40,6 +40,14 @@ type BadFile struct {
 	Unsaved bool `json:"unsaved"`
 }
 
+// identity is what all profiles of a run have in common.
+type identity struct {
+	worldSize int
+	launchID  string
+}
+
+func identityOf(p *format.Profile) identity { return identity{p.WorldSize, p.Process.LaunchID} }
+
 // Open opens the run whose folder is dir. It fails if no profile is readable.
 func Open(dir string) (*Run, error) {
 	// The first few profiles vote, so that one stray file cannot disown the rest.
@@ -50,18 +58,19 @@ func Open(dir string) (*Run, error) {
 	}
 	var best *format.Profile
 	var bad []BadFile
-	votes := map[int]int{}
+	votes := map[identity]int{}
 	for _, file := range files {
 		p, err := format.ReadFile(file.path)
 		if err != nil {
 			bad = append(bad, file.bad(err))
 			continue
 		}
-		votes[p.WorldSize]++
-		if best == nil || votes[p.WorldSize] > votes[best.WorldSize] {
+		id := identityOf(p)
+		votes[id]++
+		if best == nil || votes[id] > votes[identityOf(best)] {
 			best = p
 		}
-		if votes[p.WorldSize] == voters {
+		if votes[id] == voters {
 			break
 		}
 	}
@@ -87,6 +96,8 @@ func (r *Run) Each(selection Selection, visit func(*format.Profile)) (Coverage, 
 		case err != nil:
 		case p.WorldSize != r.WorldSize:
 			err = fmt.Errorf("it is from a run of %d ranks, and this one has %d", p.WorldSize, r.WorldSize)
+		case p.Process.LaunchID != r.LaunchID:
+			err = errors.New("it is from another launch")
 		case p.Rank != read.rank:
 			err = fmt.Errorf("it holds rank %d", p.Rank)
 		case seen[p.Rank]:

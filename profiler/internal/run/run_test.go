@@ -45,6 +45,17 @@ func TestBadFilesAreNamedAndTheRestIsRead(t *testing.T) {
 	}
 }
 
+func TestAProfileOfAnotherLaunchIsLeftOut(t *testing.T) {
+	dir := t.TempDir()
+	for i, rank := range runtest.NewWorld(3) {
+		rank.Process.LaunchID = []string{"stray", "ours", "ours"}[i]
+		rank.Save(t, dir)
+	}
+	ranks, coverage := visited(t, dir, nil)
+	runtest.Equal(t, "visited", ranks, []int{1, 2})
+	runtest.Contains(t, coverage.BadFiles[0].Reason, "another launch")
+}
+
 func TestSubfoldersOfALargeRun(t *testing.T) {
 	dir := t.TempDir()
 	for _, rank := range []int{10000, 2048, 7, 4096} {
