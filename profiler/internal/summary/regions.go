@@ -29,7 +29,7 @@ type regionScope struct {
 }
 
 type regionCalls struct {
-	commNs uint64
+	commNs, lifecycleNs uint64
 	Volume
 }
 
@@ -39,14 +39,17 @@ func inclusiveCalls(p *format.Profile) []regionCalls {
 	for i := range p.Sites {
 		site := &p.Sites[i]
 		calls[site.Region].add(site.BytesSent, site.BytesReceived)
-		if p.Functions[site.Function].Class.Communicates() {
+		if class := p.Functions[site.Function].Class; class.Communicates() {
 			calls[site.Region].commNs += site.TimeNs
+		} else if class == format.ClassLifecycle {
+			calls[site.Region].lifecycleNs += site.TimeNs
 		}
 	}
 	for i := len(p.Regions) - 1; i > 0; i-- {
 		parent := &calls[p.Regions[i].Parent]
 		parent.add(calls[i].BytesSent, calls[i].BytesReceived)
 		parent.commNs += calls[i].commNs
+		parent.lifecycleNs += calls[i].lifecycleNs
 	}
 	return calls
 }
@@ -71,11 +74,20 @@ func (t *regionTree) add(p *format.Profile) regionScope {
 		scope.holds[i] = scope.holds[region.Parent]
 		if !scope.holds[i] && (node.Name == t.wanted || node.Path == t.wanted) {
 			scope.holds[i], t.found = true, true
-			scope.timeNs += region.TimeNs
+			scope.timeNs += elapsedIn(p, region.TimeNs, calls[i].lifecycleNs)
 			scope.commNs += calls[i].commNs
 		}
 	}
 	return scope
+}
+
+// elapsedIn leaves out of a region's time what the rank's elapsed time lacks too:
+// init and finalize, and as far as can be told, what lies beyond them.
+func elapsedIn(p *format.Profile, timeNs, lifecycleNs uint64) uint64 {
+	if lifecycleNs == 0 {
+		return timeNs
+	}
+	return min(timeNs-min(lifecycleNs, timeNs), p.Times.WallNs)
 }
 
 func (n *regionNode) child(name string, top bool) *regionNode {

@@ -110,6 +110,19 @@ func TestRegionsIncludeTheirChildren(t *testing.T) {
 	runtest.Contains(t, err.Error(), "solve, solve/halo, halo")
 }
 
+func TestInitIsNoPartOfARegionsEfficiency(t *testing.T) {
+	world := runtest.NewWorld(2)
+	for i, rank := range world {
+		rank.Regions = append(rank.Regions,
+			format.Region{Name: "main", Count: 1, TimeNs: []uint64{9, 20}[i] * second},
+			format.Region{Name: "start", Parent: 1, Count: 1, TimeNs: 5 * second})
+		site := rank.Call("MPI_Init", format.ClassLifecycle, 0x10, 1, 5*second, 0)
+		rank.Sites[site].Region = 2
+	}
+	ranks := build(t, world, summary.Options{Region: "main"}).Ranks
+	runtest.Equal(t, "less init, and at most the rank's", []float64{ranks[0].Wall, ranks[1].Wall}, []float64{9 - 5, 10})
+}
+
 func TestTimelinesOfDifferentResolutions(t *testing.T) {
 	world := runtest.NewWorld(2)
 	world[0].Times.WallNs = 3 * second
