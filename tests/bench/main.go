@@ -85,6 +85,9 @@ func benchmark(o options) error {
 	}
 	defer os.RemoveAll(b.dir)
 	chosen := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !only.MatchString(r.title) || b.mpiFor(r) == nil })
+	if err := b.analysis(only); err != nil || len(chosen) == 0 && only.MatchString(analysisTitle) {
+		return err
+	}
 	if len(chosen) == 0 {
 		return errors.New("no row matches -rows and can run on this MPI")
 	}

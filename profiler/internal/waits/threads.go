@@ -18,6 +18,7 @@ type thread struct {
 	// idle is its time in empty polls since then, which is taken to come at the
 	// burst's end, just before the call that finds something.
 	idle     int64
+	spun     int64 // how long it has done nothing but poll
 	poll     *place
 	polledAt int64
 
@@ -32,22 +33,37 @@ type burst struct {
 	ns, idleNs int64
 }
 
-// spinNs is the longest gap between polls in which a program does nothing else.
-const spinNs = 2000
+const (
+	// spinNs is the longest gap between polls in which a program does nothing else.
+	spinNs = 2000
+	// A thread that has done nothing else for committedNs is taken to go on so, and
+	// a gap of up to preemptedNs to be the loss of its CPU.
+	committedNs = 100_000
+	preemptedNs = 100_000_000
+)
 
 func (t *thread) addPolls(call *trace.Call, at *place) {
-	t.reach(call.Enter)
+	t.reach(call.Enter, true)
 	span := call.Exit - call.Enter
 	inside := min(int64(call.PollNs), span)
 	if gaps := span - inside; gaps <= inside || gaps/int64(call.Polls) <= spinNs {
-		inside = span
+		inside, t.spun = span, t.spun+span
+	} else if call.Polls > 2 {
+		t.spun = 0
 	}
 	t.idle, t.poll, t.polledAt = t.idle+inside, at, call.Exit
 }
 
-func (t *thread) reach(moment int64) {
-	if gap := moment - t.polledAt; t.poll != nil && gap > 0 && gap <= spinNs {
+// reach accounts for the gap between the latest poll and the next call.
+func (t *thread) reach(moment int64, polls bool) {
+	switch gap := moment - t.polledAt; {
+	case t.poll == nil || gap <= 0:
+	case gap <= spinNs:
+		t.idle, t.spun = t.idle+gap, t.spun+gap
+	case polls && t.spun >= committedNs && gap <= preemptedNs:
 		t.idle += gap
+	default:
+		t.spun = 0
 	}
 }
 
@@ -141,14 +157,14 @@ func (c *cast) noteLifecycle(e trace.Event) {
 
 // endBurst ends a thread's computation at a call.
 func (c *cast) endBurst(t *thread, before *place, moment int64) burst {
-	t.reach(moment)
+	t.reach(moment, before == t.poll)
 	length := max(moment-t.since, 0)
 	idle := min(t.idle, length)
 	return burst{c.burst(t.after, before), length - idle, idle}
 }
 
 func (t *thread) beginBurst(after *place, moment int64) {
-	t.open, t.since, t.after, t.idle, t.poll = nil, moment, after, 0, nil
+	t.open, t.since, t.after, t.idle, t.spun, t.poll = nil, moment, after, 0, 0, nil
 }
 
 // last returns the thread whose burst ends a rank's run: the one that finalized,

@@ -316,3 +316,18 @@ func TestPruningBoundsChains(t *testing.T) {
 	}
 	runtest.Equal(t, "totals", tips[1].totals(), map[work]float64{{1, 0}: steps/3 + 1, {1, 1}: steps / 3, {1, 2}: steps / 3})
 }
+
+// A gap in polling is work after a few polls, and a lost CPU after many.
+func TestGapInPolling(t *testing.T) {
+	for firstNs, waitedMs := range map[uint64]float64{10 * tt.Us: 10.01, ms: 20} {
+		w := tt.NewWorld(2)
+		w[0].Call("MPI_Send", 2, 20*ms, 21*ms, tt.Send(1, 0, 8))
+		end := w[1].Post("MPI_Irecv", 3, 0, 0, tt.Receive(0, 0, 8))
+		for enter, ns := range map[uint64]uint64{0: firstNs, 10 * ms: 10 * ms} {
+			polls := w[1].Call("MPI_Test", 4, enter, enter+ns)
+			polls.Polls, polls.PollNs = ns/100, ns/2
+		}
+		w[1].Call("MPI_Test", 4, 20*ms, 21*ms, end)
+		checkStates(t, analyse(t, w), fmt.Sprint("late_sender 1<0 MPI_Test ", waitedMs))
+	}
+}
