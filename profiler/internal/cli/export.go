@@ -1,0 +1,155 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"os/signal"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sys/unix"
+
+	"commlens/profiler/internal/export"
+)
+
+func init() { analyses = append(analyses, exportCommand) }
+
+const exportHelp = `Write a run in the format of another tool.
+
+  perfetto  a file for ui.perfetto.dev; needs a trace
+  otf2      a folder that gets traces.otf2; needs a trace and the OTF2 library
+  pprof     a file for go tool pprof, with time, bytes and heap
+  csv       a folder of tables, or a file with one; a trace adds events and messages
+  simgrid   a folder for smpirun -replay; needs a trace
+`
+
+func exportCommand() *cobra.Command {
+	var shared source
+	var options export.Options
+	var path, from, to string
+	command := &cobra.Command{
+		Use:   "export [RUN] --format FORMAT -o PATH",
+		Short: "Write a run for Perfetto, OTF2 tools, pprof, pandas or SimGrid",
+		Long:  exportHelp + runHelp,
+		Example: `  commlens export --format perfetto --ranks 0-7 --from 10s --to 12s -o run.pftrace
+  commlens export --format csv -o tables`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&options.Format, "format", "", "the `format`: "+strings.Join(export.Formats, ", "))
+	flags.StringVarP(&path, "output", "o", "", "the `path` to write; - sends a file to stdout")
+	shared.addRanksFlag(command)
+	flags.StringVar(&from, "from", "", "begin at this `time` since the job started, such as 1.5, 200ms or 2m")
+	flags.StringVar(&to, "to", "", "end at this `time`")
+	flags.StringVar(&options.Table, "table", "", "csv: write only this `table`, as a file: "+strings.Join(export.Tables, ", "))
+	flags.Float64Var(&options.Flops, "flops", 1e9, "simgrid: a second of computation is `N` operations")
+	var reading cobra.Command
+	shared.addFlags(&reading)
+	for _, name := range []string{"skip", "depth", "search"} {
+		flags.AddFlag(reading.Flags().Lookup(name))
+	}
+	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(export.Formats, cobra.ShellCompDirectiveNoFileComp))
+
+	command.RunE = action(func(command *cobra.Command, arguments []string) (err error) {
+		if options.Window, err = parseWindow(command, from, to); err != nil {
+			return err
+		}
+		if err := checkExport(command, &options, path); err != nil {
+			return err
+		}
+		in, err := shared.open(command, arguments)
+		if err != nil {
+			return err
+		}
+		options.Ranks = in.ranks
+		e, err := export.Open(in.Run, in.symbols, options)
+		if err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+		defer stop()
+		if path == "-" {
+			stop() // there is nothing to clean up
+			err = e.Stream(command.Context(), command.OutOrStdout())
+		} else {
+			err = e.Write(ctx, path)
+		}
+		if err != nil {
+			return err
+		}
+		in.warn(command, e.Coverage)
+		for _, note := range e.Notes {
+			say(command, "%s", note)
+		}
+		return nil
+	})
+	return command
+}
+
+func checkExport(command *cobra.Command, options *export.Options, path string) error {
+	options.Format = strings.ToLower(options.Format)
+	if options.Format == "csv" && (path == "-" || strings.HasSuffix(strings.ToLower(path), ".csv")) {
+		options.Table = cmp.Or(options.Table, "sites")
+	}
+	switch {
+	case !slices.Contains(export.Formats, options.Format):
+		return usageError("--format is %q, expected one of %s", options.Format, strings.Join(export.Formats, ", "))
+	case path == "":
+		return usageError("-o PATH is missing: say where to write the export")
+	case options.Table != "" && options.Format != "csv":
+		return usageError("--table goes with --format csv")
+	case options.Table != "" && !slices.Contains(export.Tables, options.Table):
+		return usageError("--table is %q, expected one of %s", options.Table, strings.Join(export.Tables, ", "))
+	case command.Flags().Changed("flops") && options.Format != "simgrid":
+		return usageError("--flops goes with --format simgrid")
+	case !(options.Flops > 0) || math.IsInf(options.Flops, 0):
+		return usageError("--flops is %g, expected a positive number", options.Flops)
+	case path == "-" && options.IsFolder():
+		return usageError("--format %s writes a folder, which cannot go to stdout", options.Format)
+	case path == "-" && options.Format != "csv" && isTerminal(command.OutOrStdout()):
+		return usageError("--format %s is binary, and stdout is a terminal", options.Format)
+	}
+	return nil
+}
+
+func isTerminal(out io.Writer) bool {
+	file, ok := out.(*os.File)
+	if !ok {
+		return false
+	}
+	_, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ)
+	return err == nil
+}
+
+func parseWindow(command *cobra.Command, from, to string) (export.Window, error) {
+	window := export.WholeRun
+	for _, edge := range []struct {
+		flag, text string
+		moment     *int64
+	}{{"from", from, &window.From}, {"to", to, &window.To}} {
+		if !command.Flags().Changed(edge.flag) {
+			continue
+		}
+		text := strings.ReplaceAll(edge.text, " ", "")
+		if number, err := strconv.ParseFloat(text, 64); err == nil {
+			text = fmt.Sprintf("%.9fs", number)
+		}
+		moment, err := time.ParseDuration(text)
+		if err != nil || moment < 0 {
+			return window, usageError("--%s is %q, expected a time since the job started, such as 1.5, 200ms or 2m", edge.flag, edge.text)
+		}
+		*edge.moment = int64(moment)
+	}
+	if window.To <= max(window.From, 0) {
+		return window, usageError("--to is %s, expected a time after %s", to, cmp.Or(from, "0"))
+	}
+	return window, nil
+}
