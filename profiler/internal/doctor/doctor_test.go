@@ -31,6 +31,7 @@ link -o indirect mpi/libsolver.so -Wl,-rpath,'$ORIGIN/mpi'
 link -o lost mpi/libsolver.so
 link -o serial
 link -o static -static -nostdlib -e main
+link -o static-wrapped -static -nostdlib -e main -Wl,--defsym,__wrap_MPI_Init=main
 link -o embedded -Wl,--defsym,PMPI_Init=main
 cp serial setuid; chmod u+s setuid
 cp serial foreign; printf '\026' | dd of=foreign bs=1 seek=18 conv=notrunc
@@ -59,6 +60,7 @@ func TestExamine(t *testing.T) {
 		{"lost", "LD_LIBRARY_PATH=mpi", true, "libmpi.so.12 through libsolver.so"},
 		{"serial", "", true, "needs no MPI"},
 		{"static", "", false, "statically linked"},
+		{"static-wrapped", "", false, "with the MPI as a shared library"},
 		{"embedded", "", false, "its own copy of MPI"},
 		{"setuid", "", false, "setuid"},
 		{"foreign", "", false, "EM_S390"},

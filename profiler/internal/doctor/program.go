@@ -30,7 +30,7 @@ var abis = []struct {
 	{regexp.MustCompile(`^libmpi(_ibm|_mt)?\.so`), "", "an MPI of unknown ABI"},
 }
 
-const linkAdvice = "link it with `commlens link-flags --wrap`"
+const linkAdvice = "link it again with the MPI as a shared library"
 
 func (d *Diagnosis) program(name string, environ []string) {
 	path, err := exec.LookPath(name)
@@ -89,11 +89,11 @@ func (d *Diagnosis) preloadable(path string, file *elf.File, info fs.FileInfo) b
 	switch {
 	case file.Type != elf.ET_EXEC && file.Type != elf.ET_DYN:
 		d.add("program", Problem, "%s is not a linked program", path)
-	case defines(file, "__wrap_MPI_Init", "__wrap_shmem_init") || slices.ContainsFunc(needed, isProfiler):
-		d.add("program", OK, "%s is linked with the profiler and needs no preload", path)
-		return len(needed) > 0
 	case len(needed) == 0:
 		d.add("program", Problem, "%s is statically linked, so nothing can be preloaded; %s", path, linkAdvice)
+	case defines(file, "__wrap_MPI_Init", "__wrap_shmem_init") || slices.ContainsFunc(needed, isProfiler):
+		d.add("program", OK, "%s is linked with the profiler and needs no preload", path)
+		return true
 	case defines(file, "PMPI_Init", "pshmem_init"):
 		d.add("program", Problem, "%s holds its own copy of MPI or OpenSHMEM, which a preload cannot intercept; %s", path, linkAdvice)
 	case info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 || capabilities > 0:
