@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"runtime/debug"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -33,6 +34,8 @@ func waitsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		// With few ranks little is live, and the collector would run all the time.
+		defer debug.SetGCPercent(debug.SetGCPercent(100 + 8000/(16+in.WorldSize)))
 		traces, err := trace.Open(in.Run)
 		if err != nil {
 			return err
@@ -46,8 +49,8 @@ func waitsCommand() *cobra.Command {
 			return err
 		}
 		for _, finding := range findings.Find(profile) {
-			if finding.Kind == "oversubscribed" { // its waits are for a CPU
-				result.Notes = append(result.Notes, finding.Message)
+			if finding.Kind == "oversubscribed" {
+				result.Notes = append(result.Notes, finding.Message+" Until then, transfer and the gain from a faster network are overstated.")
 			}
 		}
 		var programs []string

@@ -28,13 +28,14 @@ type Alignment struct {
 	// of that rank that it overtakes, to the moment of the send.
 	Residual float64 `json:"residual_s"`
 
-	residualNs int64
+	worstNs int64 // of the last pass
 }
 
 // align starts from the hosts' clocks, and corrects them until no pass over the
 // traces finds an effect before its cause.
 func (t *Traces) align() error {
-	const mostPasses = 5
+	const mostPasses, roundingNs, slightNs = 5, 100, 20_000
+	a := &t.Alignment
 	t.startClocks()
 	system := newSystem(t)
 	for pass := 1; ; pass++ {
@@ -42,19 +43,21 @@ func (t *Traces) align() error {
 		if err != nil {
 			return err
 		}
-		// The files' own rounding is not worth another pass.
-		if worst <= roundingNs || pass == mostPasses || pass > 1 && worst >= t.Alignment.residualNs {
-			t.Alignment.residualNs = worst
+		stuck := pass > 1 && worst >= a.worstNs
+		if a.worstNs, a.Residual = worst, float64(worst)/1e9; worst <= roundingNs || pass == mostPasses || stuck {
 			break
 		}
-		t.Alignment.residualNs = worst
-		system.solve(pass == 1)
+		left := system.solve(pass == 1)
+		// A pass keeps only some of a collective's constraints. So slight a change can
+		// break the others only slightly, and a stream mends that.
+		if worst <= slightNs {
+			a.Residual = math.Ceil(left) / 1e9
+			break
+		}
 	}
 	t.finishClocks()
 	return nil
 }
-
-const roundingNs = 100
 
 // startClocks trusts the hosts' clocks, except where one puts the end of a
 // rank's init, which ranks leave together, far from the others'.
@@ -92,7 +95,6 @@ func (t *Traces) finishClocks() {
 	}
 	t.StartUnixNs += first
 	t.Alignment.Correction = float64(max(slices.Max(early)-slices.Min(early), slices.Max(late)-slices.Min(late))) / 1e9
-	t.Alignment.Residual = float64(t.Alignment.residualNs) / 1e9
 }
 
 // stamp is a rank's moment on the common clock of a pass.

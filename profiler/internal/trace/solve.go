@@ -103,8 +103,9 @@ func (l *link) tighten() {
 	l.delays, l.hull = hull, len(hull)
 }
 
-// solve corrects the clocks to meet the constraints that it has.
-func (s *system) solve(first bool) {
+// solve corrects the clocks to meet the constraints that it has, and returns the
+// most by which one is still broken.
+func (s *system) solve(first bool) float64 {
 	var pairs []pair
 	for p, l := range s.links {
 		l.tighten()
@@ -114,13 +115,15 @@ func (s *system) solve(first bool) {
 	if first {
 		s.span(pairs)
 	}
-	if !s.relax(pairs, 0) {
-		s.relax(pairs, 1)
+	left := s.relax(pairs, 0)
+	if left > 0 {
+		left = s.relax(pairs, 1)
 	}
 	for _, rank := range s.traces.Present() {
 		start, c := s.start[rank.Header.Rank].OffsetNs, s.corrections[rank.Header.Rank]
 		rank.Clock = Clock{OffsetNs: start + int64(math.Round(c.at(float64(start)))), Drift: c.drift}
 	}
+	return left
 }
 
 // span fits each rank to a neighbour, along trees of ranks that affect each other
@@ -228,9 +231,9 @@ func median(values []float64) float64 {
 }
 
 // relax moves the two ranks of each broken constraint just far enough apart, over
-// and over, and reports whether none is left. With a freedom of 0 it changes only
+// and over, and returns the worst that is left. With a freedom of 0 it changes only
 // offsets. If the constraints contradict each other, it keeps the best it saw.
-func (s *system) relax(pairs []pair, freedom float64) bool {
+func (s *system) relax(pairs []pair, freedom float64) float64 {
 	const mostSweeps, patience, overshoot, marginNs = 5000, 200, 1.5, 2
 	var begin, finish int64 = math.MaxInt64, math.MinInt64
 	for _, rank := range s.traces.Present() {
@@ -273,5 +276,5 @@ func (s *system) relax(pairs []pair, freedom float64) bool {
 		}
 	}
 	s.corrections = best
-	return least == 0
+	return least
 }

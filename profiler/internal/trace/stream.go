@@ -8,7 +8,7 @@ import "commlens/profiler/format"
 func (t *Traces) Each(visit func(Event) error) (Matching, error) {
 	// Holding one rank back can make another's messages early in turn.
 	const chain = 16
-	return t.each(chain*t.Alignment.residualNs, visit)
+	return t.each(chain*t.Alignment.worstNs, visit)
 }
 
 type stream struct {
