@@ -25,6 +25,11 @@ typedef struct cl_ring {
   uint64_t tail;
 } cl_ring;
 
+typedef struct cl_chunk {
+  cl_event records[CL_CHUNK_RECORDS];
+  struct cl_chunk *next;
+} cl_chunk;
+
 typedef struct {
   uint64_t ticks, monotonic_ns;
 } cl_clock;
@@ -40,6 +45,8 @@ typedef struct {
   cl_clock now;
   int32_t reason, code;
   uint64_t tracing, call_ticks;
+  cl_ring *log;
+  cl_chunk *log_start;
   uint64_t notes_length;
   char notes[CL_NOTE_BYTES];
 } cl_process;

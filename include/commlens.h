@@ -15,6 +15,8 @@ extern "C" {
 typedef void (*commlens_hook)(const char *);
 void commlens_hook_region_begin(const char *name) __attribute__((weak, visibility("default")));
 void commlens_hook_region_end(const char *name) __attribute__((weak, visibility("default")));
+void commlens_hook_memory_start(const char *type) __attribute__((weak, visibility("default")));
+void commlens_hook_memory_stop(const char *type) __attribute__((weak, visibility("default")));
 #pragma weak dlsym
 
 static __inline__ void commlens_hook_absent(const char *name) { (void)name; }
@@ -47,6 +49,22 @@ static __inline__ void commlens_region_begin(const char *name) {
 static __inline__ void commlens_region_end(const char *name) {
   static commlens_hook found;
   commlens_find_hook(&found, commlens_hook_region_end, "commlens_hook_region_end")(name);
+}
+
+/* For the authors of runtimes, under COMMLENS_MEMORY=runtime. Whatever this
+ * thread allocates until the matching stop is one object of that type, which
+ * belongs to the object that is open around it. The name is copied, up to 255
+ * bytes. */
+static __inline__ void commlens_memory_start(const char *type) {
+  static commlens_hook found;
+  commlens_find_hook(&found, commlens_hook_memory_start, "commlens_hook_memory_start")(type);
+}
+
+/* Closes this thread's innermost object. If that has another type, or there is
+ * none, the profiler warns. */
+static __inline__ void commlens_memory_stop(const char *type) {
+  static commlens_hook found;
+  commlens_find_hook(&found, commlens_hook_memory_stop, "commlens_hook_memory_stop")(type);
 }
 
 #ifdef __cplusplus

@@ -23,6 +23,7 @@ type recorder struct {
 	threads  []*thread // oldest first
 	newest   *event.Ring
 	life     lifecycle
+	overlap  overlap
 	sites    sites
 	regions  regions
 	tracker  *track.Tracker
@@ -30,6 +31,16 @@ type recorder struct {
 	trace    *tracer // nil unless tracing
 	timeline stats.Timeline
 	gaps     stats.Gaps
+}
+
+// overlap counts the time in which a call coincided with another thread's. It
+// sees calls in the order of their exits, and takes everything before the latest
+// exit as busy, so it may count too much but never too little.
+type overlap struct{ ticks, lastExit uint64 }
+
+func (o *overlap) add(enter, exit uint64) {
+	o.ticks += max(min(o.lastExit, exit), enter) - enter
+	o.lastExit = max(o.lastExit, exit)
 }
 
 // thread is the worker's side of one ring.
@@ -75,6 +86,7 @@ func (r *recorder) drain(now uint64) {
 	for _, t := range r.threads {
 		t.head = atomic.LoadUint64(&t.ring.Head)
 	}
+	r.drainMemory()
 	if len(r.threads) == 1 {
 		now = math.MaxUint64
 	}
@@ -130,6 +142,9 @@ func (r *recorder) takeOne(t *thread, e *event.Event) {
 		r.apply(t, e, t.payload)
 		t.payload = t.payload[:0]
 	}
+	if r.trace != nil && e.Flags&event.Continued == 0 {
+		r.traceRuntime(t, e.Enter)
+	}
 }
 
 func (r *recorder) count(t *thread, e *event.Event) {
@@ -143,6 +158,7 @@ func (r *recorder) count(t *thread, e *event.Event) {
 		r.life.communicate()
 		if enter := max(e.Enter, r.life.since); r.life.running && enter < exit {
 			t.commTicks += exit - enter
+			r.overlap.add(enter, exit)
 			r.timeline.Communicate(enter, exit)
 		}
 	}

@@ -2,8 +2,13 @@
 #ifndef CL_SHMEM_CALLS_H
 #define CL_SHMEM_CALLS_H
 
+#include <dlfcn.h>
+#include <errno.h>
+#include <link.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "../allocations.h"
 #include "../bind.h"
 #include "../lifecycle.h"
 #include "../worker.h"
@@ -45,10 +50,33 @@ CL_INLINE void cl_together(cl_thread *t, uint64_t object, int root) {
   cl_aim(t, CL_OP_COLLECTIVE, object, root, 0)->bytes = 0;
 }
 
-CL_INLINE void cl_allocated(cl_thread *t, void *address, void *old, size_t count, size_t size) {
-  cl_relate(t, CL_OP_ALLOCATE, (uintptr_t)address, (uintptr_t)old);
-  if (__builtin_mul_overflow(count, size, &t->event->bytes))
-    t->event->bytes = UINT64_MAX;
+CL_INLINE void cl_allocating(cl_thread *t, void *old, size_t count, size_t size, size_t alignment) {
+  cl_event *e = cl_aim(t, CL_OP_ALLOCATE, 0, CL_POOL_SYMMETRIC, 0);
+  e->request = (uintptr_t)old;
+  e->detail = alignment;
+  if (__builtin_mul_overflow(count, size, &e->bytes))
+    e->bytes = UINT64_MAX;
+}
+
+/* The standard has no query for the heap's size. Open MPI keeps it at the end of
+ * its heap module, and until version 5, which dropped ORTE, had a variable of
+ * its own for it. */
+static void cl_describe_heap(cl_thread *t) {
+  enum { MODULE_WORDS = 12 };
+  int saved = errno;
+  const uint64_t *module = cl_variable("mca_memheap");
+  const char *name = module && cl_variable("orte_process_info") ? "SHMEM_SYMMETRIC_HEAP_SIZE"
+                                                                : "SHMEM_SYMMETRIC_SIZE";
+  const char *value = getenv(name);
+  char setting[96];
+  snprintf(setting, sizeof setting, "%s=%s", name, value ? value : "");
+  Dl_info info;
+  const ElfW(Sym) *symbol = NULL;
+  bool known = module && dladdr1(module, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol &&
+               symbol->st_size == MODULE_WORDS * sizeof *module;
+  cl_add_text(t, CL_OP_HEAP_SIZE, 0, setting);
+  t->event->bytes = known ? module[MODULE_WORDS - 1] : 0;
+  errno = saved;
 }
 
 #ifdef CL_HAS_shmem_team_n_pes
@@ -94,6 +122,7 @@ static void cl_shmem_began(cl_thread *t) {
   cl_start_worker(cl_pe, cl_pes);
   cl_stop(t);
   cl_add_text(t, CL_OP_INIT, 0, version);
+  cl_describe_heap(t);
   cl_adopt_mpi(t);
 #ifdef CL_HAS_shmem_team_n_pes
   cl_describe_predefined(t, CL_TEAM_WORLD, "SHMEM_TEAM_WORLD");

@@ -68,6 +68,8 @@ func (lib *library) reasonToOmit(name string) string {
 	switch {
 	case !lib.exported[name]:
 		return "declared, but not in the library"
+	case name == "my_pe" || name == "num_pes" || name == "globalexit":
+		return "a name without a prefix, which MPI programs use for their own variables"
 	case name == strings.ToUpper(name):
 		return "a predefined callback, or a Fortran name"
 	case strings.HasSuffix(name, "_") || strings.HasSuffix(name, "_f") && !declared:
@@ -103,7 +105,7 @@ func (b *backend) source() string {
 			out.line("#define CL_HAS_%s", w.symbol)
 		}
 	}
-	headers, adopt := []string{"mpi/collectives.h", "mpi/communicators.h", "mpi/requests.h", "mpi/transfers.h"}, "cl_adopt_world"
+	headers, adopt := []string{"mpi/collectives.h", "mpi/communicators.h", "mpi/memory.h", "mpi/requests.h", "mpi/transfers.h"}, "cl_adopt_world"
 	if b.Name == "shmem" {
 		headers, adopt = []string{"shmem/calls.h"}, "NULL"
 		out.line("#define CL_TEAM_WORLD %s", b.lib.constant("shmem_team_t", "SHMEM_TEAM_WORLD"))

@@ -17,7 +17,7 @@ type parameter struct{ before, after string }
 
 var (
 	macroLine   = regexp.MustCompile(`^#define (\w+)(?: (.*))?$`)
-	declaration = regexp.MustCompile(`^(?:extern )?([\w *]+?[ *])(\w+) ?\((.*)\)$`)
+	declaration = regexp.MustCompile(`^(?:extern |_Noreturn )*([\w *]+?[ *])(\w+) ?\((.*)\)$`)
 	lastName    = regexp.MustCompile(`^(.*[ *])(\w+) ?((?:\[\w*\])*)$`)
 	typeWord    = regexp.MustCompile(`^(void|char|short|int|long|float|double|signed|unsigned|_Complex|const|volatile)$`)
 	qualifiers  = regexp.MustCompile(`^((const|volatile|struct) )*$`)

@@ -30,6 +30,7 @@ const (
 	shmemRemote  = ", CL_HANDLE({context|0}), remote, peer, bytes);"
 	holdObject   = "uint64_t held = object ? CL_HANDLE(*object) : 0;"
 	holdRequest  = "MPI_Request held = requests ? *requests : MPI_REQUEST_NULL;"
+	watchMemory  = "cl_watch_allocations();"
 	finalized    = "cl_add(t, CL_OP_FINALIZE);"
 	alsoSend     = "cl_also_send(t, comm, dest, stag, {scount|count}, {stype|type});"
 	postExchange = "cl_message(t, CL_OP_SEND, comm, dest, stag);\ncl_message_size(t, {scount|count}, {stype|type});\n" +
@@ -37,9 +38,10 @@ const (
 )
 
 var shapes = map[string]shape{
-	"init":             {after: "cl_initialised(t);"},
+	"init":             {before: watchMemory, after: "cl_initialised(t);"},
+	"tool_init":        {before: watchMemory},
 	"finalize":         {before: "cl_finalizing(t);", after: "cl_has_world = false;\n" + finalized},
-	"session_init":     {after: "cl_session_began(t, *session);"},
+	"session_init":     {before: watchMemory, after: "cl_session_began(t, *session);"},
 	"session_finalize": {before: "cl_forget_session(session);\ncl_finalizing(t);", after: finalized},
 	"abort":            {before: "cl_aborting(t, code);"},
 	"control":          {always: "cl_add(t, CL_OP_CONTROL)->peer = level;"},
@@ -83,7 +85,11 @@ var shapes = map[string]shape{
 	"release":   {before: holdObject, after: "cl_relate(t, CL_OP_RELEASE, held, 0);"},
 	"name":      {after: "cl_add_text(t, CL_OP_NAME, CL_HANDLE(comm), name);"},
 
-	"window":           {before: aimUnrooted, after: "cl_relate(t, CL_OP_ALIAS, CL_HANDLE(comm), CL_HANDLE(*made));"},
+	"window":           {before: aimUnrooted, after: "cl_relate(t, CL_OP_ALIAS, CL_HANDLE(comm), CL_HANDLE(*made));\ncl_exposed(t, *made, NULL, {size|0});"},
+	"attach":           {after: "cl_exposed(t, window, base, size);"},
+	"detach":           {after: "cl_relate(t, CL_OP_WITHDRAW, CL_HANDLE(window), (uintptr_t)base);"},
+	"alloc_mem":        {always: "cl_alloc_mem(t, result, base, size);"},
+	"free_mem":         {before: "cl_aim(t, CL_OP_FREE, (uintptr_t)base, CL_POOL_MPI, 0);"},
 	"put":              {before: "cl_aim(t, CL_OP_PUT, CL_HANDLE(window), cl_peer(peer), 0);", after: sizeMessage},
 	"get":              {before: "cl_aim(t, CL_OP_GET, CL_HANDLE(window), cl_peer(peer), 0);", after: sizeMessage},
 	"get_accumulate":   {before: aimFetch, after: "cl_fetched(t, op, scount, stype, count, type);"},
@@ -98,13 +104,13 @@ var shapes = map[string]shape{
 	"write":     {before: "cl_aim(t, CL_OP_WRITE, CL_HANDLE(file), CL_NO_RANK, 0);", after: sizeFile, request: "file"},
 	"split_end": {after: "cl_read_status(cl_add(t, CL_OP_COMPLETE), status);\nt->event->request = CL_HANDLE(file);"},
 
-	"shmem_init": {after: "cl_shmem_began(t);"},
+	"shmem_init": {before: watchMemory, after: "cl_shmem_began(t);"},
 	"shmem_finalize": {
 		before: "bool open = cl_shmem_open;\ncl_shmem_open = false;\nif (open)\n  cl_finalizing(t);",
 		after:  "if (open)\n  " + finalized, guard: "cl_shmem_open",
 	},
-	"allocate":    {after: "cl_allocated(t, result, {old|NULL}, {count|1}, size);"},
-	"free":        {after: "cl_relate(t, CL_OP_FREE, (uintptr_t)old, 0);"},
+	"allocate":    {before: "cl_allocating(t, {old|NULL}, {count|1}, size, {alignment|0});", after: "t->event->object = (uintptr_t)result;"},
+	"free":        {before: "cl_aim(t, CL_OP_FREE, (uintptr_t)old, CL_POOL_SYMMETRIC, 0);"},
 	"shmem_put":   {before: shmemBytes + "cl_remote(t, CL_OP_PUT" + shmemRemote},
 	"shmem_get":   {before: shmemBytes + "cl_remote(t, CL_OP_GET" + shmemRemote},
 	"shmem_fetch": {before: shmemBytes + "cl_remote(t, CL_OP_FETCH" + shmemRemote},

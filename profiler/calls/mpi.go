@@ -28,6 +28,7 @@ var mpiRows = []row{
 	{"Finalize", lifecycle, "finalize", ""},
 	{"Session_init", lifecycle, "session_init", "_ _ session"},
 	{"Session_finalize", lifecycle, "session_finalize", "session"},
+	{"T_init_thread", local, "tool_init", ""},
 	{"Abort", lifecycle, "abort", "_ code"},
 	{"Pcontrol", local, "control", "level"},
 
@@ -104,9 +105,13 @@ var mpiRows = []row{
 	{"Comm_set_name", local, "name", "comm name"},
 	{"Comm_set_info Win_set_info Comm_revoke Open_port Close_port Publish_name Unpublish_name Lookup_name", management, "", ""},
 
-	{"Win_create", management, "window", "_ _ _ _ comm made"},
-	{"Win_allocate Win_allocate_shared", management, "window", "_ _ _ comm _ made"},
+	{"Win_create", management, "window", "_ size _ _ comm made"},
+	{"Win_allocate Win_allocate_shared", management, "window", "size _ _ comm _ made"},
 	{"Win_create_dynamic", management, "window", "_ comm made"},
+	{"Win_attach", local, "attach", "window base size"},
+	{"Win_detach", local, "detach", "window base"},
+	{"Alloc_mem", local, "alloc_mem", "size _ base"},
+	{"Free_mem", local, "free_mem", "base"},
 	{"Put", oneSided, "put", "_ count type peer _ _ _ window"},
 	{"Accumulate", oneSided, "put", "_ count type peer _ _ _ _ window"},
 	{"Get", oneSided, "get", "_ count type peer _ _ _ window"},

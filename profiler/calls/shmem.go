@@ -13,12 +13,12 @@ import (
 var shmemRows = []row{
 	{"init init_thread start_pes", lifecycle, "shmem_init", ""},
 	{"finalize", lifecycle, "shmem_finalize", ""},
-	{"global_exit globalexit", lifecycle, "abort", "code"},
+	{"global_exit", lifecycle, "abort", "code"},
 	{"pcontrol", local, "control", "level"},
 
 	{"malloc shmalloc malloc_with_hints malloc_with_hint", heap, "allocate", "size"},
 	{"calloc", heap, "allocate", "count size"},
-	{"align shmemalign", heap, "allocate", "_ size"},
+	{"align shmemalign", heap, "allocate", "alignment size"},
 	{"realloc shrealloc", heap, "allocate", "old size"},
 	{"free shfree", heap, "free", "old"},
 

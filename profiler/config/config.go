@@ -27,13 +27,12 @@ type Config struct {
 	// negative for never.
 	Snapshot time.Duration
 	// TraceLimit is the most bytes of trace per rank.
-	TraceLimit uint64
-	Trace      bool
-	// RuntimeMemory and Targets are the parts of COMMLENS_MEMORY.
-	RuntimeMemory, Targets bool
-	Disable                bool
-	Quiet                  bool
-	Launch                 string
+	TraceLimit    uint64
+	Trace         bool
+	RuntimeMemory bool
+	Disable       bool
+	Quiet         bool
+	Launch        string
 }
 
 // Setting describes one environment variable.
@@ -74,8 +73,8 @@ var Settings = []Setting{
 		parse: parseTraceLimit,
 	},
 	{
-		Name: "COMMLENS_MEMORY", Flag: "memory", Value: "parts", Default: "off",
-		Help:  "more about memory: runtime (the library's own allocations), targets (traffic by array), or both with a comma",
+		Name: "COMMLENS_MEMORY", Flag: "memory", Value: "what", Default: "off",
+		Help:  "with runtime, also track the MPI or OpenSHMEM library's own allocations",
 		parse: parseMemory,
 	},
 	{

@@ -5,23 +5,15 @@ import (
 	"strings"
 )
 
+// parseMemory accepts what c/allocations.c does, which acts before Go starts.
 func parseMemory(c *Config, value string) error {
-	problem := errors.New("expected runtime, targets, both with a comma, or off")
-	parts := strings.FieldsFunc(strings.ToLower(value), func(r rune) bool { return strings.ContainsRune(",; \t\r\n", r) })
-	if len(parts) == 0 {
-		return problem
+	on, err := parseSwitch(value)
+	if strings.EqualFold(strings.TrimSpace(value), "runtime") {
+		on, err = true, nil
 	}
-	for _, part := range parts {
-		switch on, err := parseSwitch(part); {
-		case part == "runtime":
-			c.RuntimeMemory = true
-		case part == "targets":
-			c.Targets = true
-		case err == nil:
-			c.RuntimeMemory, c.Targets = on, on
-		default:
-			return problem
-		}
+	if err != nil {
+		return errors.New("expected runtime or off")
 	}
+	c.RuntimeMemory = on
 	return nil
 }

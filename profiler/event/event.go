@@ -49,8 +49,15 @@ const (
 	Release   // Object is freed
 	Open      // the payload names file Object
 
-	Allocate // Bytes at address Object, 0 if it failed, replacing address Request
-	Free     // address Object
+	// Allocate is Bytes at address Object, 0 if it failed, in place of address
+	// Request. Peer is the format.Pool, and Detail the alignment or 0.
+	Allocate
+	Free     // address Object, of pool Peer
+	HeapSize // the symmetric heap has Bytes, or 0 if unknown; the payload is NAME=value of its setting
+	Expose   // window Object gains Bytes, attached at Request or else its own
+	Withdraw // what was attached to window Object at Request is detached
+	Move     // in the log: a Free by realloc
+	Stay     // in the log: the thread's realloc failed, so its block is back
 
 	RegionBegin // the payload is the name
 	RegionEnd
@@ -72,6 +79,7 @@ var OpNames = [Unload + 1]string{
 	"PUT", "GET", "FETCH", "READ", "WRITE",
 	"PROBE", "START", "COMPLETE", "PEEK", "CANCELLED", "BROKEN", "CANCEL", "FREE_REQUEST",
 	"DATA", "FRAMES", "NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
+	"HEAP_SIZE", "EXPOSE", "WITHDRAW", "MOVE", "STAY",
 	"REGION_BEGIN", "REGION_END", "CONTROL", "INIT", "FINALIZING", "FINALIZE", "NEW_THREAD", "UNLOAD",
 }
 
@@ -143,6 +151,22 @@ func (r *Ring) At(i uint64) *Event {
 	return (*Event)(unsafe.Add(unsafe.Pointer(r.Records), uintptr(i&r.Mask)*unsafe.Sizeof(Event{})))
 }
 
+// ChunkRecords is the length of a Chunk.
+const ChunkRecords = 2048
+
+// NoFunction is Event.Function, in the log, outside any call.
+const NoFunction = 1<<16 - 1
+
+// Chunk is a piece of the log of the runtime's own allocations. Its records are
+// Allocate, Free, Move and Stay; RegionBegin and RegionEnd for annotations; and
+// Unload, of Bytes from address Object; the last three with a name as payload.
+// Detail numbers the thread. Inside a call, Function and Enter are that call's,
+// and Request is the address of the thread's Ring.
+type Chunk struct {
+	Records [ChunkRecords]Event
+	Next    *Chunk // valid once a record beyond this chunk is published
+}
+
 // Clock is one moment, on the clock of the records and on the system's.
 type Clock struct {
 	Ticks       uint64
@@ -188,6 +212,11 @@ type Process struct {
 	Tracing uint64
 	// CallTicks is what the wrappers add to one call.
 	CallTicks uint64
+
+	// Log has the Head and Tail of the log of allocations, which begins in
+	// LogStart. It is nil unless the runtime's memory is tracked.
+	Log      *Ring
+	LogStart *Chunk
 
 	// Notes holds lines for the report. One that begins with "!" tells of lost
 	// calls.

@@ -28,6 +28,12 @@ type Profile struct {
 	Files         []File         `msgpack:"files"`
 	Timeline      Timeline       `msgpack:"timeline"`
 	Symmetric     Heap           `msgpack:"symmetric"`
+	// AllocMem and Windows are nil if they were not used, and Runtime if it was
+	// not tracked.
+	AllocMem *Heap    `msgpack:"alloc_mem,omitempty"`
+	Windows  *Heap    `msgpack:"windows,omitempty"`
+	Targets  []Target `msgpack:"targets,omitempty"`
+	Runtime  *Runtime `msgpack:"runtime,omitempty"`
 
 	Threads []Thread `msgpack:"threads"`
 	// Pending lists the oldest requests that were active when the profile was
@@ -263,25 +269,6 @@ type Timeline struct {
 	BytesSent     []uint64 `msgpack:"bytes_sent"`
 	BytesReceived []uint64 `msgpack:"bytes_received"`
 	HeapBytes     []uint64 `msgpack:"heap_bytes"` // the symmetric heap's highest
-}
-
-// Heap accounts for one pool of memory, in requested bytes.
-type Heap struct {
-	PeakBytes   uint64     `msgpack:"peak_bytes"`
-	LiveBytes   uint64     `msgpack:"live_bytes"`
-	Allocations uint64     `msgpack:"allocations"`
-	Frees       uint64     `msgpack:"frees"`
-	Failed      uint64     `msgpack:"failed"`
-	Sites       []HeapSite `msgpack:"sites"`
-}
-
-// HeapSite accounts for the blocks that one site allocated.
-type HeapSite struct {
-	Site        int    `msgpack:"site"` // index into Sites
-	Allocations uint64 `msgpack:"allocations"`
-	Bytes       uint64 `msgpack:"bytes"`      // over all its allocations
-	PeakBytes   uint64 `msgpack:"peak_bytes"` // the most that it held at once
-	LiveBytes   uint64 `msgpack:"live_bytes"`
 }
 
 // Thread is what one thread that has called the library was doing when the

@@ -60,9 +60,7 @@ func (p *Profile) Validate() error {
 			v.within("a peer's rank", peer.Rank, 0, p.WorldSize-1)
 		}
 	}
-	for _, site := range p.Symmetric.Sites {
-		v.index("a heap entry's site", site.Site, len(p.Sites))
-	}
+	v.memory()
 	for _, thread := range p.Threads {
 		v.optional("a thread's last site", thread.LastSite, len(p.Sites))
 		v.operations(thread.Awaited...)

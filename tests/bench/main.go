@@ -29,12 +29,20 @@ type row struct {
 
 var traced = []string{"COMMLENS_TRACE=1"}
 
+var tracked = []string{"COMMLENS_MEMORY=runtime"}
+
 var rows = []row{
 	{"Send to MPI_PROC_NULL", "mpi_calls.c", "send", "MPI_Send", nil},
 	{"Irecv, Isend, Waitall to self", "mpi_calls.c", "exchange", "MPI_Isend", nil},
 	{"Iprobe, empty", "mpi_calls.c", "iprobe", "MPI_Iprobe", nil},
 	{"Allreduce", "mpi_calls.c", "allreduce", "MPI_Allreduce", nil},
 	{"OpenSHMEM put", "shmem_calls.c", "put", "shmem_long_put", nil},
+	{"Memory: put to 8 arrays in turn", "shmem_calls.c", "put_around", "shmem_long_put", nil},
+	{"Memory: malloc, Send, free", "mpi_calls.c", "malloc", "MPI_Send", nil},
+	{"Memory=runtime: malloc, Send, free", "mpi_calls.c", "malloc", "MPI_Send", tracked},
+	{"Memory=runtime: Irecv, Isend, Waitall", "mpi_calls.c", "exchange", "MPI_Isend", tracked},
+	{"Memory: new type, Send, free it", "mpi_calls.c", "type", "MPI_Send", nil},
+	{"Memory=runtime: new type, Send, free it", "mpi_calls.c", "type", "MPI_Send", tracked},
 	{"Traced: Send to MPI_PROC_NULL", "mpi_calls.c", "send", "MPI_Send", traced},
 	{"Traced: Irecv, Isend, Waitall", "mpi_calls.c", "exchange", "MPI_Isend", traced},
 	{"Traced: Iprobe, empty", "mpi_calls.c", "iprobe", "MPI_Iprobe", traced},

@@ -1,9 +1,12 @@
-// Package memory says how much of the symmetric heap a run used, and where.
+// Package memory says what fills a run's symmetric heap and windows, what the
+// runtime keeps for itself, and how both grow with the number of PEs.
 package memory
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/run"
@@ -15,107 +18,147 @@ type Usage struct {
 	run.Coverage
 	// Unfinished lists the ranks that did not finalize, whose live blocks need
 	// not be leaks.
-	Unfinished []int    `json:"unfinished_ranks"`
-	Symmetric  Heap     `json:"symmetric"`
-	Runtime    Runtime  `json:"runtime"`
-	Resident   Resident `json:"resident"`
+	Unfinished []int     `json:"unfinished_ranks"`
+	Findings   []Finding `json:"findings"`
+	Symmetric  Symmetric `json:"symmetric"`
+	AllocMem   Heap      `json:"alloc_mem"`
+	Windows    Heap      `json:"windows"`
+	Targets    []Target  `json:"targets"` // by bytes, greatest first
+	Runtime    Runtime   `json:"runtime"`
+	Resident   Resident  `json:"resident"`
+
+	sample sample
 }
 
-// Heap is the symmetric heap of the PE with the highest peak.
-type Heap struct {
-	Rank        int        `json:"rank"`
-	PeakBytes   uint64     `json:"peak_bytes"`
-	LiveBytes   uint64     `json:"live_bytes"`
-	Allocations uint64     `json:"allocations"`
-	Frees       uint64     `json:"frees"`
-	Failed      uint64     `json:"failed"`
-	Sites       []HeapSite `json:"sites"` // by peak, greatest first
+// Finding is something wrong, and the ranks on which it is.
+type Finding struct {
+	Kind    string `json:"kind"`
+	Ranks   []int  `json:"ranks"`
+	Message string `json:"message"`
 }
 
-// HeapSite accounts for the blocks that one call in the source allocated.
-type HeapSite struct {
-	Call string `json:"call"`
-	*symbol.Site
-	Allocations uint64 `json:"allocations"`
-	Bytes       uint64 `json:"bytes"`
-	PeakBytes   uint64 `json:"peak_bytes"`
-	LiveBytes   uint64 `json:"live_bytes"`
-}
-
-// Runtime is what the MPI or OpenSHMEM library allocated for itself. Profiles
-// do not record it, so it is empty.
-type Runtime struct {
-	Bytes  uint64        `json:"bytes"`
-	ByType []RuntimeType `json:"by_type"`
-	ByCall []RuntimeCall `json:"by_call"`
-}
-
-// RuntimeType is the runtime's objects of one type.
-type RuntimeType struct {
-	Type    string `json:"type"`
-	Bytes   uint64 `json:"bytes"`
-	Objects uint64 `json:"objects"`
-}
-
-// RuntimeCall is what the runtime allocated during one function.
-type RuntimeCall struct {
-	Call  string `json:"call"`
-	Bytes uint64 `json:"bytes"`
-}
-
-// Resident is the highest peak of resident memory of any rank.
+// Resident is the peak resident memory of the rank with the most, and of each.
 type Resident struct {
+	RankResident
+	Ranks []RankResident `json:"ranks"`
+}
+
+// RankResident is one rank's peak resident memory.
+type RankResident struct {
 	Rank      int    `json:"rank"`
 	PeakBytes uint64 `json:"peak_bytes"`
 }
 
-// Analyse finds the selected PE that used most.
+// Place is a call in the source.
+type Place struct {
+	Call string `json:"call"`
+	*symbol.Site
+}
+
+func (p Place) String() string { return p.Call + " in " + p.Site.String() }
+
+// rank is one profile, with the means to name its sites.
+type rank struct {
+	*format.Profile
+	symbols *symbol.Resolver
+}
+
+func (r rank) place(site int) Place {
+	return Place{r.Functions[r.Sites[site].Function].Name, r.symbols.Site(r.Profile, site)}
+}
+
+// Analyse describes each kind of memory on the selected PE that has most of it,
+// and the faults and the traffic of them all.
 func Analyse(r *run.Run, symbols *symbol.Resolver, ranks run.Selection) (*Usage, error) {
-	usage := &Usage{Unfinished: []int{}, Runtime: Runtime{ByType: []RuntimeType{}, ByCall: []RuntimeCall{}}}
-	var fullest *format.Profile
+	u := &Usage{Unfinished: []int{}, Findings: []Finding{}}
+	var symmetric, allocMem, windows pool
+	var fit fitting
+	var sequences sequences
+	var runtime rank
+	targets := targets{}
 	var err error
-	usage.Coverage, err = r.Each(ranks, func(p *format.Profile) {
+	u.Coverage, err = r.Each(ranks, func(p *format.Profile) {
+		one := rank{p, symbols}
 		if p.End.Kind != format.EndFinalize {
-			usage.Unfinished = append(usage.Unfinished, p.Rank)
+			u.Unfinished = append(u.Unfinished, p.Rank)
 		}
-		if fullest == nil || p.Process.PeakResident > usage.Resident.PeakBytes {
-			usage.Resident = Resident{p.Rank, p.Process.PeakResident}
-		}
-		if fullest == nil || fuller(&p.Symmetric, &fullest.Symmetric) {
-			fullest = p
+		u.Resident.Ranks = append(u.Resident.Ranks, RankResident{p.Rank, p.Process.PeakResident})
+		symmetric.add(one, &p.Symmetric)
+		allocMem.add(one, p.AllocMem)
+		windows.add(one, p.Windows)
+		fit.add(&p.Symmetric)
+		sequences.add(one)
+		targets.add(one)
+		u.sample.add(one)
+		u.addGaps(p)
+		if p.Runtime != nil && (runtime.Profile == nil || p.Runtime.Total.Bytes > runtime.Runtime.Total.Bytes) {
+			runtime = one
 		}
 	})
 	if err != nil {
 		return nil, err
 	}
-	usage.Symmetric = describeHeap(fullest, symbols)
-	return usage, nil
+	u.Resident.RankResident = slices.MaxFunc(u.Resident.Ranks, func(a, b RankResident) int { return cmp.Compare(a.PeakBytes, b.PeakBytes) })
+	u.Symmetric = describeSymmetric(&symmetric, fit)
+	u.AllocMem, u.Windows = allocMem.describe(), windows.describe()
+	u.Targets, u.Runtime = targets.sorted(), describeRuntime(runtime)
+	u.Findings = slices.Concat([]Finding{}, u.Symmetric.findings(), u.AllocMem.findings(), sequences.findings(), u.Findings)
+	return u, nil
 }
 
-func fuller(a, b *format.Heap) bool {
-	return cmp.Or(cmp.Compare(a.PeakBytes, b.PeakBytes), cmp.Compare(a.Failed, b.Failed), cmp.Compare(a.LiveBytes, b.LiveBytes)) > 0
-}
-
-func describeHeap(p *format.Profile, symbols *symbol.Resolver) Heap {
-	recorded := &p.Symmetric
-	heap := Heap{
-		Rank: p.Rank, PeakBytes: recorded.PeakBytes, LiveBytes: recorded.LiveBytes,
-		Allocations: recorded.Allocations, Frees: recorded.Frees, Failed: recorded.Failed, Sites: []HeapSite{},
-	}
-	rows := map[HeapSite]int{}
-	for _, site := range recorded.Sites {
-		key := HeapSite{Call: p.Functions[p.Sites[site.Site].Function].Name, Site: symbols.Site(p, site.Site)}
-		if _, ok := rows[key]; !ok {
-			rows[key] = len(heap.Sites)
-			heap.Sites = append(heap.Sites, key)
+// addGaps keeps what the ranks said of their own tracking.
+func (u *Usage) addGaps(p *format.Profile) {
+	for _, gap := range p.Gaps {
+		if gap.Kind != "mismatched_stop" && !strings.Contains(gap.Message, "the runtime's memory") {
+			continue
 		}
-		row := &heap.Sites[rows[key]]
-		row.Allocations += site.Allocations
-		row.Bytes += site.Bytes
-		row.LiveBytes += site.LiveBytes
-		// The parts of a line need not have peaked together, so this is a bound.
-		row.PeakBytes = min(row.PeakBytes+site.PeakBytes, heap.PeakBytes)
+		i := slices.IndexFunc(u.Findings, func(f Finding) bool { return f.Kind == gap.Kind })
+		if i < 0 {
+			message := gap.Message
+			if gap.Count > 1 {
+				message += fmt.Sprintf(" It is the first of %d on rank %d.", gap.Count, p.Rank)
+			}
+			i, u.Findings = len(u.Findings), append(u.Findings, Finding{Kind: gap.Kind, Message: message})
+		}
+		u.Findings[i].Ranks = withRank(u.Findings[i].Ranks, p.Rank)
 	}
-	slices.SortStableFunc(heap.Sites, func(a, b HeapSite) int { return cmp.Compare(b.PeakBytes, a.PeakBytes) })
-	return heap
+}
+
+// withRank adds a rank to a list that is built in rank order.
+func withRank(ranks []int, rank int) []int {
+	if len(ranks) > 0 && ranks[len(ranks)-1] == rank {
+		return ranks
+	}
+	return append(ranks, rank)
+}
+
+// rows merges entries by a key, and keeps the order in which they came.
+type rows[K comparable, V any] struct {
+	index map[K]int
+	list  []V
+}
+
+// at returns the row of a key, which begins as fresh. It is valid until the next call.
+func (r *rows[K, V]) at(key K, fresh V) *V {
+	if r.index == nil {
+		r.index = map[K]int{}
+	}
+	if _, ok := r.index[key]; !ok {
+		r.index[key], r.list = len(r.list), append(r.list, fresh)
+	}
+	return &r.list[r.index[key]]
+}
+
+// by returns the rows, greatest first. The list is never nil.
+func (r *rows[K, V]) by(sizes ...func(V) uint64) []V {
+	list := append([]V{}, r.list...)
+	slices.SortStableFunc(list, func(a, b V) int {
+		for _, size := range sizes {
+			if order := cmp.Compare(size(b), size(a)); order != 0 {
+				return order
+			}
+		}
+		return 0
+	})
+	return list
 }

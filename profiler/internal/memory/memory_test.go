@@ -22,7 +22,7 @@ func TestTheFullestPEIsReportedByLine(t *testing.T) {
 	runtest.Check(t, err)
 	heap := usage.Symmetric
 	runtest.Equal(t, "heap", []uint64{uint64(heap.Rank), heap.PeakBytes, heap.LiveBytes, heap.Failed}, []uint64{1, 1000, 30, 1})
-	runtest.Equal(t, "resident", usage.Resident, Resident{0, 1 << 30})
+	runtest.Equal(t, "resident", usage.Resident.RankResident, RankResident{0, 1 << 30})
 	var rows [][4]uint64
 	for _, site := range heap.Sites {
 		rows = append(rows, [4]uint64{site.Address, site.Allocations, site.PeakBytes, site.LiveBytes})

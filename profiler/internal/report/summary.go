@@ -285,8 +285,15 @@ func (p *summaryPage) heap() {
 	if heap := p.Symmetric; heap.Allocations+heap.Failed > 0 {
 		p.gap()
 		p.heading("Symmetric heap")
-		p.line("  Peak %s on PE %d; %s not freed; %s, %s failed. By line: commlens memory",
-			units.Bytes(heap.PeakBytes), heap.Rank, units.Bytes(heap.LiveBytes), units.Plural(heap.Allocations, "allocation"), units.Count(heap.Failed))
+		size := ""
+		if heap.Capacity > 0 {
+			size = " of " + units.Bytes(heap.Capacity)
+		}
+		p.line("  Peak %s%s on PE %d; %s not freed; %s. By line: commlens memory",
+			units.Bytes(heap.PeakBytes), size, heap.Rank, units.Bytes(heap.LiveBytes), units.Plural(heap.Allocations, "allocation"))
+		if heap.Misused {
+			p.line("  An allocation failed, a free was wrong or the PEs' requests differ: see commlens memory")
+		}
 	}
 }
 

@@ -223,6 +223,10 @@ type Heap struct {
 	LiveBytes   uint64 `json:"live_bytes"`
 	Allocations uint64 `json:"allocations"`
 	Failed      uint64 `json:"failed"`
+	Capacity    uint64 `json:"capacity_bytes"` // 0 if it is unknown
+	// Misused is set if any PE had a failure or a bad free, or if two that
+	// finalized made different requests.
+	Misused bool `json:"misused"`
 }
 
 // InFlight is a call that a thread was in when its rank last saved.

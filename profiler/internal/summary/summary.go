@@ -22,6 +22,7 @@ type Options struct {
 }
 
 type builder struct {
+	heapSteps *uint64 // the hash of the first PE's requests
 	Summary
 	symbols       *symbol.Resolver
 	hosts         map[string]bool
@@ -153,9 +154,16 @@ func (b *builder) addFiles(p *format.Profile) {
 }
 
 func (b *builder) addHeap(p *format.Profile) {
-	if heap := &p.Symmetric; len(b.Ranks) == 0 || heap.PeakBytes > b.Symmetric.PeakBytes {
-		b.Symmetric = Heap{p.Rank, heap.PeakBytes, heap.LiveBytes, heap.Allocations, heap.Failed}
+	heap := &p.Symmetric
+	misused := b.Symmetric.Misused || heap.Failed > 0 || len(heap.BadFrees) > 0
+	if p.End.Kind == format.EndFinalize && heap.SizeVariable != "" {
+		b.heapSteps = cmp.Or(b.heapSteps, new(heap.StepHash))
+		misused = misused || *b.heapSteps != heap.StepHash
 	}
+	if len(b.Ranks) == 0 || heap.PeakBytes > b.Symmetric.PeakBytes {
+		b.Symmetric = Heap{p.Rank, heap.PeakBytes, heap.LiveBytes, heap.Allocations, heap.Failed, heap.Capacity, false}
+	}
+	b.Symmetric.Misused = misused
 }
 
 // budget adds up the ranks' times and derives the POP metrics from them.

@@ -15,8 +15,9 @@ import (
 type module struct {
 	id        uint64
 	path      string
-	functions []elf.Symbol // by address
-	debug     *debugInfo   // nil if there is none
+	functions []elf.Symbol      // by address
+	variables map[uint64]string // names by address
+	debug     *debugInfo        // nil if there is none
 }
 
 // load reads the files that describe the recorded build, and no other build.
@@ -28,6 +29,7 @@ func (m *module) load(recorded format.Module, search []string) (err error) {
 			err = fmt.Errorf("%s is damaged (%v), so its sites show as addresses", m.path, cause)
 		}
 	}()
+	m.variables = map[uint64]string{}
 	binary, whyNot := findBinary(recorded, search)
 	if binary != nil {
 		defer binary.close()
@@ -58,6 +60,9 @@ func (m *module) read(file *elf.File) {
 	for _, symbol := range slices.Concat(static, dynamic) {
 		if elf.ST_TYPE(symbol.Info) == elf.STT_FUNC && symbol.Section != elf.SHN_UNDEF && symbol.Size > 0 {
 			m.functions = append(m.functions, symbol)
+		}
+		if elf.ST_TYPE(symbol.Info) == elf.STT_OBJECT && symbol.Section != elf.SHN_UNDEF && symbol.Size > 0 {
+			m.variables[symbol.Value] = symbol.Name
 		}
 	}
 	if data, err := file.DWARF(); err == nil {

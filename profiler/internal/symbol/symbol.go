@@ -80,7 +80,20 @@ func NewResolver(options Options) *Resolver {
 
 // Site resolves p.Sites[index].
 func (r *Resolver) Site(p *format.Profile, index int) *Site {
-	stack := p.Sites[index].Stack
+	return r.Stack(p, p.Sites[index].Stack...)
+}
+
+// Variable returns the name of the static variable that begins at an address,
+// or "" if it is unknown.
+func (r *Resolver) Variable(p *format.Profile, at format.Frame) string {
+	if at.Module == format.NoModule {
+		return ""
+	}
+	return readable(r.module(p.Modules[at.Module]).variables[at.Address])
+}
+
+// Stack resolves one or more return addresses, innermost first.
+func (r *Resolver) Stack(p *format.Profile, stack ...format.Frame) *Site {
 	r.key = r.key[:0]
 	for _, frame := range stack {
 		if frame.Module == format.NoModule {

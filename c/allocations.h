@@ -1,0 +1,26 @@
+/* The runtime's own allocations, for COMMLENS_MEMORY=runtime. */
+#ifndef CL_ALLOCATIONS_H
+#define CL_ALLOCATIONS_H
+
+#include <stdbool.h>
+
+#include "shared.h"
+
+#pragma GCC visibility push(hidden)
+/* allocations.c: begins to watch the allocator, once, if the setting asks. */
+void cl_watch_allocations(void);
+
+/* allocation_log.c. None of these calls the allocator. */
+extern bool cl_log_is_open;
+bool cl_open_log(void);
+/* Appends a record, with a text as its payload unless that is null. */
+void cl_log(cl_event record, const char *text);
+/* Waits while the worker is far behind. */
+void cl_pace_log(void);
+
+/* The set of the blocks that are the runtime's. */
+bool cl_mark(const void *block);
+bool cl_unmark(const void *block); /* reports whether it was marked */
+#pragma GCC visibility pop
+
+#endif

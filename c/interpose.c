@@ -1,0 +1,143 @@
+#include "interpose.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+cl_dynamic cl_dynamic_of(const struct dl_phdr_info *module) {
+  cl_dynamic d = {0};
+  for (int i = 0; i < module->dlpi_phnum; i++)
+    if (module->dlpi_phdr[i].p_type == PT_DYNAMIC)
+      d.entries = (const ElfW(Dyn) *)(module->dlpi_addr + module->dlpi_phdr[i].p_vaddr);
+  uintptr_t values[DT_JMPREL + 1] = {0}, gnu_hash = 0;
+  for (const ElfW(Dyn) *entry = d.entries; entry && entry->d_tag != DT_NULL; entry++)
+    if (entry->d_tag == DT_GNU_HASH)
+      gnu_hash = entry->d_un.d_ptr;
+    else if ((size_t)entry->d_tag < CL_LENGTH(values))
+      values[entry->d_tag] = entry->d_un.d_ptr;
+      /* The loader adds the bias only where the section is writable. */
+#define PLACED(value)                                                                              \
+  (void *)((value) + ((value) && (value) < module->dlpi_addr ? module->dlpi_addr : 0))
+  d.symbols = PLACED(values[DT_SYMTAB]);
+  d.names = PLACED(values[DT_STRTAB]);
+  d.hash = PLACED(values[DT_HASH]);
+  d.gnu_hash = PLACED(gnu_hash);
+  d.relocations[0] = PLACED(values[DT_RELA]);
+  d.relocations[1] = PLACED(values[DT_JMPREL]);
+  d.relocation_bytes[0] = values[DT_RELASZ];
+  d.relocation_bytes[1] = values[DT_PLTRELSZ];
+  d.soname = d.names && values[DT_SONAME] ? d.names + values[DT_SONAME] : "";
+  return d;
+}
+
+ElfW(Sym) * cl_definition(const cl_dynamic *d, const char *name, const ElfW(Sym) * after) {
+  uint32_t first = 0, end = d->hash ? d->hash[1] : 0;
+  if (d->gnu_hash && d->gnu_hash[0]) { /* narrows the search to one chain */
+    uint32_t hash = 5381, count = d->gnu_hash[0], skipped = d->gnu_hash[1];
+    for (const char *c = name; *c; c++)
+      hash = hash * 33 + (uint8_t)*c;
+    const uint32_t *buckets = d->gnu_hash + 4 + 2 * d->gnu_hash[2], *chains = buckets + count;
+    first = end = buckets[hash % count];
+    while (first && !(chains[end++ - skipped] & 1))
+      continue;
+  }
+  for (uint32_t i = after ? (uint32_t)(after - d->symbols) + 1 : first; i < end; i++)
+    if (d->symbols[i].st_shndx != SHN_UNDEF && strcmp(d->names + d->symbols[i].st_name, name) == 0)
+      return &d->symbols[i];
+  return NULL;
+}
+
+typedef struct {
+  const cl_hook *hooks;
+  size_t count;
+  bool complete;
+} work;
+
+/* Changes a word of a module, and leaves its page as the loader protected it. */
+static void store(work *w, const struct dl_phdr_info *module, uintptr_t *word, uintptr_t value) {
+  uintptr_t size = getauxval(AT_PAGESZ), page = (uintptr_t)word & -size;
+  int protection = PROT_NONE;
+  bool sealed = false;
+  for (int i = 0; i < module->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+    uintptr_t start = module->dlpi_addr + segment->p_vaddr, end = start + segment->p_memsz;
+    if (segment->p_type == PT_LOAD && start <= (uintptr_t)word && (uintptr_t)word < end)
+      protection = PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+                   (segment->p_flags & PF_X ? PROT_EXEC : 0);
+    sealed |= segment->p_type == PT_GNU_RELRO && (start & -size) <= page && page < (end & -size);
+  }
+  if (sealed)
+    protection &= ~PROT_WRITE;
+  bool closed = !(protection & PROT_WRITE);
+  if (!protection || (closed && mprotect((void *)page, size, protection | PROT_WRITE) != 0)) {
+    w->complete = false;
+    return;
+  }
+  CL_STORE(*word, value);
+  if (closed)
+    mprotect((void *)page, size, protection);
+}
+
+/* Points the first definition of each name at its hook, so that the loader
+ * itself binds whatever is loaded or first called from now on. */
+static int redefine(struct dl_phdr_info *module, size_t size, void *argument) {
+  (void)size;
+  work *w = argument;
+  cl_dynamic d = cl_dynamic_of(module);
+  for (const cl_hook *h = w->hooks; h < w->hooks + w->count; h++) {
+    ElfW(Sym) *symbol = *h->real ? NULL : cl_definition(&d, h->name, NULL);
+    if (!symbol)
+      continue;
+    uintptr_t value = symbol->st_value;
+    CL_STORE(*h->real, (void *)(module->dlpi_addr + value));
+    for (; symbol; symbol = cl_definition(&d, h->name, symbol)) /* one for each version */
+      if (ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
+        w->complete = false;
+      else if (symbol->st_value == value)
+        store(w, module, &symbol->st_value, (uintptr_t)h->hook - module->dlpi_addr);
+  }
+  return 0;
+}
+
+/* A word that holds anything but the real function, such as another tool's
+ * hook, is left alone. */
+static void rebind_word(work *w, const struct dl_phdr_info *module, uintptr_t address,
+                        const char *name) {
+  uintptr_t *word = (uintptr_t *)address;
+  for (const cl_hook *h = w->hooks; h < w->hooks + w->count && address % sizeof *word == 0; h++)
+    if ((!name || strcmp(name, h->name) == 0) && *h->real && *word == (uintptr_t)*h->real)
+      store(w, module, word, (uintptr_t)h->hook);
+}
+
+/* Changes what has been bound already. */
+static int rebind(struct dl_phdr_info *module, size_t size, void *argument) {
+  (void)size;
+  cl_dynamic d = cl_dynamic_of(module);
+  for (int table = 0; table < 2; table++)
+    for (size_t i = 0; i < d.relocation_bytes[table] / sizeof(ElfW(Rela)); i++) {
+      const ElfW(Rela) *r = &d.relocations[table][i];
+      if (ELF64_R_SYM(r->r_info))
+        rebind_word(argument, module, module->dlpi_addr + r->r_offset,
+                    d.names + d.symbols[ELF64_R_SYM(r->r_info)].st_name);
+    }
+  /* The loader keeps its pointers to the allocator without relocations. */
+  bool is_loader = module->dlpi_addr && module->dlpi_addr == getauxval(AT_BASE);
+  for (int i = 0; is_loader && i < module->dlpi_phnum; i++) {
+    const ElfW(Phdr) *segment = &module->dlpi_phdr[i];
+    for (size_t at = 0; segment->p_type == PT_GNU_RELRO && at + 8 <= segment->p_memsz; at += 8)
+      rebind_word(argument, module, module->dlpi_addr + segment->p_vaddr + at, NULL);
+  }
+  return 0;
+}
+
+bool cl_interpose(const cl_hook *hooks, size_t count) {
+  work w = {hooks, count, true};
+  dl_iterate_phdr(redefine, &w);
+  /* This waits for a dlopen on another thread, whose module must not be sealed
+   * while it is being relocated. A later one has no word to change. */
+  Dl_info unused;
+  dladdr((void *)cl_interpose, &unused);
+  dl_iterate_phdr(rebind, &w);
+  return w.complete;
+}
