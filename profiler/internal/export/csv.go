@@ -32,7 +32,7 @@ var columns = map[string]string{
 	"matrix":   "from to bytes messages",
 	"regions":  "rank region name count time_s",
 	"timeline": "rank start_s end_s comm_s bytes_sent bytes_received heap_bytes",
-	"heap":     "rank call region function file line allocations bytes peak_bytes live_bytes",
+	"heap":     "rank pool call region function file line allocations bytes peak_bytes live_bytes",
 	"files":    "rank name opens reads bytes_read writes bytes_written",
 	"events": "rank thread kind name class region function file line start_s end_s time_s count" +
 		" peer tag communicator collective bytes_sent bytes_received state",
@@ -203,6 +203,9 @@ func addTotals(tables map[string]*table, p *format.Profile) {
 }
 
 func (e *Export) addSites(tables map[string]*table, p *format.Profile) {
+	if tables["sites"] == nil && tables["heap"] == nil {
+		return
+	}
 	for i := range p.Sites {
 		site := &p.Sites[i]
 		if site.Count+site.BytesSent+site.BytesReceived == 0 {
@@ -221,11 +224,14 @@ func (e *Export) addSites(tables map[string]*table, p *format.Profile) {
 			strings.Join(callers, " < "), site.Count, seconds(site.TimeNs), seconds(site.MinNs), seconds(site.MaxNs),
 			site.BytesSent, site.BytesReceived, site.Errors, site.EmptyPolls)
 	}
-	for _, heap := range p.Symmetric.Sites {
+	eachHeapSite(p, func(pool string, heap *format.HeapSite) {
 		site, place := &p.Sites[heap.Site], e.symbols.Site(p, heap.Site)
-		tables["heap"].row(p.Rank, p.Functions[site.Function].Name, regionCell(p, site.Region), place.Function, place.File, lineCell(place),
+		tables["heap"].row(p.Rank, pool, p.Functions[site.Function].Name, regionCell(p, site.Region), place.Function, place.File, lineCell(place),
 			heap.Allocations, heap.Bytes, heap.PeakBytes, heap.LiveBytes)
-	}
+	})
+	eachRuntimeCall(p, func(call string, held format.Holding) {
+		tables["heap"].row(p.Rank, "runtime", call, nil, nil, nil, nil, held.Allocations, nil, held.PeakBytes, held.Bytes)
+	})
 }
 
 func (e *Export) addMatrix(t *table) error {

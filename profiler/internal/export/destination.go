@@ -104,7 +104,10 @@ func toFolder(path, kind, anchor string, write func(staging string) error) (err 
 		return cannotWrite(path, err)
 	}
 	defer func() { _ = root.RemoveAll(staging) }()
-	if err := write(filepath.Join(path, staging)); err != nil {
+	err = write(filepath.Join(path, staging))
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && strings.Contains(pathErr.Path, staging) {
+		return cannotWrite(path, err)
+	} else if err != nil {
 		return err
 	}
 	return f.adopt(staging)

@@ -220,6 +220,30 @@ func regionPath(p *format.Profile, region int) []string {
 	return names
 }
 
+// eachHeapSite visits the sites of the pools that the program allocates from.
+func eachHeapSite(p *format.Profile, visit func(pool string, site *format.HeapSite)) {
+	names := []string{"symmetric", "alloc_mem", "windows"}
+	for pool, heap := range []*format.Heap{&p.Symmetric, p.AllocMem, p.Windows} {
+		for i := 0; heap != nil && i < len(heap.Sites); i++ {
+			visit(names[pool], &heap.Sites[i])
+		}
+	}
+}
+
+// eachRuntimeCall visits what the runtime allocated for itself during each function.
+func eachRuntimeCall(p *format.Profile, visit func(call string, held format.Holding)) {
+	if p.Runtime == nil {
+		return
+	}
+	for _, call := range p.Runtime.Calls {
+		name := "(outside any call)"
+		if call.Function != format.None {
+			name = p.Functions[call.Function].Name
+		}
+		visit(name, call.Held)
+	}
+}
+
 // numbering gives each distinct value a number, from 0.
 type numbering[T comparable] struct {
 	numbers map[T]int

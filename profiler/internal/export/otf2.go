@@ -281,7 +281,7 @@ func (w *otf2Writer) begin(s *span) {
 	if s.kind != spanRest {
 		t.leave()
 		if s.site != nil {
-			file := cmp.Or(s.site.File, s.site.Location.String())
+			file := cmp.Or(s.site.File, s.site.String())
 			t.AddSource(attributeSource, w.sources.ref(otf2.Source{File: file, Line: s.site.Line}))
 		}
 		if s.call != nil && s.call.Polls > 0 {

@@ -22,6 +22,7 @@ const (
 	valueAllocated
 	valuePeak
 	valueLive
+	valueRuntime
 )
 
 var sampleTypes = []*profile.ValueType{
@@ -33,7 +34,11 @@ var sampleTypes = []*profile.ValueType{
 	valueAllocated:   {Type: "heap_allocated", Unit: "bytes"},
 	valuePeak:        {Type: "heap_peak", Unit: "bytes"},
 	valueLive:        {Type: "heap_live", Unit: "bytes"},
+	valueRuntime:     {Type: "runtime_live", Unit: "bytes"},
 }
+
+// runtimeSite is the caller of what the runtime holds, which is kept by function.
+var runtimeSite = &symbol.Site{Location: symbol.Location{Function: "(runtime)"}}
 
 // mostLabelled bounds the ranks that get samples of their own, since a pprof
 // profile is built, and read, in memory.
@@ -101,9 +106,12 @@ func (w *pprofWriter) addProfile(p *format.Profile) {
 			addTo(w.siteValues(p, i), site.Count, site.TimeNs, site.BytesSent, site.BytesReceived)
 		}
 	}
-	for _, heap := range p.Symmetric.Sites {
+	eachHeapSite(p, func(_ string, heap *format.HeapSite) {
 		addTo(w.siteValues(p, heap.Site)[valueAllocations:], heap.Allocations, heap.Bytes, heap.PeakBytes, heap.LiveBytes)
-	}
+	})
+	eachRuntimeCall(p, func(call string, held format.Holding) {
+		addTo(w.values(p.Rank, call, runtimeSite, nil)[valueRuntime:], held.Bytes)
+	})
 }
 
 func addTo(values []int64, amounts ...uint64) {
