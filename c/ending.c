@@ -19,6 +19,43 @@
 static void (*next_exit)(int);
 static int (*next_dlclose)(void *);
 
+static pid_t first_ending; /* the thread that began to end the rank */
+static bool first_has_saved;
+
+static void sleep_ms(long ms) {
+  int saved = errno;
+  struct timespec left = {0, ms * 1000000};
+  while (syscall(SYS_nanosleep, &left, &left) < 0 && errno == EINTR)
+    continue;
+  errno = saved;
+}
+
+/* Unprofiled, the rank would be gone by now, so what other threads do during the
+ * save must not decide its status. */
+void cl_yield_to_ending(void) {
+  enum { TENTHS_TO_SAVE = 110, TENTHS_TO_END = 5 };
+  pid_t first = CL_LOAD(first_ending);
+  if (!first || !cl_is_own_process() || first == syscall(SYS_gettid))
+    return;
+  for (int tenths = 0; tenths < TENTHS_TO_SAVE && !CL_LOAD(first_has_saved); tenths++)
+    sleep_ms(100);
+  sleep_ms(100 * TENTHS_TO_END);
+}
+
+/* Launchers kill every rank as soon as one has ended. A short pause lets ranks
+ * that are ending for the same reason save too. */
+void cl_save_last(int reason, int code) {
+  if (!cl_is_running())
+    return;
+  pid_t none = 0;
+  bool first = __atomic_compare_exchange_n(&first_ending, &none, (pid_t)syscall(SYS_gettid), false,
+                                           __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
+  cl_yield_to_ending();
+  if (cl_save(reason, code) && first && cl_shared.world_size > 1)
+    sleep_ms(250);
+  CL_STORE(first_has_saved, true);
+}
+
 static void on_process_exit(int status, void *unused) {
   (void)unused;
   cl_save_last(CL_SAVE_EXIT, status);

@@ -99,10 +99,12 @@ __attribute__((noinline)) static void *prepare(int number, siginfo_t *info, void
       arm(number);
     unlock(&mask);
   }
-  if (action.sa_handler == SIG_DFL)
+  if (action.sa_handler == SIG_DFL) {
     end_by(number, info, context);
-  else if (running && is_due(number))
+  } else if (running && is_due(number)) {
+    cl_yield_to_ending();
     cl_save(CL_SAVE_SIGNAL, number);
+  }
   errno = saved;
   return action.sa_handler == SIG_DFL ? NULL : (void *)action.sa_sigaction;
 }

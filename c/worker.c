@@ -124,20 +124,6 @@ bool cl_save(int reason, int code) {
   return !CL_LOAD(finalized);
 }
 
-/* Launchers kill every rank as soon as one has ended. A short pause lets ranks
- * that are ending for the same reason save too. */
-void cl_save_last(int reason, int code) {
-  static bool paused;
-  if (cl_save(reason, code) && cl_shared.world_size > 1 &&
-      !__atomic_exchange_n(&paused, true, __ATOMIC_SEQ_CST)) {
-    int saved = errno;
-    struct timespec pause = {0, 250000000};
-    while (syscall(SYS_nanosleep, &pause, &pause) < 0 && errno == EINTR)
-      continue;
-    errno = saved;
-  }
-}
-
 /* Gives this thread, and so Go's, descriptors of their own. The program then
  * neither sees them nor can close them. Only stderr is kept. */
 static void leave_descriptors(void) {

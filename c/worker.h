@@ -29,9 +29,6 @@ void cl_await_drain(cl_ring *ring, uint64_t position);
  * true if the rank had yet to finalize. Safe in a signal handler. */
 bool cl_save(int reason, int code);
 
-/* The same, for a rank that is about to end. Safe in a signal handler. */
-void cl_save_last(int reason, int code);
-
 /* golang.c: starts the Go runtime from this thread, or says why it cannot. */
 const char *cl_start_go(void);
 
@@ -44,6 +41,13 @@ void cl_unwatch_signals(void);
 
 /* ending.c */
 void cl_watch_process(void);
+
+/* Saves for a rank that is about to end. Safe in a signal handler. */
+void cl_save_last(int reason, int code);
+
+/* Gives another thread that is ending the rank a bounded time to finish. Safe in
+ * a signal handler. */
+void cl_yield_to_ending(void);
 #pragma GCC visibility pop
 
 #endif

@@ -110,6 +110,30 @@ func TestEndingsOfAJob(t *testing.T) {
 	})
 }
 
+// A rank of several pauses after its last save. Neither its other threads nor a
+// snapshot may use that time to change how it ended.
+func TestTheFirstEndingStands(t *testing.T) {
+	withLibrary(t, testbed.MPICH, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, endingsSource)
+		for ending, want := range map[string]format.End{
+			"exit-then-segfault": {Kind: format.EndExit, Code: 3},
+			"signal-then-exit":   endedBy(syscall.SIGUSR2),
+		} {
+			t.Run(ending, func(t *testing.T) {
+				// A shell reports the rank's own status, which the launcher would blur.
+				command := []string{"sh", "-c", `"$@"; echo "status $?."; kill -KILL $$`, "sh", program, ending}
+				r := launch(t, mpi, job{Ranks: 2, Command: command, Env: []string{"COMMLENS_SNAPSHOT=20ms"}})
+				status := want.Code
+				if want.Kind == format.EndSignal {
+					status += 128
+				}
+				wantText(t, r.Stdout, 1, fmt.Sprintf("status %d.", status))
+				checkEnd(t, mpi, r, want, 5)
+			})
+		}
+	})
+}
+
 func TestFatalMPIError(t *testing.T) {
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		t.Parallel()

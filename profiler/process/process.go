@@ -82,12 +82,17 @@ func PeakResident() uint64 {
 }
 
 // ThreadNs returns the CPU time that the calling thread has used.
-func ThreadNs() uint64 {
-	var used unix.Timespec
-	if unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &used) != nil {
+func ThreadNs() uint64 { return clockNs(unix.CLOCK_THREAD_CPUTIME_ID) }
+
+// MonotonicNs reads the monotonic clock.
+func MonotonicNs() uint64 { return clockNs(unix.CLOCK_MONOTONIC) }
+
+func clockNs(clock int32) uint64 {
+	var now unix.Timespec
+	if unix.ClockGettime(clock, &now) != nil {
 		return 0
 	}
-	return uint64(used.Nano())
+	return uint64(now.Nano())
 }
 
 func commandLine(folder string) []string {

@@ -27,8 +27,29 @@ __attribute__((noinline)) void *crash(void *unused) {
   return unused;
 }
 
+static void *exit_soon(void *unused) {
+  usleep(100000);
+  _exit(0);
+  return unused;
+}
+
+static void *crash_soon(void *unused) {
+  usleep(100000);
+  return crash(unused);
+}
+
+/* One thread ends the rank, and another would have, a moment later. */
+static void end_twice(void) {
+  pthread_t thread;
+  if (is("exit-then-segfault") && pthread_create(&thread, NULL, crash_soon, NULL) == 0)
+    _exit(3);
+  if (is("signal-then-exit") && pthread_create(&thread, NULL, exit_soon, NULL) == 0)
+    raise(SIGUSR2);
+}
+
 static void end_alone(void) {
   pthread_t thread;
+  end_twice();
   if (is("abort"))
     ABORT(7);
   if (is("exit"))
