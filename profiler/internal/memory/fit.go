@@ -86,7 +86,8 @@ func fit(sizes []Size, bytes []float64) (line, bool) {
 		c.perPE, c.perLocalPE = tidy(c.perPE), tidy(c.perLocalPE)
 		residual := 0.0
 		for k := range y {
-			residual += math.Pow(y[k]-c.perPE*pes[k]-c.perLocalPE*local[k], 2)
+			miss := y[k] - c.perPE*pes[k] - c.perLocalPE*local[k]
+			residual += miss * miss
 		}
 		switch c.r2, c.steepest = max(1-residual/yy, 0), c.perPE; {
 		case c.perPE < 0 || c.perLocalPE < 0:
