@@ -11,12 +11,15 @@ BENCH_FLAGS ?=
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/commlens
 LINTER_VERSION := v2.15.0
 LINTER := $(CACHE)/golangci-lint-$(LINTER_VERSION)/golangci-lint
+WEB := profiler/internal/page/web
+# Outside the tree, where `go vet ./...` would find Go files in node_modules.
+WEB_CHECKS = $(CACHE)/web-checks-$(firstword $(shell cat $(WEB)/checks/package-lock.json $(WEB)/checks/eslint.config.js | cksum))
 C_FILES = $(shell find c include shim profiler examples tests -name '*.[ch]' -o -name '*.cpp')
 GO_TEST = TEST_BUILD="$(BUILD)" go test -count=1 -timeout 20m $(TEST_FLAGS)
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: build install demo lint test test-mpi test-conda bench clean
+.PHONY: build install demo lint lint-web test test-mpi test-conda bench clean
 
 build:
 	@COMPILERS="$(COMPILERS)" tests/setup.sh build
@@ -36,7 +39,17 @@ demo: setup-demo build
 $(LINTER):
 	GOBIN="$(@D)" nice go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
 
-lint: setup-lint $(LINTER)
+$(WEB_CHECKS)/installed:
+	mkdir -p "$(@D)"
+	cp $(addprefix $(WEB)/checks/,package.json package-lock.json eslint.config.js) "$(@D)"
+	cd "$(@D)" && npm ci --ignore-scripts --no-audit --no-fund --no-update-notifier
+	touch "$@"
+
+lint-web: setup-lint $(WEB_CHECKS)/installed
+	"$(WEB_CHECKS)/node_modules/.bin/tsc" -p $(WEB)/checks
+	cd $(WEB) && "$(WEB_CHECKS)/node_modules/.bin/eslint" -c "$(WEB_CHECKS)/eslint.config.js" --max-warnings 0 .
+
+lint: setup-lint lint-web $(LINTER)
 	go vet ./...
 	"$(LINTER)" run ./...
 	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)

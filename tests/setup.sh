@@ -23,6 +23,12 @@ want() {
   done
 }
 
+require_linters() {
+  require clang-format clang-format
+  require node nodejs
+  require npm npm
+}
+
 # Debian's programs would bring a second MPI to a machine that has its own.
 has_own_mpi() {
   has mpicc && ! dpkg-query -S "$(readlink -f "$(command -v mpicc)")" >/dev/null 2>&1
@@ -75,9 +81,10 @@ fi
 
 case $goal in
 demo) ;;
-lint) require clang-format clang-format ;;
+lint) require_linters ;;
 test)
-  require clang-format clang-format
+  require_linters
+  has chromium || has chromium-browser || has google-chrome || want chromium
   require g++ g++
   require gfortran gfortran
   require zstd zstd

@@ -1,0 +1,67 @@
+// Package page makes the HTML report: one file that holds a run's analyses, cut
+// down to a bounded size, and the scripts that draw them.
+//
+// web/components is independent of any report, and web/report has one view to a
+// file. web/report/data.d.ts declares the JSON that passes between Go and them.
+package page
+
+import (
+	"encoding/json"
+
+	"commlens/profiler/internal/findings"
+	"commlens/profiler/internal/memory"
+	"commlens/profiler/internal/phases"
+	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/waits"
+)
+
+// Report is what a page shows.
+type Report struct {
+	Summary  *summary.Summary
+	Findings []findings.Finding
+	Memory   *memory.Usage
+	Warnings []string
+
+	// These are nil without a trace, or if TraceError says what went wrong.
+	Timeline   *Timeline
+	Waits      *waits.Result
+	Phases     *phases.Result
+	TraceError string
+
+	// Sources says where to look for source lines; nil leaves them out.
+	Sources *Sources
+}
+
+// mostData leaves room for the scripts in a page of 10 MB.
+const mostData = 9_500_000
+
+// limits bounds each part of a page.
+type limits struct {
+	rows     int // of a table
+	columns  int // of a plot by rank or over time
+	cells    int // of the matrix by rank
+	excerpts int // of source code
+}
+
+func (l limits) halved() limits {
+	return limits{l.rows / 2, l.columns / 2, l.cells / 2, l.excerpts / 2}
+}
+
+// Render returns the page of a report.
+func Render(r Report) ([]byte, error) {
+	// The usual limits fit unless nearly all are reached, or names are very long.
+	for l := (limits{rows: 1024, columns: 4096, cells: 1 << 16, excerpts: 512}); ; l = l.halved() {
+		tree, places, err := tidy(describe(r, l))
+		if err != nil {
+			return nil, err
+		}
+		tree["sources"] = r.Sources.excerpts(places, l.excerpts, r.Summary.Job.Start)
+		encoded, err := json.Marshal(tree)
+		if err != nil {
+			return nil, err
+		}
+		if len(encoded) <= mostData || l.excerpts == 1 {
+			return document("report/main.js", encoded)
+		}
+	}
+}

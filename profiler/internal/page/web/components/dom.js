@@ -1,0 +1,74 @@
+/** @typedef {Node | string | false | null | undefined} Child */
+
+/**
+ * Makes an element. A string always becomes text, never markup.
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string>} attributes
+ * @param {...Child} children
+ */
+export function el(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  for (const child of children) if (child) element.append(child);
+  return element;
+}
+
+/** @param {...Child} children */
+export const stack = (...children) => el("div", { class: "stack" }, ...children);
+
+/** @param {...Child} children */
+export const beside = (...children) => el("div", { class: "beside" }, ...children);
+
+/** @param {string} text */
+export const code = (text) => el("code", {}, text);
+
+/** @param {string} text */
+export const heading = (text) => el("h3", {}, text);
+
+/** @param {...Child} children */
+export const intro = (...children) => el("p", { class: "muted" }, ...children);
+
+/** @param {...Child} children */
+export const footnote = (...children) => el("p", { class: "small" }, ...children);
+
+/** @param {...Child} children */
+export const caution = (...children) => el("p", { class: "caution" }, ...children);
+
+/**
+ * Stands in for data that is missing, and says how to get it.
+ * @param {...Child} children
+ */
+export const vacancy = (...children) => el("p", { class: "vacancy" }, ...children);
+
+/**
+ * @param {string} text
+ * @param {() => void} action
+ * @param {Record<string, string>} attributes
+ */
+export function button(text, action, attributes = {}) {
+  const element = el("button", { type: "button", class: "button", ...attributes }, text);
+  element.addEventListener("click", action);
+  return element;
+}
+
+/**
+ * A labelled list to choose from.
+ * @param {string} label
+ * @param {string[]} options
+ * @param {(index: number) => void} changed
+ */
+export function choice(label, options, changed) {
+  const select = el("select", {}, ...options.map((option) => el("option", {}, option)));
+  select.addEventListener("change", () => changed(select.selectedIndex));
+  return el("label", {}, label, select);
+}
+
+/**
+ * A row of headline figures.
+ * @param {...([name: string, value: string, remark?: string] | false)} figures
+ */
+export function facts(...figures) {
+  const items = figures.map((f) => f && el("div", {}, el("dt", {}, f[0]), el("dd", {}, f[1], f[2] && el("small", {}, f[2]))));
+  return el("dl", { class: "facts" }, ...items);
+}

@@ -1,0 +1,133 @@
+import { button, el } from "./dom.js";
+import { addGestures, gestureHelp } from "./gestures.js";
+import { Scale } from "./scale.js";
+import { theme, themed } from "./theme.js";
+import { clamp, greatest } from "./units.js";
+
+/**
+ * @typedef {import("./axes.js").Axis} Axis
+ * @typedef {import("./dom.js").Child} Child
+ * @typedef {object} Plot
+ * @property {string} label What it shows, for those who cannot see it.
+ * @property {number} height
+ * @property {Axis} x
+ * @property {Axis} y
+ * @property {boolean} [downward] The y axis has rows, and begins at the top.
+ * @property {number} [margin] The pixels left of the y axis.
+ * @property {Child} [legend]
+ * @property {(pen: CanvasRenderingContext2D, x: Scale, y: Scale) => void} draw
+ * @property {(x: number, y: number, scales: Scale[]) => Child[] | null} describe The lines of the tip at a point.
+ */
+
+/**
+ * A canvas with axes, a legend, a tip and zoom.
+ * @param {Plot} options
+ */
+export function plot(options) {
+  /** @type {[Scale, Scale]} */
+  const scales = [new Scale(options.x), new Scale(options.y)];
+  const zooms = scales.some((s) => s.zooms);
+  const canvas = el("canvas", { tabindex: "0", role: "application", "aria-label": `${options.label}. The arrow keys read its values.` });
+  const tip = el("div", { class: "tip", role: "status" });
+  const frame = el("div", { class: "canvas" }, canvas, tip);
+  canvas.classList.toggle("zoomable", zooms);
+  canvas.style.height = `${options.height}px`;
+
+  /** @param {(scale: Scale) => void} change */
+  const changing = (change) => () => {
+    scales.forEach(change);
+    redraw();
+  };
+  const reset = button("Reset", changing((s) => s.reset()));
+  const buttons = el("div", { class: "zoom", title: gestureHelp },
+    button("+", changing((s) => s.zoom(2)), { "aria-label": "Zoom in" }),
+    button("−", changing((s) => s.zoom(0.5)), { "aria-label": "Zoom out" }), reset);
+
+  function redraw() {
+    reset.disabled = !scales.some((s) => s.zoomed);
+    tip.replaceChildren();
+    if (canvas.clientWidth > 0) paint(canvas, options, ...scales);
+  }
+
+  /** @param {number[] | null} at */
+  function point(at) {
+    const [x, y] = scales.map((s, i) => (at ? s.value(at[i]) : NaN));
+    const inside = [x, y].every((value, i) => value >= scales[i].low && value < scales[i].high);
+    const lines = (inside && options.describe(x, y, scales)) || [];
+    tip.replaceChildren(...lines.filter(Boolean).map((line) => el("div", {}, line)));
+    if (!at) return;
+    tip.style.left = `${at[0] + tip.offsetWidth + 16 < canvas.clientWidth ? at[0] + 14 : Math.max(at[0] - tip.offsetWidth - 14, 0)}px`;
+    tip.style.top = `${clamp(at[1] + 14, 0, options.height - tip.offsetHeight)}px`;
+  }
+
+  addGestures({ canvas, scales, redraw, point });
+  // A plot that is taken out of the page stops listening, and so can be freed.
+  new ResizeObserver(() => {
+    if (canvas.isConnected) theme.addEventListener("change", redraw);
+    else theme.removeEventListener("change", redraw);
+    redraw();
+  }).observe(canvas);
+  return el("figure", { class: "plot" }, el("div", { class: "controls" }, options.legend, zooms && buttons), frame);
+}
+
+/**
+ * @param {HTMLCanvasElement} canvas
+ * @param {Plot} options
+ * @param {Scale} x
+ * @param {Scale} y
+ */
+function paint(canvas, options, x, y) {
+  const [top, bottom] = [8, options.height - 40];
+  canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
+  canvas.height = Math.round(options.height * devicePixelRatio);
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  pen.scale(devicePixelRatio, devicePixelRatio);
+  [x.from, x.to] = [options.margin ?? 84, canvas.clientWidth - 16];
+  [y.from, y.to] = options.downward ? [top, bottom] : [bottom, top];
+  if (x.to <= x.from) return;
+  drawAxes(pen, x, y, !options.downward);
+  pen.beginPath();
+  pen.rect(x.from, top, x.to - x.from, bottom - top);
+  pen.clip();
+  options.draw(pen, x, y);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Scale} x
+ * @param {Scale} y
+ * @param {boolean} grid
+ */
+function drawAxes(pen, x, y, grid) {
+  const [top, bottom, width] = [Math.min(y.from, y.to), Math.max(y.from, y.to), x.to - x.from];
+  /** @type {(left: number, upper: number, across: number, down: number) => void} */
+  const rule = (left, upper, across, down) => {
+    pen.fillStyle = themed("line");
+    pen.fillRect(Math.round(left), Math.round(upper), across, down);
+    pen.fillStyle = themed("muted");
+  };
+  pen.font = `12px ${themed("sans")}`;
+  pen.textBaseline = "middle";
+  rule(x.from, bottom, width, 1);
+
+  pen.textAlign = "right";
+  for (const [at, label] of y.axis.ticks(y.low, y.high, Math.max((bottom - top) / (grid ? 28 : 15), 2))) {
+    rule(x.from - 4, y.pixel(at), grid ? width + 4 : 4, 1);
+    pen.fillText(label, x.from - 8, y.pixel(at), x.from - 26);
+  }
+
+  pen.textAlign = "center";
+  const widest = greatest(x.axis.ticks(x.low, x.high, width / 60).map(([, label]) => pen.measureText(label).width));
+  for (const [at, label] of x.axis.ticks(x.low, x.high, Math.max(width / (widest + 18), 1))) {
+    const half = pen.measureText(label).width / 2;
+    rule(x.pixel(at), bottom, 1, 5);
+    pen.fillText(label, Math.min(x.pixel(at), x.to + 16 - half), bottom + 14);
+  }
+
+  pen.fillText(x.axis.title, x.from + width / 2, bottom + 32);
+  pen.save();
+  pen.translate(8, (top + bottom) / 2);
+  pen.rotate(-Math.PI / 2);
+  pen.fillText(y.axis.title, 0, 0);
+  pen.restore();
+}

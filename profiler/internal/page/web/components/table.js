@@ -1,0 +1,125 @@
+import { button, el, stack } from "./dom.js";
+import { meter } from "./legend.js";
+import { count, percent } from "./units.js";
+
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(row: Row) => string | number} value What it is sorted by and, if text, searched in.
+ * @property {(value: number) => string} [format] Makes it a column of numbers.
+ * @property {(row: Row) => import("./dom.js").Child} [cell] Shown in place of the value.
+ * @property {boolean} [wide] Its text may wrap.
+ * @property {string} [help]
+ */
+
+/**
+ * @template Row
+ * @typedef {object} Table
+ * @property {string} noun What its rows are, in the plural.
+ * @property {{rows: Row[], total: number}} list The total counts rows that were left out too.
+ * @property {string} [kept] Which rows are there, if some were left out.
+ * @property {(Column<Row> | false)[]} columns One of numbers that are all 0 is left out.
+ * @property {string} [sorted] The title of the column that the rows descend by.
+ * @property {(row: Row) => Node} [detail] What a row opens.
+ * @property {number} [shown] How many rows to begin with.
+ */
+
+/**
+ * A column of shares of 1, with bars.
+ * @template Row
+ * @param {string} title
+ * @param {(row: Row) => number} value
+ * @param {(row: Row) => string} colour
+ * @returns {Column<Row>}
+ */
+export function shareColumn(title, value, colour = () => "blue") {
+  return { title, value, format: percent, cell: (row) => el("span", { class: "share" }, percent(value(row)), meter([value(row), colour(row)])) };
+}
+
+const collator = new Intl.Collator("en", { numeric: true });
+
+/**
+ * A table that sorts, searches, and shows more rows on request.
+ * @template Row
+ * @param {Table<Row>} options
+ */
+export function table(options) {
+  const { noun, list, detail } = options;
+  const columns = options.columns.filter((c) => c !== false).filter((c, i) => i === 0 || !c.format || list.rows.some(c.value));
+  const few = options.shown ?? 10;
+  let [rows, shown] = [[...list.rows], few];
+  const body = el("tbody");
+  const search = el("input", { type: "search", placeholder: `Search ${noun}`, "aria-label": `Search ${noun}` });
+  const status = el("span", { class: "small", role: "status" });
+  const more = button("Show more", () => fill(4 * shown));
+  const fewer = button("Show fewer", () => {
+    fill(few);
+    more.focus();
+  });
+
+  /** @param {Row} row */
+  function matches(row) {
+    const text = columns.map((c, i) => (c.format && i > 0 ? "" : c.value(row))).join(" ").toLowerCase();
+    return search.value.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+  }
+
+  /** @param {number} most */
+  function fill(most) {
+    const found = search.value ? rows.filter(matches) : rows;
+    shown = most;
+    body.replaceChildren(...found.slice(0, shown).map((row) => tableRow(row, columns, detail)));
+    more.hidden = shown >= found.length;
+    fewer.hidden = shown === few;
+    status.textContent = `${count(Math.min(shown, found.length))} of ${count(found.length)} ${search.value ? "matching " : ""}${noun}`;
+    if (list.total > rows.length) status.append(`; the page holds the ${count(rows.length)} ${options.kept ?? "largest"} of ${count(list.total)}`);
+  }
+
+  const headings = columns.map((column) => {
+    const sorter = el("button", { type: "button", title: column.help ?? `Sort by ${column.title.toLowerCase()}` }, column.title);
+    const cell = el("th", { scope: "col", class: column.format ? "number" : "" }, sorter);
+    if (column.title === options.sorted) cell.ariaSort = "descending";
+    sorter.addEventListener("click", () => {
+      const descending = cell.ariaSort ? cell.ariaSort === "ascending" : Boolean(column.format);
+      for (const other of headings) other.ariaSort = null;
+      cell.ariaSort = descending ? "descending" : "ascending";
+      rows = rows.sort((a, b) => {
+        const [x, y] = (descending ? [b, a] : [a, b]).map(column.value);
+        return column.format ? Number(x) - Number(y) : collator.compare(String(x), String(y));
+      });
+      fill(shown);
+    });
+    return cell;
+  });
+
+  search.addEventListener("input", () => fill(few));
+  fill(few);
+  const element = el("table", { "aria-label": noun }, el("thead", {}, el("tr", {}, ...headings)), body);
+  return stack(el("div", { class: "scroll" }, element), list.total > few && el("div", { class: "controls" }, search, more, fewer, status));
+}
+
+/**
+ * @template Row
+ * @param {Row} row
+ * @param {Column<Row>[]} columns
+ * @param {((row: Row) => Node) | undefined} detail
+ */
+function tableRow(row, columns, detail) {
+  const cells = columns.map((c) => {
+    const content = c.cell ? c.cell(row) : c.format ? c.format(Number(c.value(row))) : String(c.value(row));
+    return el("td", { class: c.format ? "number" : c.wide ? "wide" : "" }, content);
+  });
+  const line = el("tr", {}, ...cells);
+  if (!detail) return line;
+  const opener = el("button", { type: "button", "aria-expanded": "false" }, ...cells[0].childNodes);
+  cells[0].append(opener);
+  line.classList.add("opens");
+  line.addEventListener("click", (event) => {
+    if (event.detail > 0 && getSelection()?.toString()) return; // a drag that selected text
+    const open = opener.ariaExpanded !== "true";
+    opener.ariaExpanded = String(open);
+    if (open) line.after(el("tr", {}, el("td", { class: "detail", colspan: String(cells.length) }, detail(row))));
+    else line.nextElementSibling?.remove();
+  });
+  return line;
+}

@@ -1,0 +1,102 @@
+// The JSON that package page writes, as far as the views read it. Times are
+// seconds unless they end in _ns.
+
+interface List<Row> { rows: Row[]; total: number }
+interface Volume { bytes_sent: number; bytes_received: number }
+interface Traffic { messages: number; bytes: number }
+interface CodeLocation { function: string; file: string; line: number; module: string; address: number }
+interface Place extends CodeLocation { call: string; callers?: CodeLocation[] }
+interface SizeBin { min_bytes: number; max_bytes: number; count: number }
+interface Efficiency { parallel: number; load_balance: number; communication: number }
+interface ByRank { first: number; last: number; width: number; counts: number[]; means: number[][]; most: number[]; most_rank: number[] }
+interface Matrix { size: number; width: number; cells: number[] }
+
+interface Counters extends Volume {
+  class: string; count: number; time_s: number; min_s: number; max_s: number;
+  ranks: number; max_rank: number; max_rank_time_s: number; errors: number; empty_polls: number; unknown_sizes: number;
+  sizes: SizeBin[]; durations: { min_s: number; max_s: number; count: number }[];
+}
+
+interface Rank extends Volume {
+  rank: number; host: string; program: string; cpus: string; end: string; end_code: number;
+  wall_s: number; comm_s: number; paused_s: number; peak_resident_bytes: number;
+}
+
+interface Collective extends Volume { name: string; count: number; time_s: number }
+
+interface Heap {
+  rank: number; peak_bytes: number; live_bytes: number; allocations: number; failed: number;
+  sites: List<Place & { allocations: number; max_bytes: number; peak_bytes: number; at_peak_bytes: number; live_bytes: number }>;
+}
+
+interface Memory {
+  findings: List<string>; unfinished_ranks: number; resident: ByRank; alloc_mem: Heap; windows: Heap;
+  symmetric: Heap & { capacity_bytes: number; setting: string; timeline: { start_s: number; end_s: number; bytes: number }[] };
+  targets: List<CodeLocation & { kind: string; name: string } & Record<"puts" | "gets" | "fetches", { count: number; bytes: number }>>;
+  runtime: {
+    tracked: boolean; rank: number; bytes: number; peak_bytes: number; untyped_bytes: number; shared_bytes: number;
+    by_call: List<{ call: string; bytes: number }>; by_library: List<{ library: string; bytes: number }>; by_type: List<{ type: string; bytes: number }>;
+  };
+}
+
+interface Lane { first: number; last: number; thread: number; begin_ns: number; finish_ns: number; calls?: number[]; shares?: number[] }
+interface Timeline {
+  origin_ns: number; length_ns: number; calls: number; bins: number; lanes: Lane[];
+  places?: (Place & { activity: number })[]; messages?: number[];
+}
+
+type Leaders = List<{ rank: number; time_s: number }>;
+interface Activity { after: Place | null; before: Place | null; inside?: Place | null }
+interface Share extends Activity { time_s: number; ranks: Leaders }
+type BudgetPart = "compute_s" | "late_sender_s" | "late_receiver_s" | "wait_at_collective_s" | "transfer_s" | "unexplained_s";
+interface Waits {
+  notes: string[]; elapsed_s: number; totals: Record<BudgetPart, number>; by_rank: ByRank;
+  efficiency: Efficiency & { serialisation: number; transfer: number };
+  what_if: { balanced_s: number; twice_as_fast_network_s: number; ideal_network_s: number };
+  sites: List<Place & { kind: string; time_s: number; count: number; ranks: Leaders; caused_by: Leaders; root_cause: Activity & { rank: number; time_s: number } }>;
+  root_causes: List<Share>;
+  critical_path: { compute_s: number; communication_s: number; ranks: Leaders; sites: List<Share> };
+}
+
+interface Phase {
+  id: number; bursts: number; time_s: number; share: number; ipc: number | null; ranks: number;
+  duration: { median_s: number; p10_s: number; p90_s: number };
+  imbalance: number; balancing_saves_s: number; drift: number; spmd_score: number;
+  counters: { name: string; mean: number }[] | null; sites: List<Activity & { time_s: number }>;
+}
+interface ScatterAxis { name: string; unit: string; log: boolean }
+interface Phases {
+  notes: string[] | null; time_s: number; short_time_s: number; noise_time_s: number; phases: List<Phase>;
+  sequence: { pattern: { phase: number; count: number }[] | null; period_s: number; repetitions: number };
+  scatter: { x: ScatterAxis; y: ScatterAxis; points: { x: number; y: number; phase: number; rank: number }[] | null };
+  timeline: { begin_s: number; end_s: number; rows: { rank: number; phases: number[] }[] | null };
+}
+
+interface RunData {
+  run: string; world_size: number; ranks_read: number; selected_ranks: string; selected_region: string;
+  job: {
+    start: string; user: string; id: string; hosts: number; libraries: string[]; profiler: string;
+    programs: { name: string; command: string[]; ranks: number }[]; settings: Record<string, string>;
+  };
+  totals: { elapsed_s: number; wall_s: number; comm_s: number; max_init_s: number; max_finalize_s: number; cost_s: number };
+  efficiency: Efficiency;
+  findings: List<{ kind: string; message: string; at_stake_s: number }>;
+  notes: List<string>;
+  in_flight: List<Place & { rank: number; partner: string; since_s: number }>;
+  time_by_rank: ByRank;
+  ranks: List<Rank>;
+  calls: List<Counters & { name: string }>;
+  sites: List<Counters & Place>;
+  regions: List<Volume & { path: string; count: number; time_s: number; max_rank_time_s: number; comm_s: number }>;
+  communicators: List<CodeLocation & { name: string; members: string; remote_members: string; made_by: string; freed: number; time_s: number; collectives: Collective[] }>;
+  files: List<{ name: string; ranks: number; opens: number; reads: number; bytes_read: number; writes: number; bytes_written: number }>;
+  sizes: SizeBin[];
+  traffic: {
+    by_rank: Matrix; by_node: Matrix; nodes: string[]; pairs: List<Traffic & { from: number; to: number }>;
+    total: Traffic; between_nodes: Traffic; unplaced: Traffic; outside: Traffic;
+  };
+  intervals: (Volume & { start_s: number; end_s: number; wall_s: number; comm_s: number })[];
+  memory: Memory;
+  timeline: Timeline | null; waits: Waits | null; phases: Phases | null; trace_error: string;
+  sources: Record<string, { first: number; lines: string[]; changed: boolean }> | null;
+}

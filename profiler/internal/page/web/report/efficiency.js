@@ -1,0 +1,38 @@
+import { code, el, footnote } from "../components/dom.js";
+import { meter } from "../components/legend.js";
+import { percent } from "../components/units.js";
+import { run } from "./run.js";
+
+/** Below this, the POP method calls a metric worth looking into. */
+const acceptable = 0.8;
+
+/**
+ * @param {string} name
+ * @param {number} value
+ * @param {string} meaning
+ * @param {...HTMLElement} factors
+ */
+function node(name, value, meaning, ...factors) {
+  const low = value < acceptable;
+  const card = el("div", { class: "metric" },
+    el("div", {}, el("span", {}, name, low && el("small", {}, "low")), el("b", {}, percent(value))), meter([value, low ? "red" : "blue"]), footnote(meaning));
+  return el("li", {}, card, factors.length > 0 && el("ul", {}, ...factors));
+}
+
+export function efficiency() {
+  const e = run.efficiency;
+  const traced = run.selected_ranks || run.selected_region ? undefined : run.waits?.efficiency;
+  const factors = traced ? [
+    node("Serialisation", traced.serialisation, "Lost to ranks waiting in turn"),
+    node("Transfer", traced.transfer, "Lost to moving the data"),
+  ] : [];
+  const differs = traced && Math.abs(traced.communication - e.communication) > 0.005;
+  return [
+    el("ul", { class: "tree" }, node("Parallel", e.parallel, "The ranks' time that is computation",
+      node("Load balance", e.load_balance, "Mean computation over the greatest"),
+      node("Communication", e.communication, "The busiest rank's computing share", ...factors))),
+    footnote("Each figure is the product of those that branch from it, and 100% is ideal. ",
+      differs && `The last two come from the trace, by which communication efficiency is ${percent(traced.communication)}. `,
+      ...(run.waits || run.trace_error ? [] : ["With ", code("COMMLENS_TRACE=1"), ", communication divides into serialisation and transfer."])),
+  ];
+}

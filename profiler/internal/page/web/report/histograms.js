@@ -1,0 +1,34 @@
+import { countTicks, upTo } from "../components/axes.js";
+import { columns } from "../components/columns.js";
+import { bytes, count, greatest, percent, seconds, total } from "../components/units.js";
+
+/**
+ * Bin b holds the whole numbers from 2^(b-1) up to 2^b, and bin 0 holds 0.
+ * @param {string} title
+ * @param {string} counted
+ * @param {[least: number, count: number][]} bins Those that are not empty, in order.
+ * @param {(n: number) => string} format
+ * @param {number} height
+ */
+function histogram(title, counted, bins, format, height) {
+  const counts = new Map(bins.map(([least, n]) => [least ? Math.round(Math.log2(least)) + 1 : 0, n]));
+  const [first, last] = [Math.max(Math.min(...counts.keys()) - 1, 0), Math.max(...counts.keys()) + 1];
+  const values = Array.from({ length: last - first + 1 }, (_, i) => counts.get(first + i) ?? 0);
+  /** @type {(bin: number) => string} */
+  const edge = (bin) => format(bin ? 2 ** (bin - 1) : 0);
+  /** @type {import("../components/axes.js").Ticks} */
+  const ticks = (low, high, most) => countTicks(low, high, most).map(([bin]) => [bin, edge(bin)]);
+  return columns({
+    label: `${counted} by ${title.toLowerCase()}`, height, apart: true, format: count,
+    x: { title, min: first, max: last + 1, step: 1, ticks },
+    y: upTo(counted, greatest(values), countTicks),
+    series: [{ name: counted, colour: "blue", values }],
+    name: (i) => [first + i > 1 ? `${edge(first + i)} to under ${edge(first + i + 1)}` : edge(first + i), `${percent(values[i] / total(values))} of all`],
+  });
+}
+
+/** @param {SizeBin[]} bins */
+export const sizeHistogram = (bins, height = 170) => histogram("Size", "Messages", bins.map((b) => [b.min_bytes, b.count]), bytes, height);
+
+/** @param {Counters["durations"]} bins */
+export const durationHistogram = (bins) => histogram("Duration", "Calls", bins.map((b) => [b.min_s * 1e9, b.count]), (ns) => seconds(ns / 1e9), 170);
