@@ -175,11 +175,17 @@ __attribute__((constructor(CL_EARLY))) static void on_load(void) {
 /* These answer a program that saw a stub, through dlsym or a weak reference that
  * is not yet cleared, and took it for a sign that the function exists. */
 static int answer_no(int *flag) { return *flag = 0; }
+static int answer_no_abi(int *major, int *minor) {
+  *major = *minor = -1; /* the standard's answer for a library without its ABI */
+  return 0;
+}
 static int answer_error(void) { return 15; /* an error class in every MPI */ }
 
 static void *stand_in(const char *name) {
   if (strstr(name, "MPI_Initialized") || strstr(name, "MPI_Finalized"))
     return answer_no;
+  if (strstr(name, "MPI_Abi_get_version"))
+    return answer_no_abi;
   cl_warn("the program called %s, which no loaded library defines; returning an error", name);
   return answer_error;
 }
