@@ -7,6 +7,7 @@
 
 static void push(cl_thread *t) {
   __typeof__(&t->outer[0]) outer = &t->outer[t->nesting++];
+  t->slow_leave = true;
   outer->place = t->place;
   outer->event = *t->event;
   outer->awaited_count = t->ring.awaited_count;
@@ -15,12 +16,20 @@ static void push(cl_thread *t) {
   t->place = (cl_place){.expected = CL_NO_FUNCTION, .flags = CL_NESTED};
 }
 
-void cl_pop(cl_thread *t) {
+static void pop(cl_thread *t) {
   __typeof__(&t->outer[0]) outer = &t->outer[--t->nesting];
+  t->slow_leave = t->nesting || t->counting;
   t->place = outer->place;
   *t->event = outer->event;
   t->ring.awaited_count = outer->awaited_count;
   memcpy(t->ring.awaited, outer->awaited, outer->awaited_count * sizeof *outer->awaited);
+}
+
+void cl_leave_slowly(cl_thread *t) {
+  if (t->nesting)
+    pop(t);
+  else
+    cl_begin_burst();
 }
 
 /* Ends a call that an exception or a longjmp out of an error handler left. */
@@ -32,7 +41,22 @@ static void abandon(cl_thread *t) {
   }
   t->place = (cl_place){.expected = CL_NO_FUNCTION};
   if (t->nesting)
-    cl_pop(t);
+    pop(t);
+}
+
+/* Reports whether the call that a thread seems to be in has left the stack: a
+ * new one is no deeper, or its return address has been overwritten. */
+static bool is_gone(const cl_thread *t, uintptr_t frame) {
+  const cl_place *in = &t->place;
+  if (frame >= in->frame)
+    return true;
+#if defined(__x86_64__)
+  if (in->fortran_frame)
+    return ((const uintptr_t *)in->fortran_frame)[-1] != in->fortran_caller;
+  if (t->event->exit < t->event->enter)
+    return ((const uintptr_t *)in->frame)[-1] != t->event->caller;
+#endif
+  return false;
 }
 
 /* Returns the thread, free for a new call, if that call is the user's. */
@@ -40,7 +64,7 @@ static cl_thread *admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
   cl_thread *t = cl_self;
   if (!cl_is_attached(t))
     return cl_attach();
-  while (t->place.frame && frame >= t->place.frame)
+  while (t->place.frame && is_gone(t, frame))
     abandon(t);
   if (!t->place.frame)
     return t;
@@ -65,6 +89,8 @@ cl_thread *cl_enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame)
   } else if (!(t = admit(function, caller, frame))) {
     return NULL;
   }
+  if (t->counting && !t->nesting)
+    cl_end_burst(function);
   if (t->depth)
     cl_record_path(t, caller);
   return cl_begin(t, function, caller, frame, t->place.flags);
@@ -89,8 +115,8 @@ void cl_fortran_leave(cl_thread *t) {
     cl_publish(t);
   }
   t->place.frame = t->place.fortran_frame = 0;
-  if (CL_RARE(t->nesting))
-    cl_pop(t);
+  if (CL_RARE(t->slow_leave))
+    cl_leave_slowly(t);
 }
 
 cl_thread *cl_enter_and_start(uint16_t function, uintptr_t caller, uintptr_t frame) {

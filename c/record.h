@@ -12,7 +12,7 @@
 #include "symbols.h" /* generated */
 
 /* Records per hand-over to the worker. A ring holds at least two batches. */
-#define CL_BATCH 4096
+#define CL_BATCH 8192
 #define CL_MAX_NESTING 8
 #define CL_NO_FUNCTION UINT16_MAX
 
@@ -31,6 +31,9 @@ typedef struct {
   cl_place place;
   uint8_t depth; /* stack frames per site, or 0 for the caller alone */
   uint8_t nesting;
+  bool counting; /* it reads counters */
+  /* Whether cl_enter and cl_leave must take their slow paths, for the above. */
+  bool slow_enter, slow_leave;
   bool owned;
   cl_ring ring;
   struct { /* the calls that callbacks have interrupted */
@@ -59,7 +62,7 @@ void cl_annotate(uint8_t op, const void *data, size_t length);
 
 /* nesting.c */
 cl_thread *cl_enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame);
-void cl_pop(cl_thread *t);
+void cl_leave_slowly(cl_thread *t);
 /* A Fortran entry touches no argument. It notes its caller and calls the real
  * binding, whose call of the expected C function is then recorded. */
 cl_thread *cl_fortran_enter(uint16_t function, uintptr_t caller, uintptr_t frame);
@@ -68,6 +71,11 @@ void cl_fortran_leave(cl_thread *t);
 /* The whole of a call that is only timed, out of line: there are hundreds. */
 cl_thread *cl_enter_and_start(uint16_t function, uintptr_t caller, uintptr_t frame);
 void cl_stop_and_leave(cl_thread *t, bool failed);
+
+/* counters.c: a call that is not local ends one burst and begins the next. */
+void cl_end_burst(uint16_t function);
+void cl_begin_burst(void);
+void cl_close_counters(void);
 
 /* callers.c */
 bool cl_is_callback(uintptr_t caller);
@@ -97,7 +105,7 @@ CL_INLINE cl_thread *cl_begin(cl_thread *t, uint16_t function, uintptr_t caller,
 /* Returns null for a call that is not to be recorded. */
 CL_INLINE cl_thread *cl_enter(uint16_t function, uintptr_t caller, uintptr_t frame) {
   cl_thread *t = cl_self;
-  if (CL_RARE(t->place.frame | t->depth))
+  if (CL_RARE(t->place.frame | t->slow_enter))
     return cl_enter_slowly(function, caller, frame);
   return cl_begin(t, function, caller, frame, 0);
 }
@@ -134,6 +142,10 @@ CL_INLINE cl_event *cl_aim(cl_thread *t, uint8_t op, uint64_t object, int32_t pe
   return e;
 }
 
+CL_INLINE void cl_together(cl_thread *t, uint64_t object, int32_t root) {
+  cl_aim(t, CL_OP_COLLECTIVE, object, root, 0)->bytes = 0;
+}
+
 CL_INLINE void cl_fail(cl_thread *t) {
   t->event->op = CL_OP_CALL;
   t->event->flags |= CL_FAILED;
@@ -143,8 +155,8 @@ CL_INLINE void cl_leave(cl_thread *t) {
   cl_publish(t);
   t->place.direct = false;
   t->place.frame = t->place.fortran_frame;
-  if (CL_RARE(t->nesting) && !t->place.fortran_frame)
-    cl_pop(t);
+  if (CL_RARE(t->slow_leave) && !t->place.fortran_frame)
+    cl_leave_slowly(t);
 }
 
 /* Reports whether a call of a PMPI_ function is one that Fortran made. */

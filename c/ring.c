@@ -1,6 +1,7 @@
 /* Each thread's ring: making it, reusing it, and waiting for room in it. */
 #include <errno.h>
 #include <pthread.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -29,6 +30,7 @@ static void *map(size_t bytes) {
 }
 
 static void detach(void *thread) {
+  cl_close_counters();
   cl_self = &unattached;
   CL_STORE(((cl_thread *)thread)->owned, false);
 }
@@ -69,6 +71,8 @@ cl_thread *cl_attach(void) {
     t->place = (cl_place){.expected = CL_NO_FUNCTION};
     t->nesting = 0;
     t->depth = depth;
+    t->counting = t->slow_leave = getenv("COMMLENS_COUNTERS");
+    t->slow_enter = t->depth || t->counting;
     cl_self = t;
     if (has_owner_key)
       pthread_setspecific(owner, t);

@@ -44,6 +44,7 @@ typedef struct {
   int64_t start_unix_ns;
   cl_clock now;
   int32_t reason, code;
+  uint64_t counter_count, counters[2 * CL_MAX_COUNTERS];
   uint64_t tracing, call_ticks;
   cl_ring *log;
   cl_chunk *log_start;

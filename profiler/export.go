@@ -77,6 +77,7 @@ func (r *recorder) export(now event.Clock) *format.Profile {
 
 	r.exportMemory(p, rate)
 	view := r.tracker.Export(p, rate, moment)
+	overlap, allTicks := r.overlap, uint64(0)
 	for i, t := range r.threads {
 		out := format.Thread{LastSite: format.None, LastNs: moment(t.lastTick)}
 		ticks, seen, current := t.commTicks, sightings[i], t.last
@@ -91,16 +92,19 @@ func (r *recorder) export(now event.Clock) *format.Profile {
 			out.InFlight = new(view.InFlight(seen.site, &seen.call))
 			if enter := max(seen.call.Enter, r.life.since); seen.site.Communicates && life.running && enter < end {
 				ticks += end - enter
+				overlap.add(enter, end)
 				timeline.Communicate(enter, end)
 			}
 		}
 		if current != nil && current.Class == format.ClassCompletion {
 			out.Awaited = view.Awaited(seen.awaited)
 		}
+		allTicks += ticks
 		out.CommNs = min(rate.Ns(ticks), p.Times.WallNs)
 		p.Times.CommNs = max(p.Times.CommNs, out.CommNs)
 		p.Threads = append(p.Threads, out)
 	}
+	p.Times.CommNs = min(max(p.Times.CommNs, rate.Ns(allTicks-overlap.ticks)), p.Times.WallNs)
 	p.Timeline = timeline.Export(rate)
 	return p
 }

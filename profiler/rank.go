@@ -24,6 +24,7 @@ type Rank struct {
 	shared   *event.Process
 	config   config.Config
 	process  format.Process
+	counters []string
 	recorder *recorder
 	output   *output
 
@@ -31,6 +32,7 @@ type Rank struct {
 	nextSnapshot uint64 // on the monotonic clock
 	saved        format.End
 	savedRecords uint64 // the recorder's count at that save
+	endSavedNs   uint64 // when the last save that C asked for was done, on the monotonic clock
 	notesShown   int
 	announced    bool
 }
@@ -48,6 +50,10 @@ func Start(shared *event.Process) *Rank {
 	r.process.LaunchID = settings.Launch
 	if settings.Trace {
 		shared.Tracing = 1
+	}
+	var warning string
+	if r.counters, warning = chooseCounters(shared, settings); warning != "" {
+		warnings = append(warnings, warning)
 	}
 	for _, warning := range warnings {
 		r.sayOnce(warning)
@@ -94,7 +100,7 @@ func (r *Rank) Step() time.Duration {
 		}
 		r.recorder = newRecorder(r.shared, r.config)
 		if r.config.Trace {
-			r.recorder.startTrace(r.process.Host, r.config.TraceLimit, r.output)
+			r.recorder.startTrace(r.process.Host, r.counters, r.config.TraceLimit, r.output)
 		}
 	}
 	r.recorder.drain(now.Ticks)
@@ -108,11 +114,21 @@ func (r *Rank) Step() time.Duration {
 	}
 	if now.MonotonicNs >= r.nextSnapshot {
 		r.nextSnapshot += ((now.MonotonicNs-r.nextSnapshot)/r.interval + 1) * r.interval
-		if r.recorder.life.open > 0 && r.saved.Kind != format.EndAbort && r.output.isIdle() {
+		if r.recorder.life.open > 0 && !r.isEnding(now.MonotonicNs) && r.output.isIdle() {
 			r.save(format.End{Kind: format.EndSnapshot})
 		}
 	}
 	return min(time.Duration(r.nextSnapshot-now.MonotonicNs), time.Hour)
+}
+
+// isEnding reports whether a snapshot would hide how the rank is about to end.
+// Only time tells that a rank has outlived a signal.
+func (r *Rank) isEnding(nowNs uint64) bool {
+	const outlived = uint64(2 * time.Second)
+	if r.saved.Kind == format.EndSignal {
+		return nowNs < r.endSavedNs+outlived
+	}
+	return r.saved.Kind == format.EndAbort || r.saved.Kind == format.EndExit
 }
 
 // Finalized reports whether the rank has ended its communication.
@@ -148,6 +164,7 @@ func (r *Rank) saveEnd() {
 		r.announced = true
 		r.sayOnce("for this run's profile: commlens report " + shellWord(folder))
 	}
+	r.endSavedNs = process.MonotonicNs()
 }
 
 func (r *Rank) save(end format.End) {

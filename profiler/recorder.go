@@ -1,6 +1,7 @@
 package profiler
 
 import (
+	"encoding/binary"
 	"math"
 	"slices"
 	"sync/atomic"
@@ -49,11 +50,12 @@ type thread struct {
 	ring       *event.Ring
 	next, head uint64 // the records to take in this drain
 
-	call    track.Call // its latest
-	payload []byte
-	paths   [][]byte // of the calls that it is in, outermost first
-	region  *region
-	open    []openRegion
+	call     track.Call // its latest
+	payload  []byte
+	counters []uint64 // of the burst before its next call
+	paths    [][]byte // of the calls that it is in, outermost first
+	region   *region
+	open     []openRegion
 
 	commTicks uint64
 	last      *stats.Site // its latest communication
@@ -134,6 +136,10 @@ func (r *recorder) takeOne(t *thread, e *event.Event) {
 	if e.Flags&event.Continued == 0 {
 		t.call = track.Call{Site: r.site(t.region, e, t.takePath(e)), Counted: !r.life.paused}
 		r.count(t, e)
+		if r.trace != nil && e.Flags&event.Nested == 0 {
+			r.trace.Counters(t.counters)
+			t.counters = t.counters[:0]
+		}
 	}
 	r.trace.begin(t, e)
 	if e.Op == event.Data {
@@ -172,6 +178,11 @@ func (r *recorder) count(t *thread, e *event.Event) {
 
 func (r *recorder) apply(t *thread, e *event.Event, payload []byte) {
 	switch e.Op {
+	case event.Counters:
+		t.counters = t.counters[:0]
+		for counts := range slices.Chunk(payload, 8) {
+			t.counters = append(t.counters, binary.NativeEndian.Uint64(counts))
+		}
 	case event.Frames:
 		t.addPath(payload)
 	case event.RegionBegin:

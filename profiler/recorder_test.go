@@ -94,8 +94,8 @@ func TestAHandleReusedBeforeItsLastUseIsReported(t *testing.T) {
 	if !reflect.DeepEqual(p.Peers, want) || p.PendingCount != 0 {
 		t.Errorf("got %+v and %d pending, want %+v", p.Peers, p.PendingCount, want)
 	}
-	if p.Times.CommNs != 60 || p.Times.WallNs != 98 {
-		t.Errorf("got %+v, want thread 1's 60 ns of 98", p.Times)
+	if p.Times.CommNs < 60 || p.Times.CommNs > 70 || p.Times.WallNs != 98 {
+		t.Errorf("got %+v, want from thread 1's 60 ns up to the union's 70, of 98", p.Times)
 	}
 }
 
@@ -108,6 +108,20 @@ func TestLaterRecordsWaitForTheNextDrain(t *testing.T) {
 	r.add(0, post(10, 20, 1))
 	if p := r.profile(t, 50); len(p.Peers) != 1 || p.Peers[0].Received.Bytes != 100 {
 		t.Errorf("got %+v", p.Peers)
+	}
+}
+
+func TestAFreedHandleIsNotTakenForAnUnseenCommunicator(t *testing.T) {
+	r := newRig(2)
+	send := event.Event{Enter: 15, Exit: 40, Function: fnMessage, Op: event.Send, Object: 9, Peer: 1, Bytes: 5}
+	r.add(0, event.Event{Enter: 10, Exit: 11, Function: fnDup, Op: event.Duplicate, Object: world, Request: 9})
+	r.add(0, event.Event{Enter: 20, Exit: 21, Function: fnDup, Op: event.Release, Object: 9})
+	r.add(1, send) // it began before the free
+	send.Enter, send.Exit, send.Peer = 50, 60, 2
+	r.add(0, send)
+	one := format.Traffic{Messages: 1, Bytes: 5}
+	if p := r.profile(t, 100); !reflect.DeepEqual(p.Peers, []format.Peer{{Rank: format.OutsideRank, Sent: one}, {Rank: 6, Sent: one}}) || len(p.Gaps) != 1 {
+		t.Errorf("got %+v and %+v", p.Peers, p.Gaps)
 	}
 }
 
@@ -151,6 +165,9 @@ func TestTotalsOfRandomSendsWithPauses(t *testing.T) {
 		if thread.CommNs != commNs[i] {
 			t.Errorf("thread %d: got %d ns, want %d", i, thread.CommNs, commNs[i])
 		}
+	}
+	if turns := commNs[0] + commNs[1] + commNs[2]; p.Times.CommNs != turns {
+		t.Errorf("got %d ns for threads that take turns, want %d", p.Times.CommNs, turns)
 	}
 	if p.Times.WallNs+p.Times.PausedNs != now-2 {
 		t.Errorf("got %+v, want %d ns in all", p.Times, now-2)

@@ -24,8 +24,8 @@ type tracer struct {
 	failure atomic.Pointer[error] // of a write, after which there is no other
 }
 
-func (r *recorder) startTrace(host string, limit uint64, out *output) {
-	header := format.TraceHeader{Rank: out.rank, WorldSize: out.worldSize, Host: host, StartUnixNs: r.shared.StartUnixNs}
+func (r *recorder) startTrace(host string, counters []string, limit uint64, out *output) {
+	header := format.TraceHeader{Rank: out.rank, WorldSize: out.worldSize, Host: host, StartUnixNs: r.shared.StartUnixNs, Counters: counters}
 	r.trace = &tracer{recorder: r, output: out, limit: limit}
 	r.trace.Recorder = trace.New(header, r.shared.Start.Ticks, r.firstRate, limit, r.trace)
 	r.tracker.Trace(r.trace.Recorder)

@@ -32,6 +32,22 @@ func TestBytes(t *testing.T) {
 	}
 }
 
+func TestHazards(t *testing.T) {
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, "programs/hazards.c", "-pthread")
+		checkExpectations(t, run(t, mpi, job{Ranks: 2, Command: []string{program}}))
+
+		// After a longjmp out of a call, later ones are not taken for its callbacks.
+		// The program also requires an error that lent statuses would hide.
+		run(t, mpi, job{Ranks: 2, Command: []string{program, "jump"}, Unprofiled: true})
+		r := run(t, mpi, job{Ranks: 2, Command: []string{program, "jump"}})
+		if times := r.profiles(t)[0].Times; times.CommNs < 100e6 {
+			t.Errorf("rank 0 waited about 0.3 s for rank 1, but has %+v", times)
+		}
+		checkCalls(t, r.report(t), map[string]totals{"MPI_Send": {3, 40}, "MPI_Barrier": {2}})
+	})
+}
+
 func TestBytesBeyond32Bits(t *testing.T) {
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) { runExpecting(t, mpi, 1, "programs/huge.c") })
 }

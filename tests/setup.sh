@@ -88,7 +88,7 @@ test)
   require g++ g++
   require gfortran gfortran
   require zstd zstd
-  want iproute2 libjemalloc2 libtcmalloc-minimal4
+  want python3-msgpack iproute2 libjemalloc2 libtcmalloc-minimal4
   want otf2-tools libotf2-trace-dev libsimgrid-dev python3-pandas
   want_perfetto
   has_own_mpi || want openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py \

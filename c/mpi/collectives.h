@@ -6,7 +6,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "handles.h"
+#include "types.h"
 
 /* One block for each peer, with one count and type or an array of either. */
 typedef struct {
@@ -44,7 +44,7 @@ static int cl_peers_in(MPI_Comm comm) {
 }
 
 CL_INLINE void cl_collective(cl_thread *t, MPI_Comm comm, int root) {
-  cl_aim(t, CL_OP_COLLECTIVE, CL_HANDLE(comm), root >= 0 ? root : CL_NO_RANK, 0)->bytes = 0;
+  cl_together(t, CL_HANDLE(comm), root >= 0 ? root : CL_NO_RANK);
 }
 
 /* A rank's part in a rooted collective. The root of an intracommunicator is a

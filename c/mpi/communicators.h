@@ -9,7 +9,7 @@
 #include "../lifecycle.h"
 #include "../message.h"
 #include "../worker.h"
-#include "handles.h"
+#include "types.h"
 
 static bool cl_has_world; /* between MPI_Init and MPI_Finalize */
 
@@ -79,6 +79,12 @@ static void cl_describe(cl_thread *t, uint64_t parent, MPI_Comm comm, int tag) {
     cl_add_communicator(t, parent, comm, local_ranges, tag);
   }
   errno = saved;
+}
+
+/* A window or a file has collectives of its own, as a duplicate would. */
+static void cl_derive(cl_thread *t, MPI_Comm comm, uint64_t made, const char *name) {
+  cl_relate(t, CL_OP_DUPLICATE, CL_HANDLE(comm), made);
+  cl_add_text(t, CL_OP_NAME, made, name);
 }
 
 static void cl_describe_range(cl_thread *t, MPI_Comm comm, const char *name, int first, int count) {

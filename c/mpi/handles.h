@@ -1,4 +1,4 @@
-/* MPI's handles, ranks, types and statuses, without a link to any MPI. The
+/* MPI's handles, ranks and statuses, without a link to any MPI. The
  * headers of this folder are compiled once for each ABI. */
 #ifndef CL_MPI_HANDLES_H
 #define CL_MPI_HANDLES_H
@@ -26,35 +26,6 @@ CL_INLINE int32_t cl_peer(int rank) {
 
 CL_INLINE int32_t cl_tag(int tag) { return tag >= 0 ? tag : CL_ANY_TAG; }
 
-#ifndef CL_ABI_mpich
-static struct {
-  MPI_Datatype type;
-  uint64_t size;
-} cl_predefined[128];
-
-static inline size_t cl_type_slot(MPI_Datatype type) {
-  return (uintptr_t)type * 0x9e3779b97f4a7c15 >> 57;
-}
-#endif
-
-/* A predefined type is never freed, so the sizes of the usual ones are kept. */
-static void cl_learn_types(void) {
-#ifndef CL_ABI_mpich
-  const MPI_Datatype usual[] = {MPI_DOUBLE,        MPI_BYTE,    MPI_INT,       MPI_CHAR,
-                                MPI_FLOAT,         MPI_LONG,    MPI_LONG_LONG, MPI_UNSIGNED,
-                                MPI_UNSIGNED_LONG, MPI_INT64_T, MPI_UINT64_T,  MPI_PACKED};
-  for (size_t i = 0; i < CL_LENGTH(usual); i++) {
-    MPI_Count size;
-    size_t slot = cl_type_slot(usual[i]);
-    if (usual[i] && !cl_predefined[slot].type &&
-        PMPI(Type_size_x)(usual[i], &size) == MPI_SUCCESS) {
-      cl_predefined[slot].size = (uint64_t)size;
-      CL_STORE(cl_predefined[slot].type, usual[i]);
-    }
-  }
-#endif
-}
-
 /* Libraries return one shared request for whatever is complete at once. Such an
  * operation is recorded as if it had blocked, and its wait as nothing; except in
  * a trace, which needs the link. */
@@ -69,24 +40,6 @@ static void cl_learn_requests(void) {
   if (!cl_shared.tracing)
     cl_complete_request = 0x6c000001; /* the built-in request for sends */
 #endif
-}
-
-/* Only for the arguments of a call that succeeded. With a count of 0 the type
- * may be anything, so it is left alone. */
-CL_INLINE uint64_t cl_bytes(MPI_Count count, MPI_Datatype type) {
-  if (count <= 0)
-    return 0;
-#ifdef CL_ABI_mpich
-  if (((unsigned)type & 0xfc000000) == 0x4c000000) /* a built-in type holds its size */
-    return (uint64_t)count * ((unsigned)type >> 8 & 0xff);
-#else
-  size_t slot = cl_type_slot(type);
-  if (CL_LOAD(cl_predefined[slot].type) == type)
-    return (uint64_t)count * cl_predefined[slot].size;
-#endif
-  MPI_Count size = 0;
-  PMPI(Type_size_x)(type, &size);
-  return size > 0 ? (uint64_t)count * (uint64_t)size : 0;
 }
 
 CL_INLINE uint64_t cl_status_bytes(const MPI_Status *status) {

@@ -19,11 +19,6 @@ CL_INLINE void cl_on_request(cl_thread *t, uint8_t op, MPI_Request request) {
   cl_add(t, op)->request = CL_HANDLE(request);
 }
 
-CL_INLINE void cl_started(cl_thread *t, int count, const MPI_Request *requests) {
-  for (int i = 0; i < count; i++)
-    cl_on_request(t, CL_OP_START, requests[i]);
-}
-
 /* Makes room for many handles, with as many statuses behind them. */
 __attribute__((noinline)) static cl_awaited cl_await_many(int count, const MPI_Request *requests) {
   int saved = errno;
@@ -53,7 +48,8 @@ CL_INLINE cl_awaited cl_await(cl_thread *t, int count, const MPI_Request *reques
 
 #define CL_NEED_STATUSES(statuses, awaited)                                                        \
   MPI_Status lent_statuses[CL_MAX_AWAITED];                                                        \
-  if (statuses == MPI_STATUSES_IGNORE && awaited.count)                                            \
+  bool statuses_lent = statuses == MPI_STATUSES_IGNORE && awaited.count;                           \
+  if (statuses_lent)                                                                               \
   statuses = awaited.allocated ? (MPI_Status *)(awaited.handles + awaited.count) : lent_statuses
 
 CL_INLINE void cl_completed(cl_thread *t, uint8_t op, uint64_t handle, const MPI_Status *status) {
@@ -68,6 +64,33 @@ CL_INLINE void cl_completed(cl_thread *t, uint8_t op, uint64_t handle, const MPI
 CL_INLINE void cl_end_await(cl_awaited awaited) {
   if (CL_RARE(awaited.allocated))
     free(awaited.allocated);
+}
+
+/* Open MPI replaces the handle of a buffered send that is still on its way. */
+CL_INLINE void cl_started(cl_thread *t, int error, cl_awaited before, const MPI_Request *requests) {
+  if (CL_RARE(error != MPI_SUCCESS))
+    cl_fail(t);
+  for (int i = 0; error == MPI_SUCCESS && i < before.count; i++)
+    cl_relate(t, CL_OP_START, CL_HANDLE(requests[i]), before.handles[i]);
+  cl_end_await(before);
+}
+
+/* Open MPI's Waitall reports a persistent request's failure only to a caller that
+ * wants no statuses. Having lent some, do what it would have done without. */
+CL_INLINE int cl_unswallow(int error, bool lent, cl_awaited awaited, MPI_Request *requests,
+                           const MPI_Status *statuses) {
+#ifdef CL_ABI_openmpi
+  for (int i = 0; lent && error == MPI_SUCCESS && i < awaited.count; i++) {
+    if (CL_RARE(statuses[i].MPI_ERROR != MPI_SUCCESS) && requests[i] != MPI_REQUEST_NULL) {
+      int (*raise)(int, MPI_Request *, const char *) =
+          cl_variable("ompi_errhandler_request_invoke");
+      if (raise && raise(awaited.count, requests, "MPI_Waitall") != MPI_SUCCESS)
+        return MPI_ERR_IN_STATUS;
+    }
+  }
+#endif
+  (void)lent, (void)awaited, (void)requests, (void)statuses;
+  return error;
 }
 
 /* After an error. Where it lies in the statuses, of which there are done, they

@@ -2,7 +2,7 @@
 #ifndef CL_MPI_TRANSFERS_H
 #define CL_MPI_TRANSFERS_H
 
-#include "handles.h"
+#include "types.h"
 
 CL_INLINE void cl_message(cl_thread *t, uint8_t op, MPI_Comm comm, int peer, int tag) {
   cl_aim(t, op, CL_HANDLE(comm), cl_peer(peer), cl_tag(tag));
@@ -25,6 +25,18 @@ CL_INLINE void cl_also_send(cl_thread *t, MPI_Comm comm, int peer, int tag, MPI_
   cl_add(t, CL_OP_SEND);
   cl_message(t, CL_OP_SEND, comm, peer, tag);
   cl_message_size(t, count, type);
+}
+
+/* MPICH 4 leaves the status of a nonblocking send-receive as some earlier request
+ * had it. MPICH 5, the first with MPI 5, fills it in. */
+static inline void cl_doubt_status(cl_thread *t) {
+  int version = 5, subversion;
+#ifdef CL_ABI_mpich
+  PMPI(Get_version)(&version, &subversion);
+#endif
+  (void)subversion;
+  if (version < 5 && t->event->peer != CL_NO_RANK)
+    t->event->flags |= CL_UNSIZED;
 }
 
 CL_INLINE void cl_probed(cl_thread *t, const int *flag, const MPI_Message *message,

@@ -46,8 +46,12 @@ CL_INLINE void cl_remote(cl_thread *t, uint8_t op, uint64_t context, const volat
   cl_moved(t, bytes, bytes);
 }
 
-CL_INLINE void cl_together(cl_thread *t, uint64_t object, int root) {
-  cl_aim(t, CL_OP_COLLECTIVE, object, root, 0)->bytes = 0;
+/* Making or freeing a block of the heap involves every PE. */
+static inline void cl_heap_barrier(cl_thread *t, const void *block) {
+  if (block) {
+    cl_add(t, CL_OP_COLLECTIVE);
+    cl_together(t, cl_active_set(0, 0, cl_pes).object, CL_NO_RANK);
+  }
 }
 
 CL_INLINE void cl_allocating(cl_thread *t, void *old, size_t count, size_t size, size_t alignment) {

@@ -22,6 +22,8 @@ func constantsHeader() string {
 	out.line("#define CL_POOL_SYMMETRIC %d", format.PoolSymmetric)
 	out.line("#define CL_POOL_MPI %d", format.PoolMPI)
 	out.line("#define CL_MAX_DEPTH %d", config.MaxDepth)
+	out.line("#define CL_MAX_COUNTERS %d", format.MaxCounters)
+	out.line("#define CL_NO_COUNT %#xull", uint64(format.NoCount))
 	out.line("#define CL_ANY_RANK (%d)", format.AnyRank)
 	out.line("#define CL_NO_RANK (%d)", format.NoRank)
 	out.line("#define CL_OUTSIDE_RANK (%d)", format.OutsideRank)

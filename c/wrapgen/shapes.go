@@ -34,7 +34,7 @@ const (
 	finalized    = "cl_add(t, CL_OP_FINALIZE);"
 	alsoSend     = "cl_also_send(t, comm, dest, stag, {scount|count}, {stype|type});"
 	postExchange = "cl_message(t, CL_OP_SEND, comm, dest, stag);\ncl_message_size(t, {scount|count}, {stype|type});\n" +
-		"cl_add(t, CL_OP_RECEIVE);\n" + aimReceive + "\n" + sizeMessage
+		"cl_add(t, CL_OP_RECEIVE);\n" + aimReceive + "\n" + sizeMessage + "\ncl_doubt_status(t);"
 )
 
 var shapes = map[string]shape{
@@ -55,11 +55,11 @@ var shapes = map[string]shape{
 	"matched_receive":     {before: "cl_matched(t, message);", after: readStatus, posted: anySize},
 	"poll":                {after: "if (!*flag)\n  t->event->op = CL_OP_EMPTY;"},
 
-	"start":         {after: "cl_started(t, {count|1}, requests);"},
+	"start":         {before: await, always: "cl_started(t, result, awaited, requests);"},
 	"cancel":        {before: holdRequest, after: "cl_on_request(t, CL_OP_CANCEL, held);"},
 	"free_request":  {before: holdRequest, after: "cl_on_request(t, CL_OP_FREE_REQUEST, held);"},
 	"complete_any":  {before: await, always: "cl_completed_any(t, result, awaited, requests, {index|NULL}, {flag|NULL}, status);"},
-	"complete_all":  {before: awaitMany, always: "cl_completed_all(t, result, awaited, requests, {flag|NULL}, statuses);"},
+	"complete_all":  {before: awaitMany, always: "{unless flag}result = cl_unswallow(result, statuses_lent, awaited, requests, statuses);\ncl_completed_all(t, result, awaited, requests, {flag|NULL}, statuses);"},
 	"complete_some": {before: awaitMany, always: "cl_completed_some(t, result, awaited, requests, done, indices, statuses);"},
 	"peek": {
 		before: "cl_await(t, 1, &handle);",
@@ -82,10 +82,11 @@ var shapes = map[string]shape{
 	"duplicate": {before: aimUnrooted, after: "cl_relate(t, CL_OP_DUPLICATE, CL_HANDLE(comm), CL_HANDLE(*made));"},
 	"derive":    {before: aimUnrooted, after: "cl_describe(t, CL_HANDLE(comm), *made, 0);"},
 	"assemble":  {before: "{if comm}" + aimUnrooted, after: "cl_describe(t, 0, *made, {tag|0});"},
+	"free_type": {before: "cl_freeing_type(type);"},
 	"release":   {before: holdObject, after: "cl_relate(t, CL_OP_RELEASE, held, 0);"},
 	"name":      {after: "cl_add_text(t, CL_OP_NAME, CL_HANDLE(comm), name);"},
 
-	"window":           {before: aimUnrooted, after: "cl_relate(t, CL_OP_ALIAS, CL_HANDLE(comm), CL_HANDLE(*made));\ncl_exposed(t, *made, NULL, {size|0});"},
+	"window":           {before: aimUnrooted, after: "cl_derive(t, comm, CL_HANDLE(*made), \"(window)\");\ncl_exposed(t, *made, NULL, {size|0});"},
 	"attach":           {after: "cl_exposed(t, window, base, size);"},
 	"detach":           {after: "cl_relate(t, CL_OP_WITHDRAW, CL_HANDLE(window), (uintptr_t)base);"},
 	"alloc_mem":        {always: "cl_alloc_mem(t, result, base, size);"},
@@ -96,21 +97,23 @@ var shapes = map[string]shape{
 	"fetch_and_op":     {before: aimFetch, after: "cl_fetched(t, op, 1, type, 1, type);"},
 	"compare_and_swap": {before: aimFetch, after: "cl_fetched(t, MPI_REPLACE, 1, type, 1, type);"},
 
-	"open": {before: aimUnrooted, after: "cl_add_text(t, CL_OP_OPEN, CL_HANDLE(*made), name);"},
+	"open": {before: aimUnrooted, after: "cl_derive(t, comm, CL_HANDLE(*made), \"(file)\");\ncl_add_text(t, CL_OP_OPEN, CL_HANDLE(*made), name);"},
 	"read": {
 		before: "cl_aim(t, CL_OP_READ, CL_HANDLE(file), CL_NO_RANK, 0);",
 		after:  sizeFile + "\ncl_read_as_far_as(t, status);", posted: sizeFile, request: "file",
 	},
-	"write":     {before: "cl_aim(t, CL_OP_WRITE, CL_HANDLE(file), CL_NO_RANK, 0);", after: sizeFile, request: "file"},
-	"split_end": {after: "cl_read_status(cl_add(t, CL_OP_COMPLETE), status);\nt->event->request = CL_HANDLE(file);"},
+	"write":            {before: "cl_aim(t, CL_OP_WRITE, CL_HANDLE(file), CL_NO_RANK, 0);", after: sizeFile, request: "file"},
+	"fence":            {before: "cl_together(t, CL_HANDLE(object), CL_NO_RANK);"},
+	"release_together": {before: holdObject + "\ncl_together(t, held, CL_NO_RANK);", after: "cl_relate(t, CL_OP_RELEASE, held, 0);"},
+	"split_end":        {after: "cl_read_status(cl_add(t, CL_OP_COMPLETE), status);\nt->event->request = CL_HANDLE(file);"},
 
 	"shmem_init": {before: watchMemory, after: "cl_shmem_began(t);"},
 	"shmem_finalize": {
 		before: "bool open = cl_shmem_open;\ncl_shmem_open = false;\nif (open)\n  cl_finalizing(t);",
 		after:  "if (open)\n  " + finalized, guard: "cl_shmem_open",
 	},
-	"allocate":    {before: "cl_allocating(t, {old|NULL}, {count|1}, size, {alignment|0});", after: "t->event->object = (uintptr_t)result;"},
-	"free":        {before: "cl_aim(t, CL_OP_FREE, (uintptr_t)old, CL_POOL_SYMMETRIC, 0);"},
+	"allocate":    {before: "cl_allocating(t, {old|NULL}, {count|1}, size, {alignment|0});", after: "t->event->object = (uintptr_t)result;\ncl_heap_barrier(t, result);"},
+	"free":        {before: "cl_aim(t, CL_OP_FREE, (uintptr_t)old, CL_POOL_SYMMETRIC, 0);", after: "cl_heap_barrier(t, old);"},
 	"shmem_put":   {before: shmemBytes + "cl_remote(t, CL_OP_PUT" + shmemRemote},
 	"shmem_get":   {before: shmemBytes + "cl_remote(t, CL_OP_GET" + shmemRemote},
 	"shmem_fetch": {before: shmemBytes + "cl_remote(t, CL_OP_FETCH" + shmemRemote},

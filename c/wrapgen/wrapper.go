@@ -58,17 +58,18 @@ func (w *wrapper) realType() string {
 }
 
 var (
-	optionalLine = regexp.MustCompile(`(?m)^\{if (\w+)\}(.*)$`)
+	optionalLine = regexp.MustCompile(`(?m)^\{(if|unless) (\w+)\}(.*)$`)
 	optionalRole = regexp.MustCompile(`\{(\w+)\|(\w+)\}`)
 )
 
-// expand fills in a shape's code. {if role} drops its line without that role.
+// expand fills in a shape's code. {if role} drops its line without that role,
+// and {unless role} with it.
 // {given} and {obtained} are a collective's blocks, {element} the size of an
 // OpenSHMEM element, and {set} the PEs of an OpenSHMEM collective.
 func (w *wrapper) expand(code string) string {
 	code = optionalLine.ReplaceAllStringFunc(code, func(line string) string {
-		if parts := optionalLine.FindStringSubmatch(line); w.has(parts[1]) {
-			return parts[2]
+		if parts := optionalLine.FindStringSubmatch(line); w.has(parts[2]) == (parts[1] == "if") {
+			return parts[3]
 		}
 		return ""
 	})

@@ -101,7 +101,9 @@ var mpiRows = []row{
 	{"Comm_spawn", management, "assemble", "_ _ _ _ _ comm made"},
 	{"Comm_spawn_multiple", management, "assemble", "_ _ _ _ _ _ comm made"},
 	{"Comm_join", management, "assemble", "_ made"},
-	{"Comm_free Comm_disconnect Win_free", management, "release", "object"},
+	{"Comm_free Comm_disconnect", management, "release", "object"},
+	{"Win_free", management, "release_together", "object"},
+	{"Type_free", local, "free_type", "type"},
 	{"Comm_set_name", local, "name", "comm name"},
 	{"Comm_set_info Win_set_info Comm_revoke Open_port Close_port Publish_name Unpublish_name Lookup_name", management, "", ""},
 
@@ -118,20 +120,22 @@ var mpiRows = []row{
 	{"Get_accumulate", oneSided, "get_accumulate", "_ scount stype _ count type peer _ _ _ op window"},
 	{"Fetch_and_op", oneSided, "fetch_and_op", "_ _ type peer _ op window"},
 	{"Compare_and_swap", oneSided, "compare_and_swap", "_ _ _ type peer _ window"},
-	{"Win_fence Win_post Win_start Win_complete Win_wait Win_sync Win_lock Win_lock_all Win_unlock Win_unlock_all " +
+	{"Win_post Win_start Win_complete Win_wait Win_sync Win_lock Win_lock_all Win_unlock Win_unlock_all " +
 		"Win_flush Win_flush_all Win_flush_local Win_flush_local_all", synchrony, "", ""},
+	{"Win_fence", synchrony, "fence", "_ object"},
 	{"Win_test", synchrony, "poll", "_ flag"},
 
 	{"File_open", fileIO, "open", "comm name _ _ made"},
-	{"File_close", fileIO, "release", "object"},
+	{"File_close", fileIO, "release_together", "object"},
 	{"File_read File_read_all File_read_shared File_read_ordered", fileIO, "read", "file _ count type status"},
 	{"File_read_at File_read_at_all", fileIO, "read", "file _ _ count type status"},
 	{"File_write File_write_all File_write_shared File_write_ordered", fileIO, "write", "file _ count type status"},
 	{"File_write_at File_write_at_all", fileIO, "write", "file _ _ count type status"},
 	{"File_read_all_end File_read_at_all_end File_read_ordered_end " +
 		"File_write_all_end File_write_at_all_end File_write_ordered_end", fileIO, "split_end", "file _ status"},
-	{"File_delete File_get_position_shared File_get_size File_preallocate File_seek File_seek_shared " +
-		"File_set_atomicity File_set_info File_set_size File_set_view File_sync", fileIO, "", ""},
+	{"File_delete File_get_position_shared File_get_size File_seek File_seek_shared " +
+		"File_set_info", fileIO, "", ""},
+	{"File_preallocate File_set_atomicity File_set_size File_set_view File_sync", fileIO, "fence", "object"},
 }
 
 // mpiCalls holds every form, by its name without the prefix.

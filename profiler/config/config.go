@@ -26,6 +26,7 @@ type Config struct {
 	// Snapshot is 0 for the default, which depends on the job's size, and
 	// negative for never.
 	Snapshot time.Duration
+	Counters []Counter
 	// TraceLimit is the most bytes of trace per rank.
 	TraceLimit    uint64
 	Trace         bool
@@ -71,6 +72,11 @@ var Settings = []Setting{
 		Name: "COMMLENS_TRACE_LIMIT", Flag: "trace-limit", Value: "size", Default: "1GiB",
 		Help:  "where a rank's trace stops, such as 200MB or 8GiB",
 		parse: parseTraceLimit,
+	},
+	{
+		Name: "COMMLENS_COUNTERS", Flag: "counters", Value: "names", Default: "off",
+		Help:  "with a trace, also read these counters around each burst, such as instructions,cycles",
+		parse: parseCounters,
 	},
 	{
 		Name: "COMMLENS_MEMORY", Flag: "memory", Value: "what", Default: "off",

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -9,7 +10,7 @@ import (
 var defaults, _ = Parse(nil)
 
 func TestOrdinarySpellings(t *testing.T) {
-	for want, pairs := range map[Config][]string{
+	for want, pairs := range map[*Config][]string{
 		{Depth: 1}:                 {"PATH=/bin", "COMMLENS_QUIET=0", "COMMLENS_QUIET=Off", "COMMLENS_DISABLE=FALSE", "COMMLENS_SNAPSHOT=on"},
 		{Depth: 1, Quiet: true}:    {"COMMLENS_QUIET=1", "COMMLENS_QUIET=ON", "COMMLENS_QUIET=yes", "COMMLENS_QUIET=True", "COMMLENS_QUIET= y\r"},
 		{Depth: 1, Disable: true}:  {"COMMLENS_DISABLE=t"},
@@ -23,10 +24,23 @@ func TestOrdinarySpellings(t *testing.T) {
 	} {
 		want.TraceLimit = defaults.TraceLimit
 		for _, pair := range pairs {
-			if got, warnings := Parse([]string{pair}); got != want || warnings != nil {
+			if got, warnings := Parse([]string{pair}); !reflect.DeepEqual(&got, want) || warnings != nil {
 				t.Errorf("%q: got %+v and %q, want %+v", pair, got, warnings, want)
 			}
 		}
+	}
+}
+
+func TestSizesAndCounters(t *testing.T) {
+	for value, want := range map[string]uint64{"5000": 5000, "200MB": 200e6, "1.5 GiB": 3 << 29, "64k": 64 << 10, "8192 B": 8192} {
+		if got, warnings := Parse([]string{"COMMLENS_TRACE_LIMIT=" + value}); got.TraceLimit != want || warnings != nil {
+			t.Errorf("%q: got %d and %q, want %d", value, got.TraceLimit, warnings, want)
+		}
+	}
+	// The numbers are those of linux/perf_event.h.
+	want := []Counter{{"cycles", 0, 0}, {"task-clock", 1, 1}, {"r1c2", 4, 0x1c2}}
+	if got, _ := Parse([]string{"COMMLENS_COUNTERS=CPU_CYCLES; task_clock, cycles r1C2"}); !reflect.DeepEqual(got.Counters, want) {
+		t.Errorf("got %+v, want %+v", got.Counters, want)
 	}
 }
 
@@ -35,21 +49,24 @@ func TestABadSettingKeepsItsDefault(t *testing.T) {
 	kept.Launch = "kept"
 	long := strings.Repeat("x", 1<<17)
 	for pair, want := range map[string]string{
-		"COMMLENS_DIR=":           `COMMLENS_DIR="": it is empty; using the default, the working directory`,
-		"COMMLENS_DIR=" + long:    "longer than",
-		"COMMLENS_DEPTH=0":        "from 1 to 32; using the default, 1",
-		"COMMLENS_DEPTH=33":       "from 1 to 32",
-		"COMMLENS_QUIET":          "using the default, off",
-		"COMMLENS_QUIET=\x1b[2J":  `"\x1b[2J"`,
-		"COMMLENS_SNAPSHOT=9ms":   "10ms or more",
-		"COMMLENS_SNAPSHOT=-5":    "10ms or more",
-		"COMMLENS_SNAPSHOT=1e99":  "10ms or more",
-		"COMMLENS_SNAPSHOTS=1s":   "the nearest is COMMLENS_SNAPSHOT",
-		"commlens_quiet=1":        "the nearest is COMMLENS_QUIET",
-		"COMMLENS_" + long + "=1": "is not a setting",
+		"COMMLENS_DIR=":                  `COMMLENS_DIR="": it is empty; using the default, the working directory`,
+		"COMMLENS_DIR=" + long:           "longer than",
+		"COMMLENS_DEPTH=0":               "from 1 to 32; using the default, 1",
+		"COMMLENS_DEPTH=33":              "from 1 to 32",
+		"COMMLENS_QUIET":                 "using the default, off",
+		"COMMLENS_QUIET=\x1b[2J":         `"\x1b[2J"`,
+		"COMMLENS_SNAPSHOT=9ms":          "10ms or more",
+		"COMMLENS_SNAPSHOT=-5":           "10ms or more",
+		"COMMLENS_SNAPSHOT=1e99":         "10ms or more",
+		"COMMLENS_TRACE_LIMIT=5 parsecs": "such as 200MB",
+		"COMMLENS_TRACE_LIMIT=9kk":       "4KiB or more",
+		"COMMLENS_COUNTERS=cycles,flops": `"flops" is no counter`,
+		"COMMLENS_SNAPSHOTS=1s":          "the nearest is COMMLENS_SNAPSHOT",
+		"commlens_quiet=1":               "the nearest is COMMLENS_QUIET",
+		"COMMLENS_" + long + "=1":        "is not a setting",
 	} {
 		got, warnings := Parse([]string{pair, "COMMLENS_LAUNCH=kept"})
-		if got != kept || len(warnings) != 1 || !strings.Contains(warnings[0], want) || len(warnings[0]) > 300 {
+		if !reflect.DeepEqual(got, kept) || len(warnings) != 1 || !strings.Contains(warnings[0], want) || len(warnings[0]) > 400 {
 			t.Errorf("%.40q: got %+v and %.400q, want one short warning with %q", pair, got, warnings, want)
 		}
 	}

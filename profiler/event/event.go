@@ -27,7 +27,7 @@ const (
 	Write
 
 	Probe       // with Matched, Request is the message
-	Start       // Request
+	Start       // Request, whose handle is now Object
 	Complete    // Request, with Peer, Detail and Bytes from its status
 	Peek        // the same, but the request stays allocated
 	Cancelled   // Request ended, and its status says that it was cancelled
@@ -38,13 +38,15 @@ const (
 	Data   // Peer bytes of payload for this thread's next record
 	Frames // the payload is the call path of this thread's next call
 
+	Counters // the payload is the counts of the burst before this thread's next call
+
 	// NewGroup makes communicator Request from Object, which is 0 if the
 	// members share no parent; then Detail tells concurrent creations apart.
 	// The payload is int32 triples as in format.Range: Peer of them for the
 	// local group, the rest for the remote one.
 	NewGroup
-	Duplicate // communicator Request has the groups of Object
-	Alias     // the ranks of window or context Request are those of Object
+	Duplicate // communicator, window or file Request has the groups of Object
+	Alias     // the PEs of context Request are those of Object
 	Name      // the payload names Object
 	Release   // Object is freed
 	Open      // the payload names file Object
@@ -78,7 +80,7 @@ var OpNames = [Unload + 1]string{
 	"CALL", "HEAD", "EMPTY", "SEND", "RECEIVE", "COLLECTIVE",
 	"PUT", "GET", "FETCH", "READ", "WRITE",
 	"PROBE", "START", "COMPLETE", "PEEK", "CANCELLED", "BROKEN", "CANCEL", "FREE_REQUEST",
-	"DATA", "FRAMES", "NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
+	"DATA", "FRAMES", "COUNTERS", "NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
 	"HEAP_SIZE", "EXPOSE", "WITHDRAW", "MOVE", "STAY",
 	"REGION_BEGIN", "REGION_END", "CONTROL", "INIT", "FINALIZING", "FINALIZE", "NEW_THREAD", "UNLOAD",
 }
@@ -208,6 +210,9 @@ type Process struct {
 	Now    Clock
 	Reason Reason
 	Code   int32 // the abort code, exit status or signal
+	// Counters has a type and a config for each of CounterCount events.
+	CounterCount uint64
+	Counters     [2 * PayloadBytes / 8]uint64
 	// Tracing is set by the worker as it starts.
 	Tracing uint64
 	// CallTicks is what the wrappers add to one call.

@@ -13,6 +13,8 @@ type TraceHeader struct {
 	WorldSize   int    `msgpack:"world_size"`
 	Host        string `msgpack:"host"`
 	StartUnixNs int64  `msgpack:"start_unix_ns"` // moment 0, on this host's clock
+	// Counters names the events of COMMLENS_COUNTERS that this host could count.
+	Counters []string `msgpack:"counters,omitempty"`
 }
 
 // The ways in which a trace can stop.
@@ -36,7 +38,18 @@ type Record struct {
 	Polls, PollNs  uint64
 	Nested, Failed bool
 	Parts          []Part // what it did, in order
+	// Counters is empty, or has a value or NoCount for each of the header's. It
+	// covers this thread's computation since its previous communication call, or
+	// init: local calls are part of that. Communication calls and the mark of
+	// finalize have it. A run of polls has that of the time before its first.
+	Counters []uint64
 }
+
+// MaxCounters is the most counters that a trace has.
+const MaxCounters = 5
+
+// NoCount stands for a counter that was not running during a burst.
+const NoCount = 1<<64 - 1
 
 // PartKind says what a call did.
 type PartKind uint8
@@ -121,5 +134,6 @@ type TraceComm struct {
 	// What the writer or the reader keeps.
 	writer   *TraceWriter
 	slot     int
-	sequence uint64 // of its next collective
+	sequence uint64 // of the next collective written
+	read     uint64 // of the next collective read
 }

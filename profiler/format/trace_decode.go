@@ -40,6 +40,7 @@ type traceDecoder struct {
 	check          validator
 	record         Record
 	comms          []*TraceComm
+	counters       int // the header names
 	thread         int
 	lastExit       uint64
 	lastRequest    uint64
@@ -54,13 +55,13 @@ const (
 // next returns the block's next record, or nil at its end.
 func (d *traceDecoder) next() (*Record, error) {
 	r := &d.record
-	*r = Record{Parts: r.Parts[:0]}
+	*r = Record{Parts: r.Parts[:0], Counters: r.Counters[:0]}
 	begun := false
 	for len(d.entries.rest) > 0 && d.check.err == nil {
 		before := d.entries.rest
 		code := d.entries.next()
 		kind := code >> 1 & kindMask
-		if begun && (code&1 != 0 || kind > entryComm) {
+		if begun && (code&1 != 0 || kind > entryComm || kind == entryCounters) {
 			d.entries.rest = before
 			break
 		}
@@ -80,6 +81,11 @@ func (d *traceDecoder) next() (*Record, error) {
 			r.Nested, r.Failed = flags&callNested != 0, flags&callFailed != 0
 		case kind == entryPolls:
 			r.Polls, r.PollNs = d.entries.next(), min(d.times.next(), maxUnits)*TraceUnitNs
+		case kind == entryCounters:
+			r.Counters = r.Counters[:0]
+			for range d.counters {
+				r.Counters = append(r.Counters, d.times.next()-1)
+			}
 		case kind == entryComm:
 			d.comm()
 		case kind > uint64(PartFinalize) || !begun:
@@ -168,8 +174,8 @@ func (d *traceDecoder) part(code uint64) {
 	}
 	switch {
 	case fields&hasSequence != 0:
-		p.Sequence = p.Comm.sequence + in.difference()
-		p.Comm.sequence = p.Sequence + 1
+		p.Sequence = p.Comm.read + in.difference()
+		p.Comm.read = p.Sequence + 1
 	case fields&hasPool != 0:
 		p.Pool = Pool(d.bounded("a pool", in.next(), int(PoolRuntime)+1))
 	case fields&hasRegion != 0:

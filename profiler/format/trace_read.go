@@ -134,8 +134,11 @@ func (r *TraceReader) readBlock() error {
 	if first && block.Header == nil {
 		return fmt.Errorf("%w: its first block has no header", ErrCorrupt)
 	}
+	if first && len(block.Header.Counters) > MaxCounters {
+		return fmt.Errorf("%w: it has more than %d counters", ErrCorrupt, MaxCounters)
+	}
 	if first {
-		r.Header = *block.Header
+		r.Header, r.decoder.counters = *block.Header, len(block.Header.Counters)
 		r.Definitions.Rank, r.Definitions.WorldSize = r.Header.Rank, r.Header.WorldSize
 		r.Definitions.Process.Host, r.Definitions.Times.StartUnixNs = r.Header.Host, r.Header.StartUnixNs
 	}

@@ -22,7 +22,7 @@ var traceDefinitions = &Profile{
 func randomTrace(t testing.TB, seed uint64, records int) (blocks [][]byte, texts []string) {
 	random := rand.New(rand.NewPCG(seed, 0))
 	number := func() uint64 { return random.Uint64() >> random.UintN(65) }
-	w := NewTraceWriter(TraceHeader{Rank: 3, WorldSize: 1000, Host: "n1"})
+	w := NewTraceWriter(TraceHeader{Rank: 3, WorldSize: 1000, Host: "n1", Counters: []string{"a", "b"}})
 	w.Define(traceDefinitions)
 	w.FullAt = 500
 	comms := []*TraceComm{{ID: 7, Members: []Range{{999, -3, 300}, {OutsideRank, 0, 5}}}, {ID: 1 << 63, Remote: []Range{{0, 1, 2}}}}
@@ -34,6 +34,9 @@ func randomTrace(t testing.TB, seed uint64, records int) (blocks [][]byte, texts
 			r.EnterNs = random.Uint64N(r.ExitNs/TraceUnitNs+1) * TraceUnitNs
 			r.Nested, r.Failed, r.Polls = random.IntN(9) == 0, random.IntN(9) == 0, number()%3
 			r.PollNs = min(r.Polls, 1) * (r.ExitNs - r.EnterNs)
+		}
+		if random.IntN(4) == 0 {
+			r.Counters = []uint64{NoCount, number()}
 		}
 		for range random.IntN(4) {
 			r.Parts = append(r.Parts, Part{
@@ -79,6 +82,32 @@ func TestATraceReadsBackAsWritten(t *testing.T) {
 		if text, end, damage := readTrace(t, bytes.Join(blocks, nil)); text != strings.Join(texts, "") || end != TraceComplete {
 			t.Fatalf("seed %d: the trace differs, and ends %s: %v", seed, end, damage)
 		}
+	}
+}
+
+func TestStepsWriteWhatCallAndPartDo(t *testing.T) {
+	random := rand.New(rand.NewPCG(8, 9))
+	number := func() uint64 { return random.Uint64() >> random.UintN(65) }
+	quick, plain := NewTraceWriter(TraceHeader{}), NewTraceWriter(TraceHeader{})
+	quickComm, plainComm := &TraceComm{ID: 5}, &TraceComm{ID: 5}
+	var steps []TraceStep
+	for i := range 2000 {
+		s := TraceStep{Site: random.IntN(300) - 1, Enter: number() >> 4, HasPart: i%7 != 6, Comm: quickComm, Request: number(), Peer: random.IntN(999) - 3, Bytes: number(), Detail: number()}
+		s.Exit, s.Kind = s.Enter+number()>>4, []PartKind{PartSend, PartReceive, PartCollective, PartPut, PartGet, PartComplete}[i%6]
+		if steps = append(steps, s); s.Site != None {
+			plain.Call(s.Site, s.Enter/2, s.Exit/2)
+		}
+		p := Part{Kind: s.Kind, Request: s.Request, Comm: plainComm, Sequence: plainComm.sequence, Peer: s.Peer, Bytes: s.Bytes, Obtained: s.Detail, Tag: int(int32(s.Detail))}
+		if p.Kind == PartReceive && p.Request != 0 {
+			p.Bytes = 0
+		}
+		if s.HasPart {
+			plain.Part(&p)
+		}
+	}
+	quick.Steps(steps, 0, 1<<61)
+	if !bytes.Equal(quick.entries, plain.entries) || !bytes.Equal(quick.times, plain.times) {
+		t.Error("the two differ")
 	}
 }
 

@@ -46,7 +46,7 @@ func WriteTraceText(out io.Writer, path string) error {
 		return err
 	}
 	h := r.Header
-	if _, err := fmt.Fprintf(out, "trace rank=%d world_size=%d host=%q start_unix_ns=%d\n", h.Rank, h.WorldSize, h.Host, h.StartUnixNs); err != nil {
+	if _, err := fmt.Fprintf(out, "trace rank=%d world_size=%d host=%q start_unix_ns=%d counters=%q\n", h.Rank, h.WorldSize, h.Host, h.StartUnixNs, h.Counters); err != nil {
 		return err
 	}
 	for record, err := r.Next(); err == nil; record, err = r.Next() {
@@ -69,6 +69,9 @@ func recordText(defined *Profile, r *Record) string {
 	}
 	if r.Polls > 0 {
 		fmt.Fprintf(&line, " polls=%d poll_ns=%d", r.Polls, r.PollNs)
+	}
+	for _, value := range r.Counters {
+		fmt.Fprintf(&line, " count=%d", int64(value))
 	}
 	if r.Nested {
 		line.WriteString(" nested")

@@ -38,7 +38,8 @@ type traceSite struct {
 // An entry's first number is twice a site plus one, for a call; or else twice
 // one of these or a PartKind, with the flags below.
 const (
-	entryComm = iota + 27
+	entryCounters = iota + 26
+	entryComm
 	entryMark
 	entryPolls
 	entryFlags
@@ -87,6 +88,7 @@ func (w *TraceWriter) Define(definitions *Profile) { w.defined = definitions }
 // Add appends a record.
 func (w *TraceWriter) Add(r *Record) {
 	w.Thread(r.Thread)
+	w.Counters(r.Counters)
 	if r.Site == None {
 		w.Mark(r.ExitNs / TraceUnitNs)
 	} else {
@@ -128,6 +130,16 @@ func (w *TraceWriter) Qualify(nested, failed bool) {
 	}
 	if flags != 0 {
 		w.entries = put(put(w.entries, 2*entryFlags), flags)
+	}
+}
+
+// Counters gives the next record its counters.
+func (w *TraceWriter) Counters(values []uint64) {
+	if len(values) > 0 {
+		w.entries = put(w.entries, 2*entryCounters)
+		for _, value := range values {
+			w.times = put(w.times, value+1)
+		}
 	}
 }
 

@@ -32,6 +32,8 @@ type Recorder struct {
 	open   bool
 	thread int
 
+	counters, pollCounters []uint64 // of the next record, and of the run of polls
+
 	polls   pollRun
 	pollGap uint64
 
@@ -78,30 +80,39 @@ func (r *Recorder) Thread(thread int) {
 	}
 }
 
+// Counters gives the next call or mark the counts of the burst before it.
+func (r *Recorder) Counters(counts []uint64) { r.counters = append(r.counters[:0], counts...) }
+
+func (r *Recorder) writeCounters() {
+	r.writer.Counters(r.counters)
+	r.counters = r.counters[:0]
+}
+
 // Call adds a call.
 func (r *Recorder) Call(site int, e *event.Event) {
 	exit := max(e.Exit, e.Enter)
 	if e.Op == event.Empty && r.polls.count > 0 && r.polls.site == site && e.Enter-r.polls.exit < r.pollGap {
 		r.polls.count++
 		r.polls.inside += exit - e.Enter
-		r.polls.exit = exit
+		r.polls.exit, r.counters = exit, r.counters[:0]
 		return
 	}
-	if r.polls.count > 0 || r.writer.Full() {
-		r.makeWay()
-	}
+	r.makeWay()
 	if e.Flags&(event.Nested|event.Failed) != 0 {
 		r.writer.Qualify(e.Flags&event.Nested != 0, e.Flags&event.Failed != 0)
 	} else if e.Op == event.Empty {
 		r.polls, r.open = pollRun{site, 1, e.Enter, exit, exit - e.Enter}, false
+		r.pollCounters, r.counters = r.counters, r.pollCounters[:0]
 		return
 	}
+	r.writeCounters()
 	r.writer.Call(site, r.moment(e.Enter), r.moment(exit))
 	r.open = true
 }
 
 func (r *Recorder) endPolls() {
 	if run := r.polls; run.count > 0 {
+		r.writer.Counters(r.pollCounters)
 		r.writer.Polls(run.count, r.units(run.inside))
 		r.writer.Call(run.site, r.moment(run.enter), r.moment(run.exit))
 		r.polls.count = 0
@@ -118,8 +129,26 @@ func (r *Recorder) makeWay() {
 // Mark adds a record that is no call.
 func (r *Recorder) Mark(tick uint64) {
 	r.makeWay()
+	r.writeCounters()
 	r.writer.Mark(r.moment(tick))
 	r.open = true
+}
+
+// Ready prepares for Steps that begin with a record, and reports whether they can.
+func (r *Recorder) Ready(e *event.Event) bool {
+	if e.Flags&event.Continued != 0 {
+		return r.open
+	}
+	r.makeWay()
+	return true
+}
+
+// Steps adds ordinary calls, whose times are in ticks and after moment 0.
+func (r *Recorder) Steps(steps []format.TraceStep) {
+	if len(steps) > 0 {
+		r.writer.Steps(steps, r.origin, r.scale)
+		r.open = true
+	}
 }
 
 // NewPart returns a part to fill in for AddPart. It belongs to the thread's

@@ -15,7 +15,7 @@ type communicator struct {
 	local, remote *group
 	id            uint64
 	handle        uint64
-	made          uint64 // tick
+	made, retired uint64 // ticks
 	name          string
 	site          int
 	serial        uint64 // orders the export
@@ -27,6 +27,13 @@ type communicator struct {
 type collective struct {
 	function                      int
 	count, ticks, given, obtained uint64
+}
+
+func (c *collective) add(ticks, given, obtained uint64) {
+	c.count++
+	c.ticks += ticks
+	c.given += given
+	c.obtained += obtained
 }
 
 // collectives holds the totals of the few functions used on a communicator.
@@ -74,11 +81,20 @@ func (c *communicators) start(worldSize int) {
 	c.wholeWorld.peers = stridedGroup(0, 1, uint32(worldSize))
 }
 
-func (t *Tracker) communicator(handle uint64) *communicator {
-	if c := t.objects.Get(handle); c != nil {
+// known returns what the Object of a record stood for when its call began, or nil.
+func (t *Tracker) known(e *event.Event) *communicator {
+	c := t.objects.Get(e.Object)
+	if c != nil && !c.live && c.handle == e.Object && e.Enter > c.retired {
+		return nil // the handle is in use again, for one that was made unseen
+	}
+	return c
+}
+
+func (t *Tracker) communicator(e *event.Event) *communicator {
+	if c := t.known(e); c != nil {
 		return c
 	}
-	return t.firstUse(handle)
+	return t.firstUse(e.Object)
 }
 
 func (t *Tracker) firstUse(handle uint64) *communicator {
@@ -128,7 +144,7 @@ func (t *Tracker) newGroup(call Call, e *event.Event, triples []byte) {
 		members += remote.hash // the same from either side
 	}
 	var id uint64
-	if parent := t.objects.Get(e.Object); e.Object != 0 && parent != nil {
+	if parent := t.known(e); e.Object != 0 && parent != nil {
 		id = hash(nil, parent.id, parent.sequence, members)
 	} else {
 		if len(t.assemblies) >= mostAssemblies {
@@ -146,7 +162,7 @@ func (t *Tracker) newGroup(call Call, e *event.Event, triples []byte) {
 }
 
 func (t *Tracker) duplicate(call Call, e *event.Event) {
-	if parent := t.objects.Get(e.Object); parent != nil {
+	if parent := t.known(e); parent != nil {
 		c := t.create(e.Request, e.Exit, parent.local, parent.remote, hash(nil, parent.id, parent.sequence), call.Site.Index)
 		t.traceComm(format.PartNewComm, c, e.Exit)
 	}
@@ -154,10 +170,7 @@ func (t *Tracker) duplicate(call Call, e *event.Event) {
 
 // release takes the freeing of a communicator, team, window, context or file.
 func (t *Tracker) release(e *event.Event) {
-	if _, ok := t.openFiles[e.Object]; ok {
-		delete(t.openFiles, e.Object)
-		return
-	}
+	delete(t.openFiles, e.Object)
 	c := t.objects.Get(e.Object)
 	switch {
 	case c == nil:
@@ -172,7 +185,7 @@ func (t *Tracker) retire(c *communicator, tick uint64) {
 	if !c.live {
 		return
 	}
-	c.live = false
+	c.live, c.retired = false, tick
 	t.traceComm(format.PartFreeComm, c, tick)
 	fold := t.fold(c)
 	fold.freed++

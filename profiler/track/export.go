@@ -94,7 +94,7 @@ func (t *Tracker) exportCommunicators(p *format.Profile, rate stats.Rate) map[*c
 // active set does only from its first use.
 func (t *Tracker) Prepare(e *event.Event) {
 	if e.Op == event.Collective && e.Object&event.ActiveSet != 0 {
-		t.communicator(e.Object)
+		t.communicator(e)
 	}
 }
 

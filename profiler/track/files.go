@@ -60,5 +60,4 @@ func (t *Tracker) accessFile(call Call, e *event.Event) {
 	} else {
 		t.obtain(call.Site, &file.Read, e.Bytes)
 	}
-	call.Site.AddSize(e.Bytes)
 }

@@ -50,12 +50,8 @@ func (r *requests) find(handle, tick uint64) **request {
 	if link == nil || *link == nil {
 		return nil
 	}
-	return (*link).asOf(link, tick)
-}
-
-func (r *request) asOf(link **request, tick uint64) **request {
-	for r.made > tick && r.older != nil {
-		link, r = &r.older, r.older
+	for (*link).made > tick && (*link).older != nil {
+		link = &(*link).older
 	}
 	return link
 }
@@ -66,27 +62,36 @@ func (r *requests) remove(link **request) {
 	gone.older, r.spare = r.spare, gone
 }
 
-// post notes the request of a record.
-func (t *Tracker) post(call Call, e *event.Event, to *route) *request {
-	place := t.requests.byHandle.Find(e.Request)
-	if place == nil {
-		place = t.requests.byHandle.Place(e.Request)
+// push takes the first spare request into use.
+func (r *requests) push(place **request, spare *request) {
+	r.spare, spare.older, spare.depth = spare.older, *place, 0
+	if *place != nil {
+		spare.depth = (*place).depth + 1
 	}
-	older, depth := *place, int32(0)
-	if older != nil {
-		depth = older.depth + 1
-	}
-	r := older
-	if depth <= mostSharing || older.op != event.Send {
-		if r = t.requests.spare; r == nil {
-			r = new(request)
-		}
-		t.requests.spare, r.older, r.depth, *place = r.older, older, depth, r
-	}
+	*place = spare
+}
+
+func (r *request) begin(call Call, e *event.Event, to *route) {
 	r.made, r.since, r.bytes, r.detail, r.peer = e.Exit, e.Enter, e.Bytes, e.Detail, e.Peer
 	r.op, r.flags = e.Op, e.Flags
 	r.active, r.counted, r.cancelled = e.Flags&event.Posted != 0, call.Counted, false
 	r.site, r.comm, r.totals = call.Site, to.comm, to.peer
+}
+
+// post notes the request of a record.
+func (t *Tracker) post(call Call, e *event.Event, to *route) *request {
+	place := t.requests.byHandle.Place(e.Request)
+	if newest := *place; newest == nil || newest.depth < mostSharing || newest.op != event.Send {
+		if t.requests.spare == nil {
+			t.requests.spare = new(request)
+		}
+		t.requests.push(place, t.requests.spare)
+	}
+	r := *place
+	r.begin(call, e, to)
+	if e.Op == event.Collective {
+		r.sequence, r.function = to.comm.sequence, int32(call.Site.Function)
+	}
 	return r
 }
 
@@ -98,6 +103,11 @@ func (t *Tracker) start(call Call, e *event.Event) {
 		return
 	}
 	r := *link
+	if e.Object != e.Request {
+		t.requests.remove(link)
+		t.requests.push(t.requests.byHandle.Place(e.Object), r)
+		r.made = e.Exit
+	}
 	r.since, r.site = e.Enter, call.Site
 	r.active, r.counted, r.cancelled = true, call.Counted, false
 	if t.trace != nil {
@@ -111,33 +121,26 @@ func (t *Tracker) start(call Call, e *event.Event) {
 	case !call.Counted:
 	case r.op == event.Send && r.totals != nil:
 		t.give(r.site, &r.totals.Sent, r.bytes)
-		r.site.AddSize(r.bytes)
 	case r.op == event.Collective:
-		t.together(r.site, r.comm.totals.of(int(r.function)), e, r.bytes, r.detail)
-		if size := max(r.bytes, r.detail); size > 0 {
-			r.site.AddSize(size)
+		ticks := uint64(0)
+		if e.Flags&event.Continued == 0 { // the first that a call starts gets its time
+			ticks = max(e.Exit, e.Enter) - e.Enter
 		}
+		t.together(r.site, r.comm.totals.of(int(r.function)), ticks, r.bytes, r.detail)
 	}
 }
 
 // complete takes a Complete, Peek, Cancelled or Broken record.
 func (t *Tracker) complete(e *event.Event) {
-	link := t.requests.byHandle.Find(e.Request)
-	if link == nil || *link == nil {
+	link := t.requests.find(e.Request, e.Enter)
+	if link == nil {
 		return // a generalised request, say
 	}
-	link = (*link).asOf(link, e.Enter)
 	r := *link
 	if t.trace != nil && r.active {
 		t.traceEnd(e, r)
 	}
-	switch {
-	case !r.active || !r.counted || r.op == event.Send && e.Op == event.Complete:
-	case r.op == event.Receive && e.Op == event.Complete && r.totals != nil && r.flags&(event.Declared|event.Unsized) == 0:
-		bytes := min(e.Bytes, r.bytes)
-		t.obtain(r.site, &r.totals.Received, bytes)
-		r.site.AddSize(bytes)
-	default:
+	if r.active && r.counted {
 		t.settle(r, e)
 	}
 	r.active = false
@@ -155,7 +158,6 @@ func (t *Tracker) settle(r *request, e *event.Event) {
 		t.arrive(r, e.Peer, bytes)
 	case r.op == event.Read && !undone:
 		t.obtain(r.site, &r.file.Read, bytes)
-		r.site.AddSize(bytes)
 	case r.op == event.Write && undone:
 		t.takeBack(r, &r.file.Written)
 	case r.op == event.Send && undone && r.totals != nil:
@@ -165,7 +167,9 @@ func (t *Tracker) settle(r *request, e *event.Event) {
 
 func (t *Tracker) arrive(r *request, source int32, bytes uint64) {
 	if r.flags&event.Unsized != 0 {
-		r.site.UnknownSizes++
+		if r.site.UnknownSizes++; r.totals != nil {
+			r.totals.Received.Messages++
+		}
 		return
 	}
 	if r.flags&event.Declared != 0 {
@@ -179,7 +183,6 @@ func (t *Tracker) arrive(r *request, source int32, bytes uint64) {
 		totals = t.peer(r.comm, source)
 	}
 	t.obtain(r.site, &totals.Received, bytes)
-	r.site.AddSize(bytes)
 }
 
 func (t *Tracker) takeBack(r *request, traffic *format.Traffic) {
@@ -217,7 +220,7 @@ func (t *Tracker) probe(call Call, e *event.Event) {
 	}
 	var from route
 	var message *request
-	t.findRoute(&from, e, t.communicator(e.Object))
+	t.findRoute(&from, e, t.communicator(e))
 	if e.Flags&event.Matched != 0 {
 		message = t.post(call, e, &from)
 	}

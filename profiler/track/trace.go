@@ -10,7 +10,7 @@ import (
 // that is nil.
 func (t *Tracker) Trace(to *trace.Recorder) { t.trace = to }
 
-var partKinds = [event.LastTransfer + 1]format.PartKind{
+var partKinds = [256]format.PartKind{
 	event.Send: format.PartSend, event.Receive: format.PartReceive, event.Probe: format.PartProbe,
 	event.Collective: format.PartCollective, event.Put: format.PartPut, event.Get: format.PartGet,
 	event.Fetch: format.PartFetch, event.Read: format.PartRead, event.Write: format.PartWrite,
@@ -31,25 +31,22 @@ func (c *communicator) inTrace() *format.TraceComm {
 
 // traceTransfer adds a transfer that begins, with its request if it has one.
 func (t *Tracker) traceTransfer(e *event.Event, to *route, r *request) {
-	p := t.trace.NewPart(partKinds[e.Op], e.Exit)
-	p.Peer, p.Tag, p.Bytes, p.Obtained = min(int(e.Peer), format.AnyRank), int(e.Tag()), e.Bytes, e.Detail
-	if to.peer != nil {
-		p.Peer = to.peer.Rank
-	} else if e.Peer >= 0 {
-		p.Peer = format.NoRank
+	number, bytes := uint64(0), e.Bytes
+	if r != nil {
+		t.requestNumber++
+		r.number, number = t.requestNumber, t.requestNumber
+		if e.Op == event.Receive {
+			bytes = 0
+		}
 	}
+	p := t.trace.NewPart(partKinds[e.Op], e.Exit)
+	p.Request, p.Peer, p.Tag, p.Bytes, p.Obtained = number, to.world, int(e.Tag()), bytes, e.Detail
 	if to.comm != nil {
 		p.Comm, p.Sequence = to.comm.inTrace(), to.comm.sequence
+		to.traced = p.Comm
 	}
 	if e.Flags&event.Matched != 0 {
 		p.Matched, p.Message = true, t.matchedNumber
-	}
-	if r != nil {
-		t.requestNumber++
-		r.number, p.Request = t.requestNumber, t.requestNumber
-		if e.Op == event.Receive {
-			p.Bytes = 0
-		}
 	}
 	t.trace.AddPart()
 }
@@ -57,7 +54,9 @@ func (t *Tracker) traceTransfer(e *event.Event, to *route, r *request) {
 // traceStart adds the start of a persistent request, as if it had been posted.
 func (t *Tracker) traceStart(e *event.Event, r *request) {
 	posted := event.Event{Exit: e.Exit, Op: r.op, Peer: r.peer, Bytes: r.bytes, Detail: r.detail}
-	t.traceTransfer(&posted, &route{comm: r.comm, peer: r.totals}, r)
+	var to route
+	t.findRoute(&to, &posted, r.comm)
+	t.traceTransfer(&posted, &to, r)
 }
 
 func (t *Tracker) traceEnd(e *event.Event, r *request) {
@@ -73,6 +72,9 @@ func (t *Tracker) traceEnd(e *event.Event, r *request) {
 	case r.op != event.Receive:
 	case r.flags&event.Declared != 0 && r.totals != nil:
 		p.Peer, p.Tag, p.Bytes = r.totals.Rank, int(int32(r.detail)), r.bytes
+	case r.flags&event.Unsized != 0 && r.totals != nil:
+		p.Peer, p.Tag = r.totals.Rank, int(int32(r.detail))
+	case r.flags&event.Unsized != 0:
 	case r.totals != nil:
 		p.Peer, p.Tag, p.Bytes = r.totals.Rank, int(e.Tag()), min(e.Bytes, r.bytes)
 	case r.peer == format.AnyRank && e.Peer >= 0:

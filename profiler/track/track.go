@@ -3,7 +3,7 @@
 package track
 
 import (
-	"unsafe"
+	"cmp"
 
 	"commlens/profiler/event"
 	"commlens/profiler/format"
@@ -31,6 +31,8 @@ type Tracker struct {
 	// matchedNumber that of the message in matched.
 	requestNumber, matchedNumber uint64
 
+	steps [RunLength]format.TraceStep
+
 	matched  route // of the matched receive at hand
 	requests requests
 	communicators
@@ -49,15 +51,15 @@ func New(worldSize int, timeline *stats.Timeline, gaps *stats.Gaps) *Tracker {
 func (t *Tracker) Apply(call Call, e *event.Event, payload []byte) {
 	switch e.Op {
 	default:
-		t.Transfers(unsafe.Slice(e, 1), []*stats.Site{call.Site}, call.Counted)
+		t.transfer(call, e)
 	case event.NewGroup:
 		t.newGroup(call, e, payload)
 	case event.Duplicate:
 		t.duplicate(call, e)
 	case event.Alias:
-		t.bind(e.Request, t.objects.Get(e.Object))
+		t.bind(e.Request, cmp.Or(t.known(e), &t.unknown))
 	case event.Name:
-		t.communicator(e.Object).name = string(payload)
+		t.communicator(e).name = string(payload)
 	case event.Release:
 		t.release(e)
 	case event.Open:

@@ -78,14 +78,24 @@ static void send_receives(void) {
 #ifdef HAS_MPI_4_CALLS
   CASE("nonblocking send-receive") {
     MPI_Request request;
-    MOVES(12, 12,
-          COUNTED(MPI_Isendrecv)(out, 3, MPI_INT, right, 3, in, 3, MPI_INT, left, 3, WORLD,
+#if defined(MPICH) && MPI_VERSION < 5 /* it does not fill in the status */
+    const int known = 0;
+#else
+    const int known = 1;
+#endif
+    MOVES(12, 12 * known,
+          COUNTED(MPI_Isendrecv)(out, 3, MPI_INT, right, 3, in, 9, MPI_INT, left, 3, WORLD,
                                  &request));
     finish(&request);
-    MOVES(8, 8, COUNTED(MPI_Isendrecv_replace)(in, 2, MPI_INT, right, 3, left, 3, WORLD, &request));
+    MOVES(8, 8 * known,
+          COUNTED(MPI_Isendrecv_replace)(in, 2, MPI_INT, right, 3, left, 3, WORLD, &request));
     finish(&request);
-    expect_ring(12);
-    expect_ring(8);
+    expect("MPI_Isendrecv", "unknown_sizes", !known);
+    expect("MPI_Isendrecv_replace", "unknown_sizes", !known);
+    for (int bytes = 8; bytes <= 12; bytes += 4) {
+      expect_message("sent", right, bytes);
+      expect_message("received", left, bytes * known);
+    }
   }
 #endif
 }

@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -67,6 +68,14 @@ func (s *source) open(command *cobra.Command, arguments []string) (input, error)
 	for name, value := range map[string]int{"top": s.top, "depth": s.symbols.Depth} {
 		if command.Flags().Changed(name) && value < 1 {
 			return input{}, usageError("--%s is %d, expected 1 or more", name, value)
+		}
+	}
+	for i, name := range s.symbols.Skip {
+		s.symbols.Skip[i] = strings.TrimSpace(name)
+	}
+	for _, folder := range s.symbols.Search {
+		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+			return input{}, usageError("--search: %s is not a folder", folder)
 		}
 	}
 	var ranks run.Selection
