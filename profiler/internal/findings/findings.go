@@ -1,12 +1,15 @@
 // Package findings reads a summary and says, in plain sentences, what stands
-// out. Each kind has one file and one entry in checks.
+// out. Each kind is one function in checks.
 package findings
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/symbol"
+	"commlens/profiler/internal/units"
 )
 
 // Finding is one thing that the user should know.
@@ -15,11 +18,57 @@ type Finding struct {
 	Message string `json:"message"`
 	// AtStake bounds the run time that acting on it could save, in seconds.
 	AtStake float64 `json:"at_stake_s"`
+	// Location is the line to look at; it is empty if there is none.
+	symbol.Location
 	// caveat marks a finding that qualifies all the others, and so comes first.
 	caveat bool
 }
 
-var checks = []func(*summary.Summary) []Finding{partial, oversubscribed, imbalance}
+var checks = []func(*summary.Summary) []Finding{
+	partial, oversubscribed, unbound, unevenLoad, splitPairs,
+	lateSenders, tinyMessages, busyPolling, barriers, allToOne, smallIO, serialIO,
+	slowInit, leakedRequests, leakedCommunicators, leakedHeap, fullHeap, ownCost,
+}
+
+const (
+	leastShare = 0.1  // of the run
+	leastGain  = 0.02 // seconds; scheduling noise alone can reach less
+)
+
+// matters reports whether a saving is worth a finding.
+func matters(s *summary.Summary, seconds float64) bool {
+	return seconds >= leastGain && seconds >= leastShare*s.Totals.Elapsed
+}
+
+// gain writes a saving, and its share of the run.
+func gain(s *summary.Summary, seconds float64) string {
+	seconds = min(seconds, s.Totals.Elapsed)
+	return fmt.Sprintf("at most %s, %s of the time", units.Seconds(seconds), units.Percent(units.Share(seconds, s.Totals.Elapsed)))
+}
+
+// worstSite adds up what stake gives for each site, and returns the site with the
+// most; or nil if the sum does not matter.
+func worstSite(s *summary.Summary, stake func(*summary.Site) float64) (worst *summary.Site, total float64) {
+	most := 0.0
+	for i := range s.Sites {
+		seconds := max(stake(&s.Sites[i]), 0)
+		if total += seconds; seconds > most {
+			worst, most = &s.Sites[i], seconds
+		}
+	}
+	if !matters(s, total) {
+		return nil, 0
+	}
+	return worst, min(total, s.Totals.Elapsed)
+}
+
+// atSite returns a finding about a site. Its message follows "CALL in PLACE ".
+func atSite(kind string, site *summary.Site, seconds float64, message string, arguments ...any) []Finding {
+	return []Finding{{
+		Kind: kind, AtStake: seconds, Location: site.Location,
+		Message: fmt.Sprintf("%s in %v ", site.Call, site.Location) + fmt.Sprintf(message, arguments...),
+	}}
+}
 
 // Find returns the findings, those with the most at stake first.
 func Find(s *summary.Summary) []Finding {

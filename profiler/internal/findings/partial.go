@@ -57,3 +57,6 @@ func unfinished(ranks []summary.Rank) []string {
 	}
 	return clauses
 }
+
+// IsPartial reports whether a run lacks ranks or calls, or did not finish.
+func IsPartial(s *summary.Summary) bool { return len(partial(s)) > 0 }

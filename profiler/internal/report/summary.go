@@ -100,6 +100,9 @@ func (p *summaryPage) header() {
 
 func (p *summaryPage) findings(found []findings.Finding) {
 	var messages []string
+	if len(found) == 0 {
+		messages = append(messages, "Nothing stands out.")
+	}
 	for _, finding := range found {
 		messages = append(messages, finding.Message)
 	}
@@ -108,13 +111,11 @@ func (p *summaryPage) findings(found []findings.Finding) {
 			messages = append(messages, "Note: "+gap.Message)
 		}
 	}
-	if len(messages) > 0 {
-		shown := p.limit(8, len(messages))
-		p.gap()
-		p.heading(title("Findings", shown, len(messages)))
-		for _, message := range messages[:shown] {
-			p.paragraph("  * ", message)
-		}
+	shown := p.limit(5, len(messages))
+	p.gap()
+	p.heading(title("Findings", shown, len(messages)))
+	for _, message := range messages[:shown] {
+		p.paragraph("  * ", message)
 	}
 }
 

@@ -32,6 +32,9 @@ type Summary struct {
 	Symmetric     Heap           `json:"symmetric"`
 	InFlight      []InFlight     `json:"in_flight"`
 	Gaps          []Gap          `json:"gaps"`
+
+	// OldestPending posted a request that some rank still had at finalize.
+	OldestPending symbol.Location `json:"-"`
 }
 
 // Job describes the launch. Start is the earliest of any rank; the lists hold

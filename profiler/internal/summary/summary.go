@@ -71,6 +71,9 @@ func (b *builder) add(p *format.Profile) {
 	b.addJob(p)
 	b.addGaps(p)
 	b.InFlight = append(b.InFlight, inFlight(p, b.symbols)...)
+	if p.End.Kind == format.EndFinalize && len(p.Pending) > 0 && b.OldestPending == (symbol.Location{}) {
+		b.OldestPending = b.symbols.Site(p, p.Pending[0].Site).Location
+	}
 	scope := b.regions.add(p)
 	rank := describeRank(p)
 	for i := range p.Sites {

@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"commlens/profiler/internal/diff"
+	"commlens/profiler/internal/findings"
+	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/summary"
+)
+
+func init() { analyses = append(analyses, diffCommand) }
+
+func diffCommand() *cobra.Command {
+	var flags source
+	var failAbove string
+	command := &cobra.Command{
+		Use:   "diff RUN RUN...",
+		Short: "Say what changed between runs, or how a program scales",
+		Long:  "Compare runs by call, site and region. Runs of different sizes give a scaling table.\n" + runHelp,
+		Args:  cobra.MinimumNArgs(2),
+	}
+	flags.addFlags(command)
+	command.Flags().StringVar(&failAbove, "fail-above", "", "fail if the last run is slower than the first by more than this `percentage`, such as 10%")
+	command.RunE = action(func(command *cobra.Command, arguments []string) error {
+		limit, err := strconv.ParseFloat(strings.NewReplacer("%", "", " ", "", ",", ".").Replace(failAbove), 64)
+		gated := command.Flags().Changed("fail-above")
+		if gated && (err != nil || !(limit >= 0)) {
+			return usageError("--fail-above is %q, expected a percentage such as 10%%", failAbove)
+		}
+		var runs []*summary.Summary
+		all := warnings{[]string{}}
+		for _, argument := range arguments {
+			in, err := flags.open(command, []string{argument})
+			if err != nil {
+				return err
+			}
+			s, err := summary.Build(in.Run, in.symbols, summary.Options{})
+			if err != nil {
+				return err
+			}
+			s.Matrix = nil // the bulk of a large run
+			runs, all.Warnings = append(runs, s), append(all.Warnings, in.warn(command, s.Coverage).Warnings...)
+		}
+		d := diff.Compare(runs, findings.IsPartial)
+		if err := flags.print(command, func(style report.Style) string { return report.Diff(d, style, flags.rows(6)) }, d, all); err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(d.Runs, func(r diff.Run) bool { return r.Partial }); gated && i >= 0 {
+			return fmt.Errorf("%s is partial, so its time cannot be compared", d.Runs[i].Dir)
+		}
+		if gated && 100*d.Change > limit {
+			return fmt.Errorf("the elapsed time grew by %.1f%%, which is more than %g%%", 100*d.Change, limit)
+		}
+		return nil
+	})
+	return command
+}

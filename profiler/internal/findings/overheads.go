@@ -1,0 +1,46 @@
+package findings
+
+import (
+	"fmt"
+
+	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/units"
+)
+
+func slowInit(s *summary.Summary) []Finding {
+	const leastSeconds, leastPart = 3, 0.25
+	if s.Region != "" || s.Totals.MaxInit < max(leastSeconds, leastPart*s.Totals.Elapsed) {
+		return nil
+	}
+	// Init waits for every rank, so the last to arrive spends least in it.
+	last := s.Ranks[0]
+	for _, rank := range s.Ranks {
+		if rank.Init < last.Init {
+			last = rank
+		}
+	}
+	advice := "Check the launcher, and the file system that the MPI's libraries load from."
+	if last.Init < s.Totals.MaxInit/2 {
+		advice = fmt.Sprintf("Rank %d on %s reached it last: see what that rank does first.", last.Rank, last.Host)
+	}
+	return []Finding{{
+		Kind: "slow_init", AtStake: s.Totals.MaxInit,
+		Message: fmt.Sprintf("Init took %s, before a run of %s; that is the most to be saved. %s", units.Seconds(s.Totals.MaxInit), units.Seconds(s.Totals.Elapsed), advice),
+	}}
+}
+
+func ownCost(s *summary.Summary) []Finding {
+	const leastSeconds, leastPart = 0.05, 0.05
+	cost := s.Totals.Cost / float64(len(s.Ranks))
+	if s.Region != "" || len(s.Sites) == 0 || cost < max(leastSeconds, leastPart*s.Totals.Elapsed) {
+		return nil
+	}
+	busiest := s.Sites[0]
+	for _, site := range s.Sites {
+		if site.Count > busiest.Count {
+			busiest = site
+		}
+	}
+	return atSite("profiler_cost", &busiest, cost, "was called %s times, and recording all calls took about %s on each rank. Unprofiled, the run would be shorter by %s.",
+		units.Count(busiest.Count), units.Seconds(cost), gain(s, cost))
+}

@@ -1,0 +1,123 @@
+package findings
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/run"
+	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/units"
+)
+
+// unbound tells of ranks that share a host and may each run anywhere on it. On a
+// small host that costs nothing.
+func unbound(s *summary.Summary) []Finding {
+	const leastCPUs = 8
+	onHost := ranksOnHosts(s)
+	var free []int
+	for _, rank := range s.Ranks {
+		if onHost[rank.Host] > 1 && rank.HostCPUs >= leastCPUs && format.Count(rank.CPUs) == rank.HostCPUs {
+			free = append(free, rank.Rank)
+		}
+	}
+	if len(free) == 0 || len(oversubscribed(s)) > 0 {
+		return nil
+	}
+	return []Finding{{
+		Kind: "unbound",
+		Message: fmt.Sprintf("No CPU is reserved for %s, so the kernel can move them away from their caches and memory. Try the launcher's binding, such as --bind-to core, and compare with `commlens diff`.",
+			run.NameRanks(free)),
+	}}
+}
+
+func ranksOnHosts(s *summary.Summary) map[string]int {
+	count := map[string]int{}
+	for _, rank := range s.Ranks {
+		count[rank.Host]++
+	}
+	return count
+}
+
+// transferTime returns the mean time per rank in point-to-point and one-sided calls.
+func transferTime(s *summary.Summary) (seconds float64) {
+	for _, call := range s.Calls {
+		if slices.Contains([]format.Class{format.ClassPointToPoint, format.ClassCompletion, format.ClassOneSided}, call.Class) {
+			seconds += call.Time
+		}
+	}
+	return seconds / float64(len(s.Ranks))
+}
+
+// splitPairs tells of traffic between hosts that another placement would keep
+// within them.
+func splitPairs(s *summary.Summary) []Finding {
+	const leastKept = 0.25 // of the bytes
+	if s.Job.Hosts < 2 || !matters(s, transferTime(s)) {
+		return nil
+	}
+	hostOf, slots := map[int32]string{}, len(s.Ranks)
+	for _, rank := range s.Ranks {
+		hostOf[int32(rank.Rank)] = rank.Host
+	}
+	for _, ranks := range ranksOnHosts(s) {
+		slots = min(slots, ranks)
+	}
+	cells := slices.DeleteFunc(slices.Clone(s.Matrix), func(c summary.Cell) bool {
+		return c.From == c.To || hostOf[c.From] == "" || hostOf[c.To] == ""
+	})
+	slices.SortStableFunc(cells, func(a, b summary.Cell) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	groups := groupHeaviest(cells, slots)
+
+	var all, leaving, stillLeaving uint64
+	var example *summary.Cell
+	for i, c := range cells {
+		all += c.Bytes
+		split, stillSplit := hostOf[c.From] != hostOf[c.To], groups.of(c.From) != groups.of(c.To)
+		if split {
+			leaving += c.Bytes
+		}
+		if stillSplit {
+			stillLeaving += c.Bytes
+		} else if split && example == nil {
+			example = &cells[i]
+		}
+	}
+	if example == nil || units.Share(leaving, all)-units.Share(stillLeaving, all) < leastKept {
+		return nil
+	}
+	return []Finding{{
+		Kind: "split_pairs", AtStake: transferTime(s),
+		Message: fmt.Sprintf("%s of the bytes leave their host, such as %s from rank %d to rank %d. With the heaviest pairs together about %s would, which saves %s. Change the launcher's mapping.",
+			units.Percent(units.Share(leaving, all)), units.Bytes(example.Bytes), example.From, example.To,
+			units.Percent(units.Share(stillLeaving, all)), gain(s, transferTime(s))),
+	}}
+}
+
+// grouping maps a rank to another of its group, and so on to the one that stands
+// for it.
+type grouping map[int32]int32
+
+func (g grouping) of(rank int32) int32 {
+	for next, ok := g[rank]; ok; next, ok = g[rank] {
+		rank = next
+	}
+	return rank
+}
+
+// groupHeaviest joins the ranks of each cell in turn, while a group fits a host.
+func groupHeaviest(cells []summary.Cell, slots int) grouping {
+	groups, others := grouping{}, map[int32]int{}
+	for _, c := range cells {
+		a, b := groups.of(c.From), groups.of(c.To)
+		if others[a] < others[b] {
+			a, b = b, a
+		}
+		if a != b && others[a]+others[b]+2 <= slots {
+			groups[b] = a
+			others[a] += others[b] + 1
+		}
+	}
+	return groups
+}

@@ -1,0 +1,70 @@
+/* One trouble for each kind of finding, named by the argument. A comment marks
+ * the line that the finding must point to. */
+#include <mpi.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define WORLD MPI_COMM_WORLD
+#define IS(name) (strcmp(argv[1], name) == 0)
+
+static char data[1 << 22];
+
+int main(int argc, char **argv) {
+  int rank, size, done = 0;
+  MPI_Request request;
+  MPI_File file;
+  if (IS("slow_init") && mkdir("first", 0700) == 0)
+    sleep(4);
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(WORLD, &rank);
+  MPI_Comm_size(WORLD, &size);
+
+  if (IS("healthy"))
+    usleep(1500000);
+  if (IS("imbalance") && rank >= size / 2)
+    usleep(500000);
+  if ((IS("late_sender") || IS("busy_polling")) && rank == 0) {
+    usleep(700000);
+    MPI_Send(data, 1, MPI_BYTE, 1, 0, WORLD);
+  } else if (IS("late_sender")) {
+    MPI_Recv(data, 1, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE); /* late_sender */
+  } else if (IS("busy_polling")) {
+    MPI_Irecv(data, 1, MPI_BYTE, 0, 0, WORLD, &request);
+    while (!done)
+      MPI_Test(&request, &done, MPI_STATUS_IGNORE); /* busy_polling */
+  }
+  for (int i = 0; IS("tiny_messages") && i < 500000; i++) {
+    MPI_Isend(data, 8, MPI_BYTE, rank, 0, WORLD, &request); /* tiny_messages */
+    MPI_Recv(data + 8, 8, MPI_BYTE, rank, 0, WORLD, MPI_STATUS_IGNORE);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+  }
+  for (int i = 0; IS("needless_barriers") && i < 200000; i++)
+    MPI_Barrier(WORLD); /* needless_barriers */
+  for (int i = 0; IS("all_to_one") && i < 30; i++) {
+    if (rank > 0)
+      MPI_Send(data, sizeof data, MPI_BYTE, 0, 0, WORLD); /* all_to_one */
+    for (int from = 1; rank == 0 && from < size; from++)
+      MPI_Recv(data, sizeof data, MPI_BYTE, from, 0, WORLD, MPI_STATUS_IGNORE);
+  }
+  for (int i = 0, across = (rank + size / 2) % size; IS("split_pairs") && i < 30; i++)
+    MPI_Sendrecv_replace(data, sizeof data, MPI_BYTE, across, 0, across, 0, WORLD,
+                         MPI_STATUS_IGNORE);
+  if (IS("small_io") || IS("serial_io")) {
+    MPI_File_open(WORLD, "file", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
+    for (int i = 0; IS("small_io") && i < 100000; i++)
+      MPI_File_write_at(file, 8 * i, data, 8, MPI_BYTE, MPI_STATUS_IGNORE); /* small_io */
+    for (int i = 0; IS("serial_io") && rank == 0 && i < 500; i++)
+      MPI_File_write_at(file, 0, data, sizeof data, MPI_BYTE, MPI_STATUS_IGNORE); /* serial_io */
+    MPI_File_close(&file);
+  }
+  if (IS("leaked_requests"))
+    MPI_Irecv(data, 1, MPI_BYTE, MPI_ANY_SOURCE, 9, WORLD, &request); /* leaked_requests */
+  MPI_Comm copy;
+  for (int i = 0; IS("leaked_communicators") && i < 20; i++)
+    MPI_Comm_dup(WORLD, &copy); /* leaked_communicators */
+  for (int i = 0; IS("profiler_cost") && i < 5000000; i++)
+    MPI_Comm_rank(WORLD, &done); /* profiler_cost */
+  MPI_Barrier(WORLD);
+  return IS("partial") ? 0 : MPI_Finalize();
+}
