@@ -29,7 +29,7 @@ var nowhere = &symbol.Site{Callers: []symbol.Location{}}
 // bounds is the two calls around a burst.
 type bounds struct{ after, before *Place }
 
-// Source is bursts that can be read many times, each thread's in order.
+// Source is bursts that can be read many times.
 type Source struct {
 	coverage trace.Coverage
 	notes    []string
