@@ -56,9 +56,11 @@ void cl_save_last(int reason, int code) {
   CL_STORE(first_has_saved, true);
 }
 
+bool cl_exit_finalizes;
+
 static void on_process_exit(int status, void *unused) {
   (void)unused;
-  cl_save_last(CL_SAVE_EXIT, status);
+  cl_save_last(cl_exit_finalizes && status == 0 ? CL_SAVE_FINALIZE : CL_SAVE_EXIT, status);
 }
 
 /* Fatal MPI errors end here, and so does Python's os._exit. */

@@ -92,6 +92,12 @@
   .set __wrap_\name, \name
 #else
   .globl \name
+  /* mpi4py's wheels ask dlsym for this function to learn whether an MPI is
+   * loaded. As the first version, and not a default one, it takes calls but
+   * dlsym passes it over. */
+  .ifc \name, MPI_Get_version
+    .symver \name, \name@COMMLENS_UNLISTED
+  .endif
 #endif
   FUNCTION \name, JUMP \entry
 .endm

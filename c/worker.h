@@ -40,6 +40,7 @@ void cl_watch_signals(void);
 void cl_unwatch_signals(void);
 
 /* ending.c */
+extern bool cl_exit_finalizes; /* after start_pes, a normal exit does */
 void cl_watch_process(void);
 
 /* Saves for a rank that is about to end. Safe in a signal handler. */

@@ -108,6 +108,7 @@ var shapes = map[string]shape{
 	"split_end":        {after: "cl_read_status(cl_add(t, CL_OP_COMPLETE), status);\nt->event->request = CL_HANDLE(file);"},
 
 	"shmem_init": {before: watchMemory, after: "cl_shmem_began(t);"},
+	"start_pes":  {before: watchMemory, after: "cl_shmem_began(t);\ncl_exit_finalizes = true;"},
 	"shmem_finalize": {
 		before: "bool open = cl_shmem_open;\ncl_shmem_open = false;\nif (open)\n  cl_finalizing(t);",
 		after:  "if (open)\n  " + finalized, guard: "cl_shmem_open",

@@ -11,7 +11,8 @@ import (
 // "_nbi". An N stands for a size in bits, where the family differs from its
 // typed namesake. The role "remote" is the symmetric address on the peer.
 var shmemRows = []row{
-	{"init init_thread start_pes", lifecycle, "shmem_init", ""},
+	{"init init_thread", lifecycle, "shmem_init", ""},
+	{"start_pes", lifecycle, "start_pes", ""},
 	{"finalize", lifecycle, "shmem_finalize", ""},
 	{"global_exit", lifecycle, "abort", "code"},
 	{"pcontrol", local, "control", "level"},

@@ -87,6 +87,11 @@ func (j *job) add(p *format.Profile, symbols *symbol.Resolver) *rank {
 	slices.SortFunc(r.sent, func(a, b sentCount) int { return cmp.Compare(a.peer, b.peer) })
 	if p.End.Kind == format.EndFinalize {
 		r.threads = []thread{{activity: Done}}
+		for _, t := range p.Threads {
+			if t.InFlight != nil && p.Functions[p.Sites[t.InFlight.Site].Function].Class == format.ClassLifecycle {
+				r.threads[0] = thread{activity: InCall, place: summary.DescribeOperation(p, *t.InFlight, symbols)}
+			}
+		}
 		return r
 	}
 	for _, t := range p.Threads {
