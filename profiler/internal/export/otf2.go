@@ -92,7 +92,7 @@ func (e *Export) otf2(folder string) error {
 		return e.emptyWindow()
 	}
 	if w.leftOut > 0 {
-		e.note("%d transfers and collectives appear only as calls, since their peer or root is not in the export, or is unknown.", w.leftOut)
+		e.note("Transfers and collectives appear only as calls if their peer or root is not in the export, or is unknown: %d in all.", w.leftOut)
 	}
 	w.define(d)
 	return archive.Close(d)

@@ -117,6 +117,8 @@ var operations = map[string]otf2.Operation{
 	"shmem_broadcast": otf2.Bcast, "shmem_collect": otf2.Allgatherv, "shmem_fcollect": otf2.Allgather,
 	"shmem_alltoall": otf2.Alltoall, "shmem_reduce": otf2.Allreduce,
 	"barrier": otf2.Barrier, "comm_agree": otf2.Barrier, "shmem_barrier": otf2.Barrier,
+	"win_fence": otf2.Barrier, "file_sync": otf2.Barrier, "file_set_view": otf2.Barrier, "file_set_size": otf2.Barrier,
+	"file_set_atomicity": otf2.Barrier, "file_preallocate": otf2.Barrier,
 	"comm_free": otf2.DestroyHandle, "comm_disconnect": otf2.DestroyHandle, "win_free": otf2.DestroyHandle, "file_close": otf2.DestroyHandle,
 	"shmem_release": otf2.DestroyHandle, "allocate": otf2.Allocate, "free": otf2.Deallocate,
 	"start": otf2.Alltoallv, "startall": otf2.Alltoallv,

@@ -75,8 +75,8 @@ type simgridWriter struct {
 	gatherings map[uint64][]spot         // of collectives that a rank has yet to enter
 	lastTag    int
 
-	slept, expanded map[string]uint64 // calls, by function
-	unpaired        uint64
+	slept, metAndSlept, expanded map[string]uint64 // calls, by function
+	unpaired                     uint64
 }
 
 func (e *Export) simgrid(staging, path string) error {
@@ -86,7 +86,8 @@ func (e *Export) simgrid(staging, path string) error {
 	}
 	w := &simgridWriter{
 		Export: e, ranks: map[int]*replayRank{}, groups: e.newGroups(), patterns: patterns{},
-		halves: map[transferKey]*transfer{}, gatherings: map[uint64][]spot{}, slept: map[string]uint64{}, expanded: map[string]uint64{},
+		halves: map[transferKey]*transfer{}, gatherings: map[uint64][]spot{},
+		slept: map[string]uint64{}, metAndSlept: map[string]uint64{}, expanded: map[string]uint64{},
 	}
 	var index, hosts strings.Builder
 	for number, rank := range e.traced {
@@ -144,8 +145,11 @@ func (w *simgridWriter) finish() {
 	if len(w.slept) > 0 {
 		w.note("SimGrid cannot express these calls, which became sleeps of their recorded length: %s.", listCounts(w.slept))
 	}
+	if len(w.metAndSlept) > 0 {
+		w.note("These calls became a barrier, and a sleep for what they took once all ranks had come: %s.", listCounts(w.metAndSlept))
+	}
 	if w.unpaired > 0 {
-		w.note("%d messages and collectives are left out, since another rank's share in them is not in the export.", w.unpaired)
+		w.note("Messages and collectives are left out if another rank's share in them is not in the export: %d in all.", w.unpaired)
 	}
 }
 
@@ -178,10 +182,24 @@ func (w *simgridWriter) isSimulated(s *span) bool {
 	simulated := s.class == format.ClassPointToPoint || s.class == format.ClassCompletion || s.kind == spanUnfinished
 	for i := 0; s.call != nil && i < len(s.call.Parts); i++ {
 		if part := &s.call.Parts[i]; part.Kind == format.PartCollective {
-			simulated = w.canExpress(part) && s.class != format.ClassIO
+			simulated = w.canExpress(part)
 		}
 	}
 	return simulated
+}
+
+// sleepAfterMeeting keeps the time of a fence's transfers, or of a collective's
+// I/O: what the call took once all had come. Its barrier stands for the rest.
+func (w *simgridWriter) sleepAfterMeeting(r *replayRank, s *span, at int64) {
+	if s.class != format.ClassIO && s.name != "MPI_Win_fence" || r.simulated+r.sleeping > 0 {
+		return
+	}
+	for i := range s.left() {
+		if c := s.call.Parts[i].Collective; c != nil {
+			r.sleepNs += max(min(at, r.finish)-max(c.Latest, s.begin), 0)
+			w.metAndSlept[s.name]++
+		}
+	}
 }
 
 // depth returns the count of calls that a span is one of.
@@ -229,7 +247,9 @@ func (w *simgridWriter) end(s *span, at int64) {
 		if count, _ := s.totals(at); depth == &r.sleeping && count > 0 {
 			w.slept[s.name] += count
 		}
-		*depth--
+		if *depth--; depth == &r.simulated {
+			w.sleepAfterMeeting(r, s, at)
+		}
 	}
 	for i := range s.left() {
 		part := &s.call.Parts[i]

@@ -27,7 +27,7 @@ func TestReplayOfAWindowHasOnlyWholeMessages(t *testing.T) {
 	path, notes := exported(t, threeMessages().Save(t), Options{Format: "simgrid", Window: Window{28 * ms, 48 * ms}})
 	runtest.Equal(t, "rank 0", actions(t, path, 0), "init; compute 2; send 1 1 200; compute 17; waitall; finalize")
 	runtest.Equal(t, "rank 1", actions(t, path, 1), "init; recv 0 1 200; compute 12; waitall; finalize")
-	runtest.Contains(t, notes, "1 messages and collectives are left out")
+	runtest.Contains(t, notes, "is not in the export: 1 in all")
 }
 
 func TestReplayLearnsASizeLongAfterItsReceive(t *testing.T) {
@@ -58,6 +58,29 @@ func TestReplayKeepsTheTimeOfWhatItCannotExpress(t *testing.T) {
 	runtest.Equal(t, "rank 0", actions(t, path, 0), "init; compute 2; sleep 0.005000000; gather 40 40 1; waitall; finalize")
 	runtest.Contains(t, notes, "2 shmem_int_p")
 	runtest.Contains(t, read(t, path, "notes.txt"), notes)
+}
+
+func TestReplayCountsTheWaitAtAFenceOrAFileOnce(t *testing.T) {
+	for _, call := range []string{"MPI_Win_fence", "MPI_File_close"} {
+		w := tracetest.NewWorld(2)
+		w[0].Call(call, 10, 1*ms, 13*ms, tracetest.Barrier())
+		w[1].Call(call, 10, 10*ms, 13*ms, tracetest.Barrier())
+		w.Finalize(13 * ms)
+		path, notes := exported(t, w.Save(t), Options{Format: "simgrid"})
+		runtest.Equal(t, "rank 0", actions(t, path, 0), "init; compute 1; barrier; sleep 0.003000000; waitall; finalize")
+		runtest.Equal(t, "rank 1", actions(t, path, 1), "init; compute 10; barrier; sleep 0.003000000; waitall; finalize")
+		runtest.Contains(t, notes, "2 "+call)
+	}
+}
+
+func TestOnlyWhatMakesAHandleIsCalledSo(t *testing.T) {
+	for call, want := range map[string]otf2.Operation{
+		"MPI_Win_fence": otf2.Barrier, "MPI_File_set_view": otf2.Barrier, "MPI_File_sync": otf2.Barrier,
+		"MPI_Win_allocate": otf2.CreateHandle, "MPI_Win_free": otf2.DestroyHandle, "MPI_File_close": otf2.DestroyHandle,
+		"shmem_malloc": otf2.Allocate, "shmem_free": otf2.Deallocate,
+	} {
+		runtest.Equal(t, call, patterns{}.of(call).Operation, want)
+	}
 }
 
 // Both ends must agree on each message, and whoever needs a member's data must

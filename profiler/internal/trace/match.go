@@ -140,7 +140,7 @@ func (m *matcher) join(part *Part) {
 		g = &gathering{Collective{ID: m.lastCollective, Expected: m.size(part.Comm)}, part.Comm}
 		m.collectives[key] = g
 	}
-	part.Collective = &g.Collective
+	part.Collective, g.Latest = &g.Collective, max(g.Latest, part.Call.Enter)
 	if g.Entered++; g.Entered >= g.Expected {
 		m.Collectives++
 		delete(m.collectives, key)

@@ -199,6 +199,8 @@ type Collective struct {
 	// Expected counts the members whose traces had not stopped when the first
 	// entered it, and Entered those that have so far.
 	Expected, Entered int
+	// Latest is the last of those entries.
+	Latest int64
 	// Root is the root's part, once the root has entered a rooted one.
 	Root *Part
 	// Done is set by the last event that refers to the collective.

@@ -56,7 +56,7 @@ func (c *catalogue) intern(key Place, class format.Class) *place {
 		}
 		p = &place{
 			Place: key, bursts: map[*place]int32{},
-			opaque:   class == format.ClassIO || class == format.ClassSync && (strings.HasPrefix(key.Call, "MPI_Win") && !has("flush") || has("wait", "test", "lock")),
+			opaque:   class == format.ClassIO || class == format.ClassSync && (strings.HasPrefix(key.Call, "MPI_Win") && !has("flush", "fence") || has("wait", "test", "lock")),
 			buffered: has("_Bsend", "_Ibsend"), synchronous: has("_Ssend", "_Issend"),
 		}
 		p.inside = c.add(Activity{Inside: &p.Place})

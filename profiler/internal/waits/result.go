@@ -207,6 +207,9 @@ func notes(r *Result) []string {
 	notes := append([]string{}, r.Coverage.Notes()...)
 	if len(notes) > 0 {
 		notes = append(notes, "Waiting for what is in no trace counts as transfer.")
+		if len(r.Cut) > 0 {
+			notes = append(notes, "A call that never returned is not counted; `commlens status` says whom it waited for.")
+		}
 	} else if r.Untraced > 0 {
 		notes = append(notes, fmt.Sprintf("The partners of %s are outside this run or unknown; waiting for them counts as transfer.",
 			units.Plural(r.Untraced, "operation")))

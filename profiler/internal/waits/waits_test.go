@@ -95,6 +95,20 @@ func TestChainOfLateSenders(t *testing.T) {
 	near(t, "parallel", r.Efficiency.Parallel, 115.0/3/121)
 }
 
+func TestAFenceTransfersAndAFileCallDoesNot(t *testing.T) {
+	w := tt.NewWorld(2)
+	w[0].Call("MPI_Win_fence", 2, 0, 12*ms, tt.Barrier())
+	w[1].Call("MPI_Win_fence", 2, 10*ms, 12*ms, tt.Barrier())
+	w[0].Call("MPI_File_close", 3, 17*ms, 20*ms, tt.Barrier())
+	w[1].Call("MPI_File_close", 3, 12*ms, 20*ms, tt.Barrier())
+	w.Finalize(20 * ms)
+	r := analyse(t, w)
+	checkStates(t, r, "wait_at_collective 0<1 MPI_Win_fence 10", "wait_at_collective 1<0 MPI_File_close 5")
+	near(t, "transfer", r.Totals.Transfer, 0.004)
+	near(t, "unexplained", r.Totals.Unexplained, 0.006)
+	near(t, "ideal network", r.WhatIf.IdealNetwork, 0.018)
+}
+
 func TestLateReceiver(t *testing.T) {
 	w := tt.NewWorld(2)
 	w[0].Call("MPI_Send", 2, 10*ms, 52*ms, tt.Send(1, 0, 8))
