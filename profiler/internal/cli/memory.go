@@ -1,16 +1,42 @@
 package cli
 
 import (
+	"errors"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/internal/memory"
 	"commlens/profiler/internal/report"
 )
 
+// peCount is a flag that takes 1000000, 1,000,000 or 1e6.
+type peCount int
+
+var inThousands = regexp.MustCompile(`^\d{1,3}(,\d{3})+$`)
+
+func (n *peCount) String() string { return strconv.Itoa(int(*n)) }
+func (n *peCount) Type() string   { return "int" }
+
+func (n *peCount) Set(text string) error {
+	if inThousands.MatchString(text) {
+		text = strings.ReplaceAll(text, ",", "")
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || value != math.Trunc(value) || value < 1 || value > 1<<53 {
+		return errors.New("expected a whole number from 1, such as 65536 or 1e6")
+	}
+	*n = peCount(value)
+	return nil
+}
+
 func memoryCommand() *cobra.Command {
 	const usualRows, million = 10, 1_000_000
 	var flags source
-	var at memory.Size
+	at := memory.Size{PEs: million}
 	command := &cobra.Command{
 		Use:   "memory [RUN...]",
 		Short: "Show what fills the symmetric heap, what the runtime keeps, and how both grow",
@@ -21,14 +47,9 @@ library's own memory. Given runs at three or more sizes, fit their growth.
 		Example: `  commlens memory
   commlens memory run2 run4 run8 --at 65536`,
 		RunE: action(func(command *cobra.Command, arguments []string) error {
-			for _, flag := range []struct {
-				name  string
-				value int
-			}{{"at", at.PEs}, {"per-node", at.PerNode}} {
-				if changed := command.Flags().Changed(flag.name); changed && flag.value < 1 {
-					return usageError("--%s is %d, expected 1 or more", flag.name, flag.value)
-				} else if changed && len(arguments) < 2 {
-					return usageError("--%s needs runs at 3 or more numbers of PEs", flag.name)
+			for _, flag := range []string{"at", "per-node"} {
+				if command.Flags().Changed(flag) && len(arguments) < 2 {
+					return usageError("--%s needs runs at 3 or more numbers of PEs", flag)
 				}
 			}
 			if len(arguments) > 1 && command.Flags().Changed("ranks") {
@@ -61,7 +82,7 @@ library's own memory. Given runs at three or more sizes, fit their growth.
 	}
 	flags.addFlags(command)
 	flags.addRanksFlag(command)
-	command.Flags().IntVar(&at.PEs, "at", million, "project to `N` PEs")
-	command.Flags().IntVar(&at.PerNode, "per-node", 0, "with `N` PEs on each node (default as in the largest run)")
+	command.Flags().Var((*peCount)(&at.PEs), "at", "project to `N` PEs")
+	command.Flags().Var((*peCount)(&at.PerNode), "per-node", "with `N` PEs on each node (default as in the largest run)")
 	return command
 }

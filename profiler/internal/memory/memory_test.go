@@ -29,3 +29,25 @@ func TestTheFullestPEIsReportedByLine(t *testing.T) {
 	}
 	runtest.Equal(t, "sites", rows, [][4]uint64{{0x20, 4, 970, 0}, {0x10, 3, 30, 30}})
 }
+
+func TestCopiesOfALineThatTakeTurnsShareOnePeak(t *testing.T) {
+	world := runtest.NewWorld(1)
+	site := func(address uint64) int { return world[0].Call("shmem_malloc", format.ClassHeap, address, 1, 1, 0) }
+	kept, refused, first, second, free := site(0x10), site(0x10), site(0x20), site(0x20), site(0x30)
+	world[0].Symmetric = format.Heap{
+		PeakBytes: 1030, Allocations: 3, Frees: 2, StepCount: 6,
+		Failed: 1, Failures: []format.HeapFailure{{Site: refused, Bytes: 1 << 40, Count: 1}},
+		Sites: []format.HeapSite{{Site: kept, PeakBytes: 1000}, {Site: first, PeakBytes: 20}, {Site: second, PeakBytes: 30}},
+		Steps: []format.HeapStep{
+			{Site: kept, Bytes: 1000}, {Site: first, Bytes: 20}, {Site: free, Block: 2}, {Site: second, Bytes: 30}, {Site: free, Block: 4},
+			{Site: refused, Bytes: 1 << 40},
+		},
+	}
+	usage, err := Analyse(world.Save(t), symbol.NewResolver(symbol.Options{}), nil)
+	runtest.Check(t, err)
+	var peaks []uint64
+	for _, site := range usage.Symmetric.Sites {
+		peaks = append(peaks, site.PeakBytes)
+	}
+	runtest.Equal(t, "peaks", peaks, []uint64{1000, 30})
+}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/run"
@@ -128,7 +129,47 @@ func heapSites(r rank, heap *format.Heap) []HeapSite {
 		// The copies of an inlined line need not have peaked together, so this is a bound.
 		row.PeakBytes = min(row.PeakBytes+site.PeakBytes, heap.PeakBytes)
 	}
+	for place, peak := range peaksOfSteps(r, heap) {
+		if i, ok := sites.index[place]; ok {
+			sites.list[i].PeakBytes = peak
+		}
+	}
 	return sites.by(func(s HeapSite) uint64 { return s.PeakBytes })
+}
+
+// peaksOfSteps returns each line's exact peak, however many copies of it the
+// compiler made. It returns none unless the steps tell the pool's whole story.
+func peaksOfSteps(r rank, heap *format.Heap) map[Place]uint64 {
+	if uint64(len(heap.Steps)) != heap.StepCount || len(heap.BadFrees) > 0 {
+		return nil
+	}
+	// A step does not say whether it failed, unless all of its site's did.
+	failing := map[int]bool{}
+	for _, failure := range heap.Failures {
+		failing[failure.Site] = true
+	}
+	if slices.ContainsFunc(heap.Sites, func(s format.HeapSite) bool { return failing[s.Site] }) {
+		return nil
+	}
+	live, peaks := map[Place]uint64{}, map[Place]uint64{}
+	var frees uint64
+	for i, step := range heap.Steps {
+		if failing[step.Site] {
+			continue
+		}
+		if step.Block > 0 && step.Block <= uint64(i) {
+			old := heap.Steps[step.Block-1]
+			live[r.place(old.Site)] -= old.Bytes
+			frees++
+		}
+		place := r.place(step.Site)
+		live[place] += step.Bytes
+		peaks[place] = max(peaks[place], live[place])
+	}
+	if frees != heap.Frees { // one went unseen
+		return nil
+	}
+	return peaks
 }
 
 func (h *Heap) findings() (found []Finding) {
