@@ -154,11 +154,13 @@ func TestExportLAMMPS(t *testing.T) {
 }
 
 func TestExportEveryKindOfCall(t *testing.T) {
+	t.Parallel()
 	for program, ranks := range map[string]int{
 		"exported": 3, "point_to_point": 4, "requests": 4, "collectives": 4, "intercommunicators": 4,
 		"neighbourhoods": 4, "one_sided": 4, "files": 2, "exported_threads": 2,
 	} {
 		t.Run(program, func(t *testing.T) {
+			t.Parallel()
 			withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 				runForExport(t, mpi, ranks, compile(t, mpi, "programs/"+program+".c", "-pthread")).checkTraceFormats(t)
 			})
@@ -198,6 +200,7 @@ func parseSeconds(t *testing.T, text string) float64 {
 }
 
 func TestExportOpenSHMEM(t *testing.T) {
+	t.Parallel()
 	forEachSHMEM(t, func(t *testing.T, mpi *testbed.MPI) {
 		e := runForExport(t, mpi, 2, compile(t, mpi, "../examples/histogram.c"))
 		if e.puts.Messages == 0 || e.gets.Messages == 0 || e.profiles[0].Symmetric.PeakBytes == 0 {
@@ -208,6 +211,7 @@ func TestExportOpenSHMEM(t *testing.T) {
 }
 
 func TestExportKilledJob(t *testing.T) {
+	t.Parallel()
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		r := start(t, mpi, job{
 			Ranks: 3, Command: []string{compile(t, mpi, "programs/deadlocks.c"), "requests"},
@@ -235,6 +239,7 @@ func TestExportKilledJob(t *testing.T) {
 }
 
 func TestExportWithoutOTF2(t *testing.T) {
+	t.Parallel()
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		e := runForExport(t, mpi, 1, compile(t, mpi, "../examples/halo.c"), "1")
 		broken := t.TempDir()

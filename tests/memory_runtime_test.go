@@ -74,6 +74,7 @@ func initProgram(t *testing.T, mpi *testbed.MPI) string {
 }
 
 func TestTrackedBytesMatchTheAllocator(t *testing.T) {
+	t.Parallel()
 	body := func(t *testing.T, mpi *testbed.MPI) {
 		j := job{Ranks: 1, Command: []string{initProgram(t, mpi)}, Unprofiled: true}
 		var taken uint64
@@ -107,6 +108,7 @@ func TestTrackedBytesMatchTheAllocator(t *testing.T) {
 }
 
 func TestAnnotationsAndAllocators(t *testing.T) {
+	t.Parallel()
 	const source, ownBytes = "programs/memory_runtime.c", 64 << 20
 	verify := func(t *testing.T, mpi *testbed.MPI, preload string, flags ...string) {
 		program := compile(t, mpi, append([]string{source, "-D_GNU_SOURCE", "-pthread"}, flags...)...)
@@ -145,6 +147,7 @@ func TestAnnotationsAndAllocators(t *testing.T) {
 }
 
 func TestMallocIsLeftAloneByDefault(t *testing.T) {
+	t.Parallel()
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		program := compile(t, mpi, "programs/memory_binding.c", "-D_GNU_SOURCE", "-fPIE", "-pie")
 		for setting, want := range map[string]string{"COMMLENS_MEMORY=off": "/libc.so", "COMMLENS_MEMORY=Runtime": "/libcommlens.so"} {
@@ -157,6 +160,7 @@ func TestMallocIsLeftAloneByDefault(t *testing.T) {
 }
 
 func TestAllocationsAppearInTheTrace(t *testing.T) {
+	t.Parallel()
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		r := run(t, mpi, job{Ranks: 2, Command: []string{compile(t, mpi, "programs/memory_windows.c")}, Env: []string{trackRuntime, tracing}})
 		p := r.profiles(t)[0]

@@ -129,6 +129,7 @@ func heapJob(t *testing.T, shmem *testbed.MPI, ranks int, use string, pairs ...s
 }
 
 func TestHeapPeakLeakAndLifetime(t *testing.T) {
+	t.Parallel()
 	forEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) {
 		memory := memoryOf(t, run(t, shmem, heapJob(t, shmem, 2, "lifetimes")).runDir(t))
 		heap := memory.Symmetric
@@ -148,6 +149,7 @@ func TestHeapPeakLeakAndLifetime(t *testing.T) {
 }
 
 func TestTheSuggestedHeapFits(t *testing.T) {
+	t.Parallel()
 	forEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) {
 		const mib = 1 << 20
 		variable := "SHMEM_SYMMETRIC_HEAP_SIZE"
@@ -174,6 +176,7 @@ func TestTheSuggestedHeapFits(t *testing.T) {
 }
 
 func TestMisuseOfTheHeapIsFlagged(t *testing.T) {
+	t.Parallel()
 	forEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) {
 		r := run(t, shmem, heapJob(t, shmem, 3, "differ"))
 		memoryOf(t, r.runDir(t)).checkFinding(t, "asymmetric", []int{2}, "request 2", "999 bytes", "128 bytes")
@@ -186,6 +189,7 @@ func TestMisuseOfTheHeapIsFlagged(t *testing.T) {
 }
 
 func TestTrafficIsCreditedToItsArray(t *testing.T) {
+	t.Parallel()
 	forEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) {
 		memoryOf(t, run(t, shmem, heapJob(t, shmem, 2, "aim")).runDir(t)).checkTargets(t, heapSource, map[string][6]uint64{
 			"*field =":             {2 * 25, 2 * 25 * 40, 2, 2 * 12},
@@ -199,6 +203,7 @@ func TestTrafficIsCreditedToItsArray(t *testing.T) {
 }
 
 func TestAllocMemAndWindows(t *testing.T) {
+	t.Parallel()
 	const source = "programs/memory_windows.c"
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		memory := memoryOf(t, run(t, mpi, job{Ranks: 2, Command: []string{compile(t, mpi, source)}}).runDir(t))

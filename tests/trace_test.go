@@ -97,6 +97,7 @@ func checkTraces(t *testing.T, r *result) float64 {
 }
 
 func TestATraceAddsUpToItsProfile(t *testing.T) {
+	t.Parallel()
 	for name, ranks := range map[string]int{"point_to_point": 4, "requests": 4, "one_sided": 4, "callbacks": 2, "threads": 2} {
 		t.Run(name, func(t *testing.T) {
 			forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
@@ -118,6 +119,7 @@ func TestEmptyPollsShareARecord(t *testing.T) {
 }
 
 func TestATraceStopsAtItsLimit(t *testing.T) {
+	t.Parallel()
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		r := run(t, mpi, job{Ranks: 2, Command: []string{compile(t, mpi, "programs/traced.c"), "send"}, Env: []string{tracing, "COMMLENS_TRACE_LIMIT=20kB"}})
 		for _, p := range r.profiles(t) {
@@ -136,6 +138,7 @@ func TestATraceStopsAtItsLimit(t *testing.T) {
 }
 
 func TestATraceOutlivesSIGKILL(t *testing.T) {
+	t.Parallel()
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		r := launch(t, mpi, job{Ranks: 1, Command: []string{compile(t, mpi, "programs/traced.c"), "kill"}, Env: []string{tracing}})
 		got := addUpTrace(t, tracePath(r.runDir(t), &format.Profile{WorldSize: 1}))

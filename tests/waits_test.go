@@ -189,6 +189,7 @@ func TestWaitsMatchLAMMPS(t *testing.T) {
 }
 
 func TestWaitsMatchRandomPrograms(t *testing.T) {
+	t.Parallel()
 	for seed := range (*seeds + 1) / 2 {
 		source, ranks := filepath.Join(t.TempDir(), fmt.Sprintf("waits_%d.c", seed)), 3+int(seed%3)
 		check(t, os.WriteFile(source, []byte(generator.Program(100+seed, ranks, 150)), 0o644))
@@ -201,6 +202,7 @@ func TestWaitsMatchRandomPrograms(t *testing.T) {
 }
 
 func TestWaitsWithoutTrace(t *testing.T) {
+	t.Parallel()
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		r := run(t, mpi, job{Ranks: 2, Command: []string{compile(t, mpi, "programs/late_rank.c")}})
 		outcome := runCommand(t, testbed.Tool(), "waits", r.runDir(t), "--json")
@@ -212,6 +214,7 @@ func TestWaitsWithoutTrace(t *testing.T) {
 
 // These programs between them make every kind of request and collective.
 func TestWaitsMatchEveryKindOfCall(t *testing.T) {
+	t.Parallel()
 	for name, ranks := range map[string]int{"point_to_point": 4, "requests": 4, "collectives": 4, "intercommunicators": 4, "threads": 2} {
 		t.Run(name, func(t *testing.T) {
 			forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
