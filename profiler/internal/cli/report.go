@@ -122,7 +122,7 @@ func (p *pageFlags) write(command *cobra.Command, in input, r page.Report, searc
 		r.TraceError = "The page was made with --no-trace"
 	} else if err := addTrace(&r, in); err != nil && !errors.Is(err, trace.ErrNoTrace) {
 		r.TraceError = "The trace could not be analysed: " + err.Error()
-		say(command, "the page lacks what needs the trace: %v", err)
+		say(command, "the page lacks sections that need the trace: %v", err)
 	}
 	if !p.noSource {
 		r.Sources = &page.Sources{Search: search}

@@ -41,17 +41,18 @@ type limits struct {
 	columns  int // of a plot by rank or over time
 	cells    int // of the matrix by rank
 	excerpts int // of source code
+	text     int // characters in a name or message
 }
 
 func (l limits) halved() limits {
-	return limits{l.rows / 2, l.columns / 2, l.cells / 2, l.excerpts / 2}
+	return limits{l.rows / 2, l.columns / 2, l.cells / 2, l.excerpts / 2, max(l.text/2, 64)}
 }
 
 // Render returns the page of a report.
 func Render(r Report) ([]byte, error) {
 	// The usual limits fit unless nearly all are reached, or names are very long.
-	for l := (limits{rows: 1024, columns: 4096, cells: 1 << 16, excerpts: 512}); ; l = l.halved() {
-		tree, places, err := tidy(describe(r, l))
+	for l := (limits{rows: 1024, columns: 4096, cells: 1 << 16, excerpts: 512, text: 2048}); ; l = l.halved() {
+		tree, places, err := tidy(describe(r, l), l.text)
 		if err != nil {
 			return nil, err
 		}

@@ -21,7 +21,7 @@ type mentions map[sourceLine]int
 // tidy returns a value as a tree of JSON, in which every text is printable and of
 // bounded length, and fractions have seven digits. It also finds the source lines.
 // Working on the tree means that no field of any analysis can be overlooked.
-func tidy(value any) (map[string]any, mentions, error) {
+func tidy(value any, longestText int) (map[string]any, mentions, error) {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return nil, nil, err
@@ -33,12 +33,12 @@ func tidy(value any) (map[string]any, mentions, error) {
 		return nil, nil, err
 	}
 	found := mentions{}
-	found.walk(tree, 0)
+	found.walk(tree, 0, longestText)
 	return tree, found, nil
 }
 
-func (m mentions) walk(value any, row int) any {
-	const longestText, mostCallers = 2000, 16
+func (m mentions) walk(value any, row, longestText int) any {
+	mostCallers := longestText / 128
 	switch v := value.(type) {
 	case string:
 		return printable(v, longestText)
@@ -48,16 +48,16 @@ func (m mentions) walk(value any, row int) any {
 		}
 	case []any:
 		for i := range v {
-			v[i] = m.walk(v[i], row+i)
+			v[i] = m.walk(v[i], row+i, longestText)
 		}
 	case map[string]any:
 		m.note(v, row)
 		for key, field := range v {
 			if callers, ok := field.([]any); ok && key == "callers" {
 				// They are only listed, so they need no source.
-				v[key] = mentions{}.walk(callers[:min(len(callers), mostCallers)], 0)
+				v[key] = mentions{}.walk(callers[:min(len(callers), mostCallers)], 0, longestText)
 			} else {
-				v[key] = m.walk(field, row)
+				v[key] = m.walk(field, row, longestText)
 			}
 		}
 	}

@@ -10,10 +10,9 @@ import (
 )
 
 // Timeline is what the traced threads did: call by call if that fits a page, and
-// else in bins. Moments are nanoseconds from Origin.
+// else in bins. Moments are nanoseconds on the traces' common clock.
 type Timeline struct {
-	// Origin is the first end of an init, on the clock of `commlens export`.
-	Origin int64   `json:"origin_ns"`
+	Begin  int64   `json:"begin_ns"` // the first end of an init
 	Length int64   `json:"length_ns"`
 	Calls  uint64  `json:"calls"`
 	Bins   int     `json:"bins"` // in each lane; 0 if they have calls
@@ -88,10 +87,10 @@ func NewTimeline(traces *trace.Traces, symbols *symbol.Resolver, selection run.S
 func newTimeline(traces *trace.Traces, symbols *symbol.Resolver, selection run.Selection, limits timelineLimits) (*Timeline, error) {
 	b := &timelineBuilder{limits: limits, traces: traces, symbols: symbols, lanesOf: make([][]*lane, len(traces.Ranks)), places: map[place]int{}}
 	var ranks []*trace.Rank
-	b.Origin = math.MaxInt64
+	b.Begin = math.MaxInt64
 	for _, rank := range traces.Present() {
-		if b.Origin = min(b.Origin, rank.Begin()); selection.Has(rank.Header.Rank) {
-			ranks = append(ranks, rank)
+		if selection.Has(rank.Header.Rank) {
+			ranks, b.Begin = append(ranks, rank), min(b.Begin, rank.Begin())
 		}
 	}
 	if len(ranks) == 0 {
@@ -109,7 +108,7 @@ func (b *timelineBuilder) layOut(ranks []*trace.Rank) {
 	threads := 0
 	for _, rank := range ranks {
 		threads += max(rank.Threads, 1)
-		b.Length = max(b.Length, rank.Finish()-b.Origin, 1)
+		b.Length = max(b.Length, rank.Finish()-b.Begin, 1)
 		b.Calls += rank.Calls
 	}
 	b.binned = threads > b.limits.lanes
@@ -121,7 +120,7 @@ func (b *timelineBuilder) layOut(ranks []*trace.Rank) {
 				b.Lanes = append(b.Lanes, &lane{First: number, Thread: thread, Begin: math.MaxInt64, number: len(b.Lanes)})
 			}
 			l := b.Lanes[len(b.Lanes)-1]
-			l.Last, l.Begin, l.Finish = number, min(l.Begin, rank.Begin()-b.Origin), max(l.Finish, rank.Finish()-b.Origin)
+			l.Last, l.Begin, l.Finish = number, min(l.Begin, rank.Begin()), max(l.Finish, rank.Finish())
 			l.threads++
 			b.lanesOf[number] = append(b.lanesOf[number], l)
 		}
@@ -132,7 +131,7 @@ func (b *timelineBuilder) layOut(ranks []*trace.Rank) {
 	}
 	for _, rank := range ranks {
 		for _, l := range b.lanesOf[rank.Header.Rank] {
-			b.spread(l, computing, rank.Begin()-b.Origin, rank.Finish()-b.Origin, 1)
+			b.spread(l, computing, rank.Begin(), rank.Finish(), 1)
 		}
 	}
 }
@@ -140,6 +139,7 @@ func (b *timelineBuilder) layOut(ranks []*trace.Rank) {
 // spread adds a fraction of the time between two moments to the bins that it falls in.
 func (b *timelineBuilder) spread(l *lane, activity int, from, to int64, fraction float64) {
 	width := float64(b.Length) / float64(b.Bins)
+	from, to = from-b.Begin, to-b.Begin
 	for bin := int(float64(max(from, 0)) / width); bin < b.Bins && float64(bin)*width < float64(to); bin++ {
 		l.ns[bin*activities+activity] += fraction * (min(float64(to), float64(bin+1)*width) - max(float64(from), float64(bin)*width))
 	}
@@ -161,7 +161,7 @@ func (b *timelineBuilder) visit(e trace.Event) error {
 	if !known {
 		activity = managing
 	}
-	enter, exit, fraction := e.Enter-b.Origin, e.Exit-b.Origin, 1.0
+	enter, exit, fraction := e.Enter, e.Exit, 1.0
 	if e.Polls > 0 {
 		fraction = min(float64(e.PollNs)/float64(max(exit-enter, 1)), 1)
 	}
@@ -191,12 +191,12 @@ func (b *timelineBuilder) addCall(l *lane, call *trace.Call, activity int) {
 		}
 		if m := part.Message; m != nil && m.Send != nil && part.Does() == format.PartReceive && part.Ends() {
 			if sender := b.laneOf(m.Send.Call); sender != nil {
-				b.addMessage(int64(sender.number), m.Send.Call.Enter-b.Origin, int64(l.number), call.Exit-b.Origin)
+				b.addMessage(int64(sender.number), m.Send.Call.Enter, int64(l.number), call.Exit)
 			}
 		}
 	}
-	l.Calls = append(l.Calls, call.Enter-b.Origin-l.entered, call.Exit-call.Enter, int64(b.places[at]), int64(bytes), int64(pollNs))
-	l.entered = call.Enter - b.Origin
+	l.Calls = append(l.Calls, call.Enter-l.entered, call.Exit-call.Enter, int64(b.places[at]), int64(bytes), int64(pollNs))
+	l.entered = call.Enter
 }
 
 func (b *timelineBuilder) tooManyMessages() bool { return len(b.Messages) > 4*b.limits.messages }

@@ -53,7 +53,7 @@ export const timeTicks = (low, high, most) => {
 };
 
 /** @type {Ticks} */
-export const countTicks = (low, high, most) => multiples(low, high, Math.max(roundStep((high - low) / most), 1)).map((n) => [n, roughly(n)]);
+export const countTicks = (low, high, most) => multiples(low, high, Math.max(roundStep((high - low) / most), 1)).map((n) => [n, high < 1e6 ? count(n) : roughly(n)]);
 
 /** @type {Ticks} */
 export const byteTicks = (low, high, most) => multiples(low, high, 2 ** Math.max(Math.ceil(Math.log2((high - low) / most)), 0)).map((n) => [n, bytes(n)]);

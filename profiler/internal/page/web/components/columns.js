@@ -41,7 +41,9 @@ export function columns(options) {
           const left = Math.round(start + gap);
           const across = Math.round(start + width - gap) - left;
           if (line) {
-            pen.fillRect(left, Math.round(y.pixel(value)) - 1, Math.max(across, 3), 2);
+            const [level, previous] = [value, values[first + i - 1] || value].map((v) => Math.round(y.pixel(v)));
+            pen.fillRect(left, level - 1, Math.max(across, 2), 2);
+            pen.fillRect(left, level, 1.5, previous - level);
             continue;
           }
           const [lower, upper] = [y.pixel(bases[i]), y.pixel((bases[i] += value))].map(Math.round);

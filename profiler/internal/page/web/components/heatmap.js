@@ -56,7 +56,7 @@ export function heatmap(options) {
     const bar = el("span", { class: "ramp" });
     bar.style.background = `linear-gradient(to right, ${ramp(8)})`;
     const remark = `${name}${block > 1 ? ` per ${block} × ${block} block` : ""}${logarithmic ? ", logarithmic" : ""}`;
-    key.replaceChildren(el("span", {}, format(logarithmic ? least : 0)), bar, el("span", {}, format(most)), el("span", { class: "muted" }, remark));
+    key.replaceChildren(el("span", {}, format(logarithmic ? least : 0)), bar, el("span", {}, format(most)), el("span", { class: "remark" }, remark));
     return (/** @type {number} */ value) => (logarithmic ? Math.log(Math.max(value / least, 1)) / Math.log(most / least) : ratio(value, most));
   }
 

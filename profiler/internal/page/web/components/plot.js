@@ -113,12 +113,12 @@ function drawAxes(pen, x, y, grid) {
   pen.textAlign = "right";
   for (const [at, label] of y.axis.ticks(y.low, y.high, Math.max((bottom - top) / (grid ? 28 : 15), 2))) {
     rule(x.from - 4, y.pixel(at), grid ? width + 4 : 4, 1);
-    pen.fillText(label, x.from - 8, y.pixel(at), x.from - 26);
+    pen.fillText(label, x.from - 9, y.pixel(at), x.from - 26);
   }
 
   pen.textAlign = "center";
   const widest = greatest(x.axis.ticks(x.low, x.high, width / 60).map(([, label]) => pen.measureText(label).width));
-  for (const [at, label] of x.axis.ticks(x.low, x.high, Math.max(width / (widest + 18), 1))) {
+  for (const [at, label] of x.axis.ticks(x.low, x.high, Math.max(width / (widest + 30), 1))) {
     const half = pen.measureText(label).width / 2;
     rule(x.pixel(at), bottom, 1, 5);
     pen.fillText(label, Math.min(x.pixel(at), x.to + 16 - half), bottom + 14);
@@ -126,7 +126,7 @@ function drawAxes(pen, x, y, grid) {
 
   pen.fillText(x.axis.title, x.from + width / 2, bottom + 32);
   pen.save();
-  pen.translate(8, (top + bottom) / 2);
+  pen.translate(10, (top + bottom) / 2);
   pen.rotate(-Math.PI / 2);
   pen.fillText(y.axis.title, 0, 0);
   pen.restore();

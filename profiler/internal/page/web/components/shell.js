@@ -1,7 +1,20 @@
-import { el } from "./dom.js";
+import { el, vacancy } from "./dom.js";
 import { themeSwitch } from "./theme.js";
 
-/** @typedef {{id: string, title: string, content: import("./dom.js").Child[]}} Section */
+/** @typedef {{id: string, title: string, view: () => import("./dom.js").Child[]}} Section */
+
+/**
+ * A fault in one view leaves the others to be read.
+ * @param {Section} section
+ */
+function contentOf(section) {
+  try {
+    return section.view();
+  } catch (error) {
+    reportError(error);
+    return [vacancy(`This section could not be drawn: ${error}`)];
+  }
+}
 
 /**
  * Fills the document with a header, sections, and links to them.
@@ -10,7 +23,7 @@ import { themeSwitch } from "./theme.js";
  * @param {Section[]} sections
  */
 export function showPage(title, header, sections) {
-  const cards = sections.map((s) => el("section", { id: s.id, "aria-label": s.title }, el("h2", {}, s.title), ...s.content));
+  const cards = sections.map((s) => el("section", { id: s.id, "aria-label": s.title }, el("h2", {}, s.title), ...contentOf(s)));
   const links = sections.map((s, i) => {
     const vacant = cards[i].querySelector(":scope > .vacancy:nth-child(2):last-child");
     return el("a", { href: `#${s.id}`, ...(vacant && { class: "vacant", title: "No data in this run" }) }, s.title);

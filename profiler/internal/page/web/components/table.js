@@ -22,6 +22,7 @@ import { count, percent } from "./units.js";
  * @property {(Column<Row> | false)[]} columns One of numbers that are all 0 is left out.
  * @property {string} [sorted] The title of the column that the rows descend by.
  * @property {(row: Row) => Node} [detail] What a row opens.
+ * @property {boolean} [searchable] It has a search box even if all its rows are shown.
  * @property {number} [shown] How many rows to begin with.
  */
 
@@ -48,7 +49,8 @@ export function table(options) {
   const { noun, list, detail } = options;
   const columns = options.columns.filter((c) => c !== false).filter((c, i) => i === 0 || !c.format || list.rows.some(c.value));
   const few = options.shown ?? 10;
-  let [rows, shown] = [[...list.rows], few];
+  const rows = [...list.rows];
+  let shown = few;
   const body = el("tbody");
   const search = el("input", { type: "search", placeholder: `Search ${noun}`, "aria-label": `Search ${noun}` });
   const status = el("span", { class: "small", role: "status" });
@@ -83,7 +85,7 @@ export function table(options) {
       const descending = cell.ariaSort ? cell.ariaSort === "ascending" : Boolean(column.format);
       for (const other of headings) other.ariaSort = null;
       cell.ariaSort = descending ? "descending" : "ascending";
-      rows = rows.sort((a, b) => {
+      rows.sort((a, b) => {
         const [x, y] = (descending ? [b, a] : [a, b]).map(column.value);
         return column.format ? Number(x) - Number(y) : collator.compare(String(x), String(y));
       });
@@ -94,8 +96,8 @@ export function table(options) {
 
   search.addEventListener("input", () => fill(few));
   fill(few);
-  const element = el("table", { "aria-label": noun }, el("thead", {}, el("tr", {}, ...headings)), body);
-  return stack(el("div", { class: "scroll" }, element), list.total > few && el("div", { class: "controls" }, search, more, fewer, status));
+  const element = el("table", { "aria-label": noun }, el("thead", {}, el("tr", {}, detail && el("td"), ...headings)), body);
+  return stack(el("div", { class: "scroll" }, element), (list.total > few || options.searchable) && el("div", { class: "controls" }, search, more, fewer, status));
 }
 
 /**
@@ -111,14 +113,14 @@ function tableRow(row, columns, detail) {
   });
   const line = el("tr", {}, ...cells);
   if (!detail) return line;
-  const opener = el("button", { type: "button", "aria-expanded": "false" }, ...cells[0].childNodes);
-  cells[0].append(opener);
+  const opener = el("button", { type: "button", "aria-expanded": "false", "aria-label": `Details of ${cells[0].textContent}` });
+  line.prepend(el("td", { class: "opener" }, opener));
   line.classList.add("opens");
   line.addEventListener("click", (event) => {
     if (event.detail > 0 && getSelection()?.toString()) return; // a drag that selected text
     const open = opener.ariaExpanded !== "true";
     opener.ariaExpanded = String(open);
-    if (open) line.after(el("tr", {}, el("td", { class: "detail", colspan: String(cells.length) }, detail(row))));
+    if (open) line.after(el("tr", {}, el("td", { class: "detail", colspan: String(cells.length + 1) }, detail(row))));
     else line.nextElementSibling?.remove();
   });
   return line;

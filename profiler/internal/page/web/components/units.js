@@ -28,7 +28,7 @@ const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSig
 export const count = (n) => grouped.format(n);
 
 /** @param {number} n */
-export const roughly = (n) => (n < 1e4 ? count(n) : compact.format(n));
+export const roughly = (n) => compact.format(n);
 
 /**
  * @param {number} n

@@ -45,7 +45,7 @@ function callTable(options) {
   const communicating = rows.filter(activityOf);
   const [everything, holder] = [el("input", { type: "checkbox" }), el("div")];
   const fill = () => holder.replaceChildren(table({
-    ...options, sorted: "Time", kept: "longest",
+    ...options, sorted: "Time", kept: "longest", searchable: true,
     list: everything.checked ? options.list : { rows: communicating, total: all > rows.length ? all : communicating.length },
   }));
   everything.checked = communicating.length === 0;

@@ -1,4 +1,4 @@
-import { heading, intro } from "../components/dom.js";
+import { beside, heading, intro, stack } from "../components/dom.js";
 import { breakdown } from "../components/legend.js";
 import { shareColumn, table } from "../components/table.js";
 import { ratio, seconds } from "../components/units.js";
@@ -23,13 +23,13 @@ export function criticalPath() {
       ],
     }),
     heading("By rank"),
-    table({
+    beside(table({
       noun: "ranks", list: path.ranks, kept: "longest", sorted: "Time on the path", shown: 4,
       columns: [
         { title: "Rank", value: (r) => String(r.rank) },
         { title: "Time on the path", value: (r) => r.time_s, format: seconds },
         shareColumn("Share", (r) => ratio(r.time_s, elapsed), () => "slate"),
       ],
-    }),
+    }), stack()),
   ];
 }

@@ -41,7 +41,7 @@ interface Memory {
 
 interface Lane { first: number; last: number; thread: number; begin_ns: number; finish_ns: number; calls?: number[]; shares?: number[] }
 interface Timeline {
-  origin_ns: number; length_ns: number; calls: number; bins: number; lanes: Lane[];
+  begin_ns: number; length_ns: number; calls: number; bins: number; lanes: Lane[];
   places?: (Place & { activity: number })[]; messages?: number[];
 }
 
@@ -80,7 +80,7 @@ interface RunData {
   };
   totals: { elapsed_s: number; wall_s: number; comm_s: number; max_init_s: number; max_finalize_s: number; cost_s: number };
   efficiency: Efficiency;
-  findings: List<{ kind: string; message: string; at_stake_s: number }>;
+  findings: List<CodeLocation & { kind: string; message: string; at_stake_s: number }>;
   notes: List<string>;
   in_flight: List<Place & { rank: number; partner: string; since_s: number }>;
   time_by_rank: ByRank;

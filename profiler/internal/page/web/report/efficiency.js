@@ -23,14 +23,14 @@ export function efficiency() {
   const e = run.efficiency;
   const traced = run.selected_ranks || run.selected_region ? undefined : run.waits?.efficiency;
   const factors = traced ? [
-    node("Serialisation", traced.serialisation, "Lost to ranks waiting in turn"),
-    node("Transfer", traced.transfer, "Lost to moving the data"),
+    node("Serialisation", traced.serialisation, "Falls when ranks wait in turn"),
+    node("Transfer", traced.transfer, "Falls when moving data takes long"),
   ] : [];
   const differs = traced && Math.abs(traced.communication - e.communication) > 0.005;
   return [
-    el("ul", { class: "tree" }, node("Parallel", e.parallel, "The ranks' time that is computation",
-      node("Load balance", e.load_balance, "Mean computation over the greatest"),
-      node("Communication", e.communication, "The busiest rank's computing share", ...factors))),
+    el("ul", { class: "tree" }, node("Parallel", e.parallel, "The share of time spent computing",
+      node("Load balance", e.load_balance, "Falls when some ranks work more"),
+      node("Communication", e.communication, "Falls when even the busiest waits", ...factors))),
     footnote("Each figure is the product of those that branch from it, and 100% is ideal. ",
       differs && `The last two come from the trace, by which communication efficiency is ${percent(traced.communication)}. `,
       ...(run.waits || run.trace_error ? [] : ["With ", code("COMMLENS_TRACE=1"), ", communication divides into serialisation and transfer."])),

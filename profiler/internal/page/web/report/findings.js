@@ -1,6 +1,6 @@
 import { code, el, footnote, heading } from "../components/dom.js";
 import { table } from "../components/table.js";
-import { count, percent, ratio, seconds } from "../components/units.js";
+import { count, seconds } from "../components/units.js";
 import { source, whereColumn } from "./places.js";
 import { run } from "./run.js";
 
@@ -8,12 +8,15 @@ import { run } from "./run.js";
  * @param {string} label
  * @param {string} message Its commands are between backquotes.
  * @param {number} atStake
+ * @param {CodeLocation} [at]
  */
-function item(label, message, atStake = 0) {
+function item(label, message, atStake = 0, at) {
   const stake = atStake > 0 && el("div", { class: "stake" },
-    el("b", {}, `up to ${seconds(atStake)}`), footnote(`${percent(ratio(atStake, run.totals.elapsed_s))} of the run`));
+    footnote("saves at most"), el("b", {}, seconds(atStake)));
   const text = message.split(/`([^`]+)`/).map((part, i) => (i % 2 ? code(part) : part));
-  return el("li", { class: label === "note" ? "note" : "" }, el("div", {}, el("b", { class: "kind" }, label.replaceAll("_", " ")), el("p", {}, ...text)), stake);
+  const kind = el("b", { class: "kind" }, label.replaceAll("_", " ").replace(/\bio\b/, "I/O"));
+  const lines = at?.file && el("details", {}, el("summary", {}, "Source"), source(at));
+  return el("li", { class: label === "note" ? "note" : "" }, el("div", { class: "told" }, kind, el("p", {}, ...text), lines), stake);
 }
 
 export function findings() {
@@ -21,7 +24,7 @@ export function findings() {
   const hidden = lists.reduce((sum, list) => sum + list.total - list.rows.length, 0);
   const told = new Set(run.findings.rows.map((f) => f.message));
   const items = [
-    ...run.findings.rows.map((f) => item(f.kind, f.message, f.at_stake_s)),
+    ...run.findings.rows.map((f) => item(f.kind, f.message, f.at_stake_s, f)),
     ...run.memory.findings.rows.filter((message) => !told.has(message) && !run.notes.rows.includes(message)).map((message) => item("memory", message)),
   ];
   return [

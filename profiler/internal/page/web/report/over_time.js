@@ -1,6 +1,6 @@
 import { byteTicks, ticksIn, timeTicks, upTo } from "../components/axes.js";
 import { columns } from "../components/columns.js";
-import { beside, intro, vacancy } from "../components/dom.js";
+import { intro, vacancy } from "../components/dom.js";
 import { bytes, greatest, percent, seconds } from "../components/units.js";
 import { needsWholeRun, run } from "./run.js";
 
@@ -21,22 +21,21 @@ export function overTime() {
   if (run.selected_region) return [needsWholeRun()];
   const active = run.intervals.map((i) => i.wall_s > 0);
   const intervals = run.intervals.slice(active.indexOf(true), active.lastIndexOf(true) + 1);
-  if (intervals.length === 0) return [vacancy("No time passed between init and finalize.")];
-  const common = { ...overIntervals(intervals), height: 200 };
+  if (intervals.length === 0) return [vacancy("Nothing was recorded between init and finalize.")];
+  const common = { ...overIntervals(intervals), height: 160 };
   const shares = intervals.map((i) => Math.min(i.comm_s / i.wall_s, 1));
   const rates = intervals.map((i) => i.bytes_sent / common.x.step);
   return [
     intro(`All ranks together, from the end of init, in intervals of ${seconds(common.x.step)}.`),
-    beside(
-      columns({
-        ...common, label: "The share of communication over time", format: percent,
-        y: { title: "Share of the time", min: 0, max: 1, ticks: ticksIn(0.01, "%") },
-        series: [{ name: "Communicating", colour: "blue", values: shares }, { name: "Computing", colour: "neutral", values: shares.map((share) => 1 - share) }],
-      }),
-      columns({
-        ...common, label: "Bytes sent over time", format: (rate) => `${bytes(rate)}/s`,
-        y: upTo("Bytes per second", Math.max(greatest(rates), 1), byteTicks),
-        series: [{ name: "Sent", colour: "green", values: rates }],
-      })),
+    columns({
+      ...common, label: "The share of communication over time", format: percent,
+      y: { title: "Share of the time", min: 0, max: 1, ticks: ticksIn(0.01, "%") },
+      series: [{ name: "Communicating", colour: "blue", values: shares }, { name: "Computing", colour: "neutral", values: shares.map((share) => 1 - share) }],
+    }),
+    columns({
+      ...common, label: "Bytes sent over time", format: (rate) => `${bytes(rate)}/s`,
+      y: upTo("Bytes per second", Math.max(greatest(rates), 1), byteTicks),
+      series: [{ name: "Sent", colour: "green", values: rates }],
+    }),
   ];
 }

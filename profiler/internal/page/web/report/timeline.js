@@ -65,25 +65,26 @@ function callByCall({ lanes, places = [] }) {
  * @param {Timeline} data
  * @returns {Content}
  */
-function inBins({ lanes, bins, length_ns }) {
-  const [width, kinds] = [length_ns / 1e9 / bins, activities.length];
+function inBins({ lanes, bins, begin_ns, length_ns }) {
+  const [begin, width, kinds] = [begin_ns / 1e9, length_ns / 1e9 / bins, activities.length];
   const shares = lanes.map((lane) => lane.shares ?? []);
   return {
     least: 16 * width,
     has: (activity) => shares.some((lane) => lane.some((share, i) => share > 0 && i % kinds === activity)),
     visit(lane, cover) {
       for (let bin = 0; bin < bins; bin++) {
+        const from = begin + bin * width;
         let whole = 0;
         for (let kind = 0; kind < kinds; kind++) {
           const share = shares[lane][bin * kinds + kind] / 100;
           whole += share;
-          if (share && kind) cover(kind, bin * width, (bin + 1) * width, share);
+          if (share && kind) cover(kind, from, from + width, share);
         }
-        cover(0, bin * width, (bin + 1) * width, whole > 0.97 ? 1 : whole); // each share was rounded
+        cover(0, from, from + width, whole > 0.97 ? 1 : whole); // each share was rounded
       }
     },
     describe: (lane, at) => activities.map((activity, kind) => {
-      const share = shares[lane][Math.floor(at / width) * kinds + kind];
+      const share = shares[lane][Math.floor((at - begin) / width) * kinds + kind];
       return share > 0 && swatch({ ...activity, name: `${activity.name}: ${share}%` });
     }),
   };
@@ -101,7 +102,10 @@ function drawMessages(pen, x, y, messages) {
   for (let i = 0; i < messages.length; i += 4) {
     if (messages[i + 1] / 1e9 < x.high && messages[i + 3] / 1e9 > x.low && visible.push(i) > mostMessages) return;
   }
-  pen.strokeStyle = pen.fillStyle = themed("text");
+  // Each line has a rim, so that it shows on light and on dark calls.
+  pen.fillStyle = pen.strokeStyle = themed("text");
+  pen.shadowColor = themed("surface");
+  pen.shadowBlur = 2;
   for (const i of visible) {
     const [from, to] = [i, i + 2].map((end) => /** @type {[number, number]} */ ([x.pixel(messages[end + 1] / 1e9), y.pixel(messages[end] + 0.5)]));
     pen.beginPath();
@@ -128,8 +132,8 @@ export function timeline() {
       : "Every communication call. Where several share a pixel, its height is divided by their time."),
     plot({
       label: "What each rank did over time", height: clamp(48 + 40 * lanes.length, 130, 560), downward: true,
-      legend: legend(messages ? [...keys, { name: "Message, to the dot (when few are in view)", colour: "text", line: true }] : keys),
-      x: { title: "Time since the end of init", min: 0, max: data.length_ns / 1e9, least: content.least, ticks: timeTicks },
+      legend: legend(messages ? [...keys, { name: "Message (zoom in)", colour: "text", line: true }] : keys),
+      x: { title: "Time since the job started", min: data.begin_ns / 1e9, max: (data.begin_ns + data.length_ns) / 1e9, least: content.least, ticks: timeTicks },
       y: {
         title: threaded ? "Rank.thread" : "Rank", min: 0, max: lanes.length, step: 1, least: lanes.length > 32 ? 32 : undefined,
         ticks: slotTicks((i) => (threaded ? `${lanes[i].first}.${lanes[i].thread}` : String(lanes[i].first))),
@@ -137,7 +141,7 @@ export function timeline() {
       draw(pen, x, y) {
         paintLanes(pen, x, y, activities.map((activity) => activity.colour), content.visit);
         drawMessages(pen, x, y, messages ?? []);
-        const [from, to] = [x.low, x.high].map((at) => (data.origin_ns / 1e9 + at).toFixed(6));
+        const [from, to] = [x.low, x.high].map((at) => at.toFixed(6));
         command.textContent = `commlens export RUN --format perfetto --from ${from} --to ${to} -o view.pftrace`;
       },
       describe(at, row, [x]) {

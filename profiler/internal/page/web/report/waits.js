@@ -72,6 +72,7 @@ export function waits() {
     run.findings.rows.some((f) => f.kind === "oversubscribed") && caution("Ranks shared cores, so transfer and the gain from a faster network are overstated."),
     whatIf(data),
     breakdown(parts.map((part) => ({ ...part, value: data.totals[part.key] }))),
+    heading("By rank"),
     rankColumns(data.by_rank, parts, { title: "Time", ticks: timeTicks, format: seconds }),
     ...(data.sites.total > 0 ? causes(data) : [intro("No rank waited for another in a message or a collective.")]),
   ];
