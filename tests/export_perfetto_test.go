@@ -106,7 +106,7 @@ func (e *exportable) readPerfetto(t *testing.T, flags ...string) perfettoContent
 		`select name || ' ' || value from stats where severity != 'info' and value > 0
 		 union all select 'never ends: ' || name from slice where dur < 0
 		 union all select 'points backwards' from flow join slice a on a.id = slice_out join slice b on b.id = slice_in where b.ts < a.ts`,
-		count("category not in ('region', 'message', 'note') and "+unfinished+" is null"), count("category = 'region'"), count(unfinished),
+		count("category not in ('region', 'message', 'note', 'phase') and "+unfinished+" is null"), count("category = 'region'"), count(unfinished),
 		`select a.r || ' ' || b.r || ' ' || count(*) || ' ' || sum(extract_arg(a.arg_set_id, 'debug.bytes'))
 		 from flow join `+ranked+` a on a.id = slice_out join `+ranked+` b on b.id = slice_in group by a.r, b.r`,
 		`select (pid - 1000000) || ' ' || count(*) from thread_track join thread using (utid) join process using (upid) group by pid order by pid`,

@@ -96,6 +96,7 @@ test)
   ;;
 bench)
   require taskset util-linux
+  want python3-sklearn
   has_own_mpi || want eztrace
   ;;
 *) say "unknown goal '$goal'"; exit 2 ;;

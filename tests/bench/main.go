@@ -93,7 +93,8 @@ func benchmark(o options) error {
 	}
 	defer os.RemoveAll(b.dir)
 	chosen := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !only.MatchString(r.title) || b.mpiFor(r) == nil })
-	if err := b.analysis(only); err != nil || len(chosen) == 0 && only.MatchString(analysisTitle) {
+	offline := only.MatchString(analysisTitle) || only.MatchString(phasesTitle)
+	if err := errors.Join(b.analysis(only), b.phases(only)); err != nil || len(chosen) == 0 && offline {
 		return err
 	}
 	if len(chosen) == 0 {

@@ -51,6 +51,7 @@ func exportCommand() *cobra.Command {
 	flags.StringVar(&to, "to", "", "end at this `time`")
 	flags.StringVar(&options.Table, "table", "", "csv: write only this `table`, as a file: "+strings.Join(export.Tables, ", "))
 	flags.Float64Var(&options.Flops, "flops", 1e9, "simgrid: a second of computation is `N` operations")
+	flags.BoolVar(&options.NoPhases, "no-phases", false, "perfetto: leave out the computation phases, which take memory to find")
 	var reading cobra.Command
 	shared.addFlags(&reading)
 	for _, name := range []string{"skip", "depth", "search"} {
@@ -100,6 +101,8 @@ func checkExport(command *cobra.Command, options *export.Options, path string) e
 		options.Table = cmp.Or(options.Table, "sites")
 	}
 	switch {
+	case options.Format == "":
+		return usageError("--format is missing, expected one of %s", strings.Join(export.Formats, ", "))
 	case !slices.Contains(export.Formats, options.Format):
 		return usageError("--format is %q, expected one of %s", options.Format, strings.Join(export.Formats, ", "))
 	case path == "":
@@ -110,6 +113,8 @@ func checkExport(command *cobra.Command, options *export.Options, path string) e
 		return usageError("--table is %q, expected one of %s", options.Table, strings.Join(export.Tables, ", "))
 	case command.Flags().Changed("flops") && options.Format != "simgrid":
 		return usageError("--flops goes with --format simgrid")
+	case options.NoPhases && options.Format != "perfetto":
+		return usageError("--no-phases goes with --format perfetto")
 	case !(options.Flops > 0) || math.IsInf(options.Flops, 0):
 		return usageError("--flops is %g, expected a positive number", options.Flops)
 	case path == "-" && options.IsFolder():
@@ -129,6 +134,16 @@ func isTerminal(out io.Writer) bool {
 	return err == nil
 }
 
+// parseTime reads seconds, or a time with its unit, that is not negative.
+func parseTime(text string) (time.Duration, bool) {
+	text = strings.ReplaceAll(text, " ", "")
+	if number, err := strconv.ParseFloat(text, 64); err == nil {
+		text = fmt.Sprintf("%.9fs", number)
+	}
+	length, err := time.ParseDuration(text)
+	return length, err == nil && length >= 0
+}
+
 func parseWindow(command *cobra.Command, from, to string) (export.Window, error) {
 	window := export.WholeRun
 	for _, edge := range []struct {
@@ -138,12 +153,8 @@ func parseWindow(command *cobra.Command, from, to string) (export.Window, error)
 		if !command.Flags().Changed(edge.flag) {
 			continue
 		}
-		text := strings.ReplaceAll(edge.text, " ", "")
-		if number, err := strconv.ParseFloat(text, 64); err == nil {
-			text = fmt.Sprintf("%.9fs", number)
-		}
-		moment, err := time.ParseDuration(text)
-		if err != nil || moment < 0 {
+		moment, ok := parseTime(edge.text)
+		if !ok {
 			return window, usageError("--%s is %q, expected a time since the job started, such as 1.5, 200ms or 2m", edge.flag, edge.text)
 		}
 		*edge.moment = int64(moment)

@@ -11,10 +11,10 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"unicode"
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/spreadsheet"
 	"commlens/profiler/internal/symbol"
 )
 
@@ -67,9 +67,9 @@ func (t *table) row(values ...any) {
 		switch v := value.(type) {
 		case nil:
 		case string:
-			cell = spreadsheetText(v)
+			cell = spreadsheet.Text(v)
 		case format.Class:
-			cell = spreadsheetText(string(v))
+			cell = spreadsheet.Text(string(v))
 		case seconds:
 			cell = strconv.FormatFloat(float64(v)/1e9, 'f', 9, 64)
 		case int:
@@ -87,18 +87,6 @@ func (t *table) row(values ...any) {
 func (t *table) flush() error {
 	t.out.Flush()
 	return t.out.Error()
-}
-
-// spreadsheetText puts an apostrophe before a name that a spreadsheet would take
-// for a formula. A name's own apostrophe gets one too, so that dropping the first
-// always gives the name back.
-func spreadsheetText(name string) string {
-	name = validText(name)
-	trimmed := strings.TrimLeftFunc(name, unicode.IsSpace)
-	if trimmed != "" && strings.ContainsAny(trimmed[:1], "=+-@") || name != "" && strings.ContainsAny(name[:1], "'\t\r") {
-		return "'" + name
-	}
-	return name
 }
 
 // optional is a cell that is empty unless it applies.

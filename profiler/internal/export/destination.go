@@ -33,9 +33,9 @@ func fill(file *os.File, write func(io.Writer) error) error {
 	return err
 }
 
-// toFile replaces a file with what write gives, once that is whole. A pipe or a
+// ToFile replaces a file with what write gives, once that is whole. A pipe or a
 // device is written directly.
-func toFile(path string, write func(io.Writer) error) error {
+func ToFile(path string, write func(io.Writer) error) error {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:

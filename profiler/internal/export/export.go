@@ -40,6 +40,8 @@ type Options struct {
 	Table string
 	// Flops is how many of SimGrid's operations a second of computation stands for.
 	Flops float64
+	// NoPhases leaves the phases out of a Perfetto trace.
+	NoPhases bool
 }
 
 // IsFolder reports whether the export is a folder, and not one file.
@@ -123,7 +125,7 @@ func (e *Export) openTraces() error {
 func (e *Export) Write(ctx context.Context, path string) error {
 	switch e.ctx = ctx; {
 	case !e.IsFolder():
-		return toFile(path, func(out io.Writer) error { return e.Stream(ctx, out) })
+		return ToFile(path, func(out io.Writer) error { return e.Stream(ctx, out) })
 	case e.Format == "otf2":
 		return toFolder(path, e.Format, otf2.Anchor, e.otf2)
 	case e.Format == "simgrid":

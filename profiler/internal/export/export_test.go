@@ -15,6 +15,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/internal/run"
 	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/spreadsheet"
 	"commlens/profiler/internal/symbol"
 	"commlens/profiler/internal/trace/tracetest"
 )
@@ -163,7 +164,7 @@ func TestNamesStayTextInASpreadsheet(t *testing.T) {
 		"=cmd()": "'=cmd()", "+1": "'+1", "-1": "'-1", "@a": "'@a", " =1": "' =1", "\t1": "'\t1", "\n=1": "'\n=1",
 		"'quoted'": "''quoted'", "a=b": "a=b", "": "", " ": " ", "é\xff": "é\uFFFD",
 	} {
-		runtest.Equal(t, fmt.Sprintf("%q", name), spreadsheetText(name), want)
+		runtest.Equal(t, fmt.Sprintf("%q", name), spreadsheet.Text(name), want)
 	}
 	w := runtest.NewWorld(1)
 	w[0].Process.Program, w[0].Process.Host = "=HYPERLINK(1)", "@node"

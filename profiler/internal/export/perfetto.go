@@ -100,7 +100,10 @@ func (e *Export) perfetto(out io.Writer) error {
 		w.name("note", note)
 		w.finish(max(e.Window.From, 0))
 	}
-	return e.timeline(w)
+	if err := e.timeline(w); err != nil || e.NoPhases {
+		return err
+	}
+	return w.phases()
 }
 
 func (w *perfettoWriter) failure() error { return w.err }

@@ -103,7 +103,7 @@ func (a *analysis) tokens(lane []int32) []token {
 	return tokens
 }
 
-// A gap costs more than a mismatch, so ranks that only differ in speed stay in step.
+// Two gaps cost more than any mismatch, so ranks that only differ in speed stay in step.
 const gapScore = -3
 
 func (t token) score(other token) int32 {
@@ -116,7 +116,7 @@ func (t token) score(other token) int32 {
 	case t.size-other.size < alike && other.size-t.size < alike:
 		return 0
 	}
-	return -2
+	return -5
 }
 
 // aligner is Needleman and Wunsch's alignment, within a band around the diagonal.
@@ -136,6 +136,13 @@ const (
 func (x *aligner) match(lane []token) []slot {
 	const impossible = math.MinInt32 / 2
 	n, m := len(x.reference), len(lane)
+	slots := make([]slot, m)
+	if slices.EqualFunc(x.reference, lane, func(t, u token) bool { return t.group == u.group && t.label == u.label }) {
+		for j := range slots {
+			slots[j].at = int32(j)
+		}
+		return slots
+	}
 	band := min(x.band, m)
 	width := 2*band + 1
 	// Row i holds the scores of the lane's prefixes from low(i) on.
@@ -170,7 +177,6 @@ func (x *aligner) match(lane []token) []slot {
 		}
 		above, row = row, above
 	}
-	slots := make([]slot, m)
 	for i, j := n, m; j > 0; {
 		switch x.moves[i*width+j-low(i)] {
 		case moveBoth:

@@ -12,7 +12,7 @@ type trait struct {
 	ns          float64
 	// centre and spread are the mean and deviation of its bursts that were not stretched.
 	centre, spread []float64
-	groups, ranks  map[int32]int // its bursts in each
+	groups, ranks  map[int32]int // its bursts in each; ranks leaves out the stretched
 	// Of the other ranks' bursts in its bursts' steps, agreed have its label, and
 	// company counts those with each other label.
 	agreed, peers int
@@ -38,10 +38,10 @@ func (a *analysis) traits() []trait {
 		}
 		t.size, t.ns = t.size+1, t.ns+a.bursts[i].Ns
 		t.groups[a.group(int32(i))]++
-		t.ranks[a.bursts[i].Rank]++
 		if a.stretched[i] {
 			continue
 		}
+		t.ranks[a.bursts[i].Rank]++
 		plain[label]++
 		for d, x := range point {
 			step := x - t.centre[d]
@@ -191,9 +191,10 @@ func overlap(x, y map[int32]int, some int) bool {
 // sameStep finds one computation that takes some ranks longer than others, or
 // that they bound with other calls.
 func (a *analysis) sameStep(traits []trait, large, small int32) bool {
-	const mostly = 0.7
+	const ofFewer, ofMore = 0.6, 0.45 // of their steps; a busy machine spoils the rest
 	x, y := &traits[large], &traits[small]
-	return float64(y.shared[large]) >= mostly*float64(max(x.steps, y.steps)) && !overlap(x.ranks, y.ranks, y.size/4) &&
+	shared := float64(y.shared[large])
+	return shared >= ofFewer*float64(min(x.steps, y.steps)) && shared >= ofMore*float64(max(x.steps, y.steps)) && !overlap(x.ranks, y.ranks, y.size/4) &&
 		(a.adjacent(x, y) || !a.Method.BySite || a.alike(x, y.centre, 3))
 }
 

@@ -5,26 +5,40 @@ import (
 	"slices"
 )
 
-// sequence finds the order in which the main phases repeat.
-func (a *analysis) sequence() Sequence {
+// mainSteps returns the main phase of each step that has one, and its moment.
+func (a *analysis) mainSteps() (phases []int32, moments []int64) {
 	// Lesser phases come and go as their bursts cross the least duration.
 	const leastShare, brief = 0.02, 100e-6
-	var phases []int32
-	var moments []int64
-	var tallies []tally
-	for step := range a.steps.main {
-		tallies = slices.DeleteFunc(a.tally(a.steps.at(step), tallies), func(t tally) bool {
-			if t.label == Noise {
-				return true
-			}
-			p := &a.Phases[t.label-1]
-			return p.Share < leastShare && p.Duration.Median < brief && a.source.hasDurations
-		})
-		if len(tallies) > 0 {
-			phases = append(phases, slices.MaxFunc(tallies, func(x, y tally) int { return cmp.Compare(x.count, y.count) }).label)
-			moments = append(moments, a.bursts[a.steps.at(step)[0]].Begin)
+	isMain := func(id int32) bool {
+		return id != Noise && (a.Phases[id-1].Share >= leastShare || a.Phases[id-1].Duration.Median >= brief || !a.source.hasDurations)
+	}
+	// A step of noise holds its place if its calls have only one phase.
+	const several = -1
+	sole := make([]int32, len(a.source.bounds))
+	for i, id := range a.labels {
+		if known := &sole[a.group(int32(i))]; id != Noise && *known == Noise {
+			*known = id
+		} else if id != Noise && *known != id {
+			*known = several
 		}
 	}
+	var tallies []tally
+	for number := range a.steps.main {
+		step := a.steps.at(number)
+		id := max(sole[a.group(step[0])], Noise)
+		if tallies = slices.DeleteFunc(a.tally(step, tallies), func(t tally) bool { return !isMain(t.label) }); len(tallies) > 0 {
+			id = slices.MaxFunc(tallies, func(x, y tally) int { return cmp.Compare(x.count, y.count) }).label
+		} else if !isMain(id) || a.bursts[step[0]].Ns < a.Phases[id-1].Duration.Min*1e9/2 {
+			continue
+		}
+		phases, moments = append(phases, id), append(moments, a.bursts[step[0]].Begin)
+	}
+	return phases, moments
+}
+
+// sequence finds the order in which the main phases repeat.
+func (a *analysis) sequence() Sequence {
+	phases, moments := a.mainSteps()
 	s := Sequence{Pattern: []Repeat{}}
 	if s.Period = period(phases); s.Period == 0 {
 		return s

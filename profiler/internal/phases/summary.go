@@ -46,29 +46,35 @@ func (a *analysis) summarise() {
 
 func (a *analysis) describeTimes(p *Phase, members []int32) {
 	n := float64(len(members))
-	mean, seconds := p.Time/n, make([]float64, len(members))
-	first, last, middle := a.bursts[members[0]].Begin, a.bursts[members[0]].Begin, 0.0
-	for _, i := range members {
-		first, last = min(first, a.bursts[i].Begin), max(last, a.bursts[i].Begin)
-	}
-	for _, i := range members {
-		middle += float64(a.bursts[i].Begin-first) / n
-	}
-	var squares, together, moments float64
+	mean, squares, seconds := p.Time/n, 0.0, make([]float64, len(members))
 	for k, i := range members {
 		seconds[k] = a.bursts[i].Ns / 1e9
-		x, y := float64(a.bursts[i].Begin-first)-middle, seconds[k]-mean
-		squares, together, moments = squares+y*y, together+x*y, moments+x*x
-	}
-	// Within one step, the ranks' moments differ, but nothing has had time to drift.
-	if len(members) > a.source.ranks {
-		p.Drift = units.Share(units.Share(together, moments)*float64(last-first), mean)
+		squares += (seconds[k] - mean) * (seconds[k] - mean)
 	}
 	slices.Sort(seconds)
 	p.Duration = Spread{
 		Mean: mean, Deviation: math.Sqrt(squares / n), Min: seconds[0], Max: seconds[len(seconds)-1],
 		P10: quantile(seconds, 0.1), Median: quantile(seconds, 0.5), P90: quantile(seconds, 0.9),
 	}
+	// Within one step, the ranks' moments differ, but nothing has had time to drift.
+	if len(members) > a.source.ranks {
+		p.Drift = a.drift(members, p.Duration)
+	}
+}
+
+// drift fits a line to durations. A few long ones would decide it, so they are capped.
+func (a *analysis) drift(members []int32, d Spread) float64 {
+	n, longest := float64(len(members)), 2*d.P90-d.P10
+	first, last := a.bursts[members[0]].Begin, a.bursts[members[0]].Begin
+	for _, i := range members {
+		first, last = min(first, a.bursts[i].Begin), max(last, a.bursts[i].Begin)
+	}
+	var xs, ys, products, squares float64
+	for _, i := range members {
+		x, y := units.Share(float64(a.bursts[i].Begin-first), float64(last-first)), min(a.bursts[i].Ns/1e9, longest)
+		xs, ys, products, squares = xs+x, ys+y, products+x*y, squares+x*x
+	}
+	return units.Share(units.Share(n*products-xs*ys, n*squares-xs*xs), ys/n)
 }
 
 func (a *analysis) describeCounters(p *Phase, members []int32) {

@@ -175,13 +175,14 @@ func (l *ladder) choose(c candidate) []candidate {
 	return []candidate{c}
 }
 
-// doubt is the extra rungs that a candidate needs for being small enough to be chance.
+// doubt is the extra rungs that a candidate needs where it could be chance: if it
+// is small, or on a line, which one thin spot cuts in two.
 func (l *ladder) doubt(c candidate) int {
 	weight := 0
 	for _, i := range c.members {
 		weight += l.weight(i)
 	}
-	if weight < 2*l.rungs[c.rung].MinPoints {
+	if l.Dims == 1 || weight < 2*l.rungs[c.rung].MinPoints {
 		return 1
 	}
 	return 0

@@ -33,6 +33,8 @@ type Rank struct {
 	// Its clock is ShiftNs ahead at moment 0, and gains Skew per unit of time.
 	ShiftNs int64
 	Skew    float64
+	// Counters names what its records' Counters count.
+	Counters []string
 
 	world     *format.TraceComm
 	requests  uint64
@@ -168,7 +170,7 @@ func (w World) Open(t testing.TB) *trace.Traces {
 func (r *Rank) save(t testing.TB, dir string) {
 	t.Helper()
 	p := r.Profile
-	writer := format.NewTraceWriter(format.TraceHeader{Rank: p.Rank, WorldSize: p.WorldSize, Host: p.Process.Host, StartUnixNs: runtest.Start + r.ShiftNs})
+	writer := format.NewTraceWriter(format.TraceHeader{Rank: p.Rank, WorldSize: p.WorldSize, Host: p.Process.Host, StartUnixNs: runtest.Start + r.ShiftNs, Counters: r.Counters})
 	var file []byte
 	block := func(end string) {
 		bytes, err := writer.Block(end)
