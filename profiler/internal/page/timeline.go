@@ -12,12 +12,12 @@ import (
 // Timeline is what the traced threads did: call by call if that fits a page, and
 // else in bins. Moments are nanoseconds on the traces' common clock.
 type Timeline struct {
-	Begin  int64   `json:"begin_ns"` // the first end of an init
-	Length int64   `json:"length_ns"`
-	Calls  uint64  `json:"calls"`
-	Bins   int     `json:"bins"` // in each lane; 0 if they have calls
-	Lanes  []*lane `json:"lanes"`
-	Places []place `json:"places,omitempty"`
+	Begin  int64    `json:"begin_ns"` // the first end of an init
+	Length int64    `json:"length_ns"`
+	Notes  []string `json:"notes,omitempty"` // on traces that are not whole
+	Bins   int      `json:"bins"`            // in each lane; 0 if they have calls
+	Lanes  []*lane  `json:"lanes"`
+	Places []place  `json:"places,omitempty"`
 	// Messages has four numbers for each: the sender's lane and entry, and the
 	// receiver's lane and exit. It is empty if there are too many.
 	Messages []int64 `json:"messages,omitempty"`
@@ -96,6 +96,7 @@ func newTimeline(traces *trace.Traces, symbols *symbol.Resolver, selection run.S
 	if len(ranks) == 0 {
 		return nil, nil
 	}
+	b.Notes = traces.Coverage.Notes()
 	b.layOut(ranks)
 	if _, err := traces.Each(b.visit); err != nil {
 		return nil, err
@@ -109,7 +110,6 @@ func (b *timelineBuilder) layOut(ranks []*trace.Rank) {
 	for _, rank := range ranks {
 		threads += max(rank.Threads, 1)
 		b.Length = max(b.Length, rank.Finish()-b.Begin, 1)
-		b.Calls += rank.Calls
 	}
 	b.binned = threads > b.limits.lanes
 	width := groupWidth(len(ranks), b.limits.lanes)

@@ -6,7 +6,7 @@ export const activities = [
   { name: "Collective", colour: "orange", classes: ["collective"] },
   { name: "One-sided", colour: "green", classes: ["one_sided", "sync"] },
   { name: "File I/O", colour: "pink", classes: ["io"] },
-  { name: "Management", colour: "slate", classes: ["management", "heap"] },
+  { name: "Set-up, allocation", colour: "slate", classes: ["management", "heap"] },
 ];
 
 /**

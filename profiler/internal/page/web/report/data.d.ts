@@ -41,7 +41,7 @@ interface Memory {
 
 interface Lane { first: number; last: number; thread: number; begin_ns: number; finish_ns: number; calls?: number[]; shares?: number[] }
 interface Timeline {
-  begin_ns: number; length_ns: number; calls: number; bins: number; lanes: Lane[];
+  begin_ns: number; length_ns: number; notes?: string[]; bins: number; lanes: Lane[];
   places?: (Place & { activity: number })[]; messages?: number[];
 }
 

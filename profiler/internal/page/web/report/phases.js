@@ -101,13 +101,13 @@ export function phases() {
   const steps = (pattern ?? []).map((step) => (step.count > 1 ? `${step.phase} (×${step.count})` : step.phase));
   return [
     unnarrowed(true),
-    intro("A burst is the computation between two communication calls, and a phase is a group of bursts that behave alike."),
+    intro("A burst is the computation between two communication calls, and a phase is a group of bursts that behave alike. Each dot is a burst, from a sample if there are many."),
     ...notes.map((note) => caution(note)),
     scatter(data.scatter),
     strip(data.timeline),
     Boolean(data.timeline.rows?.length) && footnote("Each slice of time shows the phase that took most of it, and is blank if none ran. ",
       (data.timeline.rows?.length ?? 0) < run.ranks_read && "The rows are a sample of the ranks."),
-    steps.length > 0 && intro(`The sequence ${steps.slice(0, 40).join(", ")}${steps.length > 40 ? ", …" : ""} comes ${plural(repetitions, "time")}, every ${seconds(period)}.`),
+    steps.length > 0 && intro(`The sequence of phases ${steps.slice(0, 40).join(", ")}${steps.length > 40 ? ", …" : ""} comes ${plural(repetitions, "time")}, every ${seconds(period)}.`),
     table({
       noun: "phases", list: data.phases, kept: "longest", sorted: "Share", shown: 8, detail,
       columns: [

@@ -1,5 +1,5 @@
 import { slotTicks, timeTicks } from "../components/axes.js";
-import { code, footnote, intro, vacancy } from "../components/dom.js";
+import { caution, code, footnote, intro, vacancy } from "../components/dom.js";
 import { gestureHelp } from "../components/gestures.js";
 import { paintLanes } from "../components/lanes.js";
 import { legend, swatch } from "../components/legend.js";
@@ -128,8 +128,9 @@ export function timeline() {
   const keys = activities.filter((_, kind) => content.has(kind));
   return [
     unnarrowed(false),
-    intro(data.bins ? `${count(data.calls)} calls are too many to draw one by one: these are shares of the time in bins of ${seconds(data.length_ns / 1e9 / data.bins)}.`
+    intro(data.bins ? `The trace is too large to draw call by call. These are shares of the time, in bins of ${seconds(data.length_ns / 1e9 / data.bins)}.`
       : "Every communication call. Where several share a pixel, its height is divided by their time."),
+    ...(data.notes ?? []).map((note) => caution(note)),
     plot({
       label: "What each rank did over time", height: clamp(48 + 40 * lanes.length, 130, 560), downward: true,
       legend: legend(messages ? [...keys, { name: "Message (zoom in)", colour: "text", line: true }] : keys),
