@@ -245,3 +245,9 @@ void *cl_variable(const char *name) {
   errno = saved;
   return found;
 }
+
+/* AddressSanitizer ends a program if any library is loaded ahead of its own. This
+ * one takes no function of the sanitizer's without passing the call on. */
+CL_EXPORT __attribute__((weak)) const char *__asan_default_options(void) {
+  return "verify_asan_link_order=0";
+}

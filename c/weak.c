@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "interpose.h"
 #include "modules.h"
 
 typedef struct reference {
@@ -37,25 +38,12 @@ static void add_reference(reference **list, const struct dl_phdr_info *module, u
 
 static int find_references(struct dl_phdr_info *module, size_t size, void *list) {
   (void)size;
-  uintptr_t base = module->dlpi_addr, values[DT_NUM] = {0}, relative = 0;
-  for (int i = 0; i < module->dlpi_phnum; i++) {
-    if (module->dlpi_phdr[i].p_type != PT_DYNAMIC)
-      continue;
-    for (const ElfW(Dyn) *d = (void *)(base + module->dlpi_phdr[i].p_vaddr); d->d_tag; d++)
-      if (d->d_tag > 0 && d->d_tag < DT_NUM)
-        values[d->d_tag] = d->d_un.d_val;
-      else if (d->d_tag == DT_RELACOUNT)
-        relative = d->d_un.d_val; /* these come first, and name no symbol */
-  }
-  /* The loader adds the base to the addresses only where it can write them. */
-  uintptr_t bias = values[DT_SYMTAB] < base ? base : 0;
-  const ElfW(Rela) *relocations = (void *)(bias + values[DT_RELA]);
-  const ElfW(Sym) *symbols = (void *)(bias + values[DT_SYMTAB]);
-  for (size_t i = relative; i < values[DT_RELASZ] / sizeof *relocations; i++) {
-    const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+  cl_dynamic d = cl_dynamic_of(module);
+  for (size_t i = 0; i < d.relocation_bytes[0] / sizeof(ElfW(Rela)); i++) {
+    const ElfW(Rela) *r = &d.relocations[0][i];
+    const ElfW(Sym) *symbol = &d.symbols[ELF64_R_SYM(r->r_info)];
     if (ELF64_ST_BIND(symbol->st_info) == STB_WEAK && symbol->st_shndx == SHN_UNDEF)
-      add_reference(list, module, base + relocations[i].r_offset,
-                    (const char *)(bias + values[DT_STRTAB] + symbol->st_name));
+      add_reference(list, module, module->dlpi_addr + r->r_offset, d.names + symbol->st_name);
   }
   return 0;
 }

@@ -38,9 +38,11 @@ func TestHazards(t *testing.T) {
 		checkExpectations(t, run(t, mpi, job{Ranks: 2, Command: []string{program}}))
 
 		// After a longjmp out of a call, later ones are not taken for its callbacks.
-		// The program also requires an error that lent statuses would hide.
-		run(t, mpi, job{Ranks: 2, Command: []string{program, "jump"}, Unprofiled: true})
+		plain := run(t, mpi, job{Ranks: 2, Command: []string{program, "jump"}, Unprofiled: true})
 		r := run(t, mpi, job{Ranks: 2, Command: []string{program, "jump"}})
+		if r.Stdout != plain.Stdout { // lending statuses can change a wait's result
+			t.Errorf("got %q, and %q unprofiled", r.Stdout, plain.Stdout)
+		}
 		if times := r.profiles(t)[0].Times; times.CommNs < 100e6 {
 			t.Errorf("rank 0 waited about 0.3 s for rank 1, but has %+v", times)
 		}

@@ -164,7 +164,7 @@ func TestGoStaysDormantWithoutInit(t *testing.T) {
 
 func TestExportedSymbols(t *testing.T) {
 	meant := regexp.MustCompile(`^(P?MPIX?_\w+|mpix?_\w+|p?(shmemx?_\w+|sh(malloc|memalign|realloc|free)|start_pes|_my_pe|_num_pes)|` +
-		`commlens_hook_\w+|sigaction|signal|__sysv_signal|_exit|_Exit|dlclose|(MPI_Get_version@)?COMMLENS_UNLISTED|x_cgo_inittls)$`) // the last is a common symbol, which cannot clash
+		`commlens_hook_\w+|sigaction|signal|__sysv_signal|_exit|_Exit|dlclose|__asan_default_options|(MPI_Get_version@)?COMMLENS_UNLISTED|x_cgo_inittls)$`) // the last is a common symbol, which cannot clash
 	for _, listing := range [][]string{{"-D", testbed.Library()}, {"-g", testbed.Build("lib", "libcommlens-wrap.a")}} {
 		names := strings.Fields(outputOf(t, "nm", "--defined-only", "-j", listing[0], listing[1]))
 		if len(names) < 300 {
@@ -215,6 +215,14 @@ func TestWeakSymbolsTellTheTruth(t *testing.T) {
 		plugin := compile(t, mpi, "-shared", "-fPIC", "-DPLUGIN", "-Wl,--no-as-needed", source)
 		r := launchAlike(t, mpi, job{Command: []string{compilePlain(t, "host", "-DHOST", source, "-ldl"), plugin}})
 		wantText(t, r.Stdout, 1, "functions 1 1 ")
+	})
+}
+
+func TestASanitizedProgramRuns(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, "-fsanitize=address", "programs/traced.c")
+		r := run(t, mpi, job{Ranks: 1, Command: []string{program, "poll"}, Env: []string{"ASAN_OPTIONS=detect_leaks=0"}})
+		checkCalls(t, r.report(t), map[string]totals{"MPI_Iprobe": {100_000}})
 	})
 }
 

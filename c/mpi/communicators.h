@@ -94,16 +94,20 @@ static void cl_describe_range(cl_thread *t, MPI_Comm comm, const char *name, int
   cl_add_text(t, CL_OP_NAME, CL_HANDLE(comm), name);
 }
 
-/* The profiler's start counts as part of init. */
-static void cl_mpi_began(cl_thread *t, int rank, int size) {
+static const char *cl_library_version(void) {
   static char version[16384]; /* a library of this ABI may allow more than its header */
   int length, saved = errno;
   if (!version[0])
     PMPI(Get_library_version)(version, &length);
   errno = saved;
+  return version;
+}
+
+/* The profiler's start counts as part of init. */
+static void cl_mpi_began(cl_thread *t, int rank, int size) {
   cl_start_worker(rank, size);
   cl_stop(t);
-  cl_add_text(t, CL_OP_INIT, 0, version);
+  cl_add_text(t, CL_OP_INIT, 0, cl_library_version());
 }
 
 static void cl_adopt_world(cl_thread *t) {
@@ -115,6 +119,7 @@ static void cl_adopt_world(cl_thread *t) {
   cl_has_world = true;
   cl_learn_types();
   cl_learn_requests();
+  cl_is_open_mpi_4 = strncmp(cl_library_version(), "Open MPI v4.", 12) == 0;
   cl_describe_range(t, MPI_COMM_WORLD, "MPI_COMM_WORLD", 0, cl_size_of(MPI_COMM_WORLD));
   cl_describe_range(t, MPI_COMM_SELF, "MPI_COMM_SELF", cl_rank_in(MPI_COMM_WORLD), 1);
   MPI_Comm parent = MPI_COMM_NULL;

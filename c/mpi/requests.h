@@ -75,12 +75,12 @@ CL_INLINE void cl_started(cl_thread *t, int error, cl_awaited before, const MPI_
   cl_end_await(before);
 }
 
-/* Open MPI's Waitall reports a persistent request's failure only to a caller that
+/* Open MPI 4's Waitall reports a persistent request's failure only to a caller that
  * wants no statuses. Having lent some, do what it would have done without. */
 CL_INLINE int cl_unswallow(int error, bool lent, cl_awaited awaited, MPI_Request *requests,
                            const MPI_Status *statuses) {
 #ifdef CL_ABI_openmpi
-  for (int i = 0; lent && error == MPI_SUCCESS && i < awaited.count; i++) {
+  for (int i = 0; lent && cl_is_open_mpi_4 && error == MPI_SUCCESS && i < awaited.count; i++) {
     if (CL_RARE(statuses[i].MPI_ERROR != MPI_SUCCESS) && requests[i] != MPI_REQUEST_NULL) {
       int (*raise)(int, MPI_Request *, const char *) =
           cl_variable("ompi_errhandler_request_invoke");

@@ -27,16 +27,14 @@ CL_INLINE void cl_also_send(cl_thread *t, MPI_Comm comm, int peer, int tag, MPI_
   cl_message_size(t, count, type);
 }
 
-/* MPICH 4 leaves the status of a nonblocking send-receive as some earlier request
- * had it. MPICH 5, the first with MPI 5, fills it in. */
-static inline void cl_doubt_status(cl_thread *t) {
-  int version = 5, subversion;
-#ifdef CL_ABI_mpich
-  PMPI(Get_version)(&version, &subversion);
-#endif
-  (void)subversion;
-  if (version < 5 && t->event->peer != CL_NO_RANK)
+/* MPICH, as of 5.0, leaves the status of a nonblocking send-receive as some
+ * earlier request had it. */
+CL_INLINE void cl_doubt_status(cl_thread *t) {
+#ifndef CL_ABI_openmpi
+  if (t->event->peer != CL_NO_RANK)
     t->event->flags |= CL_UNSIZED;
+#endif
+  (void)t;
 }
 
 CL_INLINE void cl_probed(cl_thread *t, const int *flag, const MPI_Message *message,

@@ -78,7 +78,7 @@ static void send_receives(void) {
 #ifdef HAS_MPI_4_CALLS
   CASE("nonblocking send-receive") {
     MPI_Request request;
-#if defined(MPICH) && MPI_VERSION < 5 /* it does not fill in the status */
+#ifndef OPEN_MPI /* MPICH does not fill in the status */
     const int known = 0;
 #else
     const int known = 1;
