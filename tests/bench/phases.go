@@ -114,9 +114,9 @@ func (c *clustering) labels(flags []string, columns ...string) ([][]string, erro
 	return planted.Columns(strings.NewReader(string(text)), columns...)
 }
 
-// againstScikitLearn doubles the bursts until scikit-learn runs out of memory.
+// againstScikitLearn adds bursts until scikit-learn runs out of memory.
 func (b *bench) againstScikitLearn(rounds, most int) error {
-	const python, fewest = "/usr/bin/python3", 12_500
+	const python, fewest = "/usr/bin/python3", 20_000
 	if exec.Command(python, "-c", "import sklearn").Run() != nil {
 		fmt.Println("\nscikit-learn is not installed, so there is no comparison with it.")
 		return nil
@@ -124,7 +124,7 @@ func (b *bench) againstScikitLearn(rounds, most int) error {
 	fmt.Printf("\nscikit-learn's clustering alone, with eps %s, MinPoints %s and 4 GiB. Target: 10x at the largest size.\n\n", eps, minPoints)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "bursts\tscikit-learn, s\tone eps, s\tno flags, s\tcore points, all equal")
-	for size := fewest; size <= most; size *= 2 {
+	for size := fewest; size <= most; size += size / 2 {
 		files, err := b.timeClusterings(rounds, size)
 		if err != nil {
 			return err

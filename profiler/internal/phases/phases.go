@@ -106,7 +106,7 @@ func (a *analysis) load() error {
 	for a.options.MinDuration == nil && times[chosen] > negligible*total {
 		chosen--
 	}
-	if !a.source.hasDurations {
+	if total == 0 {
 		chosen = 0
 	}
 	a.minNs, a.Time, a.ShortBursts, a.ShortTime = limits[chosen], total/1e9, counts[chosen], times[chosen]/1e9

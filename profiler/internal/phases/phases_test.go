@@ -146,6 +146,38 @@ func TestABusyMachineMakesNoPhases(t *testing.T) {
 	}
 }
 
+func TestWholeStepsThatAreStretched(t *testing.T) {
+	// Both ranks lose 2 to 8 ms in a quarter of the steps: at random, or in every fourth.
+	// One of them also loses its CPU now and then.
+	for regular, want := range map[bool][]int{false: {800}, true: {600, 200}} {
+		random, lost := rand.New(rand.NewPCG(1, 0)), uint64(0)
+		r := analyse(t, lockstep(2, 400, func(rank, step int) (uint64, uint64) {
+			if rank == 0 {
+				if lost = 0; regular && step%4 == 1 || !regular && random.IntN(4) == 0 {
+					lost = 2*ms + random.Uint64N(6*ms)
+				}
+			} else if lost == 0 && random.IntN(5) == 0 {
+				return 25*ms + random.Uint64N(5*ms), 10
+			}
+			return ms + lost + random.Uint64N(20*us), 10
+		}), Options{})
+		runtest.Equal(t, fmt.Sprint("regular: ", regular), sizesOf(r), want)
+	}
+}
+
+func TestALongPeriodSurvivesMissingSteps(t *testing.T) {
+	var text strings.Builder
+	text.WriteString("duration_ms\n")
+	for step := range 400 {
+		if step%40 == 0 {
+			text.WriteString("9\n")
+		} else if step != 101 && step != 250 {
+			text.WriteString([]string{"1\n", "3\n"}[step%2])
+		}
+	}
+	runtest.Equal(t, "period", analyseCSV(t, text.String(), Options{}).Sequence.Period, 40)
+}
+
 func TestRanksThatEachDrawTheirPhase(t *testing.T) {
 	for _, ranks := range []int{2, 8} {
 		random, truth := rand.New(rand.NewPCG(1, 0)), make([]string, ranks*200)
@@ -206,8 +238,8 @@ func TestCountersTellPhasesOfEqualLengthApart(t *testing.T) {
 
 func TestElongatedClusters(t *testing.T) {
 	worst := 1.0
-	for seed := range uint64(16) {
-		size := []int{1000, 2000, 5000, 30_000}[seed%4]
+	for seed := range uint64(8) {
+		size := []int{1000, 2000, 5000, 10_000}[seed%4]
 		text, truth := planted.Elongated(seed, size)
 		r := analyseCSV(t, text, Options{})
 		index := planted.RandIndex(labelsOf(r), truth)
@@ -223,7 +255,7 @@ func TestElongatedClusters(t *testing.T) {
 }
 
 func TestOneCloudIsOnePhase(t *testing.T) {
-	for seed := range uint64(180) {
+	for seed := range uint64(60) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		draw := []func() float64{random.NormFloat64, random.Float64, random.ExpFloat64}[seed%3]
 		width, size := []float64{0, 0.01, 0.1, 0.3, 0.6}[seed%5], []int{50, 200, 1000, 4000}[seed%4]

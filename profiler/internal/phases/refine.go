@@ -82,6 +82,7 @@ func (a *analysis) refine() {
 		a.merge(a.sameStep)
 		if a.timed {
 			a.unstretchBySteps()
+			a.dissolveErratic()
 			a.merge(a.sameStep)
 		}
 	}

@@ -7,25 +7,27 @@ import (
 
 // mainSteps returns the main phase of each step that has one, and its moment.
 func (a *analysis) mainSteps() (phases []int32, moments []int64) {
-	// Lesser phases come and go as their bursts cross the least duration.
-	const leastShare, brief = 0.02, 100e-6
+	// Brief phases that matter little come and go with the state of the caches.
+	const leastShare, brief = 0.1, 200e-6
 	isMain := func(id int32) bool {
 		return id != Noise && (a.Phases[id-1].Share >= leastShare || a.Phases[id-1].Duration.Median >= brief || !a.source.hasDurations)
 	}
-	// A step of noise holds its place if its calls have only one phase.
-	const several = -1
-	sole := make([]int32, len(a.source.bounds))
+	// A step of noise holds its place if the bursts between its calls are mostly one phase.
+	sizes, sole := make([]int, len(a.source.bounds)), make([]int32, len(a.source.bounds))
+	counts := map[[2]int32]int{}
 	for i, id := range a.labels {
-		if known := &sole[a.group(int32(i))]; id != Noise && *known == Noise {
-			*known = id
-		} else if id != Noise && *known != id {
-			*known = several
+		sizes[a.group(int32(i))]++
+		counts[[2]int32{a.group(int32(i)), id}]++
+	}
+	for key, count := range counts {
+		if group, id := key[0], key[1]; 4*count > 3*sizes[group] {
+			sole[group] = id
 		}
 	}
 	var tallies []tally
 	for number := range a.steps.main {
 		step := a.steps.at(number)
-		id := max(sole[a.group(step[0])], Noise)
+		id := sole[a.group(step[0])]
 		if tallies = slices.DeleteFunc(a.tally(step, tallies), func(t tally) bool { return !isMain(t.label) }); len(tallies) > 0 {
 			id = slices.MaxFunc(tallies, func(x, y tally) int { return cmp.Compare(x.count, y.count) }).label
 		} else if !isMain(id) || a.bursts[step[0]].Ns < a.Phases[id-1].Duration.Min*1e9/2 {
@@ -40,7 +42,7 @@ func (a *analysis) mainSteps() (phases []int32, moments []int64) {
 func (a *analysis) sequence() Sequence {
 	phases, moments := a.mainSteps()
 	s := Sequence{Pattern: []Repeat{}}
-	if s.Period = period(phases); s.Period == 0 {
+	if s.Period = max(period(phases), interval(phases)); s.Period == 0 {
 		return s
 	}
 	// The pattern is taken from the longest stretch that repeats exactly.
@@ -73,6 +75,31 @@ func (a *analysis) sequence() Sequence {
 	return s
 }
 
+// interval returns the longest distance at which a phase mostly comes again, or 0.
+// Unlike period, it is not thrown by a few missing steps in a long pattern.
+func interval(sequence []int32) (longest int) {
+	const fewest = 4
+	type gap struct {
+		phase  int32
+		length int
+	}
+	last, totals, gaps := map[int32]int{}, map[int32]int{}, map[gap]int{}
+	for i, phase := range sequence {
+		if before, seen := last[phase]; seen {
+			gaps[gap{phase, i - before}]++
+			totals[phase]++
+		}
+		last[phase] = i
+	}
+	for g, count := range gaps {
+		// It must also do so for half of the run, which chance does not bring about.
+		if g.length > 1 && count >= fewest && 2*count > totals[g.phase] && 2*count*g.length >= len(sequence) {
+			longest = max(longest, g.length)
+		}
+	}
+	return longest
+}
+
 // period returns the least shift that maps a sequence onto itself about as well
 // as any does, or 0 if none does it well.
 func period(sequence []int32) int {
@@ -81,7 +108,7 @@ func period(sequence []int32) int {
 	sequence = sequence[:min(len(sequence), window)]
 	var misses []float64 // by shift, from 1
 	best := 1.0
-	good := func(miss float64) bool { return miss <= min(2*best+0.005, worst) }
+	good := func(miss float64) bool { return miss <= min(4*best+0.005, worst) }
 	for shift := 1; shift <= min(len(sequence)/2, longest) && best > 0; shift++ {
 		pairs, missed := len(sequence)-shift, 0
 		for i := 0; i < pairs && missed <= pairs/4; i++ {

@@ -14,7 +14,7 @@ const near = 0.47
 // unstretchBySteps undoes what a busy machine does to times. A burst that took
 // longer than the same code on the other ranks goes with theirs.
 func (a *analysis) unstretchBySteps() {
-	const weakly, firmly = 0.5, 0.6
+	const weakly = 0.5
 	traits := a.traits()
 	weak := make([]bool, len(traits))
 	into := make([]int32, len(traits))
@@ -49,8 +49,13 @@ func (a *analysis) unstretchBySteps() {
 			a.labels[i], a.core[i] = unlabelled, false
 		}
 	}
+	a.followSteps()
+}
 
-	traits = a.traits()
+// followSteps gives a long burst the usual label of its step.
+func (a *analysis) followSteps() {
+	const firmly = 0.6
+	traits := a.traits()
 	var tallies []tally
 	for step := range a.steps.all() {
 		tallies = slices.DeleteFunc(a.tally(step, tallies), func(t tally) bool { return t.label == unlabelled })
@@ -73,12 +78,75 @@ func (a *analysis) unstretchBySteps() {
 	}
 }
 
+// longestDelayNs bounds what is taken for the work of the scheduler.
+const longestDelayNs = 50e6
+
+// dissolveErratic deals with a machine so busy that whole steps are stretched.
+// They make a cluster that is broader than a shorter one between the same calls,
+// and comes at no regular interval. Its bursts become noise.
+func (a *analysis) dissolveErratic() {
+	const busy, agreeing, broader = 0.05, 0.8, 1.5
+	traits, stretched := a.traits(), 0
+	for _, is := range a.stretched {
+		if is {
+			stretched++
+		}
+	}
+	erratic := make([]bool, len(traits))
+	for label := range traits {
+		t := &traits[label]
+		if t.size == 0 || float64(stretched) < busy*float64(len(a.bursts)) && t.agreement() >= agreeing {
+			continue
+		}
+		erratic[label] = slices.ContainsFunc(traits, func(o trait) bool {
+			return 8*o.size > t.size && o.centre[0] < t.centre[0] && t.spread[0] > broader*max(o.spread[0], a.resolution()) &&
+				t.ns/float64(t.size) < o.ns/float64(o.size)+longestDelayNs && overlap(t.groups, o.groups, min(t.size, o.size)/2)
+		}) && !a.recurs(int32(label), t)
+	}
+	for i, label := range a.labels {
+		if label != unlabelled && erratic[label] {
+			a.labels[i], a.core[i], a.stretched[i] = unlabelled, false, false
+		}
+	}
+	if slices.Contains(erratic, true) {
+		a.followSteps()
+	}
+}
+
+// recurs reports whether, among the steps between a cluster's calls, its own
+// foretell those at some distance. A long spell does so at a distance of 1.
+func (a *analysis) recurs(label int32, t *trait) bool {
+	const window, farthest, foretold = 4096, 512, 0.6
+	var own []bool
+	count := 0
+	for step := range a.steps.all() {
+		if t.groups[a.group(step[0])] > 0 && (count > 0 || a.labels[step[0]] == label) && len(own) < window {
+			if own = append(own, a.labels[step[0]] == label); own[len(own)-1] {
+				count++
+			}
+		}
+	}
+	chance := float64(count) / float64(max(len(own), 1))
+	for distance := 1; distance <= min(len(own)/3, farthest); distance++ {
+		var tries, hits float64
+		for k, is := range own[distance:] {
+			if own[k] {
+				if tries++; is {
+					hits++
+				}
+			}
+		}
+		if hits >= tries*(chance+foretold*(1-chance)) {
+			return true
+		}
+	}
+	return false
+}
+
 // unstretchByNeighbours gives a long burst the phase that nearly always comes
 // between its neighbours, or else between its calls.
 func (a *analysis) unstretchByNeighbours() {
 	const nearlyAlways, anything = 0.9, -2
-	// A longer delay is no work of the scheduler's.
-	const longestDelayNs = 50e6
 	type context struct{ group, before, after int32 }
 	type outcome struct {
 		context
