@@ -13,8 +13,8 @@ import (
 	"strings"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/summary"
 	"commlens/profiler/internal/spreadsheet"
+	"commlens/profiler/internal/summary"
 	"commlens/profiler/internal/symbol"
 )
 

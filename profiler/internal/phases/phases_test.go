@@ -165,6 +165,30 @@ func TestWholeStepsThatAreStretched(t *testing.T) {
 	}
 }
 
+func TestOneLongStepIsAPhaseUnlessAStallExplainsIt(t *testing.T) {
+	for long, want := range map[uint64][]int{30 * ms: {200}, 300 * ms: {2, 198}} {
+		r := analyse(t, lockstep(2, 100, func(_, step int) (uint64, uint64) {
+			if step == 40 {
+				return long, 10
+			}
+			return ms, 10
+		}), Options{})
+		runtest.Equal(t, fmt.Sprint(long, " ns"), sizesOf(r), want)
+	}
+}
+
+func TestSlightlySlowerStepsAreAPhaseOnlyIfRegular(t *testing.T) {
+	for _, c := range []struct{ slow, want []int }{{[]int{3, 7, 20, 52, 81}, []int{200}}, {[]int{10, 30, 50, 70, 90}, []int{190, 10}}} {
+		r := analyse(t, lockstep(2, 100, func(_, step int) (uint64, uint64) {
+			if slices.Contains(c.slow, step) {
+				return 1400 * us, 10
+			}
+			return ms, 10
+		}), Options{})
+		runtest.Equal(t, fmt.Sprint(c.slow), sizesOf(r), c.want)
+	}
+}
+
 func TestALongPeriodSurvivesMissingSteps(t *testing.T) {
 	var text strings.Builder
 	text.WriteString("duration_ms\n")

@@ -78,16 +78,17 @@ func (a *analysis) refine() {
 		a.merge(a.sameWork)
 		a.adopt()
 	}
-	if a.source.hasMoments && a.source.ranks > 1 {
+	if a.source.hasMoments {
 		a.merge(a.sameStep)
-		if a.timed {
-			a.unstretchBySteps()
-			a.dissolveErratic()
-			a.merge(a.sameStep)
-		}
+	}
+	disturbable := a.source.hasMoments && a.timed
+	if disturbable {
+		a.unstretchBySteps()
+		a.dissolveErratic()
+		a.merge(a.sameStep)
 	}
 	a.dropMinor()
-	if a.source.hasMoments && a.timed {
+	if disturbable {
 		a.unstretchByNeighbours()
 	}
 }
@@ -208,18 +209,22 @@ func (a *analysis) dropMinor() {
 		repeated, onceShare = 3, 0.1
 	)
 	traits := a.traits()
-	for i, label := range a.labels {
-		if label == unlabelled {
-			continue
-		}
+	matters := make([]bool, len(traits))
+	for label := range traits {
 		t := &traits[label]
-		share := a.share(t.size, t.ns/1e9)
-		many := float64(t.size) >= burstShare*float64(len(a.bursts)) && (!a.timed || t.ns/float64(t.size) >= briefNs)
-		matters := share >= onceShare || t.steps >= repeated && (share >= timeShare || many)
-		if a.options.MinShare != nil {
-			matters = share >= *a.options.MinShare
+		share, mean := a.share(t.size, t.ns/1e9), t.ns/float64(max(t.size, 1))
+		switch {
+		case a.options.MinShare != nil:
+			matters[label] = share >= *a.options.MinShare
+		case t.steps >= repeated:
+			matters[label] = share >= timeShare || float64(t.size) >= burstShare*float64(len(a.bursts)) && (!a.timed || mean >= briefNs)
+		case share >= onceShare: // unless it is a stall in a short run
+			matters[label] = !a.timed || mean > longestDelayNs ||
+				!slices.ContainsFunc(traits, func(o trait) bool { return o.steps >= repeated && a.adjacent(&o, t) })
 		}
-		if !matters {
+	}
+	for i, label := range a.labels {
+		if label != unlabelled && !matters[label] {
 			a.labels[i], a.core[i], a.stretched[i] = unlabelled, false, false
 		}
 	}

@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// mainSteps returns the main phase of each step that has one, and its moment.
-func (a *analysis) mainSteps() (phases []int32, moments []int64) {
-	// Brief phases that matter little come and go with the state of the caches.
-	const leastShare, brief = 0.1, 200e-6
+// mainSteps returns the main phase of each step that has one, and its moment. A
+// brief phase must have some share of the time.
+func (a *analysis) mainSteps(leastShare float64) (phases []int32, moments []int64) {
+	const brief = 200e-6
 	isMain := func(id int32) bool {
 		return id != Noise && (a.Phases[id-1].Share >= leastShare || a.Phases[id-1].Duration.Median >= brief || !a.source.hasDurations)
 	}
@@ -38,9 +38,21 @@ func (a *analysis) mainSteps() (phases []int32, moments []int64) {
 	return phases, moments
 }
 
-// sequence finds the order in which the main phases repeat.
+// sequence finds the order in which the phases repeat. Brief ones can come and go
+// with the state of the caches, and are left out if they blur it.
 func (a *analysis) sequence() Sequence {
-	phases, moments := a.mainSteps()
+	const sharp, mainShare = 0.98, 0.1
+	all, moments := a.mainSteps(0)
+	s := a.repetition(all, moments)
+	if s.Regularity < sharp {
+		if phases, moments := a.mainSteps(mainShare); len(phases) < len(all) {
+			return a.repetition(phases, moments)
+		}
+	}
+	return s
+}
+
+func (a *analysis) repetition(phases []int32, moments []int64) Sequence {
 	s := Sequence{Pattern: []Repeat{}}
 	if s.Period = max(period(phases), interval(phases)); s.Period == 0 {
 		return s
@@ -104,6 +116,7 @@ func interval(sequence []int32) (longest int) {
 // as any does, or 0 if none does it well.
 func period(sequence []int32) int {
 	const window, longest, worst = 1 << 14, 1 << 12, 0.25
+	const hopeless = 64 // misses beyond half, at which a shift is given up
 	sequence = sequence[max(len(sequence)-window, 0)/2:]
 	sequence = sequence[:min(len(sequence), window)]
 	var misses []float64 // by shift, from 1
@@ -114,6 +127,9 @@ func period(sequence []int32) int {
 		for i := 0; i < pairs && missed <= pairs/4; i++ {
 			if sequence[i] != sequence[i+shift] {
 				missed++
+			}
+			if missed > i/2+hopeless {
+				missed = pairs
 			}
 		}
 		misses = append(misses, float64(missed)/float64(pairs))

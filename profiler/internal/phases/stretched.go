@@ -81,11 +81,11 @@ func (a *analysis) followSteps() {
 // longestDelayNs bounds what is taken for the work of the scheduler.
 const longestDelayNs = 50e6
 
-// dissolveErratic deals with a machine so busy that whole steps are stretched.
-// They make a cluster that is broader than a shorter one between the same calls,
-// and comes at no regular interval. Its bursts become noise.
+// dissolveErratic deals with whole steps that are stretched. Their cluster comes at
+// no regular interval. Beside another between the same calls it is small and near,
+// or, on a busy machine, longer and broader. Its bursts become noise.
 func (a *analysis) dissolveErratic() {
-	const busy, agreeing, broader = 0.05, 0.8, 1.5
+	const busy, agreeing, broader, lopsided = 0.05, 0.8, 1.5, 8
 	traits, stretched := a.traits(), 0
 	for _, is := range a.stretched {
 		if is {
@@ -95,12 +95,15 @@ func (a *analysis) dissolveErratic() {
 	erratic := make([]bool, len(traits))
 	for label := range traits {
 		t := &traits[label]
-		if t.size == 0 || float64(stretched) < busy*float64(len(a.bursts)) && t.agreement() >= agreeing {
-			continue
-		}
-		erratic[label] = slices.ContainsFunc(traits, func(o trait) bool {
-			return 8*o.size > t.size && o.centre[0] < t.centre[0] && t.spread[0] > broader*max(o.spread[0], a.resolution()) &&
-				t.ns/float64(t.size) < o.ns/float64(o.size)+longestDelayNs && overlap(t.groups, o.groups, min(t.size, o.size)/2)
+		disturbed := float64(stretched) >= busy*float64(len(a.bursts)) || t.peers > 0 && t.agreement() < agreeing
+		erratic[label] = t.size > 0 && slices.ContainsFunc(traits, func(o trait) bool {
+			if lopsided*o.size <= t.size {
+				return false
+			}
+			slight := lopsided*t.size < o.size && math.Abs(t.centre[0]-o.centre[0]) < near
+			broad := disturbed && o.centre[0] < t.centre[0] && t.spread[0] > broader*max(o.spread[0], a.resolution()) &&
+				t.ns/float64(t.size) < o.ns/float64(o.size)+longestDelayNs
+			return (slight || broad) && overlap(t.groups, o.groups, min(t.size, o.size)/2)
 		}) && !a.recurs(int32(label), t)
 	}
 	for i, label := range a.labels {
@@ -116,7 +119,7 @@ func (a *analysis) dissolveErratic() {
 // recurs reports whether, among the steps between a cluster's calls, its own
 // foretell those at some distance. A long spell does so at a distance of 1.
 func (a *analysis) recurs(label int32, t *trait) bool {
-	const window, farthest, foretold = 4096, 512, 0.6
+	const window, farthest, fewest, foretold = 4096, 512, 3, 0.6
 	var own []bool
 	count := 0
 	for step := range a.steps.all() {
@@ -127,7 +130,7 @@ func (a *analysis) recurs(label int32, t *trait) bool {
 		}
 	}
 	chance := float64(count) / float64(max(len(own), 1))
-	for distance := 1; distance <= min(len(own)/3, farthest); distance++ {
+	for distance := 1; distance <= min(len(own)/2, farthest); distance++ {
 		var tries, hits float64
 		for k, is := range own[distance:] {
 			if own[k] {
@@ -136,7 +139,7 @@ func (a *analysis) recurs(label int32, t *trait) bool {
 				}
 			}
 		}
-		if hits >= tries*(chance+foretold*(1-chance)) {
+		if hits >= fewest && hits >= tries*(chance+foretold*(1-chance)) {
 			return true
 		}
 	}

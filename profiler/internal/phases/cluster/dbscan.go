@@ -1,5 +1,7 @@
 package cluster
 
+import "slices"
+
 // Noise is the label of a point in no cluster.
 const Noise = none
 
@@ -75,7 +77,11 @@ func (t *tree) scan(p Parameters, candidates []bool) *scan {
 
 func (t *tree) markCores(n int32, s *scan, candidates, core []bool) {
 	at := &t.nodes[n]
-	dense := at.weight >= s.MinPoints && t.box(n).reach(t.box(n)) <= s.within
+	if candidates != nil && !slices.Contains(candidates[at.begin:at.end], true) {
+		return
+	}
+	width := t.box(n).reach(t.box(n))
+	dense := width <= s.within && at.weight >= s.MinPoints || width <= 2*s.within && t.count(0, t.box(n), s.within, s.MinPoints) >= s.MinPoints
 	if !dense && at.right != 0 {
 		t.markCores(n+1, s, candidates, core)
 		t.markCores(at.right, s, candidates, core)

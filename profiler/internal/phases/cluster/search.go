@@ -223,7 +223,7 @@ func (l *ladder) addRare(labels []int32, core []bool, found []Parameters, search
 	s := l.scan(Parameters{clearance * search.Resolution, fewest}, nil)
 	spoilt := make([]bool, l.Len())
 	for i := range int32(l.Len()) {
-		if root := s.find(i); labels[i] != Noise || distance(l.At(i), l.At(root)) > math.Pow(width*search.Resolution, 2) {
+		if root := s.find(i); labels[i] != Noise || math.Sqrt(distance(l.At(i), l.At(root))) > width*search.Resolution {
 			spoilt[root] = true
 		}
 	}

@@ -140,8 +140,8 @@ func (t *tree) build(begin, end int32) int32 {
 	return n
 }
 
-// count returns the weight within a distance of a point, or any number from
-// enough upwards. A node that is wholly within counts at once.
+// count returns the weight within a distance of all of a box, or any number
+// from enough upwards. A node that is wholly within counts at once.
 func (t *tree) count(n int32, from box, within float64, enough int) (sum int) {
 	at, b := &t.nodes[n], t.box(n)
 	switch {
@@ -150,7 +150,7 @@ func (t *tree) count(n int32, from box, within float64, enough int) (sum int) {
 		return at.weight
 	case at.right == 0:
 		for i := at.begin; i < at.end; i++ {
-			if distance(t.At(i), from.low) <= within {
+			if t.point(i).reach(from) <= within {
 				sum += t.weight(i)
 			}
 		}
