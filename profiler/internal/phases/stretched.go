@@ -82,8 +82,9 @@ func (a *analysis) followSteps() {
 const longestDelayNs = 50e6
 
 // dissolveErratic deals with whole steps that are stretched. Their cluster comes at
-// no regular interval. Beside another between the same calls it is small and near,
-// or, on a busy machine, longer and broader. Its bursts become noise.
+// no regular interval. Beside another between the same calls it is small, and
+// near or not on all ranks; or, on a busy machine, longer and broader. Its bursts
+// become noise.
 func (a *analysis) dissolveErratic() {
 	const busy, agreeing, broader, lopsided = 0.05, 0.8, 1.5, 8
 	traits, stretched := a.traits(), 0
@@ -95,15 +96,16 @@ func (a *analysis) dissolveErratic() {
 	erratic := make([]bool, len(traits))
 	for label := range traits {
 		t := &traits[label]
-		disturbed := float64(stretched) >= busy*float64(len(a.bursts)) || t.peers > 0 && t.agreement() < agreeing
+		disputed := t.peers > 0 && t.agreement() < agreeing
+		disturbed := disputed || float64(stretched) >= busy*float64(len(a.bursts))
 		erratic[label] = t.size > 0 && slices.ContainsFunc(traits, func(o trait) bool {
 			if lopsided*o.size <= t.size {
 				return false
 			}
-			slight := lopsided*t.size < o.size && math.Abs(t.centre[0]-o.centre[0]) < near
-			broad := disturbed && o.centre[0] < t.centre[0] && t.spread[0] > broader*max(o.spread[0], a.resolution()) &&
-				t.ns/float64(t.size) < o.ns/float64(o.size)+longestDelayNs
-			return (slight || broad) && overlap(t.groups, o.groups, min(t.size, o.size)/2)
+			delayed := o.centre[0] < t.centre[0] && t.ns/float64(t.size) < o.ns/float64(o.size)+longestDelayNs
+			slight := lopsided*t.size < o.size && (math.Abs(t.centre[0]-o.centre[0]) < near || delayed && disputed)
+			broad := disturbed && delayed && t.spread[0] > broader*max(o.spread[0], a.resolution())
+			return (slight || broad) && overlap(t.groups, o.groups, (min(t.size, o.size)-1)/2)
 		}) && !a.recurs(int32(label), t)
 	}
 	for i, label := range a.labels {
