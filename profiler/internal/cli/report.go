@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/format"
+	"commlens/profiler/internal/export"
 	"commlens/profiler/internal/findings"
 	"commlens/profiler/internal/memory"
 	"commlens/profiler/internal/page"
@@ -132,12 +134,15 @@ func (p *pageFlags) write(command *cobra.Command, in input, r page.Report, searc
 	if err != nil {
 		return err
 	}
-	if p.path == "-" {
-		_, err := command.OutOrStdout().Write(text)
+	write := func(out io.Writer) error {
+		_, err := out.Write(text)
 		return err
 	}
-	if err := os.WriteFile(p.path, text, 0o666); err != nil {
-		return fmt.Errorf("cannot write %s: %w", p.path, errors.Unwrap(err))
+	if p.path == "-" {
+		return write(command.OutOrStdout())
+	}
+	if err := export.ToFile(p.path, write); err != nil {
+		return err
 	}
 	say(command, "wrote %s (%s)", p.path, units.Bytes(uint64(len(text))))
 	return nil

@@ -3,9 +3,9 @@ package page
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	"commlens/profiler/internal/findings"
+	"commlens/profiler/internal/report"
 	"commlens/profiler/internal/summary"
 )
 
@@ -77,7 +77,7 @@ func describe(r Report, l limits) data {
 	}
 	job := s.Job
 	job.Programs = first(job.Programs, l.rows).Rows
-	job.Libraries = firstAs(job.Libraries, l.rows, firstLine).Rows
+	job.Libraries = firstAs(job.Libraries, l.rows, report.FirstLine).Rows
 	for i := range job.Programs {
 		job.Programs[i].Command = abridged(job.Programs[i].Command)
 	}
@@ -95,12 +95,6 @@ func describe(r Report, l limits) data {
 		Memory:   describeMemory(r.Memory, l),
 		Timeline: r.Timeline, Waits: describeWaits(r.Waits, l), Phases: describePhases(r.Phases, l), TraceError: r.TraceError,
 	}
-}
-
-// firstLine shortens a library's version text, which in MPICH fills a page.
-func firstLine(text string) string {
-	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
-	return strings.Join(strings.Fields(line), " ")
 }
 
 func abridged(command []string) []string {

@@ -133,7 +133,7 @@ func (p *summaryPage) job() {
 		t.add("Command", fmt.Sprintf("%s (%s)", strings.Join(program.Command, " "), units.Plural(program.Ranks, "rank")))
 	}
 	for _, library := range p.Job.Libraries {
-		t.add("Library", firstLine(library))
+		t.add("Library", FirstLine(library))
 	}
 	if p.Job.User != "" {
 		t.add("User", p.Job.User)
@@ -148,8 +148,8 @@ func (p *summaryPage) job() {
 	p.tables(t)
 }
 
-// firstLine shortens a library's version text, which in MPICH fills a page.
-func firstLine(text string) string {
+// FirstLine shortens a library's version text, which in MPICH fills a page.
+func FirstLine(text string) string {
 	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
 	return strings.Join(strings.Fields(line), " ")
 }
