@@ -12,6 +12,7 @@ import (
 	"commlens/profiler/internal/findings"
 	"commlens/profiler/internal/report"
 	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/units"
 )
 
 func init() { analyses = append(analyses, diffCommand) }
@@ -54,8 +55,10 @@ func diffCommand() *cobra.Command {
 		if i := slices.IndexFunc(d.Runs, func(r diff.Run) bool { return r.Partial }); gated && i >= 0 {
 			return fmt.Errorf("%s is partial, so its time cannot be compared", d.Runs[i].Dir)
 		}
-		if gated && 100*d.Change > limit {
-			return fmt.Errorf("the elapsed time grew by %.1f%%, which is more than %g%%", 100*d.Change, limit)
+		// The runs count in the order named, though a scaling table sorts them.
+		first, last := runs[0].Totals.Elapsed, runs[len(runs)-1].Totals.Elapsed
+		if growth := 100 * units.Share(last-first, first); gated && growth > limit {
+			return fmt.Errorf("the elapsed time grew by %.1f%%, which is more than %g%%", growth, limit)
 		}
 		return nil
 	})

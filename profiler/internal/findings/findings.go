@@ -82,6 +82,9 @@ func Find(s *summary.Summary) []Finding {
 			}
 		}
 	}
+	if !slices.ContainsFunc(others, func(f Finding) bool { return f.AtStake > 0 }) {
+		others = append(others, unexplained(s)...)
+	}
 	slices.SortStableFunc(others, func(a, b Finding) int { return cmp.Compare(b.AtStake, a.AtStake) })
 	return append(append([]Finding{}, caveats...), others...)
 }

@@ -35,7 +35,7 @@ func TestFindings(t *testing.T) {
 			bind(w, 0, 2)
 			w[0].Process.HostCPUs = 2
 			return w
-		}, "oversubscribed", []string{"4 ranks share 2 CPUs on node0", "fewer ranks"}},
+		}, "oversubscribed", []string{"4 ranks share 2 CPUs on node0", "at most 5.00 s", "fewer ranks"}},
 		"two bound to one": {func(w runtest.World) runtest.World {
 			bind(w, 0, 64)
 			bind(w[:2], 5, 1)
@@ -67,5 +67,30 @@ func TestFindings(t *testing.T) {
 				t.Errorf("got %+v, want %q", found, c.kind)
 			}
 		})
+	}
+}
+
+// Each case is one rank that runs for 10 s, with one site.
+func TestOneBusySite(t *testing.T) {
+	for _, c := range []struct {
+		call          string
+		class         format.Class
+		seconds, cost float64
+		stakes        map[string]float64
+	}{
+		{"MPI_Comm_rank", format.ClassLocal, 0, 2, map[string]float64{"profiler_cost": 2}},
+		{"MPI_Wtime", format.ClassLocal, 0, 2, map[string]float64{}},
+		{"MPI_Alltoall", format.ClassCollective, 8, 0, map[string]float64{"communication": 8}},
+		{"MPI_Alltoall", format.ClassCollective, 4, 0, map[string]float64{}},
+	} {
+		s, err := summary.Build(runtest.NewWorld(1).Save(t), symbol.NewResolver(symbol.Options{}), summary.Options{})
+		runtest.Check(t, err)
+		s.Totals.Cost = c.cost
+		s.Sites = []summary.Site{{Call: c.call, Site: &symbol.Site{}, Counters: summary.Counters{Class: c.class, Count: 1e8, Time: c.seconds, Ranks: 1}}}
+		stakes := map[string]float64{}
+		for _, finding := range Find(s) {
+			stakes[finding.Kind] = finding.AtStake
+		}
+		runtest.Equal(t, c.call, stakes, c.stakes)
 	}
 }

@@ -44,6 +44,23 @@ func lateSenders(s *summary.Summary) []Finding {
 		units.Seconds(site.MaxRankTime), site.MaxRank, gain(s, stake))
 }
 
+// unexplained tells of a run that mostly communicates, for when no other finding
+// says why.
+func unexplained(s *summary.Summary) []Finding {
+	const leastSeconds, leastPart = 1, 0.5
+	site, stake := worstSite(s, func(site *summary.Site) float64 {
+		if !site.Class.Communicates() {
+			return 0
+		}
+		return perRank(s, site)
+	})
+	if stake < max(leastSeconds, leastPart*s.Totals.Elapsed) {
+		return nil
+	}
+	return atSite("communication", site, stake, "took %s per rank, the most in a run that mainly communicates. Communicating less, or beside computation, would save %s. With a trace, `commlens waits` tells waiting from transfer.",
+		units.Seconds(perRank(s, site)), gain(s, stake))
+}
+
 func countUpTo(sizes []summary.SizeBin, bytes uint64) (small, all uint64) {
 	for _, bin := range sizes {
 		if all += bin.Count; bin.Max < bytes {

@@ -29,18 +29,24 @@ func slowInit(s *summary.Summary) []Finding {
 	}}
 }
 
+// ownCost leaves out MPI_Wtime: a program that reads the clock often enough to
+// matter is waiting for it, and would end no sooner unprofiled.
 func ownCost(s *summary.Summary) []Finding {
 	const leastSeconds, leastPart = 0.05, 0.05
-	cost := s.Totals.Cost / float64(len(s.Ranks))
-	if s.Region != "" || len(s.Sites) == 0 || cost < max(leastSeconds, leastPart*s.Totals.Elapsed) {
-		return nil
-	}
-	busiest := s.Sites[0]
+	var busiest summary.Site
+	var all, delaying uint64
 	for _, site := range s.Sites {
-		if site.Count > busiest.Count {
+		if all += site.Count; site.Call == "MPI_Wtime" {
+			continue
+		}
+		if delaying += site.Count; site.Count > busiest.Count {
 			busiest = site
 		}
 	}
-	return atSite("profiler_cost", &busiest, cost, "was called %s times, and recording all calls took about %s on each rank. Unprofiled, the run would be shorter by %s.",
+	cost := s.Totals.Cost / float64(len(s.Ranks)) * units.Share(delaying, all)
+	if s.Region != "" || cost < max(leastSeconds, leastPart*s.Totals.Elapsed) {
+		return nil
+	}
+	return atSite("profiler_cost", &busiest, cost, "was called %s times, and recording all calls took about %s on each rank. Unprofiled, the run would be shorter by %s. Make fewer such calls, or time the program with COMMLENS_DISABLE=1.",
 		units.Count(busiest.Count), units.Seconds(cost), gain(s, cost))
 }

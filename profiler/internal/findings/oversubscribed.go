@@ -42,10 +42,13 @@ func oversubscribed(s *summary.Summary) []Finding {
 	if onHost := hosts[worstHost]; len(onHost) <= onHost[0].HostCPUs {
 		remedy = fmt.Sprintf("The host has %d CPUs: check the launcher's binding and the job's CPU set.", onHost[0].HostCPUs)
 	}
+	// Ranks that spin while they wait lose more than their share of a CPU.
+	comm := s.Totals.Comm / float64(len(s.Ranks))
+	stake := s.Totals.Elapsed - max(s.Totals.Elapsed-comm, 0)/worst.load()
 	return []Finding{{
-		Kind: "oversubscribed", AtStake: s.Totals.Elapsed * (1 - 1/worst.load()),
-		Message: fmt.Sprintf("%d ranks share %s on %s%s, so time in communication includes waiting for a CPU. %s",
-			worst.ranks, units.Plural(worst.cpus, "CPU"), worstHost, elsewhere, remedy),
+		Kind: "oversubscribed", AtStake: stake,
+		Message: fmt.Sprintf("%d ranks share %s on %s%s, so time in communication includes waiting for a CPU. A CPU for each would save %s. %s",
+			worst.ranks, units.Plural(worst.cpus, "CPU"), worstHost, elsewhere, gain(s, stake), remedy),
 	}}
 }
 

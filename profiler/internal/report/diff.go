@@ -27,7 +27,7 @@ func Diff(d *diff.Diff, style Style, rows int) string {
 		if r.Partial {
 			note = "partial"
 		}
-		runs.add(runLetter(i)+"  "+filepath.Base(r.Dir), units.Count(r.Ranks), units.Seconds(r.Elapsed), units.Seconds(r.Compute),
+		runs.add(runLetter(i)+"  "+runName(r.Dir), units.Count(r.Ranks), units.Seconds(r.Elapsed), units.Seconds(r.Compute),
 			units.Seconds(r.Comm), fmt.Sprintf("%.2f", r.Speedup), efficiency, note)
 	}
 	p.tables(runs)
@@ -37,6 +37,11 @@ func Diff(d *diff.Diff, style Style, rows int) string {
 	p.gap()
 	p.line("Times are means over ranks. Counts and bytes are totals, in the first run and the last.")
 	return p.text.String()
+}
+
+// runName keeps the folder above a run's own, since that is the name a user chose.
+func runName(dir string) string {
+	return filepath.Join(filepath.Base(filepath.Dir(dir)), filepath.Base(dir))
 }
 
 func runLetter(i int) string {
