@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/run"
@@ -70,9 +71,14 @@ func imbalance(s *summary.Summary) []Finding {
 	if len(loaded) > 1 {
 		upTo = "up to "
 	}
-	return []Finding{{
+	found := []Finding{{
 		Kind: "imbalance", AtStake: over,
 		Message: fmt.Sprintf("The load is uneven: %s computed for %s%s, against a mean of %s. Even work would save %s. With a trace, `commlens waits` names the computation.",
 			run.NameRanks(loaded), upTo, units.Seconds(most.Compute()), units.Seconds(mean), gain(s, over)),
 	}}
+	if i := slices.IndexFunc(s.Sites, func(site summary.Site) bool { return site.Class.Communicates() }); i >= 0 {
+		found[0].Location = s.Sites[i].Location
+		found[0].Message += fmt.Sprintf(" Ranks wait longest at %s in %v.", s.Sites[i].Call, s.Sites[i].Location)
+	}
+	return found
 }

@@ -39,9 +39,16 @@ func lateSenders(s *summary.Summary) []Finding {
 	if site == nil {
 		return nil
 	}
+	if stake < 2*leastShare*s.Totals.Elapsed { // a busy machine alone makes partners somewhat late
+		return nil
+	}
 	stake = max(stake, site.MaxRankTime)
-	return atSite("late_sender", site, stake, "took %s on rank %d, far more than its data needs: its partners are late. Partners on time would save %s. With a trace, `commlens waits` names them.",
+	found := atSite("late_sender", site, stake, "took %s on rank %d, far more than its data needs: its partners are late. Partners on time would save %s. With a trace, `commlens waits` names them.",
 		units.Seconds(site.MaxRankTime), site.MaxRank, gain(s, stake))
+	if cause := imbalance(s); cause != nil { // the symptom ranks after its cause
+		found[0].AtStake = min(stake, cause[0].AtStake)
+	}
+	return found
 }
 
 // unexplained tells of a run that mostly communicates, for when no other finding
