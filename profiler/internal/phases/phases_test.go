@@ -189,6 +189,40 @@ func TestSlightlySlowerStepsAreAPhaseOnlyIfRegular(t *testing.T) {
 	}
 }
 
+func TestATimeSliceThatAllRanksLose(t *testing.T) {
+	// Irregular steps take 4 ms longer. Only single ranks that lose as much show why.
+	for single, want := range map[uint64][]int{4 * ms: {400}, 20 * ms: {380, 20}} {
+		r := analyse(t, lockstep(2, 200, func(rank, step int) (uint64, uint64) {
+			if slices.Contains([]int{3, 7, 20, 52, 81, 90, 111, 146, 148, 187}, step) {
+				return 5 * ms, 10
+			} else if rank == 1 && (step == 30 || step == 95) {
+				return ms + single, 10
+			}
+			return ms, 10
+		}), Options{})
+		runtest.Equal(t, fmt.Sprint(single, " ns"), sizesOf(r), want)
+	}
+}
+
+func TestASlowSpellIsNoPhase(t *testing.T) {
+	for name, c := range map[string]struct {
+		slow func(step int) bool
+		want []int
+	}{
+		"spells":      {func(step int) bool { return step >= 30 && step < 100 || step >= 170 }, []int{400}},
+		"alternating": {func(step int) bool { return step%2 == 1 }, []int{200, 200}},
+		"in blocks":   {func(step int) bool { return step%20 >= 10 }, []int{200, 200}},
+	} {
+		r := analyse(t, lockstep(2, 200, func(_, step int) (uint64, uint64) {
+			if c.slow(step) {
+				return 1300 * us, 10
+			}
+			return ms, 10
+		}), Options{})
+		runtest.Equal(t, name, sizesOf(r), c.want)
+	}
+}
+
 func TestALongPeriodSurvivesMissingSteps(t *testing.T) {
 	var text strings.Builder
 	text.WriteString("duration_ms\n")

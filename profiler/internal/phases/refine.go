@@ -10,6 +10,7 @@ import (
 type trait struct {
 	size, steps int
 	ns          float64
+	plainNs     float64 // the mean duration of those that were not stretched
 	// centre and spread are the mean and deviation of its bursts that were not stretched.
 	centre, spread []float64
 	groups, ranks  map[int32]int // its bursts in each; ranks leaves out the stretched
@@ -21,6 +22,9 @@ type trait struct {
 }
 
 func (t *trait) agreement() float64 { return float64(t.agreed) / float64(max(t.peers, 1)) }
+
+// disputed reports whether the other ranks often run something else in its steps.
+func (t *trait) disputed() bool { return t.peers > 0 && t.agreement() < 0.8 }
 
 func (a *analysis) traits() []trait {
 	traits, dims := make([]trait, len(a.clusters)), a.points.Dims
@@ -43,6 +47,7 @@ func (a *analysis) traits() []trait {
 		}
 		t.ranks[a.bursts[i].Rank]++
 		plain[label]++
+		t.plainNs += (a.bursts[i].Ns - t.plainNs) / plain[label]
 		for d, x := range point {
 			step := x - t.centre[d]
 			t.centre[d] += step / plain[label]
@@ -84,6 +89,7 @@ func (a *analysis) refine() {
 	disturbable := a.source.hasMoments && a.timed
 	if disturbable {
 		a.unstretchBySteps()
+		a.merge(a.sameAtAnotherSpeed)
 		a.dissolveErratic()
 		a.merge(a.sameStep)
 	}

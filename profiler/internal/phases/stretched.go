@@ -83,29 +83,36 @@ const longestDelayNs = 50e6
 
 // dissolveErratic deals with whole steps that are stretched. Their cluster comes at
 // no regular interval. Beside another between the same calls it is small, and
-// near or not on all ranks; or, on a busy machine, longer and broader. Its bursts
-// become noise.
+// near, or not on all ranks, or as late as single bursts have been; or, on a busy
+// machine, it is longer and broader. Its bursts become noise.
 func (a *analysis) dissolveErratic() {
-	const busy, agreeing, broader, lopsided = 0.05, 0.8, 1.5, 8
-	traits, stretched := a.traits(), 0
-	for _, is := range a.stretched {
-		if is {
-			stretched++
+	const busy, broader, lopsided = 0.05, 1.5, 8
+	traits := a.traits()
+	var delays []float64 // of the bursts that are known to be stretched
+	for i, stretched := range a.stretched {
+		if stretched {
+			delays = append(delays, a.bursts[i].Ns-traits[a.labels[i]].plainNs)
 		}
+	}
+	slices.Sort(delays)
+	familiar := func(delay float64) bool { // as a time slice soon is
+		at, _ := slices.BinarySearch(delays, 0.85*delay)
+		return at < len(delays) && delays[at] < 1.15*delay
 	}
 	erratic := make([]bool, len(traits))
 	for label := range traits {
 		t := &traits[label]
-		disputed := t.peers > 0 && t.agreement() < agreeing
-		disturbed := disputed || float64(stretched) >= busy*float64(len(a.bursts))
+		disputed := t.disputed()
+		disturbed := disputed || float64(len(delays)) >= busy*float64(len(a.bursts))
 		erratic[label] = t.size > 0 && slices.ContainsFunc(traits, func(o trait) bool {
 			if lopsided*o.size <= t.size {
 				return false
 			}
-			delayed := o.centre[0] < t.centre[0] && t.ns/float64(t.size) < o.ns/float64(o.size)+longestDelayNs
+			delayed := o.centre[0] < t.centre[0] && t.plainNs < o.plainNs+longestDelayNs
+			sliced := delayed && (disputed || lopsided/2*t.size < o.size) && familiar(t.plainNs-o.plainNs)
 			slight := lopsided*t.size < o.size && (math.Abs(t.centre[0]-o.centre[0]) < near || delayed && disputed)
 			broad := disturbed && delayed && t.spread[0] > broader*max(o.spread[0], a.resolution())
-			return (slight || broad) && overlap(t.groups, o.groups, (min(t.size, o.size)-1)/2)
+			return (slight || sliced || broad) && overlap(t.groups, o.groups, (min(t.size, o.size)-1)/2)
 		}) && !a.recurs(int32(label), t)
 	}
 	for i, label := range a.labels {
@@ -118,10 +125,13 @@ func (a *analysis) dissolveErratic() {
 	}
 }
 
-// recurs reports whether, among the steps between a cluster's calls, its own
-// foretell those at some distance. A long spell does so at a distance of 1.
-func (a *analysis) recurs(label int32, t *trait) bool {
-	const window, farthest, fewest, foretold = 4096, 512, 3, 0.6
+// foretold is the least foresight of a cluster that comes regularly.
+const foretold = 0.6
+
+// foresight says how well, among the steps between a cluster's calls, its own
+// foretell the next, and those at the best longer distance: from 0 for chance to 1.
+func (a *analysis) foresight(label int32, t *trait) (next, later float64) {
+	const window, farthest, fewest = 4096, 512, 3
 	var own []bool
 	count := 0
 	for step := range a.steps.all() {
@@ -131,9 +141,12 @@ func (a *analysis) recurs(label int32, t *trait) bool {
 			}
 		}
 	}
-	chance := float64(count) / float64(max(len(own), 1))
+	if count == len(own) { // one spell, or no share in the first rank
+		return 1, 0
+	}
+	chance := float64(count) / float64(len(own))
 	for distance := 1; distance <= min(len(own)/2, farthest); distance++ {
-		var tries, hits float64
+		tries, hits := 0, 0
 		for k, is := range own[distance:] {
 			if own[k] {
 				if tries++; is {
@@ -141,15 +154,40 @@ func (a *analysis) recurs(label int32, t *trait) bool {
 				}
 			}
 		}
-		if hits >= fewest && hits >= tries*(chance+foretold*(1-chance)) {
-			return true
+		if hits < fewest || 2*tries < count {
+			continue
+		}
+		if gain := (float64(hits)/float64(tries) - chance) / (1 - chance); distance == 1 {
+			next = gain
+		} else {
+			later = max(later, gain)
 		}
 	}
-	return false
+	return next, later
+}
+
+// recurs reports whether a cluster comes at an interval, or in long spells.
+func (a *analysis) recurs(label int32, t *trait) bool {
+	next, later := a.foresight(label, t)
+	return max(next, later) >= foretold
+}
+
+// sameAtAnotherSpeed finds one computation that ran at two speeds, as it does when
+// a core is shared for a spell. Phases that are as close must alternate regularly.
+func (a *analysis) sameAtAnotherSpeed(traits []trait, large, small int32) bool {
+	const nearer, clearly = 0.34, 0.03 // a factor of 1.4
+	x, y := &traits[large], &traits[small]
+	apart := math.Abs(x.centre[0] - y.centre[0])
+	if apart > near || apart > nearer && !y.disputed() || !overlap(x.groups, y.groups, y.size/2) {
+		return false
+	}
+	next, later := a.foresight(small, y)
+	return later < foretold || later < next+clearly
 }
 
 // unstretchByNeighbours gives a long burst the phase that nearly always comes
-// between its neighbours, or else between its calls.
+// between its neighbours, or else between its calls. So it does for one that is
+// somewhat short, since most of the phase may be stretched.
 func (a *analysis) unstretchByNeighbours() {
 	const nearlyAlways, anything = 0.9, -2
 	type context struct{ group, before, after int32 }
@@ -187,8 +225,8 @@ func (a *analysis) unstretchByNeighbours() {
 			return
 		}
 		if label, known := usual[c]; known {
-			if t := &traits[label]; a.points.At(i)[0] > t.centre[0] && a.bursts[i].Ns < t.ns/float64(t.size)+longestDelayNs {
-				a.labels[i], a.stretched[i] = label, true
+			if t := &traits[label]; a.points.At(i)[0] > t.centre[0]-2*near && a.bursts[i].Ns < t.plainNs+longestDelayNs {
+				a.labels[i], a.stretched[i] = label, a.points.At(i)[0] > t.centre[0]
 			}
 		}
 	})
