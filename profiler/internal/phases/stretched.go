@@ -175,10 +175,14 @@ func (a *analysis) recurs(label int32, t *trait) bool {
 // sameAtAnotherSpeed finds one computation that ran at two speeds, as it does when
 // a core is shared for a spell. Phases that are as close must alternate regularly.
 func (a *analysis) sameAtAnotherSpeed(traits []trait, large, small int32) bool {
-	const nearer, clearly = 0.34, 0.03 // a factor of 1.4
-	x, y := &traits[large], &traits[small]
-	apart := math.Abs(x.centre[0] - y.centre[0])
-	if apart > near || apart > nearer && !y.disputed() || !overlap(x.groups, y.groups, y.size/2) {
+	const fewSteps, clearly = 20, 0.03
+	x, y, limit := &traits[large], &traits[small], math.Log(1.4)
+	if x.steps+y.steps <= fewSteps { // one busy moment can touch half of them
+		limit = math.Log(2.2)
+	} else if y.disputed() {
+		limit = near
+	}
+	if math.Abs(x.centre[0]-y.centre[0]) > limit || !overlap(x.groups, y.groups, y.size/2) {
 		return false
 	}
 	next, later := a.foresight(small, y)
