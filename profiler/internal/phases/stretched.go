@@ -175,10 +175,10 @@ func (a *analysis) recurs(label int32, t *trait) bool {
 // sameAtAnotherSpeed finds one computation that ran at two speeds, as it does when
 // a core is shared for a spell. Phases that are as close must alternate regularly.
 func (a *analysis) sameAtAnotherSpeed(traits []trait, large, small int32) bool {
-	const fewSteps, clearly = 20, 0.03
+	const fewSteps, clearly = 24, 0.03
 	x, y, limit := &traits[large], &traits[small], math.Log(1.4)
-	if x.steps+y.steps <= fewSteps { // one busy moment can touch half of them
-		limit = math.Log(2.2)
+	if x.steps+y.steps-y.shared[large] <= fewSteps { // one busy moment can touch half of them
+		limit = math.Log(2.5)
 	} else if y.disputed() {
 		limit = near
 	}
