@@ -16,19 +16,21 @@ import (
 
 // phasesJSON is what `commlens phases --json` promises to scripts.
 type phasesJSON struct {
-	Method struct{ Features []string }
-	Phases []struct {
-		ID, Bursts int
-		Time       float64 `json:"time_s"`
-		SPMD       float64 `json:"spmd_score"`
-		Sites      []struct {
-			After, Before struct {
-				Function string
-				Line     int
-			}
+	Method   struct{ Features []string }
+	Phases   []phaseJSON
+	Sequence struct{ Period int }
+}
+
+type phaseJSON struct {
+	ID, Bursts int
+	Time       float64 `json:"time_s"`
+	SPMD       float64 `json:"spmd_score"`
+	Sites      []struct {
+		After, Before struct {
+			Function string
+			Line     int
 		}
 	}
-	Sequence struct{ Period int }
 }
 
 // phasesOf returns a run's phases, and the phase of each burst, rank by rank.
@@ -165,6 +167,8 @@ func TestLAMMPSPhases(t *testing.T) {
 		}
 		found, _ := phasesOf(t, r)
 		text := outputOf(t, testbed.Tool(), "phases", r.runDir(t))
+		// A slow start is a long phase too, of one burst on each rank.
+		found.Phases = slices.DeleteFunc(found.Phases, func(p phaseJSON) bool { return p.Bursts <= ranks })
 		// The set-up computes forces once more, and a busy machine stretches a few lesser bursts.
 		about := func(got, want int) bool { return got >= want*9/10 && got <= want+5*ranks }
 		if len(found.Phases) < 2 || !about(found.Phases[0].Bursts, ranks*(steps-steps/every)) || !about(found.Phases[1].Bursts, ranks*(steps/every)) {
