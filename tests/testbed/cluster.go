@@ -63,7 +63,7 @@ func (c *Cluster) Close() { c.keeper.Kill() }
 // Command returns the command line that runs a command beside the switches, on a
 // login host that reaches all others. There, tc can limit and count any link.
 func (c *Cluster) Command(command ...string) []string {
-	enter := []string{"nsenter", "--target", strconv.Itoa(c.keeper.command.Process.Pid), "--net", "--mount", "--uts", "--wd=."}
+	enter := []string{"nsenter", "--target", strconv.Itoa(c.keeper.command.Process.Pid), "--net", "--mount", "--uts", "--root", "--wd=."}
 	if os.Geteuid() != 0 {
 		enter = append(enter, "--user", "--preserve-credentials")
 	}

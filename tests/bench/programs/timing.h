@@ -31,12 +31,24 @@ static double time_per_call(const Case *c, double duration) {
   return 1e9 * elapsed / ((double)batches * BATCH * c->calls);
 }
 
+/* A shared machine is seldom quiet for long. A stretch of 10 ms still holds many
+ * of a profiler's batches. */
+static double best_time_per_call(const Case *c, double duration) {
+  const double stretch = 0.01;
+  double best = time_per_call(c, stretch);
+  for (double spent = stretch; spent < duration; spent += stretch) {
+    double ns = time_per_call(c, stretch);
+    best = ns < best ? ns : best;
+  }
+  return best;
+}
+
 /* The arguments are a case's name and the seconds to spend on it. */
 static int measure(const Case *cases, int argc, char **argv) {
   for (const Case *c = cases; argc == 3 && c->name; c++)
     if (strcmp(c->name, argv[1]) == 0) {
       time_per_call(c, atof(argv[2]) / 4); /* warms up */
-      printf("ns_per_call %f\n", time_per_call(c, atof(argv[2])));
+      printf("ns_per_call %f\n", best_time_per_call(c, atof(argv[2])));
       return 0;
     }
   fprintf(stderr, "usage: %s CASE SECONDS\n", argv[0]);
