@@ -92,7 +92,7 @@ type Times struct {
 	WallNs   uint64 `msgpack:"wall_ns"`
 	PausedNs uint64 `msgpack:"paused_ns"` // switched off by MPI_Pcontrol
 	// CommNs is the part of WallNs spent in communication, a call still in
-	// flight included, by the thread that spent most.
+	// flight included, by any thread; a lower bound where their calls overlap.
 	CommNs uint64 `msgpack:"comm_ns"`
 	// CostNs estimates the CPU time that the profiler added to the rank.
 	CostNs uint64 `msgpack:"cost_ns"`
