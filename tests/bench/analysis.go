@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"syscall"
 	"text/tabwriter"
@@ -17,6 +16,8 @@ import (
 
 const analysisTitle = "Analysis: commlens waits"
 
+func init() { sections = append(sections, section{analysisTitle, (*bench).analysis}) }
+
 // analysisCost is the best of some runs of the tool on one trace.
 type analysisCost struct {
 	calls   uint64
@@ -24,13 +25,9 @@ type analysisCost struct {
 	peakKiB int64
 }
 
-// analysis prints how the cost of `commlens waits` grows with a trace's length,
-// if its title is among those wanted.
-func (b *bench) analysis(only *regexp.Regexp) error {
+// analysis prints how the cost of `commlens waits` grows with a trace's length.
+func (b *bench) analysis() error {
 	const ranks, shortSteps, growth, mostRounds = 2, 30_000, 10, 3
-	if !only.MatchString(analysisTitle) {
-		return nil
-	}
 	program := filepath.Join(b.dir, "steps")
 	if err := b.mpi.Compile(program, programPath("steps.c"), "-g", "-O2", "-Wall", "-Wextra", "-Werror"); err != nil {
 		return err

@@ -51,6 +51,14 @@ var rows = []row{
 
 func (r row) isSHMEM() bool { return strings.HasPrefix(r.function, "shmem_") }
 
+// section is a table of its own. Its file adds it to sections, and -rows picks it by its title.
+type section struct {
+	title string
+	print func(*bench) error
+}
+
+var sections []section
+
 type options struct {
 	mpiName   string
 	rounds    int
@@ -93,8 +101,14 @@ func benchmark(o options) error {
 	}
 	defer os.RemoveAll(b.dir)
 	chosen := slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return !only.MatchString(r.title) || b.mpiFor(r) == nil })
-	offline := only.MatchString(analysisTitle) || only.MatchString(phasesTitle)
-	if err := errors.Join(b.analysis(only), b.phases(only)); err != nil || len(chosen) == 0 && offline {
+	printed := false
+	for _, s := range sections {
+		if only.MatchString(s.title) {
+			printed = true
+			err = errors.Join(err, s.print(b))
+		}
+	}
+	if err != nil || len(chosen) == 0 && printed {
 		return err
 	}
 	if len(chosen) == 0 {

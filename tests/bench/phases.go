@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
@@ -19,6 +18,8 @@ import (
 )
 
 const phasesTitle = "Clustering: commlens phases"
+
+func init() { sections = append(sections, section{phasesTitle, (*bench).phases}) }
 
 // The parameters that both sides get, on unweighted logarithms.
 const eps, minPoints = "0.04", "20"
@@ -33,12 +34,9 @@ type clustering struct {
 }
 
 // phases prints how the cost of `commlens phases` grows with the bursts, and
-// how it compares with scikit-learn, if its title is among those wanted.
-func (b *bench) phases(only *regexp.Regexp) error {
+// how it compares with scikit-learn.
+func (b *bench) phases() error {
 	const short, long, mostRounds = 100_000, 1_000_000, 3
-	if !only.MatchString(phasesTitle) {
-		return nil
-	}
 	rounds := min(b.rounds, mostRounds)
 	fmt.Printf("\n%s, on five planted clusters, CSV reading included, best of %d.\n\n", phasesTitle, rounds)
 	files, err := b.timeClusterings(rounds, short, long)
