@@ -90,13 +90,14 @@ test)
   require zstd zstd
   want python3-msgpack iproute2 libjemalloc2 libtcmalloc-minimal4
   want otf2-tools libotf2-trace-dev libsimgrid-dev python3-pandas
+  want scotch hwloc-nox
   want_perfetto
   has_own_mpi || want openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py \
     lammps lammps-examples hpcc scalapack-mpi-test pkg-config
   ;;
 bench)
   require taskset util-linux
-  want python3-sklearn
+  want python3-sklearn scotch libsimgrid-dev iproute2
   has_own_mpi || want eztrace
   ;;
 *) say "unknown goal '$goal'"; exit 2 ;;
