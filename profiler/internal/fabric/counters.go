@@ -1,0 +1,72 @@
+// Package fabric reads a network's counters, turns readings into traffic, and
+// defines what a node's agent reports.
+package fabric
+
+// Counter is one of a port's counters.
+type Counter int
+
+// The counters. Data is in bytes, and waiting in the port's own ticks.
+const (
+	XmitBytes Counter = iota
+	RcvBytes
+	XmitPackets
+	RcvPackets
+	XmitWait
+	SymbolErrors // this and all that follow count errors
+	LinkRecoveries
+	LinkDowned
+	RcvErrors
+	RcvRemoteErrors
+	RcvRelayErrors
+	XmitDiscards
+	IntegrityErrors
+	BufferOverruns
+	NumCounters
+)
+
+var counterNames = [NumCounters]string{
+	"xmit_bytes", "rcv_bytes", "xmit_packets", "rcv_packets", "xmit_wait",
+	"symbol_errors", "link_recoveries", "link_downed", "rcv_errors", "rcv_remote_errors",
+	"rcv_relay_errors", "xmit_discards", "integrity_errors", "buffer_overruns",
+}
+
+// String returns the counter's JSON key.
+func (c Counter) String() string { return counterNames[c] }
+
+// Set is a set of counters.
+type Set uint16
+
+// Sets of counters that belong together.
+const (
+	All     Set = 1<<NumCounters - 1
+	Traffic Set = 1<<XmitWait - 1 // bytes and packets
+	Errors  Set = All &^ (1<<SymbolErrors - 1)
+)
+
+// Has reports whether c is in the set.
+func (s Set) Has(c Counter) bool { return s&(1<<c) != 0 }
+
+// Counts holds a value for some of the counters. The others are gaps.
+type Counts struct {
+	Values [NumCounters]uint64
+	Known  Set
+}
+
+// Get returns a value, and false for a gap.
+func (c *Counts) Get(counter Counter) (uint64, bool) { return c.Values[counter], c.Known.Has(counter) }
+
+// Put stores a value.
+func (c *Counts) Put(counter Counter, value uint64) {
+	c.Values[counter] = value
+	c.Known |= 1 << counter
+}
+
+// Errors returns the sum of the known error counters, and false if none is known.
+func (c *Counts) Errors() (sum uint64, known bool) {
+	for counter := SymbolErrors; counter < NumCounters; counter++ {
+		if c.Known.Has(counter) {
+			sum += c.Values[counter]
+		}
+	}
+	return sum, c.Known&Errors != 0
+}

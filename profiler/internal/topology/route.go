@@ -1,0 +1,117 @@
+package topology
+
+import "fmt"
+
+// longestRoute is InfiniBand's limit; tables that lead further hold a loop.
+const longestRoute = 64
+
+// Route appends the links from one host to another to route, and allocates
+// nothing if that has room. The route from a host to itself is empty. A host
+// with several cables uses the first that leads to the other. If there is no
+// route, the error names both hosts and route is returned as it was.
+func (n *Network) Route(route []int, from, to int) ([]int, error) {
+	if from == to {
+		return route, nil
+	}
+	if n.Grid != nil {
+		return n.gridRoute(route, from, to), nil
+	}
+	first := obstacle{node: None}
+	for _, exit := range n.exits[from] {
+		for _, back := range n.exits[to] {
+			whole, stop := n.between(route, exit, back^1)
+			if stop.why == "" {
+				return whole, nil
+			}
+			if first.why == "" {
+				first = stop
+			}
+		}
+	}
+	switch {
+	case len(n.exits[from]) == 0:
+		first = obstacle{from, "has no cable"}
+	case len(n.exits[to]) == 0:
+		first = obstacle{to, "has no cable"}
+	}
+	if first.node != None {
+		first.why = fmt.Sprintf("%q %s", n.Nodes[first.node].Name, first.why)
+	}
+	return route, fmt.Errorf("no route from %q to %q: %s", n.Nodes[from].Name, n.Nodes[to].Name, first.why)
+}
+
+// Hops returns the number of links on the route, or None if there is none. Two
+// hosts on one switch are 2 apart, and neighbours on a grid 1.
+func (n *Network) Hops(from, to int) int {
+	switch {
+	case from == to:
+		return 0
+	case n.Grid != nil:
+		return n.Grid.hops(from, to)
+	case !n.tables && len(n.exits[from]) > 0 && len(n.exits[to]) > 0:
+		if hops := n.shortest().hops(n.Links[n.exits[from][0]].To, n.Links[n.exits[to][0]].To); hops != None {
+			return hops + 2
+		}
+	}
+	var room [16]int
+	route, err := n.Route(room[:0], from, to)
+	if err != nil {
+		return None
+	}
+	return len(route)
+}
+
+// obstacle is what ends a route early. Its zero value is no obstacle.
+type obstacle struct {
+	node int // or None
+	why  string
+}
+
+var disconnected = obstacle{None, "the network is disconnected between them"}
+
+// between appends the route that begins with one link and ends with another.
+func (n *Network) between(route []int, first, last int) ([]int, obstacle) {
+	route = append(route, first)
+	at, target := n.Links[first].To, n.Links[last].From
+	switch {
+	case first == last:
+		return route, obstacle{}
+	case !n.Nodes[at].Switch || !n.Nodes[target].Switch:
+		return route, disconnected
+	case n.tables:
+		return n.followTables(route, at, last)
+	}
+	route, ok := n.shortest().route(route, at, target, n.Links[last].To)
+	if !ok {
+		return route, disconnected
+	}
+	return append(route, last), obstacle{}
+}
+
+func (n *Network) followTables(route []int, at, last int) ([]int, obstacle) {
+	lid := int(n.Links[last^1].LID)
+	if lid == 0 {
+		return route, obstacle{n.Links[last].To, "has no address (LID); is a subnet manager running?"}
+	}
+	for range longestRoute {
+		table := n.Nodes[at].Table
+		if table == nil {
+			return route, obstacle{at, "is on the way, and its forwarding table is unknown"}
+		}
+		if lid >= len(table) || table[lid] == NoPort {
+			return route, obstacle{at, "has no entry for the destination in its forwarding table"}
+		}
+		link := n.LinkAt(at, int(table[lid]))
+		if link == None {
+			return route, obstacle{at, "forwards to a port whose link is down or unknown"}
+		}
+		if route = append(route, link); link == last {
+			return route, obstacle{}
+		}
+		if !n.Nodes[n.Links[link].To].Switch {
+			return route, obstacle{at, "forwards to another host"}
+		}
+		at = n.Links[link].To
+	}
+	return route, obstacle{at, "is part of a loop in the forwarding tables"}
+}
