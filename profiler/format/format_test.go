@@ -139,7 +139,7 @@ func TestUnknownKeysAreSkipped(t *testing.T) {
 
 func TestEachFaultHasItsReason(t *testing.T) {
 	good := encoded(t, Version, example())
-	data, err := decompress(good)
+	data, err := decompress(good, new(turn))
 	check(t, err)
 	for name, c := range map[string]struct {
 		content []byte
@@ -234,8 +234,9 @@ func TestTokensMatchTheLibrary(t *testing.T) {
 			rapid.Int64().Draw(t, "int"), rapid.Uint16().Draw(t, "uint"), rapid.Int().Draw(t, "compact"), rapid.Float32().Draw(t, "float"),
 			1.5, nil, true, strings.Repeat("x", size), make([]byte, size), make([]bool, size), map[string]int{"a": size},
 		})
-		if err != nil || checkLengths(data) != nil || checkLengths(data[:len(data)-1]) == nil {
-			t.Fatalf("marshalling gave %v, and the walk %v", err, checkLengths(data))
+		_, whole := checkLengths(data)
+		if _, cut := checkLengths(data[:len(data)-1]); whole != nil || cut == nil {
+			t.Fatalf("marshalling gave %v, and the walk %v", err, whole)
 		}
 	})
 }

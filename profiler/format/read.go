@@ -6,11 +6,10 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"io"
-	"io/fs"
 	"math"
-	"os"
+	"runtime"
 	"strings"
+	"sync"
 
 	"github.com/DataDog/zstd"
 	"github.com/vmihailenco/msgpack/v5"
@@ -28,103 +27,94 @@ var (
 
 const zstdMagic = "\x28\xb5\x2f\xfd"
 
-// FileError says why a file cannot be read.
-type FileError struct {
-	Path  string
-	Cause error
-}
-
-func (e *FileError) Error() string { return e.Path + ": " + e.Cause.Error() }
-func (e *FileError) Unwrap() error { return e.Cause }
-
-// ReadFile reads and validates a profile: every index in the result is in
-// range. Its error is a *FileError.
-func ReadFile(path string) (*Profile, error) {
-	return readAs(path, Decode)
-}
-
-func readAs[T any](path string, decode func([]byte) (T, error)) (value T, err error) {
-	content, err := readBounded(path)
-	if err == nil {
-		value, err = decode(content)
-	}
-	if err == nil {
-		return value, nil
-	}
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return value, &FileError{Path: path, Cause: err}
-}
-
-func readBounded(path string) ([]byte, error) {
-	// Opening a pipe would wait for a writer.
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case !info.Mode().IsRegular():
-		return nil, fmt.Errorf("%w: it is not a regular file", ErrForeign)
-	case info.Size() > maxBytes:
-		return nil, fmt.Errorf("%w: it is over %d MiB", ErrTooLarge, maxBytes>>20)
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	// A live rank may have replaced the file since Stat, so its size is a hint.
-	content := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	_, err = content.ReadFrom(io.LimitReader(file, maxBytes))
-	return content.Bytes(), err
-}
+// ReadFile is Source.Profile for a file on disk.
+func ReadFile(path string) (*Profile, error) { return Source{Path: path}.Profile() }
 
 // Decode is ReadFile for a file's content.
 func Decode(content []byte) (*Profile, error) {
-	data, err := unseal(content)
-	if err != nil {
-		return nil, err
-	}
 	var envelope struct {
 		Profile *Profile `msgpack:"profile"`
 	}
-	if err := msgpack.Unmarshal(data, &envelope); err != nil {
-		return nil, fault(err)
-	}
-	if envelope.Profile == nil {
-		return nil, fmt.Errorf("%w: it has no profile", ErrCorrupt)
-	}
-	if err := envelope.Profile.Validate(); err != nil {
-		return nil, fault(err)
+	err := unseal(content, profileFormat, Version, func(data []byte) error {
+		if err := msgpack.Unmarshal(data, &envelope); err != nil {
+			return err
+		}
+		if envelope.Profile == nil {
+			return errors.New("it has no profile")
+		}
+		return envelope.Profile.Validate()
+	})
+	if err != nil {
+		return nil, err
 	}
 	return envelope.Profile, nil
 }
 
-// unseal returns the msgpack data of a file, once it is safe to decode.
-func unseal(content []byte) ([]byte, error) { return unsealAs(content, profileFormat, Version) }
+// A file of over heavyBytes or heavyRecords waits for its turn to be decoded, so
+// that parallel readers need the memory for one such file, not for one each.
+const (
+	heavyBytes   = 8 << 20
+	heavyRecords = 1 << 16
+)
 
-func unsealAs(content []byte, name string, newest int) ([]byte, error) {
-	data, err := decompress(content)
-	if err != nil {
-		return nil, err
+var heavy sync.Mutex
+
+type turn struct{ taken bool }
+
+func (t *turn) takeIf(isHeavy bool) {
+	if isHeavy && !t.taken {
+		heavy.Lock()
+		t.taken = true
 	}
+}
+
+func (t *turn) end() {
+	if t.taken {
+		runtime.GC() // the next one gets this one's memory
+		heavy.Unlock()
+	}
+}
+
+// unseal calls decode with the msgpack data of a file, once that is safe.
+func unseal(content []byte, name string, newest int, decode func(data []byte) error) error {
+	var t turn
+	defer t.end()
+	data, err := decompress(content, &t)
+	if err != nil {
+		return err
+	}
+	if err := checkEnvelope(data, name, newest); err != nil {
+		return err
+	}
+	records, err := checkLengths(data)
+	if err != nil {
+		return err
+	}
+	t.takeIf(records > heavyRecords)
+	if err := decode(data); err != nil {
+		return fault(err)
+	}
+	return nil
+}
+
+func checkEnvelope(data []byte, name string, newest int) error {
 	version, headErr := readHead(data, name)
 	body := data[:max(len(data)-checksumSize, 0)]
 	sealed := bytes.HasSuffix(body, []byte(trailer))
 	switch {
 	case sealed && crc32.ChecksumIEEE(body) != binary.BigEndian.Uint32(data[len(body):]):
-		return nil, fmt.Errorf("%w: its checksum does not match", ErrCorrupt)
+		return fmt.Errorf("%w: its checksum does not match", ErrCorrupt)
 	case headErr != nil:
-		return nil, headErr
+		return headErr
 	case version > newest:
-		return nil, fmt.Errorf("%w: it has format version %d and this commlens reads up to %d; use a newer commlens",
+		return fmt.Errorf("%w: it has format version %d and this commlens reads up to %d; use a newer commlens",
 			ErrTooNew, version, newest)
 	case version < 1:
-		return nil, fmt.Errorf("%w: there is no format version %d", ErrCorrupt, version)
+		return fmt.Errorf("%w: there is no format version %d", ErrCorrupt, version)
 	case !sealed:
-		return nil, fmt.Errorf("%w: it does not end in a checksum", ErrCorrupt)
+		return fmt.Errorf("%w: it does not end in a checksum", ErrCorrupt)
 	}
-	return data, checkLengths(data)
+	return nil
 }
 
 // readHead returns the version from the envelope's first two keys.
@@ -145,7 +135,7 @@ func readHead(data []byte, name string) (int, error) {
 
 // decompress works in one pass into a buffer that grows only as data arrives, so
 // that neither a declared size nor a declared window is ever allocated.
-func decompress(content []byte) ([]byte, error) {
+func decompress(content []byte, t *turn) ([]byte, error) {
 	truncated := fmt.Errorf("%w: it stops after %d bytes, in the middle of its data", ErrTruncated, len(content))
 	switch {
 	case len(content) == 0:
@@ -155,7 +145,10 @@ func decompress(content []byte) ([]byte, error) {
 	case !bytes.HasPrefix(content, []byte(zstdMagic)):
 		return nil, fmt.Errorf("%w: it is not zstd data", ErrForeign)
 	}
+	declared := declaredSize(content)
 	for room := min(8*len(content), maxBytes); ; room = min(4*room, maxBytes) {
+		room = int(min(uint64(room), max(declared, 1)))
+		t.takeIf(room > heavyBytes)
 		data := make([]byte, room)
 		size, err := zstd.DecompressInto(data, content)
 		switch {
@@ -163,9 +156,9 @@ func decompress(content []byte) ([]byte, error) {
 			return data[:size], nil
 		case err.Error() == "Src size is incorrect":
 			return nil, truncated
-		case !zstd.IsDstSizeTooSmallError(err) || declaredSize(content) <= uint64(room):
+		case !zstd.IsDstSizeTooSmallError(err) || declared <= uint64(room):
 			return nil, fmt.Errorf("%w: zstd says: %w", ErrCorrupt, err)
-		case room == maxBytes:
+		case room == maxBytes || declared > maxBytes && declared != math.MaxUint64:
 			return nil, fmt.Errorf("%w: it expands to over %d MiB", ErrTooLarge, maxBytes>>20)
 		}
 	}

@@ -8,33 +8,33 @@ import (
 	"github.com/vmihailenco/msgpack/v5"
 )
 
-// ReadText returns the text twin of a profile: every key and value in the
-// file's own order, keys that this build does not know included. It does not
-// validate indexes, so that a faulty file can be looked at.
-func ReadText(path string) (string, error) { return readAs(path, decodeText) }
+// Text returns the text twin of a profile: every key and value in the file's own
+// order, keys that this build does not know included. It does not validate
+// indexes, so that a faulty file can be looked at.
+func (s Source) Text() (string, error) { return readAs(s, decodeText) }
 
-// ReadTree returns the same content as ReadText, as maps and slices.
-func ReadTree(path string) (map[string]any, error) {
-	return readAs(path, func(content []byte) (tree map[string]any, err error) {
-		data, err := unseal(content)
-		if err != nil {
-			return nil, err
-		}
-		if err := msgpack.Unmarshal(data, &tree); err != nil {
-			return nil, fault(err)
-		}
-		return tree, nil
+// Tree returns the same content as Text, as maps and slices.
+func (s Source) Tree() (map[string]any, error) {
+	return readAs(s, func(content []byte) (tree map[string]any, err error) {
+		err = unseal(content, profileFormat, Version, func(data []byte) error { return msgpack.Unmarshal(data, &tree) })
+		return tree, err
 	})
 }
 
+// ReadText is Source.Text for a file on disk.
+func ReadText(path string) (string, error) { return Source{Path: path}.Text() }
+
+// ReadTree is Source.Tree for a file on disk.
+func ReadTree(path string) (map[string]any, error) { return Source{Path: path}.Tree() }
+
 func decodeText(content []byte) (string, error) {
-	data, err := unseal(content)
-	if err != nil {
-		return "", err
-	}
-	twin := textTwin{rest: data}
-	twin.lines("")
-	return twin.out.String(), nil
+	var twin textTwin
+	err := unseal(content, profileFormat, Version, func(data []byte) error {
+		twin.rest = data
+		twin.lines("")
+		return nil
+	})
+	return twin.out.String(), err
 }
 
 // textTwin prints msgpack data that has passed checkLengths.

@@ -102,16 +102,17 @@ type lengthCheck struct {
 	records, entries int
 }
 
-// checkLengths makes sure that data is one msgpack value within the limits.
-func checkLengths(data []byte) error {
+// checkLengths makes sure that data is one msgpack value within the limits, and
+// counts its records.
+func checkLengths(data []byte) (records int, err error) {
 	c := lengthCheck{rest: data}
 	if err := c.value(0, false); err != nil {
-		return fault(err)
+		return 0, fault(err)
 	}
 	if len(c.rest) > 0 {
-		return fmt.Errorf("%w: %d bytes follow its end", ErrCorrupt, len(c.rest))
+		return 0, fmt.Errorf("%w: %d bytes follow its end", ErrCorrupt, len(c.rest))
 	}
-	return nil
+	return c.records, nil
 }
 
 func (c *lengthCheck) value(depth int, listed bool) error {

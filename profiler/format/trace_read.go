@@ -5,8 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 
 	"github.com/vmihailenco/msgpack/v5"
 )
@@ -19,7 +17,7 @@ type TraceReader struct {
 	// that the records so far can refer to. Its sites have no totals.
 	Definitions *Profile
 
-	path    string
+	source  Source
 	offset  int64 // of the next block
 	decoder traceDecoder
 	end     string
@@ -27,23 +25,19 @@ type TraceReader struct {
 	done    bool
 }
 
+// OpenTrace is Source.OpenTrace for a file on disk.
+func OpenTrace(path string) (*TraceReader, error) { return Source{Path: path}.OpenTrace() }
+
 // OpenTrace reads the first block of a trace. Its error is a *FileError.
-func OpenTrace(path string) (*TraceReader, error) {
-	r := &TraceReader{path: path, Definitions: &Profile{}}
+func (s Source) OpenTrace() (*TraceReader, error) {
+	r := &TraceReader{source: s, Definitions: &Profile{}}
 	r.decoder.defined = r.Definitions
 	if err := r.readBlock(); errors.Is(err, io.EOF) {
-		return nil, r.fileError(fmt.Errorf("%w: the rank started but has saved nothing", ErrEmpty))
+		return nil, fileError(r.source.Path, fmt.Errorf("%w: the rank started but has saved nothing", ErrEmpty))
 	} else if err != nil {
-		return nil, r.fileError(err)
+		return nil, fileError(r.source.Path, err)
 	}
 	return r, nil
-}
-
-func (r *TraceReader) fileError(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	}
-	return &FileError{Path: r.path, Cause: err}
 }
 
 // Next returns the next record, which is valid until the next call. Every index
@@ -59,7 +53,7 @@ func (r *TraceReader) Next() (*Record, error) {
 			err = r.readBlock()
 		}
 		if r.done = err != nil; r.done && !errors.Is(err, io.EOF) {
-			r.end, r.damage = "", r.fileError(err)
+			r.end, r.damage = "", fileError(r.source.Path, err)
 		}
 	}
 	return nil, io.EOF
@@ -74,24 +68,11 @@ func (r *TraceReader) End() (kind string, damage error) {
 }
 
 // readFrame returns the next block as it is stored, or io.EOF.
-func (r *TraceReader) readFrame() ([]byte, error) {
-	info, err := os.Stat(r.path) // opening a pipe would wait for a writer
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%w: it is not a regular file", ErrForeign)
-	}
-	left := info.Size() - r.offset
+func (r *TraceReader) readFrame(file *io.SectionReader) ([]byte, error) {
+	left := file.Size() - r.offset
 	if left <= 0 {
 		return nil, io.EOF
 	}
-	file, err := os.Open(r.path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-
 	torn := fmt.Errorf("%w: it stops in the middle of the block at byte %d", ErrTruncated, r.offset)
 	var length [lengthBytes]byte
 	if _, err := file.ReadAt(length[:], r.offset); err != nil {
@@ -116,19 +97,17 @@ func (r *TraceReader) readFrame() ([]byte, error) {
 
 func (r *TraceReader) readBlock() error {
 	first := r.offset == 0
-	frame, err := r.readFrame()
-	if err != nil {
-		return err
-	}
-	data, err := unsealAs(frame, traceFormat, TraceVersion)
-	if err != nil {
-		return err
-	}
 	var envelope struct {
 		Block traceBlock `msgpack:"block"`
 	}
-	if err := msgpack.Unmarshal(data, &envelope); err != nil {
-		return fault(err)
+	if err := r.source.Use(func(file *io.SectionReader) error {
+		frame, err := r.readFrame(file)
+		if err != nil {
+			return err
+		}
+		return unseal(frame, traceFormat, TraceVersion, func(data []byte) error { return msgpack.Unmarshal(data, &envelope) })
+	}); err != nil {
+		return err
 	}
 	block := &envelope.Block
 	if first && block.Header == nil {

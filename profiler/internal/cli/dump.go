@@ -10,6 +10,7 @@ import (
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/run"
 )
 
 func dumpCommand() *cobra.Command {
@@ -17,16 +18,21 @@ func dumpCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "dump FILE",
 		Short: "Print everything in one rank's profile or trace",
+		Long:  "Print everything in one rank's profile or trace. A file in a packed run is named\nas in a folder: run.commlens/rank-0.profile.zst.",
 		Args:  cobra.ExactArgs(1),
 		RunE: action(func(command *cobra.Command, arguments []string) error {
-			if strings.HasSuffix(arguments[0], format.TraceSuffix) {
-				return dumpTrace(command.OutOrStdout(), arguments[0], flags.json)
+			file, err := run.FindFile(arguments[0])
+			if err != nil {
+				return err
 			}
-			if err := dump(command.OutOrStdout(), arguments[0], flags.json); err != nil {
+			if strings.HasSuffix(file.Path, format.TraceSuffix) {
+				return dumpTrace(command.OutOrStdout(), file, flags.json)
+			}
+			if err := dump(command.OutOrStdout(), file, flags.json); err != nil {
 				return err
 			}
 			// A file whose indexes are wrong is shown first, and refused after.
-			_, err := format.ReadFile(arguments[0])
+			_, err = file.Profile()
 			return err
 		}),
 	}
@@ -34,18 +40,18 @@ func dumpCommand() *cobra.Command {
 	return command
 }
 
-func dumpTrace(out io.Writer, path string, asJSON bool) error {
+func dumpTrace(out io.Writer, file format.Source, asJSON bool) error {
 	if asJSON {
 		return usageError("a trace has no JSON form; `commlens export --format csv` gives tables")
 	}
 	buffered := bufio.NewWriter(out)
-	err := format.WriteTraceText(buffered, path)
+	err := file.WriteTraceText(buffered)
 	return errors.Join(err, buffered.Flush())
 }
 
-func dump(out io.Writer, path string, asJSON bool) error {
+func dump(out io.Writer, file format.Source, asJSON bool) error {
 	if asJSON {
-		tree, err := format.ReadTree(path)
+		tree, err := file.Tree()
 		if err != nil {
 			return err
 		}
@@ -53,7 +59,7 @@ func dump(out io.Writer, path string, asJSON bool) error {
 			File map[string]any `json:"file"`
 		}{tree})
 	}
-	text, err := format.ReadText(path)
+	text, err := file.Text()
 	if err == nil {
 		_, err = io.WriteString(out, text)
 	}

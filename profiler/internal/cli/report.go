@@ -127,7 +127,7 @@ func (p *pageFlags) write(command *cobra.Command, in input, r page.Report, searc
 		say(command, "the page lacks sections that need the trace: %v", err)
 	}
 	if !p.noSource {
-		r.Sources = &page.Sources{Search: search}
+		r.Sources = &page.Sources{Search: search, Packed: in.Index.Sources}
 	}
 	r.Warnings = in.symbols.Warnings()
 	text, err := page.Render(r)

@@ -115,6 +115,7 @@ func summarise(command *cobra.Command, runs []*run.Run) {
 			say(command, "one more run: commlens report %s", r.Dir)
 			continue
 		}
+		r.Progress = command.ErrOrStderr()
 		in := newInput(r, symbol.Options{})
 		s, err := summary.Build(r, in.symbols, summary.Options{})
 		if err != nil {

@@ -15,8 +15,8 @@ import (
 )
 
 const runHelp = `
-RUN is a run's folder, or a folder of runs, of which the newest is taken. It
-defaults to COMMLENS_DIR, or else to the working directory.`
+RUN is a run's folder, a packed run, or a folder of runs, of which the newest is
+taken. It defaults to COMMLENS_DIR, or else to the working directory.`
 
 // source holds the flags that all commands share that read a run.
 type source struct {
@@ -35,7 +35,11 @@ func (s *source) addFlags(command *cobra.Command) {
 	flags.IntVar(&s.top, "top", 0, "show up to `N` rows in each table")
 	flags.StringSliceVar(&s.symbols.Skip, "skip", nil, "credit calls from this library, source file or function to its caller; a `name` or a pattern")
 	flags.IntVar(&s.symbols.Depth, "depth", 0, "tell sites apart by at most `N` frames")
-	flags.StringArrayVar(&s.symbols.Search, "search", nil, "look in this `folder` for debug files and moved binaries")
+	s.addSearchFlag(command)
+}
+
+func (s *source) addSearchFlag(command *cobra.Command) {
+	command.Flags().StringArrayVar(&s.symbols.Search, "search", nil, "look in this `folder` for debug files and moved binaries")
 }
 
 func (s *source) addRanksFlag(command *cobra.Command) {
@@ -60,6 +64,7 @@ type input struct {
 func newInput(r *run.Run, options symbol.Options) input {
 	// A run that has been copied often has its program beside it.
 	options.Search = append(slices.Clone(options.Search), r.Dir, filepath.Join(r.Dir, ".."))
+	options.Packed = r.Index.Modules
 	return input{Run: r, symbols: symbol.NewResolver(options)}
 }
 
@@ -96,13 +101,33 @@ func (s *source) open(command *cobra.Command, arguments []string) (input, error)
 	if dir != path {
 		say(command, "reading the newest run, %s", dir)
 	}
+	if err := checkOutputs(command, dir); err != nil {
+		return input{}, err
+	}
 	r, err := run.Open(dir)
 	if err != nil {
 		return input{}, err
 	}
+	r.Progress = command.ErrOrStderr()
 	in := newInput(r, s.symbols)
 	in.ranks = ranks
 	return in, nil
+}
+
+// checkOutputs keeps a command from writing over the pack that it reads, which
+// may be the only copy of the run.
+func checkOutputs(command *cobra.Command, path string) error {
+	read, err := os.Stat(path)
+	if err != nil || read.IsDir() {
+		return nil
+	}
+	for _, name := range []string{"output", "html", "csv"} {
+		value, _ := command.Flags().GetString(name) // empty if it has no such flag
+		if written, err := os.Stat(value); err == nil && os.SameFile(read, written) {
+			return usageError("--%s would overwrite %s, the run that is being read", name, path)
+		}
+	}
+	return nil
 }
 
 // warnings is the part of the JSON that tells of unresolved sites.

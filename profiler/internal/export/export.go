@@ -9,7 +9,6 @@ import (
 	"io"
 	"maps"
 	"math"
-	"path/filepath"
 	"slices"
 
 	"commlens/profiler/format"
@@ -184,7 +183,7 @@ func (e *Export) eachProfile(visit func(*format.Profile)) (err error) {
 }
 
 func (e *Export) profileOf(rank int) (*format.Profile, error) {
-	return format.ReadFile(filepath.Join(e.run.Dir, format.RankPath(rank, e.run.WorldSize, format.ProfileSuffix)))
+	return e.run.File(rank, format.ProfileSuffix).Profile()
 }
 
 // hasStopped reports whether a rank's trace is missing, or has ended early by a moment.

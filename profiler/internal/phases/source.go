@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"math"
-	"path/filepath"
 	"slices"
 
 	"commlens/profiler/format"
@@ -138,8 +137,7 @@ type cut struct {
 }
 
 func (r *traceReader) read(rank *trace.Rank, visit func(*Burst, []float64)) error {
-	path := filepath.Join(r.coverage.Dir, format.RankPath(rank.Header.Rank, r.coverage.WorldSize, format.TraceSuffix))
-	reader, err := format.OpenTrace(path)
+	reader, err := rank.Reopen()
 	if err != nil {
 		return err
 	}
@@ -156,7 +154,7 @@ func (r *traceReader) read(rank *trace.Rank, visit func(*Burst, []float64)) erro
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
-			return fmt.Errorf("%s has changed while it was being read: %w", path, err)
+			return fmt.Errorf("the trace of rank %d has changed while it was being read: %w", rank.Header.Rank, err)
 		}
 		if record.Site != format.None {
 			calls += max(record.Polls, 1)

@@ -1,43 +1,33 @@
 package run
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	"commlens/profiler/format"
 )
 
-var (
-	profileName   = regexp.MustCompile(`^rank-(0|[1-9][0-9]{0,8})` + regexp.QuoteMeta(format.ProfileSuffix) + `$`)
-	subfolderName = regexp.MustCompile(`^ranks-[0-9]+$`)
-)
-
 // Find returns the run that path stands for: path itself, or the run in it
-// that started last.
+// that started last. Of a run and its pack, the folder is taken.
 func Find(path string) (string, error) {
 	info, err := os.Stat(path)
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return "", fmt.Errorf("%s: %w", path, pathErr.Err)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, format.Cause(err))
 	}
 	if !info.IsDir() {
-		return "", fmt.Errorf("%s is a file, and a run is a folder; name its folder, or print one profile with `commlens dump`", path)
+		return path, nil
 	}
-	files, err := listProfiles(path)
-	if err != nil || len(files) > 0 {
+	if s, err := openStore(path); err != nil || len(s.profiles) > 0 {
 		return path, err
 	}
 	var newest string
 	var newestStart time.Time
-	for _, dir := range subfolders(path) {
+	for _, dir := range slices.Concat(packs(path), subfolders(path)) {
 		if start, ok := started(dir); ok && !start.Before(newestStart) {
 			newest, newestStart = dir, start
 		}
@@ -57,10 +47,20 @@ func Folders(dir string) []string {
 }
 
 func subfolders(dir string) []string {
-	entries, _ := os.ReadDir(dir) // what cannot be listed holds no run for us
+	return entries(dir, func(entry fs.DirEntry) bool { return !entry.Type().IsRegular() })
+}
+
+func packs(dir string) []string {
+	return entries(dir, func(entry fs.DirEntry) bool {
+		return entry.Type().IsRegular() && strings.HasSuffix(entry.Name(), format.PackSuffix)
+	})
+}
+
+func entries(dir string, wanted func(fs.DirEntry) bool) []string {
+	all, _ := os.ReadDir(dir) // what cannot be listed holds no run for us
 	var paths []string
-	for _, entry := range entries {
-		if !entry.Type().IsRegular() {
+	for _, entry := range all {
+		if wanted(entry) {
 			paths = append(paths, filepath.Join(dir, entry.Name()))
 		}
 	}
@@ -71,7 +71,7 @@ func subfolders(dir string) []string {
 // folder, whose time changes with each snapshot and each copy.
 func started(dir string) (time.Time, bool) {
 	info, err := os.Stat(dir)
-	if err != nil || !info.IsDir() {
+	if err != nil || !info.IsDir() && !strings.HasSuffix(dir, format.PackSuffix) {
 		return time.Time{}, false
 	}
 	for _, worldSize := range []int{1, format.MaxWorldSize} {
@@ -82,32 +82,7 @@ func started(dir string) (time.Time, bool) {
 	if r, err := Open(dir); err == nil {
 		return r.Start, true
 	}
-	files, _ := listProfiles(dir)
-	return info.ModTime(), len(files) > 0
-}
-
-type rankFile struct {
-	rank int
-	path string
-}
-
-// listProfiles returns the profiles of the run in dir, in rank order.
-func listProfiles(dir string) ([]rankFile, error) {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
-	}
-	var files []rankFile
-	for _, entry := range entries {
-		path := filepath.Join(dir, entry.Name())
-		if match := profileName.FindStringSubmatch(entry.Name()); match != nil {
-			rank, _ := strconv.Atoi(match[1]) // nine digits at most
-			files = append(files, rankFile{rank, path})
-		} else if entry.IsDir() && subfolderName.MatchString(entry.Name()) {
-			more, _ := listProfiles(path) // its ranks are reported as missing
-			files = append(files, more...)
-		}
-	}
-	slices.SortStableFunc(files, func(a, b rankFile) int { return cmp.Compare(a.rank, b.rank) })
-	return files, nil
+	// A damaged pack is a run too: its error says more than "no run" would.
+	s, _ := openStore(dir)
+	return info.ModTime(), len(s.profiles) > 0 || !info.IsDir()
 }

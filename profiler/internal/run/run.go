@@ -5,21 +5,44 @@ package run
 import (
 	"errors"
 	"fmt"
-	"iter"
-	"runtime"
+	"io"
 	"slices"
 	"time"
 
 	"commlens/profiler/format"
+	"commlens/profiler/internal/progress"
 )
 
-// Run is the folder of one job's profiles.
+// Run is the files of one job, in a folder or a pack.
 type Run struct {
-	Dir       string
+	Dir       string // the folder or the pack
 	WorldSize int
 	Start     time.Time // of one of its first ranks
 	LaunchID  string
-	files     []rankFile
+	// Progress is where reading shows how far it is, if that is a terminal.
+	Progress io.Writer
+	store
+}
+
+// StartProgress begins a bar for a long step of an analysis.
+func (r *Run) StartProgress(label string, total int64) *progress.Bar {
+	return progress.Start(r.Progress, label, total)
+}
+
+// File returns a rank's profile or trace, which need not exist.
+func (r *Run) File(rank int, suffix string) format.Source {
+	return r.source(format.RankPath(rank, r.WorldSize, suffix))
+}
+
+// TracedRanks returns the ranks that had a trace when the run was opened, in order.
+func (r *Run) TracedRanks() []int {
+	var ranks []int
+	for _, file := range r.traces {
+		if file.rank < r.WorldSize {
+			ranks = append(ranks, file.rank)
+		}
+	}
+	return slices.Compact(ranks)
 }
 
 // Coverage says which ranks an analysis has not seen.
@@ -48,21 +71,21 @@ type identity struct {
 
 func identityOf(p *format.Profile) identity { return identity{p.WorldSize, p.Process.LaunchID} }
 
-// Open opens the run whose folder is dir. It fails if no profile is readable.
+// Open opens the run in a folder or a pack. It fails if no profile is readable.
 func Open(dir string) (*Run, error) {
 	// The first few profiles vote, so that one stray file cannot disown the rest.
 	const voters = 3
-	files, err := listProfiles(dir)
+	s, err := openStore(dir)
 	if err != nil {
 		return nil, err
 	}
 	var best *format.Profile
 	var bad []BadFile
 	votes := map[identity]int{}
-	for _, file := range files {
-		p, err := format.ReadFile(file.path)
+	for _, file := range s.profiles {
+		p, err := s.profile(file)
 		if err != nil {
-			bad = append(bad, file.bad(err))
+			bad = append(bad, s.bad(file, err))
 			continue
 		}
 		id := identityOf(p)
@@ -79,7 +102,7 @@ func Open(dir string) (*Run, error) {
 	}
 	return &Run{
 		Dir: dir, WorldSize: best.WorldSize, Start: time.Unix(0, best.Times.StartUnixNs),
-		LaunchID: best.Process.LaunchID, files: files,
+		LaunchID: best.Process.LaunchID, store: s,
 	}, nil
 }
 
@@ -87,77 +110,71 @@ func Open(dir string) (*Run, error) {
 // in rank order. Only a few profiles are in memory at once. It fails only if it
 // could visit none.
 func (r *Run) Each(selection Selection, visit func(*format.Profile)) (Coverage, error) {
-	coverage := Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, BadFiles: []BadFile{}}
-	files := slices.DeleteFunc(slices.Clone(r.files), func(f rankFile) bool { return !selection.Has(f.rank) })
-	seen := make([]bool, r.WorldSize)
-	for read := range readAhead(files) {
-		p, err := read.profile, read.err
-		switch {
-		case err != nil:
-		case p.WorldSize != r.WorldSize:
-			err = fmt.Errorf("it is from a run of %d ranks, and this one has %d", p.WorldSize, r.WorldSize)
-		case p.Process.LaunchID != r.LaunchID:
-			err = errors.New("it is from another launch")
-		case p.Rank != read.rank:
-			err = fmt.Errorf("it holds rank %d", p.Rank)
-		case seen[p.Rank]:
-			err = fmt.Errorf("it is a second profile of rank %d", p.Rank)
+	files := selected(r.profiles, selection)
+	check := r.newCheck()
+	bar := r.StartProgress("reading profiles", int64(len(files)))
+	defer bar.Stop()
+	for read := range ReadAhead(files, r.profile) {
+		bar.Add(1)
+		if check.admit(read.Key, read.Value, read.Err) {
+			visit(read.Value)
 		}
-		if err != nil {
-			coverage.BadFiles = append(coverage.BadFiles, read.bad(err))
-			continue
-		}
-		seen[p.Rank] = true
-		visit(p)
 	}
-	for rank, ok := range seen {
+	return check.finish(selection)
+}
+
+// check tells the profiles that belong to a run from those that do not.
+type check struct {
+	Coverage
+	run  *Run
+	seen []bool
+}
+
+func (r *Run) newCheck() *check {
+	return &check{Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, BadFiles: []BadFile{}}, r, make([]bool, r.WorldSize)}
+}
+
+// admit takes the outcome of reading a file, and reports whether it counts.
+func (c *check) admit(file rankFile, p *format.Profile, err error) bool {
+	switch {
+	case err != nil:
+	case p.WorldSize != c.WorldSize:
+		err = fmt.Errorf("it is from a run of %d ranks, and this one has %d", p.WorldSize, c.WorldSize)
+	case p.Process.LaunchID != c.run.LaunchID:
+		err = errors.New("it is from another launch")
+	case p.Rank != file.rank:
+		err = fmt.Errorf("it holds rank %d", p.Rank)
+	case c.seen[p.Rank]:
+		err = fmt.Errorf("it is a second profile of rank %d", p.Rank)
+	default:
+		c.seen[p.Rank] = true
+		return true
+	}
+	c.BadFiles = append(c.BadFiles, c.run.bad(file, err))
+	return false
+}
+
+func (c *check) finish(selection Selection) (Coverage, error) {
+	for rank, ok := range c.seen {
 		if !ok && selection.Has(rank) {
-			coverage.Missing = append(coverage.Missing, rank)
+			c.Missing = append(c.Missing, rank)
 		}
 	}
 	switch {
-	case slices.Contains(seen, true):
-		return coverage, nil
-	case len(files) == 0:
-		return coverage, fmt.Errorf("%s has no profile of the selected ranks; its ranks are 0 to %d", r.Dir, r.WorldSize-1)
+	case slices.Contains(c.seen, true):
+		return c.Coverage, nil
+	case len(c.BadFiles) == 0:
+		return c.Coverage, fmt.Errorf("%s has no profile of the selected ranks; its ranks are 0 to %d", c.Dir, c.WorldSize-1)
 	}
-	return coverage, nothingReadable(r.Dir, coverage.BadFiles)
+	return c.Coverage, nothingReadable(c.Dir, c.BadFiles)
 }
 
-type readResult struct {
-	rankFile
-	profile *format.Profile
-	err     error
+func selected(files []rankFile, selection Selection) []rankFile {
+	return slices.DeleteFunc(slices.Clone(files), func(f rankFile) bool { return !selection.Has(f.rank) })
 }
 
-// readAhead yields the files in order while it reads the next few.
-func readAhead(files []rankFile) iter.Seq[readResult] {
-	return func(yield func(readResult) bool) {
-		// More readers than CPUs hide the latency of a parallel file system.
-		window := min(4*runtime.GOMAXPROCS(0), 32)
-		var queue []chan readResult
-		for len(files) > 0 || len(queue) > 0 {
-			for len(files) > 0 && len(queue) < window {
-				file, done := files[0], make(chan readResult, 1)
-				files, queue = files[1:], append(queue, done)
-				go func() {
-					p, err := format.ReadFile(file.path)
-					done <- readResult{file, p, err}
-				}()
-			}
-			if !yield(<-queue[0]) {
-				return
-			}
-			queue = queue[1:]
-		}
-	}
-}
-
-func (f rankFile) bad(err error) BadFile {
-	if fileErr, ok := errors.AsType[*format.FileError](err); ok {
-		err = fileErr.Cause
-	}
-	return BadFile{Rank: f.rank, Path: f.path, Reason: err.Error(), Unsaved: errors.Is(err, format.ErrEmpty)}
+func (s *store) bad(file rankFile, err error) BadFile {
+	return BadFile{Rank: file.rank, Path: s.source(file.name).Path, Reason: format.Cause(err).Error(), Unsaved: errors.Is(err, format.ErrEmpty)}
 }
 
 func nothingReadable(dir string, bad []BadFile) error {

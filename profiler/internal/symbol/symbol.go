@@ -56,13 +56,16 @@ type Options struct {
 	Skip []string
 	// Depth is the most frames that tell sites apart; 0 for all that were recorded.
 	Depth int
+	// Packed holds what was resolved when the run was packed.
+	Packed []format.ResolvedModule
 }
 
 // Resolver resolves the sites of a run. It is not safe for concurrent use.
 type Resolver struct {
 	options  Options
 	modules  map[format.Module]*module
-	builds   map[string]*module // by build id
+	packed   map[format.Module]*format.ResolvedModule // by buildOf
+	builds   map[string]*module                       // by build id
 	byStack  map[string]*Site
 	byPlace  map[string]*Site
 	key      []byte
@@ -72,8 +75,12 @@ type Resolver struct {
 
 // NewResolver returns a resolver that opens files as it needs them.
 func NewResolver(options Options) *Resolver {
+	packed := map[format.Module]*format.ResolvedModule{}
+	for i := range options.Packed {
+		packed[buildOf(options.Packed[i].Module)] = &options.Packed[i]
+	}
 	return &Resolver{
-		options: options, modules: map[format.Module]*module{}, builds: map[string]*module{},
+		options: options, packed: packed, modules: map[format.Module]*module{}, builds: map[string]*module{},
 		byStack: map[string]*Site{}, byPlace: map[string]*Site{}, matched: map[string]bool{},
 	}
 }
@@ -89,7 +96,7 @@ func (r *Resolver) Variable(p *format.Profile, at format.Frame) string {
 	if at.Module == format.NoModule {
 		return ""
 	}
-	return readable(r.module(p.Modules[at.Module]).variables[at.Address])
+	return r.module(p.Modules[at.Module]).variable(at.Address)
 }
 
 // Stack resolves one or more return addresses, innermost first.
@@ -136,9 +143,9 @@ func (r *Resolver) module(recorded format.Module) *module {
 		return m
 	}
 	if m = r.builds[recorded.BuildID]; m == nil {
-		m = &module{id: uint64(len(r.modules) + 1), path: recorded.Path}
-		if err := m.load(recorded, r.options.Search); err != nil {
-			r.warn(err.Error())
+		m = newModule(uint64(len(r.modules)+1), recorded, r.packed[buildOf(recorded)], r.options.Search)
+		if m.problem != "" {
+			r.warn(recorded.Path + " " + m.problem)
 		}
 		if recorded.BuildID != "" {
 			r.builds[recorded.BuildID] = m

@@ -31,7 +31,7 @@ type rankFeed struct {
 }
 
 func newFeed(rank *Rank) (*rankFeed, error) {
-	reader, err := format.OpenTrace(rank.path)
+	reader, err := rank.Reopen()
 	if err != nil {
 		return nil, err
 	}
@@ -116,7 +116,7 @@ func (f *rankFeed) mustRead() bool {
 func (f *rankFeed) readRecord() error {
 	record, err := f.reader.Next()
 	if err != nil {
-		return fmt.Errorf("%s has changed while it was being read: %w", f.path, err)
+		return fmt.Errorf("%s has changed while it was being read: %w", f.source.Path, err)
 	}
 	if _, long := f.longCalls[f.read]; !long {
 		f.admit(record, f.read)

@@ -47,15 +47,15 @@ type surveyor struct {
 }
 
 // surveyRank returns the rank if any of it is readable, and an error if not all is.
-func surveyRank(path string, number, worldSize int) (*Rank, error) {
-	reader, err := format.OpenTrace(path)
+func surveyRank(source format.Source, number, worldSize int) (*Rank, error) {
+	reader, err := source.OpenTrace()
 	if err != nil {
 		return nil, err
 	}
 	if h := reader.Header; h.Rank != number || h.WorldSize != worldSize {
 		return nil, fmt.Errorf("it holds rank %d of %d, expected rank %d of %d", h.Rank, h.WorldSize, number, worldSize)
 	}
-	s := surveyor{Rank: &Rank{Header: reader.Header, path: path}, posted: map[uint64]posting{}}
+	s := surveyor{Rank: &Rank{Header: reader.Header, source: source}, posted: map[uint64]posting{}}
 	s.farOutcomes, s.longCalls = map[uint64]outcome{}, map[uint64]format.Record{}
 	for {
 		record, err := reader.Next()

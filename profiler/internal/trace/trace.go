@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 	"slices"
 
 	"commlens/profiler/format"
@@ -38,9 +37,13 @@ type Rank struct {
 	Calls       uint64 // every poll counted, and no mark
 	Clock       Clock
 
-	path string
+	source format.Source
 	survey
 }
+
+// Reopen reads the rank's records from the start, on its own clock and with
+// nothing matched. A running job may have appended some since Open.
+func (r *Rank) Reopen() (*format.TraceReader, error) { return r.source.OpenTrace() }
 
 // Begin is the moment that the rank's init ended.
 func (r *Rank) Begin() int64 { return r.Clock.At(r.begin) }
@@ -88,16 +91,20 @@ func Open(r *run.Run) (*Traces, error) {
 		Coverage: Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, Cut: []int{}, AtLimit: []int{}, BadFiles: []run.BadFile{}},
 	}
 	c := &t.Coverage
-	for number := range t.Ranks {
-		path := filepath.Join(r.Dir, format.RankPath(number, r.WorldSize, format.TraceSuffix))
-		rank, err := surveyRank(path, number, r.WorldSize)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			if fileErr, ok := errors.AsType[*format.FileError](err); ok {
-				err = fileErr.Cause
-			}
-			c.BadFiles = append(c.BadFiles, run.BadFile{Rank: number, Path: path, Reason: err.Error()})
+	traced := r.TracedRanks()
+	bar := r.StartProgress("reading traces", int64(len(traced)))
+	defer bar.Stop()
+	for read := range run.ReadAhead(traced, func(number int) (*Rank, error) {
+		return surveyRank(r.File(number, format.TraceSuffix), number, r.WorldSize)
+	}) {
+		bar.Add(1)
+		if t.Ranks[read.Key] = read.Value; read.Err != nil && !errors.Is(read.Err, fs.ErrNotExist) {
+			path := r.File(read.Key, format.TraceSuffix).Path
+			c.BadFiles = append(c.BadFiles, run.BadFile{Rank: read.Key, Path: path, Reason: format.Cause(read.Err).Error()})
 		}
-		switch t.Ranks[number] = rank; {
+	}
+	for number, rank := range t.Ranks {
+		switch {
 		case rank == nil:
 			c.Missing = append(c.Missing, number)
 		case rank.End == format.TraceLimit:

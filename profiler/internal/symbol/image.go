@@ -11,22 +11,20 @@ import (
 	"commlens/profiler/format"
 )
 
-// module is what is known of one executable or shared library.
-type module struct {
-	id        uint64
-	path      string
+// image is what the files of one executable or shared library tell.
+type image struct {
 	functions []elf.Symbol      // by address
 	variables map[uint64]string // names by address
 	debug     *debugInfo        // nil if there is none
 }
 
 // load reads the files that describe the recorded build, and no other build.
-func (m *module) load(recorded format.Module, search []string) (err error) {
+func (m *image) load(recorded format.Module, search []string) (err error) {
 	// debug/elf and debug/dwarf do not promise to survive a damaged file.
 	defer func() {
 		if cause := recover(); cause != nil {
 			m.functions, m.debug = nil, nil
-			err = fmt.Errorf("%s is damaged (%v), so its sites show as addresses", m.path, cause)
+			err = fmt.Errorf("is damaged (%v), so its sites show as addresses", cause)
 		}
 	}()
 	m.variables = map[uint64]string{}
@@ -47,14 +45,14 @@ func (m *module) load(recorded format.Module, search []string) (err error) {
 		return cmp.Or(cmp.Compare(a.Value, b.Value), cmp.Compare(underscores(b.Name), underscores(a.Name)))
 	})
 	if whyNot != nil {
-		return fmt.Errorf("%s %w, so its sites show as addresses; --search names a folder with the original or its debug file", m.path, whyNot)
+		return fmt.Errorf("%w, so its sites show as addresses; --search names a folder with the original or its debug file", whyNot)
 	}
 	return nil
 }
 
 func underscores(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
 
-func (m *module) read(file *elf.File) {
+func (m *image) read(file *elf.File) {
 	static, _ := file.Symbols() // a stripped file has none
 	dynamic, _ := file.DynamicSymbols()
 	for _, symbol := range slices.Concat(static, dynamic) {
@@ -71,7 +69,7 @@ func (m *module) read(file *elf.File) {
 }
 
 // locate returns the frames of a return address, the innermost inlined first.
-func (m *module) locate(returnAddress uint64) []Location {
+func (m *image) locate(returnAddress uint64) []Location {
 	pc := returnAddress - 1 // within the call instruction
 	symbol := m.symbolAt(pc)
 	var frames []Location
@@ -87,9 +85,8 @@ func (m *module) locate(returnAddress uint64) []Location {
 		outer.Function = readable(symbol)
 	}
 	for i := range slices.Backward(frames) {
-		frames[i].Module = m.path
 		if frames[i].Line == 0 {
-			frames[i].File, frames[i].Address = "", returnAddress
+			frames[i].File = ""
 		}
 		if frames[i].Function == "" && i+1 < len(frames) {
 			frames[i].Function = frames[i+1].Function
@@ -100,7 +97,7 @@ func (m *module) locate(returnAddress uint64) []Location {
 
 // symbolAt returns the function that holds pc. In a stripped library the
 // nearest symbol is often another function, so its size must reach pc.
-func (m *module) symbolAt(pc uint64) string {
+func (m *image) symbolAt(pc uint64) string {
 	after := sort.Search(len(m.functions), func(i int) bool { return m.functions[i].Value > pc })
 	if after == 0 || pc-m.functions[after-1].Value >= m.functions[after-1].Size {
 		return ""

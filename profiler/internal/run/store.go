@@ -1,0 +1,93 @@
+package run
+
+import (
+	"cmp"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"commlens/profiler/format"
+)
+
+var (
+	fileName = regexp.MustCompile(`^(?:ranks-[0-9]+/)*rank-(0|[1-9][0-9]{0,8})(` +
+		regexp.QuoteMeta(format.ProfileSuffix) + `|` + regexp.QuoteMeta(format.TraceSuffix) + `)$`)
+	subfolderName = regexp.MustCompile(`^ranks-[0-9]+$`)
+)
+
+// store is the ranks' files in a folder or a pack.
+type store struct {
+	// Index is empty for a folder.
+	Index format.PackIndex
+
+	path             string
+	pack             *pack      // nil for a folder
+	profiles, traces []rankFile // in rank order
+}
+
+type rankFile struct {
+	rank int
+	name string // within the store
+}
+
+func (f rankFile) isTrace() bool { return strings.HasSuffix(f.name, format.TraceSuffix) }
+
+func openStore(path string) (store, error) {
+	s := store{path: path}
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+	case info.IsDir():
+		err = s.list("")
+	default:
+		err = s.openPack()
+	}
+	if err != nil {
+		return store{}, &format.FileError{Path: path, Cause: format.Cause(err)}
+	}
+	for _, files := range [][]rankFile{s.profiles, s.traces} {
+		slices.SortFunc(files, func(a, b rankFile) int { return cmp.Or(cmp.Compare(a.rank, b.rank), cmp.Compare(a.name, b.name)) })
+	}
+	return s, nil
+}
+
+func (s *store) list(folder string) error {
+	entries, err := os.ReadDir(filepath.Join(s.path, folder))
+	for _, entry := range entries {
+		name := filepath.Join(folder, entry.Name())
+		if entry.IsDir() && subfolderName.MatchString(entry.Name()) {
+			_ = s.list(name) // its ranks are reported as missing
+		} else {
+			s.add(name)
+		}
+	}
+	return err
+}
+
+// add notes a file, if it is named as a rank's.
+func (s *store) add(name string) {
+	match := fileName.FindStringSubmatch(name)
+	if match == nil {
+		return
+	}
+	rank, _ := strconv.Atoi(match[1]) // nine digits at most
+	if match[2] == format.ProfileSuffix {
+		s.profiles = append(s.profiles, rankFile{rank, name})
+	} else {
+		s.traces = append(s.traces, rankFile{rank, name})
+	}
+}
+
+func (s *store) source(name string) format.Source {
+	source := format.Source{Path: filepath.Join(s.path, name)}
+	if p := s.pack; p != nil {
+		source.Packed = func() (*io.SectionReader, error) { return p.member(name) }
+	}
+	return source
+}
+
+func (s *store) profile(file rankFile) (*format.Profile, error) { return s.source(file.name).Profile() }
