@@ -235,7 +235,7 @@ func TestTokensMatchTheLibrary(t *testing.T) {
 			1.5, nil, true, strings.Repeat("x", size), make([]byte, size), make([]bool, size), map[string]int{"a": size},
 		})
 		_, whole := checkLengths(data)
-		if _, cut := checkLengths(data[:len(data)-1]); whole != nil || cut == nil {
+		if _, cut := checkLengths(data[:len(data)-1]); err != nil || whole != nil || cut == nil {
 			t.Fatalf("marshalling gave %v, and the walk %v", err, whole)
 		}
 	})

@@ -145,6 +145,7 @@ func decompress(content []byte, t *turn) ([]byte, error) {
 	case !bytes.HasPrefix(content, []byte(zstdMagic)):
 		return nil, fmt.Errorf("%w: it is not zstd data", ErrForeign)
 	}
+	const believed = 1 << 20 // a huge size in a frame with less data is damage
 	declared := declaredSize(content)
 	for room := min(8*len(content), maxBytes); ; room = min(4*room, maxBytes) {
 		room = int(min(uint64(room), max(declared, 1)))
@@ -158,7 +159,7 @@ func decompress(content []byte, t *turn) ([]byte, error) {
 			return nil, truncated
 		case !zstd.IsDstSizeTooSmallError(err) || declared <= uint64(room):
 			return nil, fmt.Errorf("%w: zstd says: %w", ErrCorrupt, err)
-		case room == maxBytes || declared > maxBytes && declared != math.MaxUint64:
+		case room == maxBytes || room >= believed && declared > maxBytes && declared != math.MaxUint64:
 			return nil, fmt.Errorf("%w: it expands to over %d MiB", ErrTooLarge, maxBytes>>20)
 		}
 	}
