@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -58,13 +57,13 @@ func newBench(o options) (*bench, error) {
 	always := func(row) bool { return true }
 	b.profilers = []profiler{
 		{unprofiled, func(row) []string { return nil }, always},
-		{floor, func(r row) []string { return []string{"LD_PRELOAD=" + b.built(r, "floor.so")} }, always},
+		{floor, func(r row) []string { return []string{"LD_PRELOAD=" + b.built(r, "-floor.so")} }, always},
 		{commlens, func(r row) []string { return append([]string{"LD_PRELOAD=" + testbed.Library()}, r.settings...) }, always},
 	}
 	if path, err := exec.LookPath("eztrace"); err == nil && b.mpi.Prefix == "" {
 		b.profilers = append(b.profilers, profiler{"EZTrace",
 			func(row) []string { return []string{path, "-t", b.mpi.Family} },
-			func(r row) bool { return !r.isSHMEM() }})
+			func(r row) bool { return !r.isSHMEM() && !r.isFortran() }})
 	} else {
 		fmt.Fprintln(os.Stderr, "EZTrace is left out: it is not installed for this MPI")
 	}
@@ -92,7 +91,7 @@ func (b *bench) addLibrary(argument string) error {
 	functions, err := testbed.ExportedFunctions(path)
 	b.profilers = append(b.profilers, profiler{name,
 		func(row) []string { return []string{"LD_PRELOAD=" + path} },
-		func(r row) bool { return functions[r.function] }})
+		func(r row) bool { return functions[r.function] && (!r.isFortran() || functions["mpi_send_"]) }})
 	return err
 }
 
@@ -104,74 +103,54 @@ func (b *bench) mpiFor(r row) *testbed.MPI {
 	return b.mpi
 }
 
-func (b *bench) built(r row, name string) string {
-	return filepath.Join(b.dir, b.mpiFor(r).Name+"-"+name)
+func (b *bench) canRun(r row) bool {
+	return b.mpiFor(r) != nil && (!r.isFortran() || b.mpi.Fortran != "")
+}
+
+// built returns where something that is made from a row's source goes.
+func (b *bench) built(r row, suffix string) string {
+	return filepath.Join(b.dir, strings.TrimSuffix(r.source, filepath.Ext(r.source))+suffix)
 }
 
 // compile builds a row's program and its floor, unless they are there.
 func (b *bench) compile(r row) (string, error) {
-	program := b.built(r, strings.TrimSuffix(r.source, filepath.Ext(r.source)))
+	program := b.built(r, "")
 	if _, err := os.Stat(program); err == nil {
 		return program, nil
 	}
-	flags := []string{"-g", "-O2", "-Wall", "-Wextra", "-Werror", "-Wno-stringop-overflow"}
-	if r.isSHMEM() {
-		flags = append(flags, "-DSHMEM")
+	sources := []string{programPath(r.source)}
+	flags := []string{"-g", "-O2", "-pthread", "-Wall", "-Wextra", "-Werror", "-Wno-stringop-overflow", "-Wno-missing-field-initializers"}
+	floorFlags := append([]string{programPath("floor.c"), "-shared", "-fPIC", "-fno-plt"}, flags...)
+	switch {
+	case r.isSHMEM():
+		floorFlags = append(floorFlags, "-DSHMEM")
+	case r.isFortran():
+		sources, flags = append(sources, programPath(filepath.Base(program)+".c")), []string{"-g", "-O2"}
+		floorFlags = append(floorFlags, "-DFORTRAN")
 	}
-	if err := b.mpiFor(r).Compile(program, append([]string{programPath(r.source)}, flags...)...); err != nil {
+	if err := b.mpiFor(r).Compile(program, append(sources, flags...)...); err != nil {
 		return "", err
 	}
-	return program, b.mpiFor(r).Compile(b.built(r, "floor.so"), append([]string{programPath("floor.c"), "-shared", "-fPIC", "-fno-plt"}, flags...)...)
+	return program, b.mpiFor(r).Compile(b.built(r, "-floor.so"), floorFlags...)
 }
 
-var figure = regexp.MustCompile(`ns_per_call (\S+)`)
+// pinned returns the start of a command that runs under a profiler on one core.
+// Every thread inherits the pinning, so the profiler's own share that core.
+func (b *bench) pinned(prefix []string) []string {
+	return append([]string{"taskset", "-c", strconv.Itoa(b.cpu), "env"}, prefix...)
+}
 
-// measure launches one cell, and returns the nanoseconds of a call.
-func (b *bench) measure(r row, p profiler) (float64, error) {
-	program, err := b.compile(r)
-	if err != nil {
-		return 0, err
-	}
-	dir, err := os.MkdirTemp(b.dir, "")
-	if err != nil {
-		return 0, err
-	}
-	defer os.RemoveAll(dir)
-
-	// Every thread inherits the pinning, so a profiler's worker shares the core.
-	mpi := b.mpiFor(r)
-	command := slices.Concat([]string{"taskset", "-c", strconv.Itoa(b.cpu), "env"}, p.prefix(r),
-		[]string{program, r.name, fmt.Sprint(b.duration.Seconds())})
+func startOn(mpi *testbed.MPI, dir string, ranks int, limit time.Duration, command ...string) (*testbed.Process, error) {
 	// A poll that yields would time the kernel's scheduler.
 	environment := append(mpi.Environment(), "OMPI_MCA_mpi_yield_when_idle=0")
-	process, err := testbed.Start(dir, environment, time.Minute+20*b.duration, mpi.Launch(1, nil, command...)...)
-	if err != nil {
-		return 0, err
-	}
-	outcome, err := process.Wait()
-	if err != nil {
-		return 0, err
-	}
-	match := figure.FindStringSubmatch(outcome.Stdout)
-	if outcome.Status != 0 || match == nil {
-		return 0, fmt.Errorf("status %d\n%s%s", outcome.Status, outcome.Stdout, outcome.Stderr)
-	}
-	if p.name == commlens {
-		if err := checkRecorded(dir, r.function); err != nil {
-			return 0, fmt.Errorf("%w\n%s", err, outcome.Stderr)
-		}
-	}
-	return strconv.ParseFloat(match[1], 64)
+	return testbed.Start(dir, environment, limit, mpi.Launch(ranks, nil, command...)...)
 }
 
-// checkRecorded makes sure that commlens was not fast because it stood aside.
-func checkRecorded(dir, function string) error {
-	report, err := exec.Command(testbed.Tool(), "report", dir, "--json").Output()
-	if err != nil {
-		return fmt.Errorf("no report: %w", err)
+// succeeded waits for a process, and makes an error of any status but 0.
+func succeeded(process *testbed.Process) (testbed.Outcome, error) {
+	outcome, err := process.Wait()
+	if err == nil && outcome.Status != 0 {
+		err = fmt.Errorf("status %d\n%s%s", outcome.Status, outcome.Stdout, outcome.Stderr)
 	}
-	if !strings.Contains(string(report), strconv.Quote(function)) {
-		return fmt.Errorf("the report has no %s", function)
-	}
-	return nil
+	return outcome, err
 }

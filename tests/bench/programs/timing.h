@@ -1,7 +1,9 @@
-/* Times a loop, and prints the nanoseconds that one call took. */
+/* Times a loop in turns that the benchmark hands out, so that the launches which
+ * it compares meet the same moods of the machine. */
 #ifndef TIMING_H
 #define TIMING_H
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +13,7 @@ typedef struct {
   const char *name;
   int calls; /* in one round */
   void (*rounds)(int count);
+  void (*before)(void), (*after)(void); /* or null */
 } Case;
 
 static double seconds(void) {
@@ -21,37 +24,41 @@ static double seconds(void) {
 
 /* One unbroken stretch, so that a profiler's other threads are paid for too. */
 static double time_per_call(const Case *c, double duration) {
-  enum { BATCH = 2000 };
-  double start = seconds(), elapsed;
-  long batches = 0;
+  const int batch = 1 + 2000 / c->calls;
+  double start = seconds(), rounds = 0;
   do {
-    c->rounds(BATCH);
-    batches++;
-  } while ((elapsed = seconds() - start) < duration);
-  return 1e9 * elapsed / ((double)batches * BATCH * c->calls);
+    c->rounds(batch);
+    rounds += batch;
+  } while (seconds() - start < duration);
+  sched_yield(); /* lets those threads catch up */
+  return 1e9 * (seconds() - start) / (rounds * c->calls);
 }
 
-/* A shared machine is seldom quiet for long. A stretch of 10 ms still holds many
- * of a profiler's batches. */
-static double best_time_per_call(const Case *c, double duration) {
-  const double stretch = 0.01;
-  double best = time_per_call(c, stretch);
-  for (double spent = stretch; spent < duration; spent += stretch) {
-    double ns = time_per_call(c, stretch);
-    best = ns < best ? ns : best;
+/* Each turn is a number of seconds from the pipe "turns", and is answered with
+ * nanoseconds per call in the pipe "times". A turn of 0 is the end. */
+static int take_turns(const Case *c) {
+  FILE *turns = fopen("turns", "r"), *times = fopen("times", "w");
+  if (!turns || !times)
+    return 1;
+  for (double duration; fscanf(turns, "%lf", &duration) == 1 && duration > 0;) {
+    fprintf(times, "%f\n", time_per_call(c, duration));
+    fflush(times);
   }
-  return best;
+  return 0;
 }
 
-/* The arguments are a case's name and the seconds to spend on it. */
+/* The argument is a case's name. */
 static int measure(const Case *cases, int argc, char **argv) {
-  for (const Case *c = cases; argc == 3 && c->name; c++)
+  for (const Case *c = cases; argc > 1 && c->name; c++)
     if (strcmp(c->name, argv[1]) == 0) {
-      time_per_call(c, atof(argv[2]) / 4); /* warms up */
-      printf("ns_per_call %f\n", best_time_per_call(c, atof(argv[2])));
-      return 0;
+      if (c->before)
+        c->before();
+      int status = take_turns(c);
+      if (c->after)
+        c->after();
+      return status;
     }
-  fprintf(stderr, "usage: %s CASE SECONDS\n", argv[0]);
+  fprintf(stderr, "usage: %s CASE\n", argv[0]);
   return 2;
 }
 
