@@ -70,3 +70,14 @@ func (c *Counts) Errors() (sum uint64, known bool) {
 	}
 	return sum, c.Known&Errors != 0
 }
+
+// Names returns the JSON keys of the set's counters.
+func (s Set) Names() []string {
+	names := []string{}
+	for counter := range NumCounters {
+		if s.Has(counter) {
+			names = append(names, counter.String())
+		}
+	}
+	return names
+}

@@ -43,8 +43,14 @@ func (b *Builder) Cable(from, to End, speed float64) {
 // Build returns the network. The same nodes and cables give the same indices,
 // in whatever order they were added.
 func (b *Builder) Build() (*Network, error) {
+	n, _, err := b.build()
+	return n, err
+}
+
+// build also returns where each of the builder's nodes went.
+func (b *Builder) build() (*Network, []int, error) {
 	if len(b.nodes) > MaxNodes || 2*len(b.cables) > MaxLinks {
-		return nil, errTooLarge
+		return nil, nil, errTooLarge
 	}
 	n := &Network{}
 	place := b.placeNodes(n)
@@ -52,10 +58,10 @@ func (b *Builder) Build() (*Network, error) {
 	for i, ends := range b.cables {
 		for side, end := range ends {
 			if end.Node < 0 || end.Node >= len(place) {
-				return nil, fmt.Errorf("a cable ends at node %d, and there are %d nodes", end.Node, len(place))
+				return nil, nil, fmt.Errorf("a cable ends at node %d, and there are %d nodes", end.Node, len(place))
 			}
 			if end.Port < 1 || end.Port > MaxPort {
-				return nil, fmt.Errorf("%q has a cable at port %d; ports run from 1 to %d", b.nodes[end.Node].Description, end.Port, MaxPort)
+				return nil, nil, fmt.Errorf("%q has a cable at port %d; ports run from 1 to %d", b.nodes[end.Node].Description, end.Port, MaxPort)
 			}
 			ends[side].Node = place[end.Node]
 		}
@@ -79,16 +85,16 @@ func (b *Builder) Build() (*Network, error) {
 		last := 0
 		for _, link := range node.Out {
 			if n.Links[link].FromPort == last {
-				return nil, fmt.Errorf("port %d of %q has two cables", last, node.Description)
+				return nil, nil, fmt.Errorf("port %d of %q has two cables", last, node.Description)
 			}
 			last = n.Links[link].FromPort
 		}
 		if ports += last; ports > 4*MaxLinks {
-			return nil, errTooLarge
+			return nil, nil, errTooLarge
 		}
 	}
 	n.index()
-	return n, nil
+	return n, place, nil
 }
 
 var errTooLarge = errors.New("the network is too large: the limits are 1,048,576 nodes and 4,194,304 cables")

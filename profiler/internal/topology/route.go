@@ -7,14 +7,21 @@ const longestRoute = 64
 
 // Route appends the links from one host to another to route, and allocates
 // nothing if that has room. The route from a host to itself is empty. A host
-// with several cables uses the first that leads to the other. If there is no
-// route, the error names both hosts and route is returned as it was.
+// with several cables uses the first that leads to the other, or without tables
+// the nearest. If there is no route, the error names both hosts and route is
+// returned as it was.
 func (n *Network) Route(route []int, from, to int) ([]int, error) {
 	if from == to {
 		return route, nil
 	}
 	if n.Grid != nil {
 		return n.gridRoute(route, from, to), nil
+	}
+	if !n.tables {
+		if exit, back, hops := n.nearest(from, to); hops != None {
+			route, _ = n.between(route, exit, back^1)
+			return route, nil
+		}
 	}
 	first := obstacle{node: None}
 	for _, exit := range n.exits[from] {
@@ -48,10 +55,9 @@ func (n *Network) Hops(from, to int) int {
 		return 0
 	case n.Grid != nil:
 		return n.Grid.hops(from, to)
-	case !n.tables && len(n.exits[from]) > 0 && len(n.exits[to]) > 0:
-		if hops := n.shortest().hops(n.Links[n.exits[from][0]].To, n.Links[n.exits[to][0]].To); hops != None {
-			return hops + 2
-		}
+	case !n.tables:
+		_, _, hops := n.nearest(from, to)
+		return hops
 	}
 	var room [16]int
 	route, err := n.Route(room[:0], from, to)
@@ -59,6 +65,23 @@ func (n *Network) Hops(from, to int) int {
 		return None
 	}
 	return len(route)
+}
+
+// nearest returns the links that leave two hosts towards each other on a shortest
+// path, and its length or None.
+func (n *Network) nearest(from, to int) (exit, back, hops int) {
+	paths, hops := n.shortest(), None
+	for _, x := range n.exits[from] {
+		for _, y := range n.exits[to] {
+			if x == y^1 {
+				return x, y, 1
+			}
+			if between := paths.hops(n.Links[x].To, n.Links[y].To); between != None && (hops == None || between+2 < hops) {
+				exit, back, hops = x, y, between+2
+			}
+		}
+	}
+	return exit, back, hops
 }
 
 // obstacle is what ends a route early. Its zero value is no obstacle.

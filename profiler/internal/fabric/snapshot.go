@@ -1,0 +1,164 @@
+package fabric
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+
+	"commlens/profiler/internal/spreadsheet"
+	"commlens/profiler/internal/topology"
+)
+
+// Snapshot is a sweep as it is saved.
+type Snapshot struct {
+	Sweep *Sweep
+	// Interval ends with the sweep. It is nil if only totals were saved.
+	Interval *Interval
+}
+
+// SavedSnapshot is a snapshot as JSON: topology.Saved, with more keys.
+type SavedSnapshot struct {
+	Version  int                  `json:"snapshot_version"`
+	Time     time.Time            `json:"time"`
+	Since    *time.Time           `json:"since"` // the start of the interval
+	Problems []string             `json:"problems"`
+	Grid     *topology.SavedGrid  `json:"grid"`
+	Nodes    []topology.SavedNode `json:"nodes"`
+	Links    []savedLink          `json:"links"`
+}
+
+type savedLink struct {
+	topology.SavedLink
+	readingJSON
+	Delta *savedDelta `json:"delta,omitempty"`
+}
+
+type savedDelta struct {
+	Seconds float64 `json:"time_s"`
+	countsJSON
+}
+
+// Describe returns the snapshot in the form that ReadSnapshot reads.
+func (s *Snapshot) Describe() *SavedSnapshot {
+	network := s.Sweep.Network.Describe()
+	saved := &SavedSnapshot{
+		Version: network.Version, Time: s.Sweep.Time.UTC(), Problems: append([]string{}, s.Sweep.Problems...),
+		Grid: network.Grid, Nodes: network.Nodes, Links: make([]savedLink, len(network.Links)),
+	}
+	if s.Interval != nil {
+		saved.Since = new(s.Interval.Start.UTC())
+	}
+	for i, link := range network.Links {
+		saved.Links[i] = savedLink{SavedLink: link, readingJSON: s.Sweep.Readings[i].toJSON()}
+		if s.Interval != nil {
+			delta := &s.Interval.Deltas[i]
+			saved.Links[i].Delta = &savedDelta{delta.Seconds, delta.toJSON()}
+		}
+	}
+	return saved
+}
+
+// WriteSnapshot saves a sweep, with the interval that it ends or with nil.
+func WriteSnapshot(out io.Writer, sweep *Sweep, interval *Interval) error {
+	return json.NewEncoder(out).Encode((&Snapshot{sweep, interval}).Describe())
+}
+
+// LoadSnapshot reads a snapshot's file.
+func LoadSnapshot(path string) (*Snapshot, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	snapshot, err := ReadSnapshot(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return snapshot, nil
+}
+
+// ReadSnapshot reads what WriteSnapshot or `fabric snapshot --json` wrote.
+func ReadSnapshot(in io.Reader) (*Snapshot, error) {
+	content, err := spreadsheet.ReadText(in, topology.MaxJSONBytes)
+	if err != nil {
+		return nil, err
+	}
+	var saved SavedSnapshot
+	if err := json.Unmarshal(content, &saved); err != nil && saved.Version <= topology.SavedVersion {
+		return nil, fmt.Errorf("it is not the output of `commlens fabric snapshot --json`, or it is cut short: %w", err)
+	}
+	plain := topology.Saved{Version: saved.Version, Grid: saved.Grid, Nodes: saved.Nodes, Links: make([]topology.SavedLink, len(saved.Links))}
+	for i := range saved.Links {
+		plain.Links[i] = saved.Links[i].SavedLink
+	}
+	network, links, err := plain.Network()
+	if err != nil {
+		return nil, err
+	} else if saved.Time.IsZero() {
+		return nil, errors.New("it is a network without a time and counters; expected the output of `commlens fabric snapshot --json`")
+	}
+	s := &Snapshot{Sweep: &Sweep{saved.Time, network, make([]Reading, len(network.Links)), saved.Problems}}
+	if saved.Since != nil {
+		s.Interval = &Interval{*saved.Since, saved.Time, network, make([]Delta, len(network.Links))}
+	}
+	for i, link := range links {
+		s.Sweep.Readings[link] = saved.Links[i].reading()
+		if delta := saved.Links[i].Delta; s.Interval != nil && delta != nil && delta.Seconds > 0 {
+			s.Interval.Deltas[link] = Delta{delta.counts(), delta.Seconds}
+		}
+	}
+	return s, nil
+}
+
+// On returns the sweep for another description of the same network. A link that
+// the sweep lacks is a gap.
+func (s *Sweep) On(network *topology.Network) *Sweep {
+	return &Sweep{s.Time, network, carryOver(s.Readings, s.Network, network), s.Problems}
+}
+
+// On returns the interval for another description of the same network.
+func (i *Interval) On(network *topology.Network) *Interval {
+	return &Interval{i.Start, i.End, network, carryOver(i.Deltas, i.Network, network)}
+}
+
+// carryOver matches links by GUID and port, or else by the names of their ends.
+// Ports count only among parallel cables, since not every file knows them.
+func carryOver[T any](values []T, from, to *topology.Network) []T {
+	if from == to {
+		return values
+	}
+	ends := func(n *topology.Network, link int) (names [2]string) {
+		for i, node := range [2]int{n.Links[link].From, n.Links[link].To} {
+			if names[i] = strings.ToLower(n.Nodes[node].Name); !n.Nodes[node].Switch {
+				names[i] = topology.ShortName(names[i])
+			}
+		}
+		return names
+	}
+	named := make(map[[2]string][]int, len(from.Links))
+	for link := range from.Links {
+		names := ends(from, link)
+		named[names] = append(named[names], link)
+	}
+	carried := make([]T, len(to.Links))
+	for link := range to.Links {
+		if key := to.Key(link); key.GUID != 0 && from.Nodes[0].GUID != 0 {
+			if old := from.LinkByKey(key); old != topology.None {
+				carried[link] = values[old]
+			}
+			continue
+		}
+		alike := named[ends(to, link)]
+		for _, old := range alike {
+			if len(alike) == 1 || from.Links[old].FromPort == to.Links[link].FromPort {
+				carried[link] = values[old]
+				break
+			}
+		}
+	}
+	return carried
+}
