@@ -1,0 +1,75 @@
+package placement
+
+import (
+	"fmt"
+	"slices"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/allocation"
+	"commlens/profiler/internal/mapping"
+	"commlens/profiler/internal/run"
+	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/units"
+)
+
+// Job is what is known of the program to be placed.
+type Job struct {
+	Ranks int
+	Flows []mapping.Flow
+
+	// Only a run gives the rest.
+	Hosts   []string       // by rank; nil unless all are known
+	CPUs    map[string]int // by host
+	Command []string       // nil unless all ranks run one program
+	Notes   []string
+}
+
+// FromRun takes a job from the summary of its run.
+func FromRun(s *summary.Summary) *Job {
+	j := &Job{Ranks: s.WorldSize, CPUs: map[string]int{}, Flows: make([]mapping.Flow, 0, len(s.Matrix))}
+	note := func(layout string, arguments ...any) { j.Notes = append(j.Notes, fmt.Sprintf(layout, arguments...)) }
+	var matrixBytes, collectiveBytes uint64
+	for _, cell := range s.Matrix {
+		if cell.Bytes > 0 && cell.From != cell.To {
+			j.Flows = append(j.Flows, mapping.Flow{From: cell.From, To: cell.To, Bytes: float64(cell.Bytes)})
+			matrixBytes += cell.Bytes
+		}
+	}
+	for _, rank := range s.Ranks {
+		j.Hosts, j.CPUs[rank.Host] = append(j.Hosts, rank.Host), rank.HostCPUs
+	}
+	if len(s.Missing) > 0 {
+		j.Hosts = nil
+		note("The run is partial: it has no profile of %s, whose traffic is known only as far as others saw it.", run.NameRanks(s.Missing))
+	} else if slices.ContainsFunc(s.Ranks, func(r summary.Rank) bool { return r.End != format.EndFinalize }) {
+		note("The run is partial: it had not reached finalize, and may talk otherwise later on.")
+	}
+	if programs := s.Job.Programs; len(programs) == 1 {
+		j.Command = programs[0].Command
+	} else {
+		note("The run has %d programs. Start them in the same order, in place of the launch line's one.", len(programs))
+	}
+	for _, call := range s.Calls {
+		if call.Class == format.ClassCollective {
+			collectiveBytes += call.BytesSent
+		}
+	}
+	if collectiveBytes > matrixBytes {
+		note("Collectives sent %s, against %s between pairs of ranks. Their routes are unknown, so the placement does not weigh them.",
+			units.Bytes(collectiveBytes), units.Bytes(matrixBytes))
+	}
+	const littleTime = 0.05
+	if share := units.Share(s.Totals.Comm, s.Totals.Wall); share < littleTime && s.Totals.Wall > 0 {
+		note("The run spent %s of its time in communication, so no placement can save more than that.", units.Percent(share))
+	}
+	return j
+}
+
+// OwnHosts returns the hosts that the job ran on, with a slot for each rank.
+func (j *Job) OwnHosts() *allocation.List {
+	list := &allocation.List{Source: "the run"}
+	for _, name := range j.Hosts {
+		list.Entries = append(list.Entries, allocation.Entry{Name: name, Slots: 1})
+	}
+	return list
+}
