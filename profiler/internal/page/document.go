@@ -10,7 +10,7 @@ import (
 	"strings"
 )
 
-//go:embed web/page.html web/components web/report
+//go:embed web/page.html web/components web/report web/fabric
 var web embed.FS
 
 func asset(name string) (string, error) {
@@ -18,16 +18,17 @@ func asset(name string) (string, error) {
 	return strings.ReplaceAll(string(text), "\r\n", "\n"), err // as a browser does, before it hashes
 }
 
-// document returns a page that runs a module on some JSON, in which "<" must be
-// escaped. Its policy lets a browser run that script alone, and fetch nothing.
-func document(module string, data []byte) ([]byte, error) {
+// document returns the page that the folder web/kind makes of some JSON, in which
+// "<" must be escaped. Its policy lets a browser run that script alone, and fetch
+// only from the sources in reach.
+func document(kind, reach string, data []byte) ([]byte, error) {
 	l := linker{linked: map[string]bool{}}
-	if err := l.add(module); err != nil {
+	if err := l.add(kind + "/main.js"); err != nil {
 		return nil, err
 	}
 	script := "\nconst modules = {};\n" + l.text.String()
 	var style string
-	for _, name := range []string{"components/theme.css", "components/components.css", "report/report.css"} {
+	for _, name := range []string{"components/theme.css", "components/components.css", kind + "/" + kind + ".css"} {
 		text, err := asset(name)
 		if err != nil {
 			return nil, err
@@ -35,7 +36,8 @@ func document(module string, data []byte) ([]byte, error) {
 		style += text
 	}
 	html, err := asset("page.html")
-	policy := fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; script-src '%s'; style-src '%s'", digest(script), digest(style))
+	policy := fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; connect-src %s; script-src '%s'; style-src '%s'",
+		reach, digest(script), digest(style))
 	return []byte(strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{data}}", string(data)).Replace(html)), err
 }
 
@@ -53,7 +55,7 @@ type linker struct {
 
 var (
 	importForm = regexp.MustCompile(`(?m)^import (\{[^}]*\}) from "([^"]+)";$`)
-	exportForm = regexp.MustCompile(`(?m)^export ((?:function|const|class) (\w+))`)
+	exportForm = regexp.MustCompile(`(?m)^export ((?:function|async function|const|class) (\w+))`)
 )
 
 func (l *linker) add(name string) error {

@@ -1,8 +1,9 @@
-// Package page makes the HTML report: one file that holds a run's analyses, cut
-// down to a bounded size, and the scripts that draw them.
+// Package page makes web pages. The HTML report is one file that holds a run's
+// analyses, cut down to a bounded size, and the scripts that draw them. The
+// fabric's pages hold scripts alone, and ask the server for data.
 //
-// web/components is independent of any report, and web/report has one view to a
-// file. web/report/data.d.ts declares the JSON that passes between Go and them.
+// web/components serves both. web/report and web/fabric have one view to a file,
+// and a .d.ts file that declares the JSON which the views read.
 package page
 
 import (
@@ -62,7 +63,7 @@ func Render(r Report) ([]byte, error) {
 			return nil, err
 		}
 		if len(encoded) <= mostData || l.excerpts == 1 {
-			return document("report/main.js", encoded)
+			return document("report", "'none'", encoded)
 		}
 	}
 }

@@ -3,7 +3,7 @@ import js from "@eslint/js";
 const markup = ["innerHTML", "outerHTML", "insertAdjacentHTML", "setHTMLUnsafe", "createContextualFragment", "write"];
 const unlinkable = [
   "ExportDefaultDeclaration", "ExportAllDeclaration", "ExportSpecifier", "ImportDefaultSpecifier", "ImportNamespaceSpecifier", "ImportExpression",
-  "ExportNamedDeclaration > VariableDeclaration[kind!='const']", "ExportNamedDeclaration > FunctionDeclaration[async=true]",
+  "ExportNamedDeclaration > VariableDeclaration[kind!='const']",
 ];
 
 export default [

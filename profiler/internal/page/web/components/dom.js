@@ -36,6 +36,12 @@ export const footnote = (...children) => el("p", { class: "small" }, ...children
 export const caution = (...children) => el("p", { class: "caution" }, ...children);
 
 /**
+ * Returns a sentence's parts, with what is between backquotes as code.
+ * @param {string} text
+ */
+export const withCode = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? code(part) : part));
+
+/**
  * Stands in for data that is missing, and says how to get it.
  * @param {...Child} children
  */
@@ -57,9 +63,11 @@ export function button(text, action, attributes = {}) {
  * @param {string} label
  * @param {string[]} options
  * @param {(index: number) => void} changed
+ * @param {number} chosen
  */
-export function choice(label, options, changed) {
+export function choice(label, options, changed, chosen = 0) {
   const select = el("select", {}, ...options.map((option) => el("option", {}, option)));
+  select.selectedIndex = chosen;
   select.addEventListener("change", () => changed(select.selectedIndex));
   return el("label", {}, label, select);
 }

@@ -8,6 +8,8 @@ import { clamp } from "./units.js";
  * @property {[Scale, Scale]} scales
  * @property {() => void} redraw
  * @property {(pixels: number[] | null) => void} point Tells of what is there.
+ * @property {(pixels: number[]) => void} pick Opens what is there.
+ * @property {() => void} select Follows a drag that zoomed.
  */
 
 export const gestureHelp = "Drag to zoom, Shift+drag to pan, double-click to reset. Keys: arrows, +, − and 0.";
@@ -35,10 +37,11 @@ export function addGestures(surface) {
  * @param {Surface} surface
  * @param {(corners: number[][] | null) => void} mark
  */
-function followPointer({ canvas, scales, redraw, point }, mark) {
+function followPointer({ canvas, scales, redraw, point, pick, select }, mark) {
   const fewPixels = 6;
   /** @type {{start: number[], pans: boolean} | null} */
   let drag = null;
+  let pressed = [0, 0];
   /** @param {MouseEvent} event */
   const within = (event) => scales.map((s, i) => clamp(i ? event.offsetY : event.offsetX, Math.min(s.from, s.to), Math.max(s.from, s.to)));
   // A drag along one axis leaves the other as it is.
@@ -49,7 +52,7 @@ function followPointer({ canvas, scales, redraw, point }, mark) {
   };
 
   canvas.addEventListener("pointerdown", (event) => {
-    point([event.offsetX, event.offsetY]);
+    point((pressed = [event.offsetX, event.offsetY]));
     if (event.button !== 0 || !scales.some((s) => s.zooms)) return;
     drag = { start: within(event), pans: event.shiftKey };
     canvas.setPointerCapture(event.pointerId);
@@ -64,13 +67,16 @@ function followPointer({ canvas, scales, redraw, point }, mark) {
     redraw();
   });
   canvas.addEventListener("pointerup", (event) => {
-    if (!drag || drag.pans) return;
+    if (event.button !== 0 || drag?.pans) return;
+    if (Math.hypot(event.offsetX - pressed[0], event.offsetY - pressed[1]) <= fewPixels) return pick(pressed);
+    if (!drag) return;
     const corners = selection(drag.start, within(event));
     for (const [i, s] of scales.entries()) {
       const ends = corners.map((corner) => s.value(corner[i]));
       s.show(Math.min(...ends), Math.max(...ends));
     }
     redraw();
+    if (scales[0].zoomed) select();
   });
   canvas.addEventListener("lostpointercapture", () => {
     drag = null;
@@ -102,7 +108,7 @@ const zooms = { "+": 2, "=": 2, "-": 0.5, _: 0.5 };
  * @param {Surface} surface
  * @param {(corners: number[][] | null) => void} mark
  */
-function followKeys({ canvas, scales, redraw, point }, mark) {
+function followKeys({ canvas, scales, redraw, point, pick }, mark) {
   const stepsAcross = 64;
   const cursor = scales.map((s) => (s.axis.step ? s.low + s.axis.step / 2 : s.low + s.span / 2));
   function hide() {
@@ -114,6 +120,7 @@ function followKeys({ canvas, scales, redraw, point }, mark) {
     if (event.ctrlKey || event.metaKey || event.altKey) return;
     if (event.key === "Escape") return hide();
     for (const [i, s] of scales.entries()) if (cursor[i] < s.low || cursor[i] > s.high) cursor[i] = s.low + s.span / 2;
+    if (event.key === "Enter") return pick(scales.map((s, i) => s.pixel(cursor[i])));
     if (event.key in arrows) {
       const [i, direction] = arrows[event.key];
       const s = scales[i];

@@ -1,4 +1,5 @@
 import { el } from "./dom.js";
+import { rampKey } from "./legend.js";
 import { plot } from "./plot.js";
 import { ramp, themed } from "./theme.js";
 import { ratio } from "./units.js";
@@ -53,10 +54,8 @@ export function heatmap(options) {
     for (const sums of blocks.values()) [least, most] = [Math.min(least, sums[shown] || least), Math.max(most, sums[shown])];
     const logarithmic = most > 100 * least;
     const { name, format } = quantities[shown];
-    const bar = el("span", { class: "ramp" });
-    bar.style.background = `linear-gradient(to right, ${ramp(8)})`;
     const remark = `${name}${block > 1 ? ` per ${block} × ${block} block` : ""}${logarithmic ? ", logarithmic" : ""}`;
-    key.replaceChildren(el("span", {}, format(logarithmic ? least : 0)), bar, el("span", {}, format(most)), el("span", { class: "remark" }, remark));
+    key.replaceChildren(...rampKey(format(logarithmic ? least : 0), format(most)), el("span", { class: "remark" }, remark));
     return (/** @type {number} */ value) => (logarithmic ? Math.log(Math.max(value / least, 1)) / Math.log(most / least) : ratio(value, most));
   }
 

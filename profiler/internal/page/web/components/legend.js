@@ -1,4 +1,5 @@
 import { el, stack } from "./dom.js";
+import { ramp } from "./theme.js";
 import { percent, ratio, total } from "./units.js";
 
 /** @typedef {{name: string, colour: string, line?: boolean}} Key A colour is a variable of theme.css. */
@@ -8,6 +9,17 @@ export function swatch(key) {
   const mark = el("span", { class: key.line ? "swatch line" : "swatch" });
   mark.style.background = `var(--${key.colour})`;
   return el("span", {}, mark, key.name);
+}
+
+/**
+ * The parts of a legend that say what the ramp's ends stand for.
+ * @param {string} least
+ * @param {string} most
+ */
+export function rampKey(least, most) {
+  const bar = el("span", { class: "ramp" });
+  bar.style.background = `linear-gradient(to right, ${ramp(8)})`;
+  return [el("span", {}, least), bar, el("span", {}, most)];
 }
 
 /** @param {Key[]} keys */

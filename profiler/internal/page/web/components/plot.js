@@ -17,17 +17,27 @@ import { clamp, greatest } from "./units.js";
  * @property {Child} [legend]
  * @property {(pen: CanvasRenderingContext2D, x: Scale, y: Scale) => void} draw
  * @property {(x: number, y: number, scales: Scale[]) => Child[] | null} describe The lines of the tip at a point.
+ * @property {(x: number, y: number, scales: Scale[]) => boolean} [hover] Told of the point, or of NaN; true draws the plot again.
+ * @property {(x: number, y: number, scales: Scale[]) => void} [pick] Follows a click, or Enter.
+ * @property {(x: Scale) => void} [select] Follows a drag over a range, and takes the place of the zoom buttons.
+ * @property {(x: Scale) => void} [moved] Follows any change of the view.
  */
 
 /**
  * A canvas with axes, a legend, a tip and zoom.
  * @param {Plot} options
  */
-export function plot(options) {
+export const plot = (options) => changingPlot(options).element;
+
+/**
+ * A plot, and the means to draw it again when its data or its view has changed.
+ * @param {Plot} options
+ */
+export function changingPlot(options) {
   /** @type {[Scale, Scale]} */
   const scales = [new Scale(options.x), new Scale(options.y)];
   const zooms = scales.some((s) => s.zooms);
-  const canvas = el("canvas", { tabindex: "0", role: "application", "aria-label": `${options.label}. The arrow keys read its values.` });
+  const canvas = el("canvas", { tabindex: "0", role: "application", "aria-label": `${options.label}. The arrow keys read its values${options.pick ? ", and Enter opens one" : ""}.` });
   const tip = el("div", { class: "tip", role: "status" });
   const frame = el("div", { class: "canvas" }, canvas, tip);
   canvas.classList.toggle("zoomable", zooms);
@@ -43,16 +53,36 @@ export function plot(options) {
     button("+", changing((s) => s.zoom(2)), { "aria-label": "Zoom in" }),
     button("−", changing((s) => s.zoom(0.5)), { "aria-label": "Zoom out" }), reset);
 
-  function redraw() {
+  /** @type {number[] | null} */
+  let pointed = null;
+
+  function repaint() {
     reset.disabled = !scales.some((s) => s.zoomed);
-    tip.replaceChildren();
     if (canvas.clientWidth > 0) paint(canvas, options, ...scales);
+  }
+
+  function redraw() {
+    repaint();
+    point(null);
+    options.moved?.(scales[0]);
+  }
+
+  /** @param {number[] | null} at */
+  function valuesAt(at) {
+    const [x, y] = scales.map((s, i) => (at ? s.value(at[i]) : NaN));
+    return { x, y, inside: [x, y].every((value, i) => value >= scales[i].low && value < scales[i].high) };
+  }
+
+  /** @param {number[]} at */
+  function pick(at) {
+    const { x, y, inside } = valuesAt(at);
+    if (inside) options.pick?.(x, y, scales);
   }
 
   /** @param {number[] | null} at */
   function point(at) {
-    const [x, y] = scales.map((s, i) => (at ? s.value(at[i]) : NaN));
-    const inside = [x, y].every((value, i) => value >= scales[i].low && value < scales[i].high);
+    const { x, y, inside } = valuesAt((pointed = at));
+    if (options.hover?.(inside ? x : NaN, y, scales)) repaint();
     const lines = (inside && options.describe(x, y, scales)) || [];
     tip.replaceChildren(...lines.filter(Boolean).map((line) => el("div", {}, line)));
     if (!at) return;
@@ -60,14 +90,21 @@ export function plot(options) {
     tip.style.top = `${clamp(at[1] + 14, 0, options.height - tip.offsetHeight)}px`;
   }
 
-  addGestures({ canvas, scales, redraw, point });
+  addGestures({ canvas, scales, redraw, point, pick, select: () => options.select?.(scales[0]) });
   // A plot that is taken out of the page stops listening, and so can be freed.
   new ResizeObserver(() => {
     if (canvas.isConnected) theme.addEventListener("change", redraw);
     else theme.removeEventListener("change", redraw);
     redraw();
   }).observe(canvas);
-  return el("figure", { class: "plot" }, el("div", { class: "controls" }, options.legend, zooms && buttons), frame);
+  return {
+    element: el("figure", { class: "plot" }, el("div", { class: "controls" }, options.legend, zooms && !options.select && buttons), frame),
+    x: scales[0],
+    update() {
+      repaint();
+      point(pointed);
+    },
+  };
 }
 
 /**

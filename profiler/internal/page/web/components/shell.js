@@ -17,6 +17,16 @@ function contentOf(section) {
 }
 
 /**
+ * Fills the document with a column of links, and some content beside it.
+ * @param {HTMLElement[]} links
+ * @param {...import("./dom.js").Child} content
+ */
+export function showShell(links, ...content) {
+  const nav = el("nav", { "aria-label": "Sections" }, el("strong", {}, "commlens"), ...links, themeSwitch());
+  document.body.append(el("div", { class: "shell" }, nav, el("main", {}, ...content)));
+}
+
+/**
  * Fills the document with a header, sections, and links to them.
  * @param {string} title
  * @param {HTMLElement} header
@@ -28,9 +38,8 @@ export function showPage(title, header, sections) {
     const vacant = cards[i].querySelector(":scope > .vacancy:nth-child(2):last-child");
     return el("a", { href: `#${s.id}`, ...(vacant && { class: "vacant", title: "No data in this run" }) }, s.title);
   });
-  const nav = el("nav", { "aria-label": "Sections" }, el("strong", {}, "commlens"), ...links, themeSwitch());
   document.title = `${title} · commlens`;
-  document.body.append(el("div", { class: "shell" }, nav, el("main", {}, header, ...cards)));
+  showShell(links, header, ...cards);
 
   function markCurrent() {
     const current = cards.findIndex((card) => card.getBoundingClientRect().bottom > 70);

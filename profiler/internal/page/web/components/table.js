@@ -10,6 +10,7 @@ import { count, percent } from "./units.js";
  * @property {(value: number) => string} [format] Makes it a column of numbers.
  * @property {(row: Row) => import("./dom.js").Child} [cell] Shown in place of the value.
  * @property {boolean} [wide] Its text may wrap.
+ * @property {boolean} [always] It stays even if all its numbers are 0.
  * @property {string} [help]
  */
 
@@ -24,7 +25,10 @@ import { count, percent } from "./units.js";
  * @property {(row: Row) => Node} [detail] What a row opens.
  * @property {boolean} [searchable] It has a search box even if all its rows are shown.
  * @property {number} [shown] How many rows to begin with.
+ * @property {Choices} [choices] Keeps what the reader chose, for a later table of newer rows.
  */
+
+/** @typedef {{shown?: number, search?: string, sorted?: string, descending?: boolean}} Choices */
 
 /**
  * A column of shares of 1, with bars.
@@ -38,7 +42,7 @@ export function shareColumn(title, value, colour = () => "blue") {
   return { title, value, format: percent, cell: (row) => el("span", { class: "share" }, percent(value(row)), meter([value(row), colour(row)])) };
 }
 
-const collator = new Intl.Collator("en", { numeric: true });
+export const collator = new Intl.Collator("en", { numeric: true });
 
 /**
  * A table that sorts, searches, and shows more rows on request.
@@ -46,8 +50,8 @@ const collator = new Intl.Collator("en", { numeric: true });
  * @param {Table<Row>} options
  */
 export function table(options) {
-  const { noun, list, detail } = options;
-  const columns = options.columns.filter((c) => c !== false).filter((c, i) => i === 0 || !c.format || list.rows.some(c.value));
+  const { noun, list, detail, choices = {} } = options;
+  const columns = options.columns.filter((c) => c !== false).filter((c, i) => i === 0 || !c.format || c.always || list.rows.some(c.value));
   const few = options.shown ?? 10;
   const rows = [...list.rows];
   let shown = few;
@@ -69,7 +73,8 @@ export function table(options) {
   /** @param {number} most */
   function fill(most) {
     const found = search.value ? rows.filter(matches) : rows;
-    shown = most;
+    shown = choices.shown = most;
+    choices.search = search.value;
     body.replaceChildren(...found.slice(0, shown).map((row) => tableRow(row, columns, detail)));
     more.hidden = shown >= found.length;
     fewer.hidden = shown === few;
@@ -82,22 +87,34 @@ export function table(options) {
     const cell = el("th", { scope: "col", class: column.format ? "number" : "" }, sorter);
     if (column.title === options.sorted) cell.ariaSort = "descending";
     sorter.addEventListener("click", () => {
-      const descending = cell.ariaSort ? cell.ariaSort === "ascending" : Boolean(column.format);
-      for (const other of headings) other.ariaSort = null;
-      cell.ariaSort = descending ? "descending" : "ascending";
-      rows.sort((a, b) => {
-        const [x, y] = (descending ? [b, a] : [a, b]).map(column.value);
-        return column.format ? Number(x) - Number(y) : collator.compare(String(x), String(y));
-      });
+      sort(column, cell.ariaSort ? cell.ariaSort === "ascending" : Boolean(column.format));
       fill(shown);
     });
     return cell;
   });
 
+  /**
+   * Numbers that are not known come last, either way.
+   * @param {Column<Row>} column
+   * @param {boolean} descending
+   */
+  function sort(column, descending) {
+    [choices.sorted, choices.descending] = [column.title, descending];
+    for (const [i, cell] of headings.entries()) cell.ariaSort = columns[i] !== column ? null : descending ? "descending" : "ascending";
+    rows.sort((a, b) => {
+      const [x, y] = [a, b].map(column.value);
+      const order = column.format ? Number(x) - Number(y) : collator.compare(String(x), String(y));
+      return Number.isNaN(order) ? Number(Number.isNaN(x)) - Number(Number.isNaN(y)) : descending ? -order : order;
+    });
+  }
+
+  const chosen = columns.find((column) => column.title === choices.sorted);
+  if (chosen) sort(chosen, Boolean(choices.descending));
+  search.value = choices.search ?? "";
   search.addEventListener("input", () => fill(few));
-  fill(few);
+  fill(choices.shown ?? few);
   const element = el("table", { "aria-label": noun }, el("thead", {}, el("tr", {}, detail && el("td"), ...headings)), body);
-  return stack(el("div", { class: "scroll" }, element), (list.total > few || options.searchable) && el("div", { class: "controls" }, search, more, fewer, status));
+  return stack(el("div", { class: "scroll" }, element), (list.total > few || options.searchable || search.value) && el("div", { class: "controls" }, search, more, fewer, status));
 }
 
 /**

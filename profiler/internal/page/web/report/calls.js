@@ -3,7 +3,7 @@ import { breakdown } from "../components/legend.js";
 import { shareColumn, table } from "../components/table.js";
 import { bytes, count, plural, ratio, seconds, total, unlessZero } from "../components/units.js";
 import { activities, activityOf } from "./activities.js";
-import { durationHistogram, sizeHistogram } from "./histograms.js";
+import { durationHistogram, sizeHistogram } from "../components/histograms.js";
 import { source, whereColumn } from "./places.js";
 import { run } from "./run.js";
 

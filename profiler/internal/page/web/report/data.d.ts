@@ -80,7 +80,7 @@ interface RunData {
   };
   totals: { elapsed_s: number; wall_s: number; comm_s: number; max_init_s: number; max_finalize_s: number; cost_s: number };
   efficiency: Efficiency;
-  findings: List<CodeLocation & { kind: string; message: string; at_stake_s: number }>;
+  findings: List<CodeLocation & { kind: string; message: string; at_stake_s: number; at_stake_bytes: number }>;
   notes: List<string>;
   in_flight: List<Place & { rank: number; partner: string; since_s: number }>;
   time_by_rank: ByRank;

@@ -1,22 +1,20 @@
-import { code, el, footnote, heading } from "../components/dom.js";
+import { el, footnote, heading, withCode } from "../components/dom.js";
 import { table } from "../components/table.js";
-import { count, seconds } from "../components/units.js";
+import { bytes, count, seconds } from "../components/units.js";
 import { source, whereColumn } from "./places.js";
 import { run } from "./run.js";
 
 /**
  * @param {string} label
  * @param {string} message Its commands are between backquotes.
- * @param {number} atStake
- * @param {CodeLocation} [at]
+ * @param {RunData["findings"]["rows"][0]} [at]
  */
-function item(label, message, atStake = 0, at) {
-  const stake = atStake > 0 && el("div", { class: "stake" },
-    footnote("saves at most"), el("b", {}, seconds(atStake)));
-  const text = message.split(/`([^`]+)`/).map((part, i) => (i % 2 ? code(part) : part));
+function item(label, message, at) {
+  const gain = at?.at_stake_s ? seconds(at.at_stake_s) : at?.at_stake_bytes ? bytes(at.at_stake_bytes) : "";
+  const stake = gain && el("div", { class: "stake" }, footnote("saves at most"), el("b", {}, gain));
   const kind = el("b", { class: "kind" }, label.replaceAll("_", " ").replace(/\bio\b/, "I/O"));
   const lines = at?.file && el("details", {}, el("summary", {}, "Source"), source(at));
-  return el("li", { class: label === "note" ? "note" : "" }, el("div", { class: "told" }, kind, el("p", {}, ...text), lines), stake);
+  return el("li", { class: label === "note" ? "note" : "" }, el("div", { class: "told" }, kind, el("p", {}, ...withCode(message)), lines), stake);
 }
 
 export function findings() {
@@ -24,7 +22,7 @@ export function findings() {
   const hidden = lists.reduce((sum, list) => sum + list.total - list.rows.length, 0);
   const told = new Set(run.findings.rows.map((f) => f.message));
   const items = [
-    ...run.findings.rows.map((f) => item(f.kind, f.message, f.at_stake_s, f)),
+    ...run.findings.rows.map((f) => item(f.kind, f.message, f)),
     ...run.memory.findings.rows.filter((message) => !told.has(message) && !run.notes.rows.includes(message)).map((message) => item("memory", message)),
   ];
   return [

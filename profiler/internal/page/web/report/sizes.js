@@ -1,5 +1,5 @@
 import { choice, el, intro, vacancy } from "../components/dom.js";
-import { sizeHistogram } from "./histograms.js";
+import { sizeHistogram } from "../components/histograms.js";
 import { run } from "./run.js";
 
 export function sizes() {

@@ -1,6 +1,6 @@
-import { countTicks, upTo } from "../components/axes.js";
-import { columns } from "../components/columns.js";
-import { bytes, count, greatest, percent, seconds, total } from "../components/units.js";
+import { countTicks, upTo } from "./axes.js";
+import { columns } from "./columns.js";
+import { bytes, count, greatest, percent, seconds, total } from "./units.js";
 
 /**
  * Bin b holds the whole numbers from 2^(b-1) up to 2^b, and bin 0 holds 0.
@@ -16,7 +16,7 @@ function histogram(title, counted, bins, format, height) {
   const values = Array.from({ length: last - first + 1 }, (_, i) => counts.get(first + i) ?? 0);
   /** @type {(bin: number) => string} */
   const edge = (bin) => format(bin ? 2 ** (bin - 1) : 0);
-  /** @type {import("../components/axes.js").Ticks} */
+  /** @type {import("./axes.js").Ticks} */
   const ticks = (low, high, most) => countTicks(low, high, most).map(([bin]) => [bin, edge(bin)]);
   return columns({
     label: `${counted} by ${title.toLowerCase()}`, height, apart: true, format: count,
@@ -27,8 +27,8 @@ function histogram(title, counted, bins, format, height) {
   });
 }
 
-/** @param {SizeBin[]} bins */
+/** @param {{min_bytes: number, count: number}[]} bins */
 export const sizeHistogram = (bins, height = 170) => histogram("Size", "Messages", bins.map((b) => [b.min_bytes, b.count]), bytes, height);
 
-/** @param {Counters["durations"]} bins */
+/** @param {{min_s: number, count: number}[]} bins */
 export const durationHistogram = (bins) => histogram("Duration", "Calls", bins.map((b) => [b.min_s * 1e9, b.count]), (ns) => seconds(ns / 1e9), 170);

@@ -1,0 +1,76 @@
+// The answers of the server, as far as the views read them: see docs/fabric-api.md.
+
+declare namespace api {
+  /** A measurement, or a gap. */
+  type Figure = number | null;
+  interface Interval { from: number; to: number; live: boolean }
+  interface Answer { interval: Interval }
+
+  interface Status {
+    version: string; now: number; oldest: Figure; newest: Figure; source: string; interval_s: number; retention_s: number; sweep_s: Figure; epoch: number;
+    hosts: number; switches: number; links: number; agents: number; agents_silent: number; running_jobs: number; active_alerts: number; problems: string[];
+  }
+  interface Topology {
+    epoch: number;
+    nodes: { name: string[]; kind: string[]; level: number[] };
+    links: { from: number[]; from_port: number[]; to: number[]; to_port: number[]; reverse: number[]; capacity: Figure[]; down: number[] };
+  }
+  type Column = "bytes_per_s" | "utilisation" | "wait_per_s" | "errors" | "job_bytes_per_s";
+  interface State extends Answer, Partial<Record<Column, Figure[]>> { epoch: number }
+  interface Series extends Answer { from: number[]; to: number[]; lines: { name: string; job?: string; unit: string; values: Figure[] }[] }
+
+  interface Load {
+    id: number; reverse: number; from: string; from_port: number; to: string; to_port: number; up: boolean; capacity: Figure; coverage: number;
+    bytes: Figure; bytes_per_s: Figure; peak_bytes_per_s: Figure; utilisation: Figure; free_bytes_per_s: Figure; wait_per_s: Figure; errors: Figure;
+  }
+  interface Links extends Answer { total: number; links: Load[] }
+  interface Traffic { bytes: number; p2p_bytes: number; one_sided_bytes: number; collective_bytes_estimated: number }
+  interface RankPart extends Traffic { rank: number; node: string }
+  interface JobPart extends Traffic {
+    job: JobName; share: Figure; nodes_total: number; nodes: (Traffic & { node: string })[]; ranks_total: number; ranks: RankPart[];
+  }
+  interface Link extends Answer {
+    link: Load; error_counts: { name: string; count: number }[]; attributed: Traffic; unexplained_bytes: Figure; excess_bytes: Figure;
+    resolution_s: number; pending: boolean; jobs: JobPart[]; notes: string[];
+  }
+  interface Route extends Answer {
+    source: string; target: string; since: number; hops: { node: string; port: number; link: Load }[];
+    free_bytes_per_s: Figure; bottleneck: number | null; wait_per_s: Figure; complete: boolean;
+  }
+
+  interface JobName { id: string; scheduler_id: string; user: string; program: string }
+  interface Sent { p2p_bytes: number; one_sided_bytes: number; collective_bytes: number }
+  interface JobSummary extends JobName {
+    state: string; start: number; last: number; world_size: number; ranks_seen: number; nodes_seen: number; sent: Sent; comm_fraction: Figure;
+  }
+  interface Jobs extends Answer { total: number; jobs: JobSummary[] }
+  interface Work { sent: Sent; network: Traffic; comm_fraction: Figure; cpu: Figure; memory_bytes: Figure }
+  interface Activity extends Work {
+    calls: { name: string; class: string; count: number; time_s: number; bytes_sent: number; bytes_received: number }[];
+    sizes: { min_bytes: number; max_bytes: number; count: number }[];
+    variables: { name: string; class: string; cumulative: boolean; sum: number; min: number; max: number }[];
+    resolution_s: number; pending: boolean;
+  }
+  interface RankRow extends Work { job: string; rank: number; node: string; state: string }
+  interface UsedLink extends Traffic { link: Load; share: Figure }
+  interface Job extends Answer {
+    job: JobSummary; activity: Activity; notes: string[];
+    nodes_total: number; nodes: { node: string; ranks: number; sent: Sent; network: Traffic }[];
+    ranks_total: number; ranks: RankRow[]; links_total: number; links: UsedLink[];
+  }
+  interface Rank extends Answer {
+    job: JobSummary; rank: number; node: string; pid: number; state: string; activity: Activity;
+    peers_total: number; peers: RankPart[]; links_total: number; links: UsedLink[];
+  }
+
+  interface NodeRow {
+    name: string; id: number | null; reported: Figure; cpu: Figure; memory_bytes: Figure; memory_total_bytes: Figure;
+    infiniband_out_per_s: Figure; infiniband_in_per_s: Figure; ethernet_out_per_s: Figure; ethernet_in_per_s: Figure;
+  }
+  interface Nodes extends Answer { total: number; nodes: NodeRow[] }
+  interface Node extends Answer, NodeRow { kind: string; out: Load[]; in: Load[]; jobs: JobSummary[]; activity: Activity; ranks_total: number; ranks: RankRow[] }
+
+  interface Rule { metric: string; above: number; for_s: number }
+  interface Alert extends Rule { id: number; link: number | null; node: string | null; subject: string; from: number; to: Figure; peak: number; message: string }
+  interface Alerts extends Answer { rules: Rule[]; total: number; alerts: Alert[] }
+}

@@ -1,0 +1,143 @@
+// Orders a network along one axis, on which each host has one unit. Switches stand
+// in rows by level, each above the hosts that it serves.
+
+import { collator } from "../components/table.js";
+
+/**
+ * @typedef {object} Cable
+ * @property {number[]} ends Nodes, the lower first.
+ * @property {number[]} links The direction that leaves each end; -1 if there is none.
+ * @property {number[]} sockets Where it meets each end, from 0 at the left to 1.
+ * @typedef {{leaf: number, first: number, hosts: number[]}} Rack The hosts on one switch, or on none if leaf is -1.
+ * @typedef {{row: number, left: number, right: number}} Pod The switches of a row that serve the same hosts.
+ * @typedef {ReturnType<typeof layOut>} Layout
+ */
+
+/** @param {number} length */
+const upTo = (length) => Array.from({ length }, (_, i) => i);
+
+/**
+ * Leaves out a cable that is down if another has taken its port since.
+ * @param {api.Topology} topology
+ * @param {number[]} row Of each node.
+ * @returns {Cable[]}
+ */
+function cablesOf({ links }, row) {
+  const down = new Set(links.down);
+  const port = (/** @type {number} */ link) => `${links.from[link]} ${links.from_port[link]}`;
+  const affected = new Set(links.down.map((link) => links.from[link]));
+  const taken = new Set(upTo(links.from.length).filter((link) => affected.has(links.from[link]) && !down.has(link)).map(port));
+  const cables = [];
+  for (const [link, back] of links.reverse.entries()) {
+    if ((back >= 0 && back < link) || (down.has(link) && [link, back].some((l) => taken.has(port(l))))) continue;
+    const cable = { ends: [links.from[link], links.to[link]], links: [link, back], sockets: [0.5, 0.5] };
+    if (row[cable.ends[0]] > row[cable.ends[1]]) [cable.ends, cable.links].forEach((pair) => pair.reverse());
+    cables.push(cable);
+  }
+  return cables;
+}
+
+/**
+ * Returns, for each row from 1, the group of each node when only the switches up to
+ * that row are joined. A group is named by the least of its members' places.
+ * @param {Cable[]} trunks
+ * @param {number[]} row
+ * @param {number} rows
+ * @param {number[]} place
+ */
+function groupsByRow(trunks, row, rows, place) {
+  const parent = upTo(row.length);
+  /** @param {number} node */
+  function root(node) {
+    while (parent[node] !== node) node = parent[node] = parent[parent[node]];
+    return node;
+  }
+  return upTo(rows + 1).map((top) => {
+    for (const { ends } of trunks) {
+      if (row[ends[1]] !== top) continue;
+      const [a, b] = ends.map(root);
+      if (place[a] < place[b]) parent[b] = a;
+      else parent[a] = b;
+    }
+    return row.map((_, node) => place[root(node)]);
+  });
+}
+
+/** @param {api.Topology} topology */
+export function layOut(topology) {
+  const [mostRows, looseHosts] = [6, 32];
+  const { name, kind, level } = topology.nodes;
+  const levels = [...new Set(level.filter((l, node) => kind[node] !== "host" && l > 1))].sort((a, b) => a - b);
+  // A switch that reaches no host has no level, and stands at the top.
+  const row = level.map((l, node) => (kind[node] === "host" ? 0 : l === 1 ? 1 : Math.min(l > 1 ? levels.indexOf(l) + 2 : levels.length + 1, mostRows)));
+  const rows = row.reduce((most, r) => Math.max(most, r), 1);
+  const byName = upTo(name.length).sort((a, b) => row[a] - row[b] || collator.compare(name[a], name[b]));
+  const place = name.map(() => 0);
+  byName.forEach((node, i) => (place[node] = i));
+
+  const cables = cablesOf(topology, row);
+  const trunks = cables.filter((cable) => row[cable.ends[0]] > 0);
+  /** @type {Cable[][]} */
+  const at = name.map(() => []);
+  for (const cable of cables) for (const end of new Set(cable.ends)) at[end].push(cable);
+
+  /** @type {Map<number, number[]>} */
+  const hostsOn = new Map([[-1, []], ...byName.filter((node) => row[node] === 1).map((leaf) => /** @type {[number, number[]]} */ ([leaf, []]))]);
+  for (const host of byName.filter((node) => row[node] === 0)) hostsOn.get(at[host].find((cable) => row[cable.ends[1]] === 1)?.ends[1] ?? -1)?.push(host);
+
+  const groups = groupsByRow(trunks, row, rows, place);
+  const leaves = byName.filter((node) => row[node] === 1).sort((a, b) => groups.reduceRight((order, group) => order || group[a] - group[b], 0));
+  const loose = hostsOn.get(-1) ?? [];
+  /** @type {Rack[]} */
+  const racks = [
+    ...leaves.map((leaf) => ({ leaf, first: 0, hosts: hostsOn.get(leaf) ?? [] })),
+    ...upTo(Math.ceil(loose.length / looseHosts)).map((i) => ({ leaf: -1, first: 0, hosts: loose.slice(i * looseHosts, (i + 1) * looseHosts) })),
+  ];
+  const [left, right] = [new Float64Array(name.length), new Float64Array(name.length)];
+  /** @type {number[]} */
+  const hostAt = [];
+  for (const rack of racks) {
+    rack.first = hostAt.length;
+    for (const host of rack.hosts) [left[host], right[host]] = [hostAt.length, hostAt.push(host)];
+    if (rack.hosts.length === 0) hostAt.push(-1);
+    if (rack.leaf >= 0) [left[rack.leaf], right[rack.leaf]] = [rack.first, hostAt.length];
+  }
+  const size = Math.max(hostAt.length, 1);
+
+  /** @type {Pod[]} */
+  const pods = [];
+  for (let r = 2; r <= rows; r++) {
+    /** @type {Map<number, Pod & {members: number[]}>} */
+    const found = new Map();
+    for (const leaf of leaves) {
+      const pod = found.get(groups[r][leaf]) ?? { row: r, left: left[leaf], right: 0, members: [] };
+      found.set(groups[r][leaf], Object.assign(pod, { right: right[leaf] }));
+    }
+    const strays = { row: r, left: 0, right: size, members: [] };
+    for (const node of byName) if (row[node] === r) (found.get(groups[r][node]) ?? found.values().next().value ?? strays).members.push(node);
+    for (const pod of [...found.values(), strays].filter((p) => p.members.length > 0)) {
+      const width = (pod.right - pod.left) / pod.members.length;
+      pod.members.forEach((node, i) => ([left[node], right[node]] = [pod.left + i * width, pod.left + (i + 1) * width]));
+      pods.push(pod);
+    }
+  }
+
+  const switches = byName.filter((node) => row[node] > 0);
+  for (const node of switches) spreadSockets(node, at[node], row, left);
+  return { topology, size, rows, row, left, right, racks, hostAt, switches, pods, cables, trunks, at };
+}
+
+/**
+ * Spreads a switch's cables along its upper and its lower edge, so that they do not cross.
+ * @param {number} node
+ * @param {Cable[]} cables
+ * @param {number[]} row
+ * @param {Float64Array} left
+ */
+function spreadSockets(node, cables, row, left) {
+  const far = (/** @type {Cable} */ cable) => cable.ends[cable.ends[0] === node ? 1 : 0];
+  for (const below of [true, false]) {
+    const edge = cables.filter((cable) => row[far(cable)] < row[node] === below).sort((a, b) => left[far(a)] - left[far(b)]);
+    edge.forEach((cable, i) => (cable.sockets[cable.ends.indexOf(node)] = (i + 0.5) / edge.length));
+  }
+}

@@ -1,0 +1,32 @@
+import { el } from "../components/dom.js";
+import { anyTopology } from "./api.js";
+
+let made = 0;
+
+/**
+ * A field for a node's name, which suggests some as it is typed in.
+ * @param {Record<string, string>} attributes
+ * @param {string} [kind] The only kind of node to suggest.
+ */
+export function nameField(attributes, kind) {
+  const mostSuggested = 12;
+  const list = el("datalist", { id: `names-${made++}` });
+  const input = el("input", { list: list.id, required: "", autocomplete: "off", spellcheck: "false", ...attributes });
+
+  async function matches() {
+    const nodes = (await anyTopology().catch(() => undefined))?.nodes; // the view says what is wrong
+    const typed = input.value.trim().toLowerCase();
+    const found = nodes?.name.filter((name, i) => (!kind || nodes.kind[i] === kind) && name.toLowerCase().includes(typed)) ?? [];
+    return found.sort((a, b) => a.length - b.length).slice(0, mostSuggested);
+  }
+
+  input.addEventListener("input", async () => list.replaceChildren(...(await matches()).map((value) => el("option", { value }))));
+  return {
+    input, parts: [input, list],
+    /** Returns what was typed, or the one name that it can stand for. */
+    async meant() {
+      const [typed, found] = [input.value.trim(), await matches()];
+      return !found.includes(typed) && (found.length === 1 || found[0]?.length === typed.length) ? found[0] : typed;
+    },
+  };
+}

@@ -1,0 +1,46 @@
+// Things by name, as links to their views.
+
+import { el } from "../components/dom.js";
+import { href } from "./address.js";
+
+/** @typedef {import("./address.js").Query} Query */
+
+/**
+ * Shows the characters of a name that would hide, or turn the text round.
+ * @param {string} name
+ */
+export const plain = (name) => name.replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);
+
+/** @param {string} text */
+export const sentence = (text) => plain(text).replace(/^(the|there|no|an?|this|from|to|last) /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.]$/, "$&.");
+
+/**
+ * @param {string} text
+ * @param {(string | number)[]} path
+ * @param {Query} [query]
+ */
+export const linkTo = (text, path, query) => el("a", { href: href(path, query) }, plain(text));
+
+/** @type {(name: string, query?: Query) => HTMLElement} */
+export const toNode = (name, query) => linkTo(name, ["nodes", name], query);
+
+/** @type {(job: string, rank: number) => HTMLElement} */
+export const toRank = (job, rank) => linkTo(`Rank ${rank}`, ["jobs", job, "ranks", rank]);
+
+/** @param {api.JobName} job */
+export const jobName = (job) => plain(job.scheduler_id ? `${job.program} ${job.scheduler_id}` : job.id.startsWith(job.program) ? job.id : `${job.program} ${job.id}`);
+
+/** @type {(job: api.JobName, query?: Query) => HTMLElement} */
+export const toJob = (job, query) => linkTo(jobName(job), ["jobs", job.id], query);
+
+/** @param {Pick<api.Load, "from" | "from_port" | "to" | "to_port">} link */
+export const linkName = (link) => plain(`${link.from} [${link.from_port}] → ${link.to} [${link.to_port}]`);
+
+/** @type {(text: string, colour?: string) => HTMLElement} */
+export const badge = (text, colour = "") => el("span", { class: `badge ${colour}` }, text);
+
+/** @type {(link: api.Load, query?: Query) => HTMLElement} */
+export const toLink = (link, query) => el("span", {}, linkTo(linkName(link), ["links", link.id], query), !link.up && badge("down", "red"));
+
+/** @param {string} state */
+export const stateBadge = (state) => badge(state, state === "running" ? "green" : state === "lost" ? "red" : "");

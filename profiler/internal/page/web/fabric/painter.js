@@ -1,0 +1,147 @@
+// Draws a scene of the map.
+
+import { channels, ramp, themed } from "../components/theme.js";
+import { plain } from "./names.js";
+import { switchHeight } from "./scene.js";
+import { down, gap, idle, steps, urgency } from "./shades.js";
+
+/**
+ * @typedef {object} Picture
+ * @property {import("./layout.js").Layout} layout
+ * @property {import("./shades.js").Shades} shades
+ * @property {import("./scene.js").Scene} scene
+ * @property {import("../components/scale.js").Scale} x
+ * @property {{node?: number, link?: number}} pointed
+ * @property {number[]} marked Nodes to ring.
+ */
+
+/** @returns {(shade: number) => string} */
+function palette() {
+  const colours = ramp(steps + 2).slice(1); // the ramp's first is too like the background for a line
+  return (shade) => (shade === down ? themed("red") : shade === gap ? themed("orange") : shade === idle ? themed("neutral") : colours[shade]);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Picture} picture
+ */
+export function paint(pen, picture) {
+  const { layout, scene, x } = picture;
+  pen.fillStyle = themed("raised");
+  for (const pod of scene.crowded ? layout.pods : []) {
+    const [left, top] = [x.pixel(pod.left), scene.floors.top(pod.row) + switchHeight];
+    pen.fillRect(left + 1, top, x.pixel(pod.right) - left - 2, scene.floors.top(pod.row - 1) - top);
+  }
+  paintWires(pen, picture);
+  paintBoxes(pen, picture);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Picture} picture
+ */
+function paintWires(pen, { scene, shades, pointed, layout }) {
+  const colourOf = palette();
+  const isFew = scene.wires.length <= 100;
+  const aside = pointed.node !== undefined && layout.row[pointed.node] > 0;
+  const isChosen = (/** @type {import("./scene.js").Wire} */ { cable }) => cable.links.includes(pointed.link ?? NaN) || cable.ends.includes(pointed.node ?? NaN);
+  for (const wire of [...scene.wires.filter((w) => !isChosen(w)), ...scene.wires.filter(isChosen)]) {
+    const middle = (wire.points.length - 1) / 2;
+    pen.globalAlpha = aside && !isChosen(wire) ? 0.15 : 1;
+    for (const [end, points] of [wire.points.slice(0, middle + 1), wire.points.slice(middle).reverse()].entries()) {
+      const shade = shades.ofLink[wire.cable.links[end]] ?? gap;
+      const width = (shade > 0 ? 1 + ((isFew ? 3.5 : 1.5) * shade) / steps : shade === idle ? 1 : 1.5) + (wire.cable.links[end] === pointed.link ? 2 : 0);
+      pen.strokeStyle = pen.fillStyle = colourOf(shade);
+      pen.lineWidth = width;
+      pen.setLineDash(shade === down ? [7, 4] : shade === gap ? [2, 3] : []);
+      pen.beginPath();
+      for (const [px, py] of points) pen.lineTo(px, py);
+      pen.stroke();
+      if (isFew && shade > 0) arrowhead(pen, points, 4 + width);
+    }
+  }
+  pen.globalAlpha = 1;
+  pen.setLineDash([]);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {number[][]} points It lies on the last stretch of these.
+ * @param {number} size
+ */
+function arrowhead(pen, points, size) {
+  const [[x0, y0], [x1, y1]] = points.slice(-2);
+  pen.save();
+  pen.translate(x1, y1);
+  pen.rotate(Math.atan2(y1 - y0, x1 - x0));
+  pen.beginPath();
+  for (const [along, across] of [[-2, 0], [-2 - 1.5 * size, 0.7 * size], [-2 - 1.5 * size, -0.7 * size]]) pen.lineTo(along, across);
+  pen.fill();
+  pen.restore();
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Picture} picture
+ */
+function paintBoxes(pen, { scene, shades, layout, x, pointed, marked }) {
+  const [mostWidened, leastWidth] = [200, 3];
+  const colourOf = palette();
+  /** @type {Map<number, import("./scene.js").Box[]>} */
+  const byShade = new Map();
+  for (const box of scene.boxes) (byShade.get(shades.ofNode[box.node]) ?? byShade.set(shades.ofNode[box.node], []).get(shades.ofNode[box.node]))?.push(box);
+  let toCome = scene.boxes.length;
+  pen.textAlign = "center";
+  for (const [shade, boxes] of [...byShade].sort(([a], [b]) => urgency(a) - urgency(b))) {
+    // The few most urgent are drawn wider, so that one host in thousands still shows.
+    const least = shade !== idle && (shade < 0 ? boxes.length : toCome) <= mostWidened ? leastWidth : 1;
+    toCome -= boxes.length;
+    pen.strokeStyle = pen.fillStyle = colourOf(shade);
+    const isDark = shade >= 0 && channels(String(pen.fillStyle)).reduce((sum, value, i) => sum + value * [0.3, 0.59, 0.11][i], 0) < 135;
+    pen.lineWidth = 1.5;
+    for (const box of boxes) {
+      const spare = Math.max(least - box.width, 0) / 2;
+      const [left, top] = [Math.round(box.left - spare), Math.round(box.top)];
+      const [width, height] = [Math.max(Math.round(box.left + box.width + spare) - left, 1), Math.round(box.top + box.height) - top];
+      if (shade >= 0 || Math.min(width, height) < 7) pen.fillRect(left, top, width, height);
+      else outline(pen, [left + 1, top + 1, width - 2, height - 2], shade === down && (layout.row[box.node] === 0 || width < 30));
+    }
+    pen.fillStyle = shade < 0 ? themed("text") : isDark ? "#ffffff" : "#101318";
+    for (const box of boxes) if (box.width >= 30 && layout.row[box.node] > 0) label(pen, box, plain(layout.topology.nodes.name[box.node]), x);
+  }
+  pen.strokeStyle = themed("text");
+  pen.lineWidth = 2;
+  for (const box of scene.boxes) if (box.node === pointed.node || marked.includes(box.node)) pen.strokeRect(box.left - 2, box.top - 2, box.width + 4, box.height + 4);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {number[]} box
+ * @param {boolean} crossed
+ */
+function outline(pen, [left, top, width, height], crossed) {
+  pen.beginPath();
+  pen.rect(left, top, width, height);
+  for (const from of crossed ? [0, 1] : []) {
+    pen.moveTo(left + from * width, top);
+    pen.lineTo(left + (1 - from) * width, top + height);
+  }
+  pen.stroke();
+}
+
+/**
+ * Writes as much of a name's end as fits the part of a box that is in view.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {import("./scene.js").Box} box
+ * @param {string} name
+ * @param {import("../components/scale.js").Scale} x
+ */
+function label(pen, box, name, x) {
+  const [left, right] = [Math.max(box.left, x.from), Math.min(box.left + box.width, x.to)];
+  let text = name;
+  for (let kept = Math.min(name.length - 1, 80); pen.measureText(text).width > right - left - 4; kept--) {
+    if (kept < 3) return;
+    text = `…${name.slice(-kept)}`;
+  }
+  pen.fillText(text, (left + right) / 2, box.top + box.height / 2 + 1);
+}
