@@ -1,0 +1,244 @@
+// Package history keeps what the fabric server has measured, in one SQLite file:
+// the network as it changed, the counters of links and nodes, the ranks' totals
+// and the alerts. The older a measurement, the coarser it is kept.
+//
+// Moments are milliseconds since 1970.
+package history
+
+import (
+	"bytes"
+	"context"
+	"database/sql"
+	_ "embed"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net/url"
+	"os"
+	"path/filepath"
+	"sync"
+
+	_ "github.com/mattn/go-sqlite3" // the driver
+	"golang.org/x/sys/unix"
+)
+
+// Version is the schema that this build writes, and the newest that it reads.
+const Version = 1
+
+// applicationID marks the file as a history: "clfh".
+const applicationID = 0x636c6668
+
+//go:embed schema.sql
+var schema string
+
+// Span is the time after From, up to and including To.
+type Span struct{ From, To int64 }
+
+// Seconds returns the span's length.
+func (s Span) Seconds() float64 { return float64(s.To-s.From) / 1e3 }
+
+// Within returns the part of s that lies in other.
+func (s Span) Within(other Span) Span { return Span{max(s.From, other.From), min(s.To, other.To)} }
+
+// Empty reports whether the span holds no time.
+func (s Span) Empty() bool { return s.To <= s.From }
+
+// Store is an open history. Any number of goroutines may use it.
+type Store struct {
+	lock           *os.File
+	writer, reader *sql.DB
+	epochs         epochCache
+
+	tidying sync.Mutex
+	// rolled is the end of the newest frame of each stream and tier.
+	rolled [len(streams)][len(tiers)]int64
+	// The shares of their usual times for which frames and samples are kept.
+	frameShare, sampleShare float64
+}
+
+// Open opens or creates a history. It leaves untouched a file that is no history,
+// that has a newer schema, or that another server has open.
+func Open(path string) (*Store, error) {
+	s := &Store{frameShare: 1, sampleShare: 1}
+	if err := s.open(path); err != nil {
+		_ = s.Close()
+		if pathErr, ok := errors.AsType[*os.PathError](err); ok {
+			err = pathErr.Err
+		}
+		return nil, fmt.Errorf("the history %s: %w", path, err)
+	}
+	return s, nil
+}
+
+func (s *Store) open(path string) (err error) {
+	if path, err = filepath.Abs(path); err != nil {
+		return err
+	}
+	if s.lock, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	if err := unix.Flock(int(s.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
+		return errors.New("another server has it open")
+	}
+	address := "file:" + (&url.URL{Path: path}).EscapedPath() + "?_busy_timeout=10000"
+	if err := inspect(s.lock, address); err != nil {
+		return err
+	}
+	if s.writer, err = sql.Open("sqlite3", address+"&_txlock=immediate&_sync=NORMAL&_cache_size=-16384"); err != nil {
+		return err
+	}
+	s.writer.SetMaxOpenConns(1)
+	if err := s.prepare(); err != nil {
+		return err
+	}
+	if s.reader, err = sql.Open("sqlite3", address+"&_query_only=1"); err != nil {
+		return err
+	}
+	s.reader.SetMaxIdleConns(8)
+	return s.Read(context.Background(), s.findRolled)
+}
+
+// inspect checks a file without writing to it. SQLite would repair it or fold its
+// log into it, so the header is read directly; only the log can hold a later one.
+func inspect(file *os.File, address string) error {
+	if info, err := file.Stat(); err != nil || !info.Mode().IsRegular() {
+		return errors.Join(err, errors.New("it is not a regular file"))
+	}
+	var header [100]byte
+	switch length, err := io.ReadFull(file, header[:]); {
+	case length == 0 && errors.Is(err, io.EOF):
+		return nil
+	case err != nil && !errors.Is(err, io.ErrUnexpectedEOF):
+		return err
+	}
+	if !bytes.HasPrefix(header[:], []byte("SQLite format 3\x00")) || binary.BigEndian.Uint32(header[68:]) != applicationID {
+		return errors.New("it is not a commlens history; name another file")
+	}
+	version := int(binary.BigEndian.Uint32(header[60:]))
+	if log, err := os.Stat(file.Name() + "-wal"); err == nil && log.Size() > 0 && version <= Version {
+		db, err := sql.Open("sqlite3", address+"&mode=ro")
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(db.QueryRow("PRAGMA user_version").Scan(&version), db.Close()); err != nil {
+			return err
+		}
+	}
+	if version > Version {
+		return fmt.Errorf("its schema is version %d, and this commlens reads up to %d; use a newer commlens, or another file", version, Version)
+	}
+	return nil
+}
+
+// prepare makes the tables before it turns the log on, so that the header is right
+// from the first commit.
+func (s *Store) prepare() error {
+	var version int
+	if err := s.writer.QueryRow("PRAGMA user_version").Scan(&version); err != nil {
+		return err
+	}
+	if version == 0 {
+		_, err := s.writer.Exec(fmt.Sprintf("PRAGMA auto_vacuum = INCREMENTAL; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s; COMMIT",
+			applicationID, Version, schema))
+		if err != nil {
+			return err
+		}
+	}
+	_, err := s.writer.Exec("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4096")
+	return err
+}
+
+// Close closes the file.
+func (s *Store) Close() (err error) {
+	for _, db := range []*sql.DB{s.reader, s.writer} {
+		if db != nil {
+			err = errors.Join(err, db.Close())
+		}
+	}
+	if s.lock != nil { // last, since closing it drops SQLite's own locks
+		err = errors.Join(err, s.lock.Close())
+	}
+	return err
+}
+
+// View is the history as it was at one moment. One goroutine may use it.
+type View struct {
+	store      *Store
+	ctx        context.Context
+	tx         *sql.Tx
+	statements map[string]*sql.Stmt
+}
+
+// Read calls read with a view, whose methods fail once ctx has ended.
+func (s *Store) Read(ctx context.Context, read func(*View) error) error {
+	return s.transact(ctx, s.reader, read)
+}
+
+// write commits all that change does, or nothing.
+func (s *Store) write(change func(*View) error) error {
+	return s.transact(context.Background(), s.writer, change)
+}
+
+// transact keeps ctx from the driver, which would watch it for every row.
+func (s *Store) transact(ctx context.Context, db *sql.DB, body func(*View) error) error {
+	tx, err := db.Begin()
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }() // fails after a commit
+	if err := body(&View{s, ctx, tx, map[string]*sql.Stmt{}}); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+func (v *View) statement(query string) (statement *sql.Stmt, err error) {
+	if statement = v.statements[query]; statement == nil {
+		if statement, err = v.tx.Prepare(query); err != nil {
+			return nil, err
+		}
+		v.statements[query] = statement
+	}
+	return statement, v.ctx.Err()
+}
+
+// exec returns the id of the row that it inserted, if it did.
+func (v *View) exec(query string, arguments ...any) (int64, error) {
+	statement, err := v.statement(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := statement.Exec(arguments...)
+	if err != nil {
+		return 0, err
+	}
+	return result.LastInsertId()
+}
+
+// each scans each row of a query into the same variables, and then calls visit.
+func (v *View) each(query string, arguments, into []any, visit func() error) error {
+	statement, err := v.statement(query)
+	if err != nil {
+		return err
+	}
+	rows, err := statement.Query(arguments...)
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		if err := errors.Join(rows.Scan(into...), v.ctx.Err()); err != nil {
+			return err
+		}
+		if err := visit(); err != nil {
+			return err
+		}
+	}
+	return rows.Err()
+}
+
+// one scans a query's only row, and leaves the variables alone if it has none.
+func (v *View) one(query string, arguments []any, into ...any) error {
+	return v.each(query, arguments, into, func() error { return nil })
+}

@@ -1,0 +1,200 @@
+package history
+
+import (
+	"context"
+	"math"
+	"time"
+)
+
+const (
+	second = 1000
+	minute = 60 * second
+	hour   = 60 * minute
+	day    = 24 * hour
+)
+
+// tiers gives the length of each tier's frames, and for how long they are kept. A
+// frame is the sum of the finer ones that end in its stretch of the clock.
+var tiers = [...]struct{ width, keep int64 }{
+	{0, 15 * minute},
+	{10 * second, 2 * hour},
+	{minute, day},
+	{10 * minute, 7 * day},
+	{hour, math.MaxInt64},
+	{6 * hour, math.MaxInt64},
+}
+
+// stretchEnd returns the end of the stretch of a tier that holds a moment.
+func stretchEnd(tier int, moment int64) int64 {
+	width := tiers[tier].width
+	return (moment + width - 1) / width * width
+}
+
+// Limits bounds a history.
+type Limits struct {
+	Retention time.Duration
+	MaxBytes  int64
+}
+
+// Usage is a history's size after tidying.
+type Usage struct {
+	Bytes int64
+	// Share is below 1 if things are kept for only that part of their usual times,
+	// so as to stay within MaxBytes.
+	Share float64
+}
+
+func (s *Store) findRolled(v *View) error {
+	for stream := range s.rolled {
+		for tier := range tiers {
+			held, err := v.extent(Stream(stream), tier)
+			if err != nil {
+				return err
+			}
+			s.rolled[stream][tier] = held.To
+		}
+	}
+	return nil
+}
+
+// Tidy rolls up the frames that are due, and deletes what is beyond the limits.
+// Each step is a transaction, so the next Tidy goes on where one was cut off.
+func (s *Store) Tidy(ctx context.Context, now int64, limits Limits) (Usage, error) {
+	s.tidying.Lock()
+	defer s.tidying.Unlock()
+	var rollErr error // which must not stop the deleting: the disk may be full
+	for stream := range streams {
+		for tier := 1; tier < len(tiers); tier++ {
+			for more := true; more && rollErr == nil; {
+				more, rollErr = s.rollUp(ctx, Stream(stream), tier)
+			}
+		}
+	}
+	const leastShare, shrink, grow = 1e-7, 0.8, 1.002
+	for {
+		var used, inFrames int64
+		err := s.write(func(v *View) error {
+			if err := s.expire(v, now, limits.Retention.Milliseconds()); err != nil {
+				return err
+			}
+			return v.one(`SELECT (page_count - freelist_count) * page_size, (SELECT coalesce(sum(bytes), 0) FROM frames)
+				FROM pragma_page_count, pragma_freelist_count, pragma_page_size`, nil, &used, &inFrames)
+		})
+		if err != nil {
+			return Usage{}, err
+		}
+		share, other := &s.frameShare, &s.sampleShare
+		if inFrames < used/2 {
+			share, other = other, share
+		}
+		if *share < leastShare {
+			share = other
+		}
+		if used > limits.MaxBytes && *share >= leastShare && ctx.Err() == nil {
+			*share *= shrink
+			continue
+		}
+		if float64(used) < shrink*float64(limits.MaxBytes) {
+			s.frameShare, s.sampleShare = min(1, s.frameShare*grow), min(1, s.sampleShare*grow)
+		}
+		if rollErr == nil {
+			rollErr = s.release(limits.MaxBytes)
+		}
+		return Usage{used, min(s.frameShare, s.sampleShare)}, rollErr
+	}
+}
+
+// rollUp makes a tier's next frame, if the finer tier has gone past its end.
+func (s *Store) rollUp(ctx context.Context, stream Stream, tier int) (made bool, err error) {
+	var span Span
+	var blocks [][]byte
+	err = s.Read(ctx, func(v *View) error {
+		var first, newest int64
+		after := s.rolled[stream][tier]
+		err := v.one(`SELECT stop, (SELECT max(stop) FROM frames WHERE stream = ?1 AND tier = ?2)
+			FROM frames WHERE stream = ?1 AND tier = ?2 AND stop > ?3 ORDER BY stop LIMIT 1`, []any{stream, tier - 1, after}, &first, &newest)
+		end := stretchEnd(tier, first)
+		if err != nil || newest <= end {
+			return err
+		}
+		parts, err := v.frames(stream, tier-1, Span{first - 1, end})
+		if err != nil {
+			return err
+		}
+		if parts[len(parts)-1].To > end {
+			parts = parts[:len(parts)-1]
+		}
+		table, err := v.Sum(stream, parts)
+		if err != nil {
+			return err
+		}
+		span, blocks = Span{parts[0].From, parts[len(parts)-1].To}, make([][]byte, len(table.blocks))
+		codec := newCodec()
+		for number, b := range table.blocks {
+			if blocks[number], err = codec.encode(b); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil || span.Empty() {
+		return false, err
+	}
+	if err := s.write(func(v *View) error { return v.insertFrame(stream, tier, span, blocks) }); err != nil {
+		return false, err
+	}
+	s.rolled[stream][tier] = span.To
+	return true, nil
+}
+
+// expire deletes what is older than the retention, or than its tier's time.
+func (s *Store) expire(v *View, now, retention int64) (err error) {
+	run := func(query string, arguments ...any) {
+		if err == nil {
+			_, err = v.exec(query, arguments...)
+		}
+	}
+	// However short the room, the last minute stays, for the live views.
+	cutoff := func(keep int64, share float64) int64 {
+		keep = min(keep, retention)
+		return now - min(keep, max(minute, int64(float64(keep)*share)))
+	}
+	oldest := cutoff(retention, s.frameShare)
+	for tier, t := range tiers {
+		for stream := range streams {
+			rolled := int64(math.MaxInt64)
+			if tier+1 < len(tiers) {
+				rolled = s.rolled[stream][tier+1]
+			}
+			const due = "f.stream = ?1 AND f.tier = ?2 AND (f.start < ?3 OR f.stop <= ?4)"
+			arguments := []any{stream, tier, oldest, min(rolled, cutoff(t.keep, s.frameShare))}
+			run("DELETE FROM blocks WHERE id IN (SELECT b.id FROM frames f CROSS JOIN blocks b WHERE "+due+" AND b.id BETWEEN f.id * 65536 AND f.id * 65536 + 65535)", arguments...)
+			run("DELETE FROM frames AS f WHERE "+due, arguments...)
+		}
+		run("DELETE FROM samples WHERE tier = ? AND at < ?", tier, cutoff(t.keep, s.sampleShare))
+	}
+	const gone = "(SELECT id FROM jobs WHERE last < ?1 AND state != ?2)"
+	for _, query := range []string{
+		"DELETE FROM samples WHERE rank IN (SELECT id FROM ranks WHERE job IN " + gone + ")",
+		"DELETE FROM ranks WHERE job IN " + gone,
+		"DELETE FROM job_nodes WHERE job IN " + gone,
+		"DELETE FROM jobs WHERE id IN " + gone,
+	} {
+		run(query, cutoff(retention, s.sampleShare), Running)
+	}
+	run("DELETE FROM alerts WHERE stop BETWEEN 1 AND ?", oldest)
+	run("DELETE FROM epochs WHERE id < (SELECT max(id) FROM epochs WHERE since <= ?)", oldest)
+	return err
+}
+
+// release gives free pages back if the file is over its limit. Below that, they
+// are about to be used again.
+func (s *Store) release(maxBytes int64) error {
+	return s.write(func(v *View) error {
+		var size int64
+		if err := v.one("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", nil, &size); err != nil || size <= maxBytes {
+			return err
+		}
+		return v.one("PRAGMA incremental_vacuum(8192)", nil)
+	})
+}
