@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"commlens/profiler/internal/findings"
+	"commlens/profiler/internal/pattern"
 	"commlens/profiler/internal/summary"
 	"commlens/profiler/internal/symbol"
 	"commlens/profiler/internal/units"
@@ -142,6 +143,22 @@ func (p *summaryPage) budget() {
 		p.line("  Most loaded    %s", describe(most))
 		p.line("  Least loaded   %s", describe(least))
 	}
+	p.topology()
+}
+
+func (p *summaryPage) topology() {
+	shape := p.Topology
+	if len(p.Ranks) < p.WorldSize && shape.Kind == pattern.Irregular || !slices.ContainsFunc(p.Matrix, func(c summary.Cell) bool { return c.From != c.To }) {
+		return
+	}
+	text := shape.String()
+	if shape.IdleRanks > 0 {
+		text += ", and " + units.Plural(shape.IdleRanks, "other rank")
+	}
+	if shape.StrayShare >= 0.001 {
+		text += fmt.Sprintf(" (%s of the bytes are stray)", units.Percent(shape.StrayShare))
+	}
+	p.line("  Topology       %s", text)
 }
 
 func (p *summaryPage) inFlight() *table {

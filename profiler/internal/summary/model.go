@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"commlens/profiler/format"
+	"commlens/profiler/internal/pattern"
 	"commlens/profiler/internal/run"
 	"commlens/profiler/internal/symbol"
 )
@@ -24,6 +25,7 @@ type Summary struct {
 	Sites         []Site         `json:"sites"` // likewise
 	Sizes         []SizeBin      `json:"sizes"`
 	Matrix        []Cell         `json:"matrix"` // by sender, then receiver
+	Topology      pattern.Shape  `json:"topology"`
 	Outside       Traffic        `json:"outside"`
 	Regions       []Region       `json:"regions"` // a parent before its children
 	Communicators []Communicator `json:"communicators"`

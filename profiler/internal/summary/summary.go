@@ -55,6 +55,7 @@ func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, err
 	s.Totals, s.Efficiency = budget(s.Ranks)
 	s.Calls, s.Sites, s.Sizes = b.calls.rows()
 	s.Matrix, s.Outside = b.matrix.rows(), b.matrix.outside
+	s.Topology = s.topology()
 	s.Regions = b.regions.rows()
 	s.Communicators = b.communicators.rows()
 	s.Timeline = b.timeline.rows()
