@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"commlens/profiler/internal/cli"
+	"commlens/profiler/internal/fabric/mad"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr)) }
+func main() { mad.Exit(cli.Main(os.Args[1:], os.Stdout, os.Stderr)) }

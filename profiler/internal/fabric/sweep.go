@@ -2,6 +2,7 @@ package fabric
 
 import (
 	"context"
+	"math"
 	"time"
 
 	"commlens/profiler/internal/topology"
@@ -36,6 +37,20 @@ type Reading struct {
 	Narrow bool
 	// After is how long after the sweep's start the port was read.
 	After time.Duration
+}
+
+// PutRaw stores a counter as InfiniBand keeps it: in so many bits, stopping at
+// their maximum, and with data in words of 4 bytes.
+func (r *Reading) PutRaw(counter Counter, value uint64, bits int) {
+	most := uint64(math.MaxUint64) >> (64 - bits)
+	if counter == XmitBytes || counter == RcvBytes {
+		const mostWords = math.MaxUint64 / 4
+		value, most = 4*min(value, mostWords), 4*min(most, mostWords)
+	}
+	r.Put(counter, value)
+	if r.Stuck &^= 1 << counter; value == most {
+		r.Stuck |= 1 << counter
+	}
 }
 
 // Interval is what happened between two sweeps.

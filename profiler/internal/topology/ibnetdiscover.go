@@ -74,7 +74,7 @@ func comment(rest string) (before, description, after string, quoted bool) {
 
 func lidIn(text string) uint16 {
 	if match := lidWords.FindStringSubmatch(text); match != nil {
-		if lid := atoi(match[1]); lid <= maxLID {
+		if lid := atoi(match[1]); lid <= MaxLID {
 			return uint16(lid)
 		}
 	}

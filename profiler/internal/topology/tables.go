@@ -9,8 +9,8 @@ import (
 	"strings"
 )
 
-// maxLID is the highest unicast address.
-const maxLID = 0xbfff
+// MaxLID is the highest InfiniBand address of a port.
+const MaxLID = 0xbfff
 
 // listedTable is one switch's part of the output of dump_fts or ibroute, or of
 // OpenSM's opensm-lfts.dump.
@@ -66,7 +66,7 @@ func (t *listedTable) add(line string) error {
 	}
 	lid, lidErr := strconv.ParseUint(words[0], 16, 16)
 	port, portErr := strconv.ParseUint(strings.TrimSuffix(words[1], ":"), 10, 8)
-	if lidErr != nil || portErr != nil || lid > maxLID {
+	if lidErr != nil || portErr != nil || lid > MaxLID {
 		return fmt.Errorf("expected an address and a port such as 0x0005 001, got %s", excerpt(line))
 	}
 	for len(t.ports) <= int(lid) {

@@ -1,0 +1,132 @@
+package mad
+
+import (
+	"context"
+	"time"
+)
+
+// wire reaches a fabric. One goroutine at a time may use it.
+type wire interface {
+	send(p *packet, to address, timeout time.Duration) error
+	// receive returns nil at the timeout. A packet that is not answered comes back
+	// too. It is valid until the next call.
+	receive(timeout time.Duration) (p *packet, answered bool, err error)
+	discover() ([]*node, error)
+	close()
+}
+
+// How many questions are on their way at once. Subnet management has no flow
+// control, so it gets no more than OpenSM allows itself.
+const (
+	directedWindow    = 4
+	performanceWindow = 32
+)
+
+const (
+	tries = 3
+	// patience is how many questions go to an agent that answers none before it is
+	// spared the rest, so that a dead switch costs little more than a dead host.
+	patience = 4
+)
+
+// target is a management agent on the fabric.
+type target struct {
+	directed bool
+	path     []byte // the ports to leave by, if directed
+	address  address
+	// In the present exchange:
+	missed int
+	heard  bool
+}
+
+// query is a question to an agent.
+type query struct {
+	to        *target
+	attribute uint16
+	modifier  uint32
+	about     int // the asker's own
+}
+
+// exchanger keeps several questions on the wire, where libibmad's own calls
+// would wait for each answer.
+type exchanger struct {
+	wire    wire
+	timeout time.Duration
+	key     uint64
+	lastID  uint32
+}
+
+type flight struct {
+	*query
+	try int
+}
+
+// exchange asks all questions, and calls done for each that is answered: with the
+// data, or with nil if the agent refuses it.
+func (e *exchanger) exchange(ctx context.Context, queries []query, window int, done func(*query, []byte)) error {
+	for _, q := range queries {
+		q.to.missed, q.to.heard = 0, false
+	}
+	flying := make(map[uint32]flight, window)
+	var again []flight
+	var out packet
+	retry := func(f flight) {
+		if f.try++; f.try < tries {
+			again = append(again, f)
+		} else {
+			f.to.missed++
+		}
+	}
+	for {
+		// After the context's end, what is on the wire is still awaited.
+		for len(flying) < window && len(again)+len(queries) > 0 && ctx.Err() == nil {
+			var f flight
+			if len(again) > 0 {
+				f, again = again[0], again[1:]
+			} else {
+				f, queries = flight{query: &queries[0]}, queries[1:]
+			}
+			if f.to.missed >= patience && !f.to.heard {
+				continue
+			}
+			e.lastID++
+			out.ask(f.query, e.lastID, e.key)
+			if err := e.wire.send(&out, f.to.address, e.timeout); err != nil {
+				return err
+			}
+			flying[e.lastID] = f
+		}
+		if len(flying) == 0 {
+			return ctx.Err()
+		}
+		// The kernel reports each timeout itself. This wait is for when it does not.
+		in, answered, err := e.wire.receive(2*e.timeout + time.Second)
+		if err != nil {
+			return err
+		} else if in == nil {
+			for _, f := range flying {
+				retry(f)
+			}
+			clear(flying)
+			continue
+		}
+		f, ok := flying[in.id()]
+		if !ok {
+			continue
+		}
+		delete(flying, in.id())
+		switch {
+		case !answered || in[3] != methodResponse || in.status() == statusBusy:
+			retry(f)
+		case in.status() == statusRedirect && !f.to.directed && in.redirection().lid != 0:
+			f.to.address = in.redirection()
+			retry(f)
+		case in.status() != 0:
+			f.to.heard = true
+			done(f.query, nil)
+		default:
+			f.to.heard = true
+			done(f.query, in.data())
+		}
+	}
+}

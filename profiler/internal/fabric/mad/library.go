@@ -1,0 +1,203 @@
+package mad
+
+/*
+#cgo LDFLAGS: -ldl
+#include "library.h"
+*/
+import "C"
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+var loaded atomic.Bool
+
+var load = sync.OnceValue(func() error {
+	runtime.LockOSThread() // dlerror's text is the thread's
+	defer runtime.UnlockOSThread()
+	if reason := C.cl_load(); reason != nil {
+		return fmt.Errorf("reading a live fabric needs rdma-core's libibnetdisc and libibmad: install them (Debian: libibnetdisc5; "+
+			"Red Hat: infiniband-diags), or add their folder to LD_LIBRARY_PATH (%s)", C.GoString(reason))
+	}
+	loaded.Store(true)
+	return nil
+})
+
+// Exit ends the process. If the libraries were used it runs C's exit handlers,
+// which Go's own exit skips: ibsim's frees one of the simulator's few client slots.
+func Exit(status int) {
+	if loaded.Load() {
+		C.exit(C.int(status))
+	}
+	os.Exit(status)
+}
+
+// adapter is the wire of a real adapter's port.
+type adapter struct {
+	options Options
+	key     uint64
+	name    *C.char // nil for the default
+	port    unsafe.Pointer
+	id      C.int
+	agents  map[uint8]C.int
+	buffer  []byte // libibumad's header, then a packet
+	length  *C.int
+}
+
+func openAdapter(options Options, key uint64) (*adapter, error) {
+	if err := load(); err != nil {
+		return nil, err
+	}
+	a := &adapter{options: options, key: key, length: new(C.int)}
+	if options.Adapter != "" {
+		a.name = C.CString(options.Adapter)
+	}
+	if err := a.open(); err != nil {
+		a.close()
+		return nil, err
+	}
+	return a, nil
+}
+
+func (a *adapter) open() error {
+	classes := []C.int{classDirected, classPerformance}
+	port, err := C.cl_mad_rpc_open_port(a.name, C.int(a.options.Port), &classes[0], C.int(len(classes)))
+	if port == nil {
+		return a.cannotOpen(err)
+	}
+	a.port, a.id, a.agents = port, C.cl_mad_rpc_portid(port), map[uint8]C.int{}
+	for _, class := range classes {
+		a.agents[uint8(class)] = C.cl_mad_rpc_class_agent(port, class)
+	}
+	a.buffer = make([]byte, int(C.cl_umad_size())+packetSize) // the size is known once a port is open
+	return nil
+}
+
+func (a *adapter) cannotOpen(cause error) error {
+	which := "an InfiniBand port"
+	if a.options.Adapter != "" || a.options.Port != 0 {
+		which = fmt.Sprintf("port %d of the InfiniBand adapter %q", a.options.Port, a.options.Adapter)
+	}
+	if errors.Is(cause, os.ErrPermission) {
+		return fmt.Errorf("cannot open %s: this needs root, or read and write access to /dev/infiniband/umad*", which)
+	}
+	return fmt.Errorf("cannot open %s: `ibstat` must list it, the module ib_umad must be loaded, and /dev/infiniband/umad* must be yours to use", which)
+}
+
+func (a *adapter) closePort() {
+	if a.port != nil {
+		C.cl_mad_rpc_close_port(a.port)
+		a.port = nil
+	}
+}
+
+func (a *adapter) close() {
+	a.closePort()
+	C.free(unsafe.Pointer(a.name))
+	a.name = nil
+}
+
+func (a *adapter) packet() *packet { return (*packet)(a.buffer[len(a.buffer)-packetSize:]) }
+
+func (a *adapter) send(p *packet, to address, timeout time.Duration) error {
+	if a.port == nil {
+		if err := a.open(); err != nil {
+			return err
+		}
+	}
+	clear(a.buffer)
+	*a.packet() = *p
+	buffer := unsafe.Pointer(&a.buffer[0])
+	C.cl_umad_set_addr(buffer, C.int(to.lid), C.int(to.queuePair), C.int(to.level), C.int(to.key))
+	if code := C.cl_umad_send(a.id, a.agents[p.class()], buffer, packetSize, C.int(max(1, timeout.Milliseconds())), 0); code < 0 {
+		return fmt.Errorf("cannot send to the fabric: %w", syscall.Errno(-code))
+	}
+	return nil
+}
+
+func (a *adapter) receive(timeout time.Duration) (*packet, bool, error) {
+	buffer := unsafe.Pointer(&a.buffer[0])
+	for deadline := time.Now().Add(timeout); ; {
+		*a.length = packetSize
+		code := C.cl_umad_recv(a.id, buffer, a.length, C.int(max(1, time.Until(deadline).Milliseconds())))
+		switch {
+		case code >= 0:
+			return a.packet(), C.cl_umad_status(buffer) == 0, nil
+		case code == -C.ETIMEDOUT:
+			return nil, false, nil
+		case time.Now().After(deadline):
+			return nil, false, fmt.Errorf("cannot receive from the fabric: %w", syscall.Errno(-code))
+		}
+		time.Sleep(time.Millisecond) // a signal's interruption looks like any other failure
+	}
+}
+
+func (a *adapter) discover() ([]*node, error) {
+	// The library opens the port itself, and ibsim gives each class to one user only.
+	a.closePort()
+	const askForFDR10 = 1
+	config := C.cl_config{
+		max_smps: directedWindow, timeout_ms: C.uint(max(1, a.options.Timeout.Milliseconds())), retries: tries - 1,
+		flags: askForFDR10, mkey: C.uint64_t(a.key),
+	}
+	found := discoverUndisturbed(a.name, C.int(a.options.Port), &config)
+	if found == nil {
+		return nil, errors.New("cannot discover the fabric; `ibstat` tells whether this host's port is up")
+	}
+	defer C.cl_ibnd_destroy_fabric(found)
+	var nodes []*node
+	for n := found.nodes; n != nil; n = n.next {
+		nodes = append(nodes, copyNode(n))
+		if n == found.from_node {
+			nodes[len(nodes)-1].localPort = int(found.from_portnum)
+		}
+	}
+	return nodes, nil
+}
+
+func copyNode(n *C.cl_node) *node {
+	const switchType = 2
+	description, _, _ := bytes.Cut(C.GoBytes(unsafe.Pointer(&n.nodedesc), smpSize), []byte{0})
+	copied := &node{guid: uint64(n.guid), description: string(description), isSwitch: n._type == switchType, lid: uint16(n.smalid), localPort: -1}
+	copied.path = C.GoBytes(unsafe.Pointer(&n.path_portid.drpath.p[1]), min(max(n.path_portid.drpath.cnt, 0), smpSize-1))
+	if n.ports == nil {
+		return copied
+	}
+	for number, p := range unsafe.Slice(n.ports, n.numports+1) {
+		if p == nil {
+			continue
+		}
+		port := port{number: number, lid: uint16(p.base_lid), info: *(*portInfo)(unsafe.Pointer(&p.info)), fdr10: p.ext_info[15]&1 != 0}
+		if far := p.remoteport; far != nil {
+			port.farGUID, port.farPort = uint64(far.node.guid), int(far.portnum)
+		}
+		copied.ports = append(copied.ports, port)
+	}
+	return copied
+}
+
+// discoverUndisturbed keeps signals from the thread, since the library gives up
+// at the first one that interrupts its wait.
+func discoverUndisturbed(name *C.char, port C.int, config *C.cl_config) *C.cl_fabric {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	var all, before unix.Sigset_t
+	for i := range all.Val {
+		all.Val[i] = ^all.Val[i]
+	}
+	if unix.PthreadSigmask(unix.SIG_BLOCK, &all, &before) == nil {
+		defer func() { _ = unix.PthreadSigmask(unix.SIG_SETMASK, &before, nil) }() // it worked just now
+	}
+	return C.cl_ibnd_discover_fabric(name, port, nil, config)
+}

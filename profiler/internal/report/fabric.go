@@ -1,0 +1,122 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"commlens/profiler/internal/fabric"
+	"commlens/profiler/internal/topology"
+	"commlens/profiler/internal/units"
+)
+
+// Snapshot returns the text report of a sweep, with at most rows links in each list.
+func Snapshot(s *fabric.Snapshot, style Style, rows int) string {
+	p, n := &page{Style: style}, s.Sweep.Network
+	switches := 0
+	for _, node := range n.Nodes {
+		if node.Switch {
+			switches++
+		}
+	}
+	p.heading(fmt.Sprintf("%s, %s, %s", units.Plural(n.Hosts, "host"),
+		strings.Replace(units.Plural(switches, "switch"), "switchs", "switches", 1), units.Plural(len(n.Links)/2, "cable")))
+	counts := func(link int) *fabric.Counts { return &s.Sweep.Readings[link].Counts }
+	switch at := s.Sweep.Time.Local().Format(time.DateTime + " MST"); {
+	case s.Interval != nil:
+		counts = func(link int) *fabric.Counts { return &s.Interval.Deltas[link].Counts }
+		p.line("Counted in the %s until %s.", units.Seconds(s.Interval.End.Sub(s.Interval.Start).Seconds()), at)
+	case slices.ContainsFunc(s.Sweep.Readings, func(r fabric.Reading) bool { return r.Known != 0 }):
+		p.line("Totals since each counter's last reset, read at %s; --interval 1s shows the present load.", at)
+	}
+	list := func(name string, all bool, weight func(*fabric.Counts) (uint64, bool)) {
+		var links []int
+		weights := make([]uint64, len(n.Links))
+		for link := range n.Links {
+			if weights[link], _ = weight(counts(link)); all || weights[link] > 0 {
+				links = append(links, link)
+			}
+		}
+		slices.SortStableFunc(links, func(a, b int) int { return cmp.Compare(weights[b], weights[a]) })
+		shown := min(rows, len(links))
+		t := newTable(title(name, shown, len(links)), ">Speed", ">Sent", ">Load", ">Wait ticks", "Errors")
+		for _, link := range links[:shown] {
+			t.add(linkRow(s, link, counts(link))...)
+		}
+		p.tables(t)
+	}
+	list("Links, by bytes sent", true, func(c *fabric.Counts) (uint64, bool) { return c.Get(fabric.XmitBytes) })
+	list("Links that waited", false, func(c *fabric.Counts) (uint64, bool) { return c.Get(fabric.XmitWait) })
+	list("Links with errors", false, (*fabric.Counts).Errors)
+
+	notes := slices.Clone(s.Sweep.Problems)
+	stuck := 0
+	for _, r := range s.Sweep.Readings {
+		if r.Stuck != 0 {
+			stuck++
+		}
+	}
+	if stuck > 0 {
+		notes = append(notes, fmt.Sprintf("at %s, a counter is stuck at its maximum and counts no more until someone resets it", units.Plural(stuck, "port")))
+	}
+	if len(notes) > 0 {
+		p.gap()
+		p.heading(title("Gaps", min(rows, len(notes)), len(notes)))
+		for _, note := range notes[:min(rows, len(notes))] {
+			p.paragraph("  * ", note)
+		}
+	}
+	return p.text.String()
+}
+
+func linkRow(s *fabric.Snapshot, link int, counts *fabric.Counts) []string {
+	cell := func(counter fabric.Counter, format func(uint64) string) string {
+		value, known := counts.Get(counter)
+		switch stuck := s.Sweep.Readings[link].Stuck.Has(counter); {
+		case stuck && known:
+			return format(value) + "+"
+		case stuck:
+			return "stuck"
+		case !known:
+			return "?"
+		}
+		return format(value)
+	}
+	var errors []string
+	for counter := fabric.SymbolErrors; counter < fabric.NumCounters; counter++ {
+		if value, known := counts.Get(counter); known && value > 0 {
+			errors = append(errors, cell(counter, units.Count)+" "+counter.String())
+		}
+	}
+	speed, load := s.Sweep.Network.Links[link].Speed, ""
+	if s.Interval != nil && speed > 0 {
+		if rate, known := s.Interval.Deltas[link].Rate(fabric.XmitBytes); known {
+			load = units.Percent(rate / speed)
+		}
+	}
+	return []string{s.Sweep.Network.LinkName(link), gigabits(speed), cell(fabric.XmitBytes, units.Bytes), load, cell(fabric.XmitWait, units.Count), strings.Join(errors, ", ")}
+}
+
+func gigabits(bytesPerSecond float64) string {
+	if bytesPerSecond == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%.4g Gb/s", bytesPerSecond*8/1e9)
+}
+
+// Path returns the text report of a route.
+func Path(path *topology.Path, style Style) string {
+	p := &page{Style: style}
+	p.heading(fmt.Sprintf("From %s to %s: %s", path.From, path.To, units.Plural(len(path.Hops), "hop")))
+	if path.Routing == topology.ByShortestPath && len(path.Hops) > 0 {
+		p.line("There are no forwarding tables, so this is one shortest path; the real route may differ.")
+	}
+	t := newTable("Node", ">Port", "Leads to", ">Port", ">Speed")
+	for _, hop := range path.Hops {
+		t.add(hop.Node, fmt.Sprint(hop.Port), hop.To, fmt.Sprint(hop.ToPort), gigabits(hop.Speed))
+	}
+	p.tables(t)
+	return p.text.String()
+}
