@@ -1,11 +1,12 @@
 /* Sparse matrix-vector products, on ranks that reorder themselves to suit the
  * network as it is when they start.
  *
- *   spmv [STEPS [X Y Z]] [-- commlens map OPTION...]
+ *   spmv [STEPS [X Y Z]] [commlens map OPTION...]
  *
  * The matrix averages the six neighbours of each point of a 3-D grid, and each
- * rank holds the rows of a box of X by Y by Z points. The command after -- is
+ * rank holds the rows of a box of X by Y by Z points. The command, if given, is
  * asked for a better order of the ranks. If it fails, they keep the one they have. */
+#include <ctype.h>
 #include <mpi.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -198,13 +199,13 @@ static void multiply(MPI_Comm comm, const Part *p, const Matrix *a, double *x, d
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   int numbers[] = {100, 32, 32, 32}, given = 0;
-  for (; given < 4 && given + 1 < argc && strcmp(argv[given + 1], "--"); given++)
+  for (; given < 4 && given + 1 < argc && isdigit((unsigned char)*argv[given + 1]); given++)
     numbers[given] = atoi(argv[given + 1]);
   int steps = numbers[0], *box = numbers + 1;
-  char **command = given + 2 < argc && !strcmp(argv[given + 1], "--") ? argv + given + 2 : NULL;
-  if ((!command && given + 1 < argc) || steps < 1 || box[0] < 1 || box[1] < 1 || box[2] < 1 ||
+  char **command = given + 1 < argc ? argv + given + 1 : NULL;
+  if ((command && **command == '-') || steps < 1 || box[0] < 1 || box[1] < 1 || box[2] < 1 ||
       1.0 * box[0] * box[1] * box[2] > 1e8) {
-    fprintf(stderr, "usage: spmv [STEPS [X Y Z]] [-- commlens map OPTION...]\n");
+    fprintf(stderr, "usage: spmv [STEPS [X Y Z]] [commlens map OPTION...]\n");
     MPI_Finalize();
     return 2;
   }

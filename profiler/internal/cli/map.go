@@ -127,9 +127,7 @@ func (f *mapFlags) deliver(command *cobra.Command, result *placement.Result, vie
 	if f.format == nil {
 		return f.print(command, text, result, view.MapFile)
 	}
-	if f.in.Node != nil && !f.format.Cores {
-		result.Notes = append(result.Notes, "This format names only hosts, so the choice of cores is lost; rankfile, hydra and cray keep it.")
-	}
+	result.Notes = append(result.Notes, f.format.Caveats(&result.Layout)...)
 	view.Format, view.Path, view.Suggested = f.format.Name, f.outputPath, "placement."+f.format.Name
 	view.Launch = f.format.Launches(&result.Layout, cmp.Or(view.Path, view.Suggested), program)
 	write := func(w io.Writer) error { return f.format.Write(w, &result.Layout) }

@@ -45,17 +45,18 @@ type Format struct {
 	launchers func(l *Layout, path string) []Launch
 }
 
-// The formats that commands treat apart.
+// The formats that are treated apart.
 const (
-	Rankfile    = "rankfile"
+	hydra       = "hydra"
 	HostList    = "hostlist"
 	Permutation = "permutation"
 )
 
 var formats = []*Format{
-	{Name: Rankfile, Cores: true, aliases: []string{"openmpi", "ompi", "openmpirankfile"}, reserved: ",:=", write: writeRankfile, launchers: launchRankfile},
+	{Name: "rankfile", Cores: true, aliases: []string{"openmpi", "ompi", "openmpirankfile"}, reserved: ",:=", write: writeRankfile, launchers: launchRankfile},
 	{Name: HostList, aliases: []string{"hostfile", "hosts", "seq", "openmpihostlist", "openmpihostfile"}, reserved: ",", write: writeHosts, launchers: launchHostList},
-	{Name: "hydra", Cores: true, aliases: []string{"mpich", "machinefile"}, write: writeHydra, launchers: launchHydra},
+	{Name: hydra, Cores: true, aliases: []string{"mpich", "machinefile"}, write: writeHydra, launchers: launchHydra},
+	{Name: "rankmap", Cores: true, write: writeRankmap, launchers: launchRankmap},
 	{Name: "slurm", aliases: []string{"srun"}, write: writeHosts, launchers: launchSlurm},
 	{Name: "cray", Cores: true, aliases: []string{"mpichrankorder", "rankorder"}, write: writeCray, launchers: launchCray},
 	{Name: Permutation, Cores: true, write: writePermutation, launchers: func(*Layout, string) []Launch { return nil }},
@@ -107,6 +108,22 @@ func (f *Format) Launches(l *Layout, path string, command []string) []Launch {
 	return launches
 }
 
+// Caveats returns what a user should know of this layout in this format.
+func (f *Format) Caveats(l *Layout) (caveats []string) {
+	const longestArgument = 128 << 10 // on Linux
+	if l.Ranks[0].CPUs != nil && !f.Cores {
+		caveats = append(caveats, "This format names only hosts, so the choice of cores is lost; rankfile, hydra, rankmap and cray keep it.")
+	}
+	if f.Name == hydra && l.splitsAHost() {
+		caveats = append(caveats, "Hydra takes each line for a node of its own, so ranks that share a host and not a line will not share memory. "+
+			"If your mpiexec has -rankmap, --format rankmap avoids that.")
+	}
+	if slices.ContainsFunc(f.launchers(l, ""), func(launch Launch) bool { return len(launch.Command) > longestArgument }) {
+		caveats = append(caveats, "The launch line is longer than Linux allows. The slurm and hydra formats have no such limit.")
+	}
+	return caveats
+}
+
 func writeRankfile(out *bufio.Writer, l *Layout) {
 	for rank, place := range l.Ranks {
 		fmt.Fprintf(out, "rank %d=%s slot=%s\n", rank, l.Hosts[place.Host], place.CoreList())
@@ -121,10 +138,12 @@ func (p Place) CoreList() string {
 	return strconv.Itoa(p.Core)
 }
 
+// launchRankfile gives Open MPI 5 the file twice: outside a scheduler's job, it
+// would otherwise know none of the hosts.
 func launchRankfile(l *Layout, path string) []Launch {
 	return []Launch{
 		{"Open MPI 4", fmt.Sprintf("mpirun -n %d --rankfile %s", len(l.Ranks), Quote(path))},
-		{"Open MPI 5", fmt.Sprintf("mpirun -n %d --map-by rankfile:file=%s", len(l.Ranks), Quote(path))},
+		{"Open MPI 5", fmt.Sprintf("mpirun -n %d --hostfile %s --map-by rankfile:file=%[2]s", len(l.Ranks), Quote(path))},
 	}
 }
 
@@ -136,30 +155,6 @@ func writeHosts(out *bufio.Writer, l *Layout) {
 
 func launchHostList(l *Layout, path string) []Launch {
 	return []Launch{{"Open MPI", fmt.Sprintf("mpirun -n %d --hostfile %s --map-by seq", len(l.Ranks), Quote(path))}}
-}
-
-// writeHydra gives a line to each stretch of ranks on one host.
-func writeHydra(out *bufio.Writer, l *Layout) {
-	for rest := l.Ranks; len(rest) > 0; {
-		count := 1
-		for count < len(rest) && rest[count].Host == rest[0].Host {
-			count++
-		}
-		fmt.Fprintf(out, "%s:%d", l.Hosts[rest[0].Host], count)
-		if rest[0].CPUs != nil {
-			var sets []string
-			for _, place := range rest[:count] {
-				sets = append(sets, join(place.CPUs, "+"))
-			}
-			fmt.Fprint(out, " binding=user:", strings.Join(sets, ","))
-		}
-		fmt.Fprintln(out)
-		rest = rest[count:]
-	}
-}
-
-func launchHydra(l *Layout, path string) []Launch {
-	return []Launch{{"Hydra", fmt.Sprintf("mpiexec -f %s -n %d", Quote(path), len(l.Ranks))}}
 }
 
 func launchSlurm(l *Layout, path string) []Launch {
