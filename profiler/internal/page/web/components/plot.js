@@ -117,7 +117,7 @@ function paint(canvas, options, x, y) {
   const [top, bottom] = [8, options.height - 40];
   canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
   canvas.height = Math.round(options.height * devicePixelRatio);
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
+  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { willReadFrequently: Boolean(options.hover) }));
   pen.scale(devicePixelRatio, devicePixelRatio);
   [x.from, x.to] = [options.margin ?? 84, canvas.clientWidth - 16];
   [y.from, y.to] = options.downward ? [top, bottom] : [bottom, top];

@@ -106,6 +106,8 @@ export function layOut(topology) {
 
   /** @type {Pod[]} */
   const pods = [];
+  /** @type {(Pod | undefined)[]} */
+  const podOf = name.map(() => undefined);
   for (let r = 2; r <= rows; r++) {
     /** @type {Map<number, Pod & {members: number[]}>} */
     const found = new Map();
@@ -117,14 +119,14 @@ export function layOut(topology) {
     for (const node of byName) if (row[node] === r) (found.get(groups[r][node]) ?? found.values().next().value ?? strays).members.push(node);
     for (const pod of [...found.values(), strays].filter((p) => p.members.length > 0)) {
       const width = (pod.right - pod.left) / pod.members.length;
-      pod.members.forEach((node, i) => ([left[node], right[node]] = [pod.left + i * width, pod.left + (i + 1) * width]));
+      pod.members.forEach((node, i) => ([left[node], right[node], podOf[node]] = [pod.left + i * width, pod.left + (i + 1) * width, pod]));
       pods.push(pod);
     }
   }
 
   const switches = byName.filter((node) => row[node] > 0);
   for (const node of switches) spreadSockets(node, at[node], row, left);
-  return { topology, size, rows, row, left, right, racks, hostAt, switches, pods, cables, trunks, at };
+  return { topology, size, rows, row, left, right, racks, hostAt, switches, pods, podOf, cables, trunks, at };
 }
 
 /**

@@ -2,12 +2,13 @@ import { slotTicks } from "../components/axes.js";
 import { el, footnote, vacancy } from "../components/dom.js";
 import { rampKey, swatch } from "../components/legend.js";
 import { changingPlot } from "../components/plot.js";
+import { themed } from "../components/theme.js";
 import { count, plural } from "../components/units.js";
 import { here, href, note } from "./address.js";
 import { bitRate, figure } from "./figures.js";
 import { layOut } from "./layout.js";
 import { linkName, plain } from "./names.js";
-import { paint } from "./painter.js";
+import { paint, paintPointed } from "./painter.js";
 import { compose, storeys, switchHeight, thingAt } from "./scene.js";
 import { down, shade } from "./shades.js";
 
@@ -89,6 +90,8 @@ function mapOf(layout) {
   let pointed = {};
   /** @type {number[]} */
   let marked = [];
+  /** @type {{of: string, pixels: ImageData} | undefined} The picture without what is pointed at. */
+  let kept;
   let [shownView, noting] = ["?", 0];
 
   /** @type {import("../components/axes.js").Tick[]} */
@@ -97,14 +100,25 @@ function mapOf(layout) {
   /** @type {(x: number, y: number, scales: import("../components/scale.js").Scale[]) => typeof pointed} */
   const find = (x, y, [across]) => (Number.isNaN(x) || !scene ? {} : thingAt(scene, shades, across.pixel(x), y));
 
+  const withSwitch = (/** @type {number} */ node) => (layout.row[node] > 0 ? [node] : layout.at[node].flatMap((cable) => cable.ends));
+  const edge = Math.min(layout.size / 200, 40);
   const plot = changingPlot({
     label: "The network", height: floors.bottom + 48, margin: 76, downward: true, legend: key,
-    x: { title: "", min: 0, max: layout.size, least: 16, step: 1, ticks: slotTicks((slot) => plain(name[layout.hostAt[slot]] ?? "").slice(-20)) },
+    x: { title: "", min: -edge, max: layout.size + edge, least: 17, step: 1, ticks: slotTicks((slot) => plain(name[layout.hostAt[slot]] ?? "").slice(-20)) },
     y: { title: "", min: 0, max: floors.bottom, step: 14, ticks: () => rowNames },
     draw(pen, x, y) {
-      scene = compose(layout, shades, x, [...(shades.only ? [] : marked), ...(pointed.node === undefined ? [] : [pointed.node])]);
+      const of = [x.low, x.high, pen.canvas.width, themed("surface")].join();
+      const isNew = kept?.of !== of;
+      if (isNew) scene = compose(layout, shades, x, shades.only ? [] : marked.flatMap(withSwitch));
+      const picture = { layout, shades, scene, x, marked };
       pen.translate(0, y.from);
-      paint(pen, { layout, shades, scene, x, pointed, marked });
+      if (kept && !isNew) {
+        pen.putImageData(kept.pixels, 0, 0);
+        return paintPointed(pen, picture, pointed);
+      }
+      paint(pen, picture);
+      kept = { of, pixels: pen.getImageData(0, 0, pen.canvas.width, pen.canvas.height) };
+      paintPointed(pen, picture, pointed);
       key.replaceChildren(...keysOf(shades));
       remark.textContent = "Each half of a cable shows what its own end sends. A host has the colour of its cable, and a switch that of its worst to another switch. " +
         (scene.crowded && !shades.only ? `Of ${count(scene.inReach)} cables between switches here, the ${count(scene.drawn)} that stand out are drawn; point at a switch for all of its own. ` : "") +
@@ -131,7 +145,7 @@ function mapOf(layout) {
 
   const path = String(here().path);
   function noteView() {
-    const view = plot.x.zoomed ? `${plot.x.low.toFixed(1)}-${plot.x.high.toFixed(1)}` : "";
+    const view = plot.x.zoomed ? `${plot.x.low.toFixed(1)}_${plot.x.high.toFixed(1)}` : "";
     if (plot.element.isConnected && String(here().path) === path && view !== shownView) note({ view: (shownView = view) });
   }
 
@@ -139,7 +153,7 @@ function mapOf(layout) {
   function aim() {
     const { view = "" } = here().query;
     if (view === shownView) return;
-    const [low, high] = (shownView = view).split("-").map(Number);
+    const [low, high] = (shownView = view).split("_").map(Number);
     if (high > low) return plot.x.show(low, high);
     if (marked.length !== 1 || shades.only) return plot.x.reset();
     const [left, right] = [layout.left[marked[0]], layout.right[marked[0]]];
@@ -151,7 +165,7 @@ function mapOf(layout) {
     layout, parts: [plot.element, remark],
     /** @type {(newer: import("./shades.js").Shades, rings: number[]) => void} */
     update(newer, rings) {
-      [shades, marked] = [newer, rings];
+      [shades, marked, kept] = [newer, rings, undefined];
       aim();
       plot.update();
     },

@@ -11,7 +11,6 @@ import { down, gap, idle, steps, urgency } from "./shades.js";
  * @property {import("./shades.js").Shades} shades
  * @property {import("./scene.js").Scene} scene
  * @property {import("../components/scale.js").Scale} x
- * @property {{node?: number, link?: number}} pointed
  * @property {number[]} marked Nodes to ring.
  */
 
@@ -32,59 +31,98 @@ export function paint(pen, picture) {
     const [left, top] = [x.pixel(pod.left), scene.floors.top(pod.row) + switchHeight];
     pen.fillRect(left + 1, top, x.pixel(pod.right) - left - 2, scene.floors.top(pod.row - 1) - top);
   }
-  paintWires(pen, picture);
+  paintWires(pen, picture, scene.wires);
   paintBoxes(pen, picture);
+  ring(pen, scene, picture.marked);
+}
+
+/**
+ * Adds what is pointed at to a finished picture: a link, or a node with all its cables.
+ * @param {CanvasRenderingContext2D} pen
+ * @param {Picture} picture
+ * @param {{node?: number, link?: number}} pointed
+ */
+export function paintPointed(pen, picture, { node, link }) {
+  const { layout, scene, x } = picture;
+  if (link !== undefined) paintWires(pen, picture, scene.wires.filter((wire) => wire.cable.links.includes(link)), link);
+  if (node === undefined) return;
+  pen.fillStyle = `${themed("surface")}d8`;
+  for (let row = 1; row <= layout.rows && layout.row[node] > 0; row++) {
+    const top = row < layout.rows ? scene.floors.top(row + 1) + switchHeight : 0;
+    pen.fillRect(x.from, top, x.to - x.from, scene.floors.top(row) - top);
+  }
+  paintWires(pen, picture, scene.wiresAt(node));
+  ring(pen, scene, [node]);
+}
+
+/**
+ * @param {CanvasRenderingContext2D} pen
+ * @param {import("./scene.js").Scene} scene
+ * @param {number[]} nodes
+ */
+function ring(pen, scene, nodes) {
+  pen.strokeStyle = themed("text");
+  pen.lineWidth = 2;
+  for (const box of scene.boxes) if (nodes.includes(box.node)) pen.strokeRect(box.left - 2, box.top - 2, box.width + 4, box.height + 4);
 }
 
 /**
  * @param {CanvasRenderingContext2D} pen
  * @param {Picture} picture
+ * @param {import("./scene.js").Wire[]} wires
+ * @param {number} [bold] A link.
  */
-function paintWires(pen, { scene, shades, pointed, layout }) {
+function paintWires(pen, { scene, shades }, wires, bold) {
   const colourOf = palette();
-  const isFew = scene.wires.length <= 100;
-  const aside = pointed.node !== undefined && layout.row[pointed.node] > 0;
-  const isChosen = (/** @type {import("./scene.js").Wire} */ { cable }) => cable.links.includes(pointed.link ?? NaN) || cable.ends.includes(pointed.node ?? NaN);
-  for (const wire of [...scene.wires.filter((w) => !isChosen(w)), ...scene.wires.filter(isChosen)]) {
+  const isFew = scene.wires.length <= 100 || shades.only;
+  for (const wire of wires) {
     const middle = (wire.points.length - 1) / 2;
-    pen.globalAlpha = aside && !isChosen(wire) ? 0.15 : 1;
     for (const [end, points] of [wire.points.slice(0, middle + 1), wire.points.slice(middle).reverse()].entries()) {
-      const shade = shades.ofLink[wire.cable.links[end]] ?? gap;
-      const width = (shade > 0 ? 1 + ((isFew ? 3.5 : 1.5) * shade) / steps : shade === idle ? 1 : 1.5) + (wire.cable.links[end] === pointed.link ? 2 : 0);
+      const link = wire.cable.links[end];
+      // A route is drawn along the whole of each cable, as nothing else is.
+      const shade = (shades.only && shades.ofLink[link] === idle ? shades.ofLink[wire.cable.links[1 - end]] : shades.ofLink[link]) ?? gap;
+      const width = (shade > 0 ? (shades.only ? 3 : 1) + ((isFew ? 3.5 : 1.5) * shade) / steps : shade === idle ? 1 : 1.5) + (link === bold ? 2 : 0);
       pen.strokeStyle = pen.fillStyle = colourOf(shade);
       pen.lineWidth = width;
       pen.setLineDash(shade === down ? [7, 4] : shade === gap ? [2, 3] : []);
+      if (isFew && shades.ofLink[link] > 0) {
+        strokeToArrow(pen, points, 3 + width, shades.only === undefined);
+        continue;
+      }
       pen.beginPath();
       for (const [px, py] of points) pen.lineTo(px, py);
       pen.stroke();
-      if (isFew && shade > 0) arrowhead(pen, points, 4 + width);
     }
   }
-  pen.globalAlpha = 1;
   pen.setLineDash([]);
 }
 
 /**
+ * Strokes some points, with an arrowhead at the last.
  * @param {CanvasRenderingContext2D} pen
- * @param {number[][]} points It lies on the last stretch of these.
+ * @param {number[][]} points
  * @param {number} size
+ * @param {boolean} pointed The line stops inside the head.
  */
-function arrowhead(pen, points, size) {
+function strokeToArrow(pen, points, size, pointed) {
   const [[x0, y0], [x1, y1]] = points.slice(-2);
-  pen.save();
-  pen.translate(x1, y1);
-  pen.rotate(Math.atan2(y1 - y0, x1 - x0));
+  const angle = Math.atan2(y1 - y0, x1 - x0);
+  /** @type {(back: number, aside: number) => void} */
+  const lineTo = (back, aside) => pen.lineTo(x1 - back * Math.cos(angle) + aside * Math.sin(angle), y1 - back * Math.sin(angle) - aside * Math.cos(angle));
   pen.beginPath();
-  for (const [along, across] of [[-2, 0], [-2 - 1.5 * size, 0.7 * size], [-2 - 1.5 * size, -0.7 * size]]) pen.lineTo(along, across);
+  for (const [x, y] of points.slice(0, -1)) pen.lineTo(x, y);
+  lineTo(pointed ? size : 0, 0);
+  pen.stroke();
+  pen.beginPath();
+  for (const side of [0, 1, -1]) lineTo(side ? 1.7 * size : 0, 0.75 * side * size);
   pen.fill();
-  pen.restore();
 }
 
 /**
  * @param {CanvasRenderingContext2D} pen
  * @param {Picture} picture
  */
-function paintBoxes(pen, { scene, shades, layout, x, pointed, marked }) {
+function paintBoxes(pen, { scene, shades, layout, x }) {
   const [mostWidened, leastWidth] = [200, 3];
   const colourOf = palette();
   /** @type {Map<number, import("./scene.js").Box[]>} */
@@ -104,14 +142,11 @@ function paintBoxes(pen, { scene, shades, layout, x, pointed, marked }) {
       const [left, top] = [Math.round(box.left - spare), Math.round(box.top)];
       const [width, height] = [Math.max(Math.round(box.left + box.width + spare) - left, 1), Math.round(box.top + box.height) - top];
       if (shade >= 0 || Math.min(width, height) < 7) pen.fillRect(left, top, width, height);
-      else outline(pen, [left + 1, top + 1, width - 2, height - 2], shade === down && (layout.row[box.node] === 0 || width < 30));
+      else outline(pen, [left + 1, top + 1, width - 2, height - 2], shade === down && (width < 30 || !(scene.inRow || layout.row[box.node] > 0)));
     }
     pen.fillStyle = shade < 0 ? themed("text") : isDark ? "#ffffff" : "#101318";
-    for (const box of boxes) if (box.width >= 30 && layout.row[box.node] > 0) label(pen, box, plain(layout.topology.nodes.name[box.node]), x);
+    for (const box of boxes) if (box.width >= 30 && (scene.inRow || layout.row[box.node] > 0)) label(pen, box, plain(layout.topology.nodes.name[box.node]), x);
   }
-  pen.strokeStyle = themed("text");
-  pen.lineWidth = 2;
-  for (const box of scene.boxes) if (box.node === pointed.node || marked.includes(box.node)) pen.strokeRect(box.left - 2, box.top - 2, box.width + 4, box.height + 4);
 }
 
 /**

@@ -21,30 +21,40 @@ export function storeys({ rows, row, trunks, size }) {
   const arcs = trunks.some(({ ends }) => row[ends[0]] === rows) ? 150 : 4;
   const top = (/** @type {number} */ r) => arcs + (rows - r) * Math.round(Math.min(apart, 150));
   const hosts = top(1) + switchHeight + 4;
-  return { top, hosts, bottom: hosts + (size <= 48 ? 84 : 164), arc: Math.min(apart - switchHeight, arcs > 4 ? 146 : 100) };
+  return { top, hosts, bottom: hosts + (size <= 256 ? 84 : 164), arc: Math.min(apart - switchHeight, arcs > 4 ? 140 : 100) };
 }
 
 /**
  * @param {import("./layout.js").Layout} layout
  * @param {import("./shades.js").Shades} shades
  * @param {import("../components/scale.js").Scale} x
- * @param {number[]} chosen Nodes whose cables are all shown.
+ * @param {number[]} marked Nodes whose cables are all shown.
  */
-export function compose(layout, shades, x, chosen) {
-  const [mostWires, mostNotable, mostFaults] = [320, 120, 40];
-  const { row, left, right } = layout;
+export function compose(layout, shades, x, marked) {
+  const [mostWires, mostNotable, mostFaults] = [400, 120, 40];
+  const { row, left, right, podOf } = layout;
   const floors = storeys(layout);
   const perHost = x.pixel(1) - x.pixel(0);
-  const inView = (/** @type {number} */ node) => right[node] > x.low && left[node] < x.high;
+  const inView = (/** @type {number} */ node) => (podOf[node]?.right ?? right[node]) > x.low && (podOf[node]?.left ?? left[node]) < x.high;
   // Close up, hosts stand in a row with their cables. Further off, they are stacked under their switch.
-  const inRow = perHost >= 16;
+  const inRow = perHost >= 13;
 
-  /** @type {(node: number) => Box} */
+  /**
+   * A pod's switches gather above the part of it that is in view, so that close up
+   * a leaf's cables still have both ends.
+   * @type {(node: number) => Box}
+   */
   const boxOf = (node) => {
-    const room = perHost * (right[node] - left[node]);
-    const width = row[node] === 0 ? Math.min(0.8 * room, 56) : row[node] === 1 ? room - clamp(0.1 * room, room > 3 ? 1 : 0, 12) : Math.min(room > 3 ? 0.8 * room : room, 160);
+    const pod = podOf[node];
+    let [from, room] = [x.pixel(left[node]), perHost * (right[node] - left[node])];
+    if (pod && inView(node)) {
+      const [low, high] = [Math.max(pod.left, x.low), Math.min(pod.right, x.high)];
+      const shrink = (high - low) / (pod.right - pod.left);
+      [from, room] = [x.pixel(low + shrink * (left[node] - pod.left)), shrink * room];
+    }
+    const width = row[node] === 0 ? Math.min(0.88 * room, 100) : row[node] === 1 ? room - clamp(0.1 * room, room > 3 ? 1 : 0, 12) : Math.min(room > 3 ? 0.9 * room - 0.7 : room, 160);
     const top = row[node] === 0 ? floors.bottom - switchHeight - 4 : floors.top(row[node]);
-    return { node, left: x.pixel(left[node]) + (room - width) / 2, top, width, height: switchHeight };
+    return { node, left: from + (room - width) / 2, top, width, height: switchHeight };
   };
 
   const boxes = layout.switches.filter(inView).map(boxOf);
@@ -73,7 +83,7 @@ export function compose(layout, shades, x, chosen) {
     return { cable, points: Array.from({ length: 17 }, (_, i) => [x0 + (i / 16) * (x1 - x0), a.top - rise * (1 - (i / 8 - 1) ** 2)]) };
   };
 
-  const reaches = (/** @type {Cable} */ cable) => inView(cable.ends[0]) || inView(cable.ends[1]);
+  const reaches = (/** @type {Cable} */ cable) => inView(cable.ends[0]) || (row[cable.ends[0]] === row[cable.ends[1]] && inView(cable.ends[1]));
   let inReach = 0;
   for (const cable of layout.trunks) if (reaches(cable)) inReach++;
   const crowded = inReach > mostWires;
@@ -84,11 +94,16 @@ export function compose(layout, shades, x, chosen) {
     if (room[kind] > 0 && reaches(cable) && room[kind]--) trunks.add(cable);
   }
   const drawn = trunks.size;
-  for (const node of inRow ? layout.hostAt.slice(Math.floor(x.low), Math.ceil(x.high)) : []) for (const cable of layout.at[node] ?? []) trunks.add(cable);
-  for (const node of chosen) for (const cable of layout.at[node]) if (inRow || row[cable.ends[0]] > 0) trunks.add(cable);
+  for (const node of inRow ? layout.hostAt.slice(Math.max(Math.floor(x.low), 0), Math.ceil(x.high)) : []) for (const cable of layout.at[node] ?? []) trunks.add(cable);
 
   const weight = (/** @type {Cable} */ cable) => Math.max(...cable.links.map((link) => urgency(shades.ofLink[link] ?? 0)));
-  return { floors, boxes, wires: [...trunks].sort((a, b) => weight(a) - weight(b)).map(wire), crowded, drawn, inReach };
+  const wiresOf = (/** @type {Iterable<Cable>} */ cables) => [...cables].sort((a, b) => weight(a) - weight(b)).map(wire);
+  const cablesAt = (/** @type {number} */ node) => layout.at[node].filter((cable) => inRow || row[cable.ends[0]] > 0);
+  return {
+    floors, boxes, crowded, drawn, inReach, inRow,
+    wires: wiresOf(new Set([...trunks, ...marked.flatMap(cablesAt)])),
+    wiresAt: (/** @type {number} */ node) => wiresOf(cablesAt(node)),
+  };
 }
 
 /**

@@ -50,7 +50,7 @@ export function shade(layout, colouring) {
     for (const cable of cables) {
       for (const link of cable.links) {
         const s = ofLink[link];
-        const weight = s === down ? -2 : s === idle ? (values[link] ?? 0) / (most + 1) - 1 : s === gap ? 0 : 1 + (values[link] ?? 0);
+        const weight = s === down ? -2 : s === gap ? (only ? 0 : -1) : (values[link] ?? -1);
         if (link >= 0 && weight > best) [found, best] = [link, weight];
       }
     }
@@ -64,8 +64,8 @@ export function shade(layout, colouring) {
   });
   const ofNode = Int8Array.from(worstAt, (link) => (link >= 0 ? ofLink[link] : only ? idle : gap));
   const notable = layout.trunks.flatMap((cable) => {
-    const link = worst([cable]);
-    return ofLink[link] === idle ? [] : [{ cable, shade: ofLink[link], value: values[link] ?? 0 }];
+    const link = ofLink[worst([cable])] === idle ? cable.links.find((l) => ofLink[l] === gap) : worst([cable]);
+    return link === undefined ? [] : [{ cable, shade: ofLink[link], value: values[link] ?? 0 }];
   }).sort((a, b) => urgency(b.shade) - urgency(a.shade) || b.value - a.value);
 
   const counts = { gaps: 0, downs: 0 };
