@@ -47,7 +47,7 @@ func Start(shared *event.Process) *Rank {
 	env := process.NewEnvironment(pairs)
 	settings, warnings := config.Parse(pairs)
 	r := &Rank{shared: shared, config: settings, process: process.Describe(env)}
-	r.process.LaunchID = settings.Launch
+	r.process.LaunchID, r.process.Scheduling = settings.Launch, process.Scheduled()
 	if settings.Trace {
 		shared.Tracing = 1
 	}
@@ -174,6 +174,7 @@ func (r *Rank) save(end format.End) {
 	libraries := p.Process.Libraries
 	p.Process = r.process
 	p.Process.Libraries, p.Process.PeakResident = libraries, process.PeakResident()
+	p.Process.Scheduling = process.Scheduled().Since(r.process.Scheduling)
 	p.Times.StartUnixNs, p.Times.SnapshotNs = r.shared.StartUnixNs, r.interval
 	p.Times.CostNs += process.ThreadNs() + r.output.costNs.Load()
 	for _, note := range r.notes() {

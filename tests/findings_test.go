@@ -1,20 +1,25 @@
 package tests
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
-	"commlens/profiler/format"
+	"golang.org/x/sys/unix"
+
 	"commlens/tests/testbed"
 )
 
 type finding struct {
 	Kind, Message, File string
 	Line                int
+	AtStake             float64 `json:"at_stake_s"`
+	BytesAtStake        uint64  `json:"at_stake_bytes"`
 }
 
 func findingsOf(t *testing.T, run string) map[string]finding {
@@ -27,70 +32,115 @@ func findingsOf(t *testing.T, run string) map[string]finding {
 	return found
 }
 
-// relocate rewrites a run's profiles as if it had had a machine that this is not.
-func relocate(t *testing.T, run string, change func(*format.Profile)) {
-	for _, p := range profilesIn(t, run) {
-		change(p)
-		check(t, format.WriteFile(filepath.Join(run, format.RankPath(p.Rank, p.WorldSize, format.ProfileSuffix)), p))
+const troublesSource = "programs/troubles.c"
+
+// checkFinding wants a finding to bound its gain, and to point to the line that
+// the source marks with the trouble's name, if there is one.
+func checkFinding(t *testing.T, run, kind, trouble string, words ...string) {
+	t.Helper()
+	found := findingsOf(t, run)
+	got, ok := found[kind]
+	if !ok {
+		t.Fatalf("got only %+v", found)
+	}
+	if marker := "/* " + trouble + " */"; strings.Contains(readText(t, troublesSource), marker) && got.Line != lineOf(t, troublesSource, marker) {
+		t.Errorf("got %+v, want line %d", got, lineOf(t, troublesSource, marker))
+	}
+	if kind != "partial" && got.AtStake == 0 && got.BytesAtStake == 0 {
+		t.Errorf("nothing is at stake in %+v", got)
+	}
+	for _, word := range words {
+		if !strings.Contains(got.Message, word) {
+			t.Errorf("%q lacks %q", got.Message, word)
+		}
 	}
 }
 
 func TestEachTroubleIsFound(t *testing.T) {
-	const source = "programs/troubles.c"
-	twoHosts := func(p *format.Profile) { p.Process.Host = []string{"n0", "n1"}[p.Rank/2] }
 	for _, c := range []struct {
 		kind, trouble string
 		ranks         int
-		machine       func(*format.Profile)
 	}{
-		{kind: "imbalance"}, {kind: "late_sender"}, {kind: "busy_polling"}, {kind: "needless_barriers"},
+		{kind: "imbalance"}, {kind: "late_sender"}, {kind: "late_sender", trouble: "late_large"}, {kind: "busy_polling"}, {kind: "needless_barriers"},
 		{kind: "tiny_messages", ranks: 1}, {kind: "all_to_one", ranks: 4}, {kind: "small_io", ranks: 1}, {kind: "serial_io"},
 		{kind: "slow_init"}, {kind: "leaked_requests"}, {kind: "leaked_communicators"}, {kind: "profiler_cost", ranks: 1},
-		{kind: "partial", ranks: 1}, {kind: "split_pairs", ranks: 4, machine: twoHosts}, {"slow_node", "imbalance", 4, twoHosts},
-		{"oversubscribed", "none", 2, func(p *format.Profile) { p.Process.CPUs = []format.Range{{Count: 1}} }},
-		{"unbound", "none", 2, func(p *format.Profile) {
-			p.Process.CPUs, p.Process.HostCPUs = []format.Range{{Stride: 1, Count: 64}}, 64
-		}},
+		{kind: "partial", ranks: 1},
 	} {
-		t.Run(c.kind, func(t *testing.T) {
+		trouble := cmp.Or(c.trouble, c.kind)
+		t.Run(trouble, func(t *testing.T) {
 			withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-				j := job{Ranks: c.ranks, Command: []string{compile(t, mpi, source), c.trouble}}
-				if c.ranks == 0 {
-					j.Ranks = 2
-				}
-				if c.trouble == "" {
-					j.Command[1] = c.kind
-				}
-				run := launch(t, mpi, j).runDir(t)
-				if c.machine != nil {
-					relocate(t, run, c.machine)
-				}
-				found := findingsOf(t, run)
-				got, ok := found[c.kind]
-				if !ok {
-					t.Fatalf("got only %+v", found)
-				}
-				if marker := "/* " + c.kind + " */"; strings.Contains(readText(t, source), marker) && got.Line != lineOf(t, source, marker) {
-					t.Errorf("got %+v, want line %d", got, lineOf(t, source, marker))
-				}
+				j := job{Ranks: cmp.Or(c.ranks, 2), Command: []string{compile(t, mpi, troublesSource), trouble}}
+				checkFinding(t, launch(t, mpi, j).runDir(t), c.kind, trouble)
 			})
 		})
 	}
 }
 
+// twoCPUs returns CPUs that this process may run on.
+func twoCPUs(t *testing.T) (cpus []string) {
+	var open unix.CPUSet
+	check(t, unix.SchedGetaffinity(0, &open))
+	if open.Count() < 2 {
+		t.Skip("this needs two CPUs")
+	}
+	for cpu := 0; len(cpus) < 2; cpu++ {
+		if open.IsSet(cpu) {
+			cpus = append(cpus, strconv.Itoa(cpu))
+		}
+	}
+	return cpus
+}
+
+func TestTroublesOfBinding(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		cpus := twoCPUs(t)
+		confined := func(cpus, trouble string) string {
+			return run(t, mpi, job{Ranks: 2, Command: []string{needCommand(t, "taskset"), "-c", cpus, compile(t, mpi, troublesSource), trouble}}).runDir(t)
+		}
+		checkFinding(t, confined(cpus[0], "none"), "oversubscribed", "none", "2 ranks share 1 CPU")
+		if !strings.Contains(readText(t, needFile(t, "/proc/self/sched")), "nr_migrations") {
+			missing(t, "this kernel does not count migrations")
+		}
+		checkFinding(t, confined(strings.Join(cpus, ","), "unbound"), "unbound", "unbound", "moved between CPUs", "--bind-to core")
+	})
+}
+
+func TestTroublesOfHosts(t *testing.T) {
+	withLibrary(t, testbed.OpenMPI, func(t *testing.T, mpi *testbed.MPI) {
+		cluster := startCluster(t, 1, 2)
+		placed := func(trouble string, hosts ...string) string {
+			command, err := cluster.Launch(mpi, hosts, []string{"LD_PRELOAD=" + testbed.Library()}, compile(t, mpi, troublesSource), trouble)
+			check(t, err)
+			return run(t, mpi, job{Command: command, Unprofiled: true}).runDir(t)
+		}
+		checkFinding(t, placed("slow_node", "n0", "n1", "n0", "n1"), "slow_node", "slow_node", "All 2 ranks on n1")
+		// Ranks 0 and 2 are a pair, and so are 1 and 3.
+		checkFinding(t, placed("split_pairs", "n0", "n0", "n1", "n1"), "split_pairs", "split_pairs", "of the bytes leave their host", "`commlens map`")
+		if got, ok := findingsOf(t, placed("split_pairs", "n0", "n1", "n0", "n1"))["split_pairs"]; ok {
+			t.Errorf("with each pair on one host, got %+v", got)
+		}
+	})
+}
+
 func TestAFullHeapIsFound(t *testing.T) {
+	const source = "programs/full_heap.c"
 	forEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) {
-		found := findingsOf(t, run(t, shmem, job{Ranks: 2, Command: []string{compile(t, shmem, "programs/full_heap.c")}}).runDir(t))
-		if !strings.Contains(found["heap_full"].Message, "refused 1 allocation") || found["leaked_heap"].Kind == "" {
-			t.Errorf("got %+v", found)
+		found := findingsOf(t, run(t, shmem, job{Ranks: 2, Command: []string{compile(t, shmem, source)}}).runDir(t))
+		full, leaked, line := found["heap_full"], found["leaked_heap"], lineOf(t, source, "/* until refused */")
+		if !strings.Contains(full.Message, "refused 1 allocation") || full.Line != line || leaked.Line != line || leaked.BytesAtStake < 240<<20 {
+			t.Errorf("got %+v, want both findings at line %d", found, line)
+		}
+		found = findingsOf(t, run(t, shmem, job{Ranks: 2, Command: []string{compile(t, shmem, source), "nearly"}}).runDir(t))
+		if full := found["heap_full"]; full.Line != lineOf(t, source, "/* nearly */") || full.BytesAtStake != 240<<20 || found["leaked_heap"].Kind != "" {
+			t.Errorf("got %+v, want a heap that 240 MiB nearly filled", found)
 		}
 	})
 }
 
 func TestAHealthyRunHasNoFinding(t *testing.T) {
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-		dir := run(t, mpi, job{Ranks: 2, Command: []string{compile(t, mpi, "programs/troubles.c"), "healthy"}}).runDir(t)
-		relocate(t, dir, func(p *format.Profile) { p.Process.CPUs = []format.Range{{First: p.Rank, Count: 1}} })
+		command := []string{needCommand(t, "taskset"), "-c", strings.Join(twoCPUs(t), ","), compile(t, mpi, troublesSource), "healthy"}
+		dir := run(t, mpi, job{Ranks: 2, Command: command}).runDir(t)
 		if text := outputOf(t, testbed.Tool(), "report", dir); !strings.Contains(text, "Nothing stands out.") {
 			t.Errorf("got\n%s", text)
 		}

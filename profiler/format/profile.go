@@ -62,6 +62,8 @@ type Process struct {
 	PeakResident uint64            `msgpack:"peak_resident"` // bytes
 	Profiler     string            `msgpack:"profiler"`      // commlens version
 	Settings     map[string]string `msgpack:"settings"`      // those that were set
+	// Scheduling counts from the end of init.
+	Scheduling Scheduling `msgpack:"scheduling"`
 }
 
 // The ways in which a profile can end.

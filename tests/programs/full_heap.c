@@ -1,9 +1,16 @@
-/* Takes the symmetric heap until it refuses, and frees nothing. */
+/* Takes the symmetric heap until it refuses, and frees nothing. With an argument,
+ * it takes 15 sixteenths of 256 MiB, and frees that. */
 #include <shmem.h>
 
-int main(void) {
+int main(int argc, char **argv) {
+  (void)argv;
   shmem_init();
-  while (shmem_malloc(16 << 20))
-    continue;
+  if (argc > 1) {
+    void *most = shmem_malloc(240 << 20); /* nearly */
+    shmem_free(most);
+  } else {
+    while (shmem_malloc(16 << 20)) /* until refused */
+      continue;
+  }
   shmem_finalize();
 }

@@ -1,6 +1,8 @@
 /* One trouble for each kind of finding, named by the argument. A comment marks
  * the line that the finding must point to. */
+#define _GNU_SOURCE
 #include <mpi.h>
+#include <sched.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -8,7 +10,27 @@
 #define WORLD MPI_COMM_WORLD
 #define IS(name) (strcmp(argv[1], name) == 0)
 
-static char data[1 << 22];
+static char data[1 << 22], large[1 << 26];
+
+static int on_host(const char *wanted) {
+  char name[256] = "";
+  return gethostname(name, sizeof name - 1) == 0 && strcmp(name, wanted) == 0;
+}
+
+/* Does what a kernel may do to a rank that is not bound: moves it from CPU to CPU. */
+static void wander(double seconds) {
+  cpu_set_t open, one;
+  sched_getaffinity(0, sizeof open, &open);
+  double end = MPI_Wtime() + seconds;
+  for (int cpu = 0; MPI_Wtime() < end; cpu = (cpu + 1) % CPU_SETSIZE) {
+    if (!CPU_ISSET(cpu, &open))
+      continue;
+    CPU_ZERO(&one);
+    CPU_SET(cpu, &one);
+    sched_setaffinity(0, sizeof one, &one);
+    usleep(500);
+  }
+}
 
 int main(int argc, char **argv) {
   int rank, size, done = 0;
@@ -16,7 +38,9 @@ int main(int argc, char **argv) {
   MPI_File file;
   if (IS("slow_init") && mkdir("first", 0700) == 0)
     sleep(4);
-  MPI_Init(&argc, &argv);
+  if (IS("late_large"))
+    memset(large, 1, sizeof large);
+  MPI_Init(&argc, &argv); /* slow_init */
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);
 
@@ -24,6 +48,19 @@ int main(int argc, char **argv) {
     usleep(1500000);
   if (IS("imbalance") && rank >= size / 2)
     usleep(500000);
+  if (IS("slow_node"))
+    usleep(on_host("n1") ? 900000 : 100000);
+  if (IS("unbound"))
+    wander(1);
+  /* A slow network could explain this wait, but not the sender's haste. */
+  for (int i = 0; IS("late_large") && i < 2; i++) {
+    if (rank == 0) {
+      usleep(600000);
+      MPI_Send(large, sizeof large, MPI_BYTE, 1, 0, WORLD);
+    } else {
+      MPI_Recv(large, sizeof large, MPI_BYTE, 0, 0, WORLD, MPI_STATUS_IGNORE); /* late_large */
+    }
+  }
   if ((IS("late_sender") || IS("busy_polling")) && rank == 0) {
     usleep(700000);
     MPI_Send(data, 1, MPI_BYTE, 1, 0, WORLD);
@@ -47,9 +84,9 @@ int main(int argc, char **argv) {
     for (int from = 1; rank == 0 && from < size; from++)
       MPI_Recv(data, sizeof data, MPI_BYTE, from, 0, WORLD, MPI_STATUS_IGNORE);
   }
-  for (int i = 0, across = (rank + size / 2) % size; IS("split_pairs") && i < 30; i++)
-    MPI_Sendrecv_replace(data, sizeof data, MPI_BYTE, across, 0, across, 0, WORLD,
-                         MPI_STATUS_IGNORE);
+  for (int i = 0, to = (rank + size / 2) % size; IS("split_pairs") && i < 20; i++)
+    MPI_Sendrecv(data, 1 << 22, MPI_BYTE, to, 0, /* split_pairs */
+                 large, 1 << 22, MPI_BYTE, to, 0, WORLD, MPI_STATUS_IGNORE);
   if (IS("small_io") || IS("serial_io")) {
     MPI_File_open(WORLD, "file", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
     for (int i = 0; IS("small_io") && i < 100000; i++)
@@ -64,7 +101,7 @@ int main(int argc, char **argv) {
   for (int i = 0; IS("leaked_communicators") && i < 20; i++)
     MPI_Comm_dup(WORLD, &copy); /* leaked_communicators */
   for (int i = 0; IS("profiler_cost") && i < 5000000; i++)
-    MPI_Comm_rank(WORLD, &done); /* profiler_cost */
-  MPI_Barrier(WORLD);
+    MPI_Comm_rank(WORLD, &done);      /* profiler_cost */
+  MPI_Barrier(WORLD); /* imbalance */ /* slow_node */
   return IS("partial") ? 0 : MPI_Finalize();
 }

@@ -18,6 +18,8 @@ type Finding struct {
 	Message string `json:"message"`
 	// AtStake bounds the run time that acting on it could save, in seconds.
 	AtStake float64 `json:"at_stake_s"`
+	// BytesAtStake is the memory that it could give back to one rank.
+	BytesAtStake uint64 `json:"at_stake_bytes"`
 	// Location is the line to look at; it is empty if there is none.
 	symbol.Location
 	// caveat marks a finding that qualifies all the others, and so comes first.
@@ -70,6 +72,16 @@ func atSite(kind string, site *summary.Site, seconds float64, message string, ar
 	}}
 }
 
+// pointTo gives a finding the costliest site that fits, if there is one, and adds
+// a sentence that names it after lead.
+func (f Finding) pointTo(s *summary.Summary, lead string, fits func(summary.Site) bool) []Finding {
+	if i := slices.IndexFunc(s.Sites, fits); i >= 0 {
+		f.Location = s.Sites[i].Location
+		f.Message += fmt.Sprintf(" %s %s in %v.", lead, s.Sites[i].Call, f.Location)
+	}
+	return []Finding{f}
+}
+
 // Find returns the findings, those with the most at stake first.
 func Find(s *summary.Summary) []Finding {
 	var caveats, others []Finding
@@ -85,6 +97,8 @@ func Find(s *summary.Summary) []Finding {
 	if !slices.ContainsFunc(others, func(f Finding) bool { return f.AtStake > 0 }) {
 		others = append(others, unexplained(s)...)
 	}
-	slices.SortStableFunc(others, func(a, b Finding) int { return cmp.Compare(b.AtStake, a.AtStake) })
+	slices.SortStableFunc(others, func(a, b Finding) int {
+		return cmp.Or(cmp.Compare(b.AtStake, a.AtStake), cmp.Compare(b.BytesAtStake, a.BytesAtStake))
+	})
 	return append(append([]Finding{}, caveats...), others...)
 }

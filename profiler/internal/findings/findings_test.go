@@ -41,6 +41,16 @@ func TestFindings(t *testing.T) {
 			bind(w[:2], 5, 1)
 			return w
 		}, "oversubscribed", []string{"2 ranks share 1 CPU on", "binding"}},
+		"unbound on a large host, but left in place": {change: func(w runtest.World) runtest.World {
+			bind(w, 0, 64)
+			w[1].Process.Scheduling = format.Scheduling{QueuedNs: runtest.Second / 10, Migrations: 300}
+			return w
+		}},
+		"moved 1,000 times, and queued for 2 s": {func(w runtest.World) runtest.World {
+			bind(w, 0, 64)
+			w[1].Process.Scheduling = format.Scheduling{QueuedNs: 2 * runtest.Second, Migrations: 1000}
+			return w
+		}, "unbound", []string{"rank 1 was moved between CPUs 1,000 times", "waited 2.00 s", "at most 3.00 s", "--bind-to core"}},
 		"one computes 10 s and three 2 s": {func(w runtest.World) runtest.World {
 			for _, i := range []int{0, 1, 3} {
 				w[i].Times.CommNs = 8 * runtest.Second
@@ -67,6 +77,35 @@ func TestFindings(t *testing.T) {
 				t.Errorf("got %+v, want %q", found, c.kind)
 			}
 		})
+	}
+}
+
+// Rank 1 takes 9 s to receive 1 GB. That is rank 0's fault only if rank 0 got rid
+// of it much sooner, over the same kind of path.
+func TestLargeMessages(t *testing.T) {
+	const gigabyte = 1_000_000_000
+	for _, c := range []struct {
+		name    string
+		sending float64
+		to      int32
+		late    bool
+	}{
+		{"sent in 1 s", 1, 1, true},
+		{"sent in 9 s", 9, 1, false},
+		{"sent in 1 s within a host, while another's crosses slowly", 1, 2, false},
+	} {
+		s, err := summary.Build(runtest.NewWorld(3).Save(t), symbol.NewResolver(symbol.Options{}), summary.Options{})
+		runtest.Check(t, err)
+		s.Ranks[1].Host = "other"
+		s.Ranks[0].Comm, s.Ranks[1].Comm, s.Ranks[2].Comm = c.sending, 9, 9
+		s.Matrix = []summary.Cell{{From: 0, To: c.to, Traffic: summary.Traffic{Messages: 1, Bytes: gigabyte}}}
+		if c.to == 2 {
+			s.Matrix = append(s.Matrix, summary.Cell{From: 2, To: 1, Traffic: s.Matrix[0].Traffic})
+		}
+		s.Sites = []summary.Site{{Call: "MPI_Recv", Site: &symbol.Site{}, Counters: summary.Counters{
+			Class: format.ClassPointToPoint, Count: 1, Time: 9, MaxRankTime: 9, Volume: summary.Volume{BytesReceived: gigabyte},
+		}}}
+		runtest.Equal(t, c.name, len(lateSenders(s)) > 0, c.late)
 	}
 }
 

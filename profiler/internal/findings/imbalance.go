@@ -2,7 +2,6 @@ package findings
 
 import (
 	"fmt"
-	"slices"
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/run"
@@ -42,12 +41,14 @@ func slowHost(s *summary.Summary) []Finding {
 		return nil
 	}
 	lost := most.Compute() - slowestElsewhere
-	return []Finding{{
+	return Finding{
 		Kind: "slow_node", AtStake: lost,
-		Message: fmt.Sprintf("All %d ranks on %s computed for %s or more, and no other rank for over %s. Unless they have more work, that host is slow: a run without it would save %s.",
+		Message: fmt.Sprintf("All %d ranks on %s computed for %s or more, and no other rank for over %s. Unless they have more work, that host is slow: a run without it would save %s. Try one, and compare with `commlens diff`.",
 			there, most.Host, units.Seconds(quickestThere), units.Seconds(slowestElsewhere), gain(s, lost)),
-	}}
+	}.pointTo(s, "Ranks wait longest at", communicates)
 }
+
+func communicates(site summary.Site) bool { return site.Class.Communicates() }
 
 // imbalance tells of ranks that compute much longer than the mean.
 func imbalance(s *summary.Summary) []Finding {
@@ -71,14 +72,9 @@ func imbalance(s *summary.Summary) []Finding {
 	if len(loaded) > 1 {
 		upTo = "up to "
 	}
-	found := []Finding{{
+	return Finding{
 		Kind: "imbalance", AtStake: over,
 		Message: fmt.Sprintf("The load is uneven: %s computed for %s%s, against a mean of %s. Even work would save %s. With a trace, `commlens waits` names the computation.",
 			run.NameRanks(loaded), upTo, units.Seconds(most.Compute()), units.Seconds(mean), gain(s, over)),
-	}}
-	if i := slices.IndexFunc(s.Sites, func(site summary.Site) bool { return site.Class.Communicates() }); i >= 0 {
-		found[0].Location = s.Sites[i].Location
-		found[0].Message += fmt.Sprintf(" Ranks wait longest at %s in %v.", s.Sites[i].Call, s.Sites[i].Location)
-	}
-	return found
+	}.pointTo(s, "Ranks wait longest at", communicates)
 }

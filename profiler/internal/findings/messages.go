@@ -15,13 +15,46 @@ func perRank(s *summary.Summary, site *summary.Site) float64 {
 	return site.Time / float64(len(s.Ranks))
 }
 
-// lateSenders tells of receives that take far longer than their data could on a
-// slow network. Ranks that share CPUs wait for those, and are left out.
+// provenRate returns bytes per second that the run's messages can be expected to
+// reach: those of a slow network, or half of what a busy sender did reach in all
+// its communication. If any bytes cross between hosts, only those count.
+func provenRate(s *summary.Summary) float64 {
+	// Transfers that overlap computation look faster than they are, hence the ceiling.
+	const slowest, fastest = 100e6, 2e9
+	hostOf := hostsOfRanks(s)
+	within, between := map[int32]uint64{}, map[int32]uint64{}
+	for _, cell := range s.Matrix {
+		if hostOf[cell.From] != hostOf[cell.To] {
+			between[cell.From] += cell.Bytes
+		} else {
+			within[cell.From] += cell.Bytes
+		}
+	}
+	sent := between
+	if len(between) == 0 {
+		sent = within
+	}
+	var all uint64
+	for _, bytes := range sent {
+		all += bytes
+	}
+	rate := slowest
+	for _, rank := range s.Ranks {
+		if bytes := sent[int32(rank.Rank)]; bytes >= all/uint64(len(s.Ranks)) {
+			rate = max(rate, units.Share(float64(bytes), rank.Comm)/2)
+		}
+	}
+	return min(rate, fastest)
+}
+
+// lateSenders tells of receives that take far longer than their data needs. Ranks
+// that share CPUs wait for those, and are left out.
 func lateSenders(s *summary.Summary) []Finding {
-	const latency, bytesPerSecond = 50e-6, 100e6
+	const latency = 50e-6
 	if len(oversubscribed(s)) > 0 {
 		return nil
 	}
+	bytesPerSecond := provenRate(s)
 	var allBytes uint64
 	for _, cell := range s.Matrix {
 		allBytes += cell.Bytes
@@ -151,16 +184,11 @@ func allToOne(s *summary.Summary) []Finding {
 	if in.senders < leastSenders || float64(in.senders) < leastPart*float64(s.WorldSize-1) || units.Share(in.messages, all) < leastPart || !matters(s, stake) {
 		return nil
 	}
-	finding := Finding{
+	return Finding{
 		Kind: "all_to_one", AtStake: stake,
 		Message: fmt.Sprintf("Rank %d receives %s of all messages, from %d ranks, one after another. MPI_Gather, MPI_Reduce or a tree would save %s.",
 			hub, units.Percent(units.Share(in.messages, all)), in.senders, gain(s, stake)),
-	}
-	if i := slices.IndexFunc(s.Sites, func(site summary.Site) bool {
+	}.pointTo(s, "They send with", func(site summary.Site) bool {
 		return site.Class == format.ClassPointToPoint && site.Ranks >= in.senders && site.BytesSent > 0
-	}); i >= 0 {
-		finding.Location = s.Sites[i].Location
-		finding.Message += fmt.Sprintf(" They send from %v.", finding.Location)
-	}
-	return []Finding{finding}
+	})
 }

@@ -2,7 +2,9 @@ package findings
 
 import (
 	"fmt"
+	"strings"
 
+	"commlens/profiler/format"
 	"commlens/profiler/internal/summary"
 	"commlens/profiler/internal/units"
 )
@@ -23,10 +25,12 @@ func slowInit(s *summary.Summary) []Finding {
 	if last.Init < s.Totals.MaxInit/2 {
 		advice = fmt.Sprintf("Rank %d on %s reached it last: see what that rank does first.", last.Rank, last.Host)
 	}
-	return []Finding{{
+	return Finding{
 		Kind: "slow_init", AtStake: s.Totals.MaxInit,
 		Message: fmt.Sprintf("Init took %s, before a run of %s; that is the most to be saved. %s", units.Seconds(s.Totals.MaxInit), units.Seconds(s.Totals.Elapsed), advice),
-	}}
+	}.pointTo(s, "The call is", func(site summary.Site) bool {
+		return site.Class == format.ClassLifecycle && !strings.Contains(strings.ToLower(site.Call), "finalize")
+	})
 }
 
 // ownCost leaves out MPI_Wtime: a program that reads the clock often enough to

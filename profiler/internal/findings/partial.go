@@ -17,7 +17,7 @@ func partial(s *summary.Summary) []Finding {
 		found = append(found, Finding{Kind: "partial", Message: message, caveat: true})
 	}
 	clauses := unfinished(s.Ranks)
-	next := ""
+	next := " Check that every rank loads the library, and can write to the run's folder."
 	if len(clauses) > 0 {
 		next = " `commlens status` shows where each rank was."
 	}
@@ -26,6 +26,11 @@ func partial(s *summary.Summary) []Finding {
 	}
 	if len(clauses) > 0 {
 		add("This run is partial: " + strings.Join(clauses, "; ") + ". The figures cover what was saved." + next)
+		if len(s.InFlight) > 0 {
+			call := s.InFlight[0]
+			found[0].Location = call.Location
+			found[0].Message += fmt.Sprintf(" Rank %d was in %s in %v.", call.Rank, call.Call, call.Location)
+		}
 	}
 	for _, gap := range s.Gaps {
 		if gap.Partial {

@@ -11,25 +11,39 @@ import (
 	"commlens/profiler/internal/units"
 )
 
-// unbound tells of ranks that share a host and may each run anywhere on it. On a
-// small host that costs nothing.
+// unbound tells of ranks that the kernel kept moving between CPUs, if that and
+// their waiting for a CPU can have cost much.
 func unbound(s *summary.Summary) []Finding {
-	const leastCPUs = 8
-	onHost := ranksOnHosts(s)
-	var free []int
+	const leastMoves, leastPerSecond = 20, 20
+	const refill = 1e-3 // seconds, for the caches after a move
+	var moved []int
+	var worst summary.Rank
+	lost := func(rank summary.Rank) float64 { return rank.Queued + refill*float64(rank.Migrations) }
 	for _, rank := range s.Ranks {
-		if onHost[rank.Host] > 1 && rank.HostCPUs >= leastCPUs && format.Count(rank.CPUs) == rank.HostCPUs {
-			free = append(free, rank.Rank)
+		if format.Count(rank.CPUs) > 1 && float64(rank.Migrations) >= max(leastMoves, leastPerSecond*rank.Wall) {
+			if moved = append(moved, rank.Rank); lost(rank) > lost(worst) {
+				worst = rank
+			}
 		}
 	}
-	if len(free) == 0 || len(oversubscribed(s)) > 0 {
+	// The kernel's counts cover the whole run, and a busy machine alone adds to them.
+	if s.Region != "" || !matters(s, lost(worst)/2) || len(oversubscribed(s)) > 0 {
 		return nil
 	}
+	stake := min(lost(worst), s.Totals.Elapsed)
 	return []Finding{{
-		Kind: "unbound",
-		Message: fmt.Sprintf("No CPU is reserved for %s, so the kernel can move them away from their caches and memory. Try the launcher's binding, such as --bind-to core, and compare with `commlens diff`.",
-			run.NameRanks(free)),
+		Kind: "unbound", AtStake: stake,
+		Message: fmt.Sprintf("No CPU is reserved for %s: rank %d was moved between CPUs %s times, away from its caches, and waited %s for one. Staying on a free CPU would save %s. Try the launcher's binding, such as --bind-to core, and compare with `commlens diff`.",
+			run.NameRanks(moved), worst.Rank, units.Count(worst.Migrations), units.Seconds(worst.Queued), gain(s, stake)),
 	}}
+}
+
+func hostsOfRanks(s *summary.Summary) map[int32]string {
+	hostOf := map[int32]string{}
+	for _, rank := range s.Ranks {
+		hostOf[int32(rank.Rank)] = rank.Host
+	}
+	return hostOf
 }
 
 func ranksOnHosts(s *summary.Summary) map[string]int {
@@ -57,10 +71,7 @@ func splitPairs(s *summary.Summary) []Finding {
 	if s.Job.Hosts < 2 || !matters(s, transferTime(s)) {
 		return nil
 	}
-	hostOf, slots := map[int32]string{}, len(s.Ranks)
-	for _, rank := range s.Ranks {
-		hostOf[int32(rank.Rank)] = rank.Host
-	}
+	hostOf, slots := hostsOfRanks(s), len(s.Ranks)
 	for _, ranks := range ranksOnHosts(s) {
 		slots = min(slots, ranks)
 	}
@@ -87,12 +98,28 @@ func splitPairs(s *summary.Summary) []Finding {
 	if example == nil || units.Share(leaving, all)-units.Share(stillLeaving, all) < leastKept {
 		return nil
 	}
-	return []Finding{{
+	mostBytes := uint64(1)
+	for _, site := range s.Sites {
+		mostBytes = max(mostBytes, pairBytes(site))
+	}
+	return Finding{
 		Kind: "split_pairs", AtStake: transferTime(s),
-		Message: fmt.Sprintf("%s of the bytes leave their host, such as %s from rank %d to rank %d. With the heaviest pairs together about %s would, which saves %s. Change the launcher's mapping.",
+		Message: fmt.Sprintf("%s of the bytes leave their host, such as %s from rank %d to rank %d. With the heaviest pairs together about %s would, which saves %s. `commlens map` writes such a placement for the launcher.",
 			units.Percent(units.Share(leaving, all)), units.Bytes(example.Bytes), example.From, example.To,
 			units.Percent(units.Share(stillLeaving, all)), gain(s, transferTime(s))),
-	}}
+	}.pointTo(s, "The most bytes go through", func(site summary.Site) bool { return pairBytes(site) == mostBytes })
+}
+
+// pairBytes returns what a site adds to the matrix.
+func pairBytes(site summary.Site) uint64 {
+	switch site.Class {
+	case format.ClassPointToPoint:
+		return site.BytesSent
+	case format.ClassOneSided:
+		return site.BytesSent + site.BytesReceived
+	default:
+		return 0
+	}
 }
 
 // grouping maps a rank to another of its group, and so on to the one that stands

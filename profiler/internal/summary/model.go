@@ -89,6 +89,8 @@ type Rank struct {
 	Finalize     float64 `json:"finalize_s"`
 	Paused       float64 `json:"paused_s"`
 	Cost         float64 `json:"cost_s"`
+	Queued       float64 `json:"queued_s"` // its main thread, for a CPU
+	Migrations   uint64  `json:"migrations"`
 	PID          int     `json:"pid"`
 	CPUList      string  `json:"cpus"`
 	HostCPUs     int     `json:"host_cpus"`
@@ -232,6 +234,15 @@ type Heap struct {
 	// Misused is set if any PE had a failure or a bad free, or if two that
 	// finalized made different requests.
 	Misused bool `json:"misused"`
+
+	// The sites that held most at the end and at the peak, and the first to be refused.
+	MostLive, MostAtPeak, Refused HeapSite `json:"-"`
+}
+
+// HeapSite is a place that allocates, and some bytes of its own.
+type HeapSite struct {
+	symbol.Location
+	Bytes uint64
 }
 
 // InFlight is a call that a thread was in when its rank last saved.

@@ -101,6 +101,7 @@ func describeRank(p *format.Profile) Rank {
 		Wall: units.FromNs(p.Times.WallNs), Comm: units.FromNs(p.Times.CommNs), Paused: units.FromNs(p.Times.PausedNs),
 		Init: units.FromNs(p.Times.InitNs), Finalize: units.FromNs(p.Times.FinalizeNs), Cost: units.FromNs(p.Times.CostNs),
 		End: p.End.Kind, EndCode: p.End.Code,
+		Queued: units.FromNs(p.Process.Scheduling.QueuedNs), Migrations: p.Process.Scheduling.Migrations,
 		CPUs: p.Process.CPUs, CPUList: run.FormatRanges(p.Process.CPUs), HostCPUs: p.Process.HostCPUs,
 		Threads: len(p.Threads), Pending: p.PendingCount, PeakResident: p.Process.PeakResident,
 	}
@@ -165,7 +166,7 @@ func (b *builder) addHeap(p *format.Profile) {
 		misused = misused || *b.heapSteps != heap.StepHash
 	}
 	if len(b.Ranks) == 0 || heap.PeakBytes > b.Symmetric.PeakBytes {
-		b.Symmetric = Heap{p.Rank, heap.PeakBytes, heap.LiveBytes, heap.Allocations, heap.Failed, heap.Capacity, false}
+		b.Symmetric = describeHeap(p, b.symbols)
 	}
 	b.Symmetric.Misused = misused
 }
