@@ -51,6 +51,7 @@ type Memory struct {
 const (
 	InfiniBand = "infiniband"
 	Ethernet   = "ethernet"
+	RoCE       = "roce" // RDMA on an Ethernet port, which that port's own counters can miss
 )
 
 // Port is one of a node's network ports.

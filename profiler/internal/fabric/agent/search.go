@@ -1,0 +1,171 @@
+package agent
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"commlens/profiler/format"
+)
+
+// Runs lie on a file system that all nodes share, and only a profile's content
+// tells its host. So each search reads only so many files, and none twice.
+const (
+	searchEvery   = 500 * time.Millisecond
+	readsInSearch = 256 // while a process here lacks its profile
+	readsInIdle   = 16  // for ranks that came and went between two reports
+	smallRun      = 64  // ranks; no larger run is read unless a process here is of its owner
+	mostRuns      = 1 << 16
+	recheckEvery  = time.Minute // an old run's folder, and a file that could not be read
+	clockSlack    = 10 * time.Minute
+)
+
+// runFolder is a run that may have ranks on this node.
+type runFolder struct {
+	size            int
+	owner           uint32
+	changed, looked time.Time
+	// passed holds the ranks that need no look until some time, and never for the zero time.
+	passed map[int]time.Time
+}
+
+// search looks for profiles of this node that are not yet followed.
+func (w *watcher) search(now time.Time) {
+	w.processes.scan()
+	lacking := w.lacking()
+	since := now.Add(-linger)
+	for _, p := range lacking {
+		if start := p.started.Add(-clockSlack); start.Before(since) {
+			since = start
+		}
+		for _, dir := range p.dirs {
+			w.discovered[dir] = now
+		}
+	}
+	budget := readsInIdle
+	if len(lacking) > 0 {
+		budget = readsInSearch
+	}
+	for _, path := range w.recentRuns(now, since) {
+		run := w.runs[path]
+		for _, rank := range run.candidates(lacking) {
+			file := filepath.Join(path, format.RankPath(rank, run.size, format.ProfileSuffix))
+			if until, ok := run.passed[rank]; w.followed[file] != nil || ok && (until.IsZero() || now.Before(until)) {
+				continue
+			}
+			if budget--; budget < 0 {
+				return
+			}
+			w.consider(file, run, rank, now)
+		}
+	}
+}
+
+// lacking returns the profiled processes whose profile has not been found.
+func (w *watcher) lacking() (lacking []*process) {
+	found := map[*process]bool{}
+	for _, f := range w.followed {
+		found[f.process] = true
+	}
+	for _, p := range w.processes.byPID {
+		if p.profiled && !found[p] {
+			lacking = append(lacking, p)
+		}
+	}
+	return lacking
+}
+
+// recentRuns returns the folders that have changed since a time, the latest first.
+func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
+	var dirs []string
+	for _, pattern := range w.Dirs {
+		matches, _ := filepath.Glob(pattern) // the pattern has been checked
+		dirs = append(append(dirs, pattern), matches...)
+	}
+	for dir, needed := range w.discovered {
+		if dirs = append(dirs, dir); now.Sub(needed) > linger {
+			delete(w.discovered, dir)
+		}
+	}
+	present := make(map[string]*runFolder, len(w.runs))
+	for _, path := range runsIn(dirs) {
+		run := w.runs[path]
+		if run == nil {
+			run = &runFolder{size: worldSizeOf(path)}
+		}
+		if present[path] = run; !run.changed.Before(since) || now.Sub(run.looked) > recheckEvery {
+			if info, err := os.Lstat(path); err == nil && info.IsDir() {
+				run.changed, run.owner = info.ModTime(), ownerOf(info)
+			}
+			run.looked = now
+		}
+		if !run.changed.Before(since) {
+			recent = append(recent, path)
+		} else {
+			run.passed = nil
+		}
+	}
+	w.runs = present
+	slices.SortFunc(recent, func(a, b string) int { return present[b].changed.Compare(present[a].changed) })
+	return recent
+}
+
+// runsIn returns each run once, by however many names its folder goes.
+func runsIn(dirs []string) (runs []string) {
+	for i, dir := range dirs {
+		if actual, err := filepath.EvalSymlinks(dir); err == nil {
+			dirs[i] = actual
+		}
+	}
+	slices.Sort(dirs)
+	for _, dir := range slices.Compact(dirs) {
+		for _, name := range append(names(dir), ".") {
+			if path := filepath.Join(dir, name); worldSizeOf(path) > 0 && len(runs) < mostRuns {
+				runs = append(runs, path)
+			}
+		}
+	}
+	slices.Sort(runs)
+	return slices.Compact(runs)
+}
+
+// worldSizeOf reads the name of a run's folder, and returns 0 for any other.
+func worldSizeOf(path string) (size int) {
+	name, ok := strings.CutPrefix(filepath.Base(path), format.RunPrefix)
+	if !ok {
+		return 0
+	}
+	if _, err := fmt.Sscanf(name, "%dp-", &size); err != nil || size < 1 || size > format.MaxWorldSize {
+		return 0
+	}
+	return size
+}
+
+// candidates returns the run's ranks that may be here, the likeliest first.
+func (r *runFolder) candidates(lacking []*process) (ranks []int) {
+	all := r.size <= smallRun
+	for _, p := range lacking {
+		if p.owner != r.owner && p.owner != 0 { // root's files may be another's on a network
+			continue
+		}
+		if p.rank == format.NoRank {
+			all = true
+		} else if p.rank < r.size {
+			ranks = append(ranks, p.rank)
+		}
+	}
+	for rank := 0; all && rank < r.size; rank++ {
+		ranks = append(ranks, rank)
+	}
+	return ranks
+}
+
+func (r *runFolder) pass(rank int, until time.Time) {
+	if r.passed == nil {
+		r.passed = map[int]time.Time{}
+	}
+	r.passed[rank] = until
+}
