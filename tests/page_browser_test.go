@@ -3,11 +3,11 @@ package tests
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -18,6 +18,8 @@ import (
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+
+	"commlens/tests/browser"
 )
 
 var screenshots = flag.String("screenshots", "", "a `folder` for a picture of each page that is tested")
@@ -33,36 +35,23 @@ type tab struct {
 	complaints []string
 }
 
-func findBrowser(t *testing.T) string {
-	t.Helper()
-	for _, name := range []string{"chromium", "chromium-browser", "google-chrome"} {
-		if path, err := exec.LookPath(name); err == nil {
-			return path
-		}
-	}
-	missing(t, "chromium is not on the PATH")
-	return ""
-}
-
 func newTab(t *testing.T) *tab {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(findBrowser(t)), chromedp.DisableGPU,
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND"), chromedp.StartTimeout(time.Minute))
-	ctx, expire := context.WithTimeout(context.Background(), 3*time.Minute)
-	ctx, stop := chromedp.NewExecAllocator(ctx, options...)
 	b := &tab{t: t}
-	b.ctx, _ = chromedp.NewContext(ctx, chromedp.WithListener(b.notice))
+	ctx, stop, err := browser.Start(5*time.Minute, b.notice)
+	if errors.Is(err, browser.ErrMissing) {
+		missing(t, "%v", err)
+	}
+	check(t, err)
+	b.ctx = ctx
 	t.Cleanup(func() {
 		stop()
-		expire()
 		b.lock.Lock()
 		defer b.lock.Unlock()
 		for _, complaint := range b.complaints {
 			t.Error(complaint)
 		}
 	})
-	b.do(chromedp.EmulateViewport(1280, 900))
 	return b
 }
 
@@ -103,10 +92,7 @@ func (b *tab) open(path string) {
 // js runs statements in the page, and gives what they return as text.
 func (b *tab) js(layout string, arguments ...any) string {
 	b.t.Helper()
-	const helpers = `const $ = (s) => document.querySelector(s), $$ = (s) => [...document.querySelectorAll(s)],
-		painted = () => new Promise((done) => requestAnimationFrame(() => setTimeout(done)));`
-	script := "(async () => {" + helpers + fmt.Sprintf(layout, arguments...) + "})().then(String)"
-	text, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](script, chromedp.EvalAwaitPromise))
+	text, err := browser.Run(b.ctx, fmt.Sprintf(layout, arguments...))
 	if err != nil {
 		b.t.Fatalf("%s: %v", fmt.Sprintf(layout, arguments...), err)
 	}

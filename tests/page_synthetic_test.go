@@ -1,7 +1,6 @@
 package tests
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -11,35 +10,14 @@ import (
 	"github.com/chromedp/chromedp/kb"
 
 	"commlens/profiler/format"
+	"commlens/tests/synthetic"
 	"commlens/tests/testbed"
 )
 
-// syntheticRun writes a run of 10 s, in which each rank sends 1 KiB to the next
-// and communicates for 4 s, after change has had its say.
 func syntheticRun(t *testing.T, size int, change func(*format.Profile)) string {
 	t.Helper()
-	const second, perNode = 1_000_000_000, 64
 	dir := t.TempDir()
-	for rank := range size {
-		p := &format.Profile{
-			Rank: rank, WorldSize: size, End: format.End{Kind: format.EndFinalize},
-			Process: format.Process{
-				Host: fmt.Sprint("node", rank/perNode), Program: "app", HostCPUs: perNode, PeakResident: 1 << 30,
-				CPUs: []format.Range{{First: rank % perNode, Stride: 1, Count: 1}},
-			},
-			Times:     format.Times{SavedNs: 10 * second, WallNs: 10 * second, CommNs: 4 * second},
-			Functions: []format.Function{{Name: "MPI_Send", Class: format.ClassPointToPoint}},
-			Modules:   []format.Module{{Path: "/nowhere/app"}}, Regions: []format.Region{{}},
-			Sites: []format.Site{{Stack: []format.Frame{{Address: 1}}, Count: 1, TimeNs: 4 * second, BytesSent: 1024}},
-			Peers: []format.Peer{{Rank: (rank + 1) % size, Sent: format.Traffic{Messages: 1, Bytes: 1024}}},
-		}
-		change(p)
-		encoded, err := format.Encode(p)
-		check(t, err)
-		path := filepath.Join(dir, format.RankPath(rank, size, format.ProfileSuffix))
-		check(t, os.MkdirAll(filepath.Dir(path), 0o777))
-		check(t, os.WriteFile(path, encoded, 0o666))
-	}
+	check(t, synthetic.Run(dir, size, 0, change))
 	return dir
 }
 
@@ -76,55 +54,38 @@ func TestPageKeepsNamesAsText(t *testing.T) {
 	b.exercise()
 }
 
-// Enough for every plot and table to be at its limit. Most of a larger run's time
-// goes to its files.
-var pageRanks = flag.Int("page-ranks", 8192, "the `ranks` of the large page: a power of two, from 8192")
-
-// writeTrace gives a synthetic rank a trace, which has its call in the middle.
-func writeTrace(t *testing.T, dir string, p *format.Profile) {
-	t.Helper()
-	w := format.NewTraceWriter(format.TraceHeader{Rank: p.Rank, WorldSize: p.WorldSize, Host: p.Process.Host})
-	w.Define(p)
-	computing, end := p.Times.WallNs-p.Times.CommNs, p.Times.WallNs
-	w.Add(&format.Record{Site: format.None, Parts: []format.Part{{Kind: format.PartInit}}})
-	w.Add(&format.Record{EnterNs: computing / 2, ExitNs: end - computing/2})
-	w.Add(&format.Record{Site: format.None, EnterNs: end, ExitNs: end, Parts: []format.Part{{Kind: format.PartFinalize}}})
-	encoded, err := w.Block(format.TraceComplete)
-	check(t, err)
-	check(t, os.WriteFile(filepath.Join(dir, format.RankPath(p.Rank, p.WorldSize, format.TraceSuffix)), encoded, 0o666))
+// The ranks of a 4x6 torus are numbered in steps of 5, modulo 24.
+func TestPageOrdersTheMatrixByItsShape(t *testing.T) {
+	const rows, columns, size, step = 4, 6, 24, 5
+	b := newTab(t)
+	b.open(pageOf(t, "shuffled", syntheticRun(t, size, func(p *format.Profile) {
+		place := p.Rank * step % size // 5 is its own inverse
+		p.Peers = nil
+		for _, move := range [][2]int{{0, 1}, {0, columns - 1}, {1, 0}, {rows - 1, 0}} {
+			next := (place/columns+move[0])%rows*columns + (place+move[1])%columns
+			p.Peers = append(p.Peers, format.Peer{Rank: next * step % size, Sent: format.Traffic{Messages: 1, Bytes: 1024}})
+		}
+	})))
+	b.shows("#matrix", "6x4 torus")
+	// Along the shape, the first rank's row of 4 wraps round to the fourth.
+	b.press("#matrix canvas", strings.Repeat(kb.ArrowRight, 3))
+	b.shows("#matrix .tip", "Rank 0 → Rank 3", "No traffic")
+	b.press("#matrix select", kb.End)
+	b.press("#matrix canvas", strings.Repeat(kb.ArrowRight, 3))
+	b.shows("#matrix .tip", "Bytes: 1 KiB")
 }
 
+// These ranks take every plot and table to its limit. The benchmark has 65,536.
 func TestPageOfManyRanks(t *testing.T) {
-	const slow, tracedRanks = 5001, 512
-	b, size := newTab(t), *pageRanks
-	var traced []*format.Profile
-	dir := syntheticRun(t, size, func(p *format.Profile) {
-		for _, distance := range []int{-1, 64, -64, 256, -256, 512, -512, 1024, -1024} {
-			p.Peers = append(p.Peers, format.Peer{Rank: (p.Rank + distance + size) % size, Sent: format.Traffic{Messages: 1, Bytes: 1024}})
-		}
-		if p.Rank == slow {
-			p.Times.CommNs /= 4
-		}
-		if p.Rank < tracedRanks {
-			traced = append(traced, p)
-		}
-	})
-	for _, p := range traced {
-		writeTrace(t, dir, p)
-	}
+	const size = 8192
+	b, dir := newTab(t), t.TempDir()
+	check(t, synthetic.LargeRun(dir, size))
 	path := pageOf(t, "large", dir)
 	bytes := len(readText(t, path))
 	if bytes >= 10_000_000 {
 		t.Errorf("the page has %d bytes, want under 10 MB", bytes)
 	}
 	b.open(path)
-	t.Logf("%d ranks: %d bytes; %s", size, bytes, b.js(`
-		const redraws = $$("canvas").map((canvas) => {
-			const start = performance.now();
-			for (const key of ["0", "Escape"]) canvas.dispatchEvent(new KeyboardEvent("keydown", { key }));
-			return performance.now() - start;
-		});
-		return "loaded in " + performance.getEntriesByType("navigation")[0].duration.toFixed() + " ms; slowest redraw " + Math.max(...redraws).toFixed() + " ms"`))
 	// What keeps it responsive is that nothing on it grows with the ranks.
 	if got := b.js("return $$('*').length < 5000"); got != "true" {
 		t.Error("the page has 5,000 elements or more")

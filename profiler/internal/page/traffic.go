@@ -15,6 +15,7 @@ type traffic struct {
 	// of their first ranks.
 	Nodes []string           `json:"nodes"`
 	Pairs list[summary.Cell] `json:"pairs"` // the heaviest
+	Shape shape              `json:"shape"`
 
 	Total        summary.Traffic `json:"total"`
 	BetweenNodes summary.Traffic `json:"between_nodes"`
@@ -41,7 +42,7 @@ func describeTraffic(s *summary.Summary, l limits) traffic {
 		}
 		nodeOf[rank.Rank] = numbers[rank.Host]
 	}
-	t := traffic{Outside: s.Outside, Pairs: first(s.HeaviestPairs(l.rows/4), l.rows)}
+	t := traffic{Outside: s.Outside, Shape: describeShape(s, l), Pairs: first(s.HeaviestPairs(l.rows/4), l.rows)}
 	t.Pairs.Total = len(s.Matrix)
 	byRank := newGrid(s.WorldSize, 1, l.cells)
 	byNode := newGrid(len(nodes), groupWidth(len(nodes), l.columns), l.cells/4)

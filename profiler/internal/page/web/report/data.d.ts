@@ -93,6 +93,7 @@ interface RunData {
   sizes: SizeBin[];
   traffic: {
     by_rank: Matrix; by_node: Matrix; nodes: string[]; pairs: List<Traffic & { from: number; to: number }>;
+    shape: { kind: string; name: string; stray_share: number; idle_ranks: number; order: number[] | null; matrix: Matrix | null };
     total: Traffic; between_nodes: Traffic; unplaced: Traffic; outside: Traffic;
   };
   intervals: (Volume & { start_s: number; end_s: number; wall_s: number; comm_s: number })[];

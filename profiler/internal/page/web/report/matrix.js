@@ -9,14 +9,24 @@ import { needsWholeRun, run } from "./run.js";
 const { traffic } = run;
 const quantities = [{ name: "Messages", format: count }, { name: "Bytes", format: bytes }];
 
+const { shape } = traffic;
+const arrangements = ["Rank", "Node", ...(shape.order ? ["Place in the shape"] : [])];
+
 /**
- * @param {boolean} byNode
+ * @param {number} arrangement
  * @param {number} shown
  */
-function picture(byNode, shown) {
-  const { size, width, cells } = byNode ? traffic.by_node : traffic.by_rank;
+function picture(arrangement, shown) {
+  const { size, width, cells } = [traffic.by_rank, traffic.by_node, shape.matrix][arrangement] ?? traffic.by_rank;
   const common = { size, group: width, cells, quantities, shown };
-  if (!byNode) return heatmap({ ...common, label: "Traffic between ranks", titles: ["From rank", "To rank"], ticks: slotTicks(String), name: nameRanks });
+  if (arrangement === 0) return heatmap({ ...common, label: "Traffic between ranks", titles: ["From rank", "To rank"], ticks: slotTicks(String), name: nameRanks });
+  if (arrangement === 2) {
+    const rankAt = (/** @type {number} */ place) => String(shape.order?.[place]);
+    return heatmap({
+      ...common, label: "Traffic between ranks, along the shape", titles: ["From rank, along the shape", "To rank, along the shape"], ticks: slotTicks(rankAt),
+      name: (first, last) => `Rank ${rankAt(first)}${last > first ? ` and the next ${last - first} in the shape` : ""}`,
+    });
+  }
   /** @type {(node: number) => string} */
   const host = (node) => traffic.nodes[Math.floor(node / width)];
   return heatmap({
@@ -26,17 +36,25 @@ function picture(byNode, shown) {
   });
 }
 
+function shapeText() {
+  if (shape.kind === "irregular") return run.ranks_read === run.world_size && el("p", {}, "Its shape is ", el("b", {}, "irregular"), ": no grid, torus, tree or all-to-all.");
+  return el("p", {}, "Its shape: ", el("b", {}, shape.name),
+    shape.stray_share > 0 && `, with ${percent(shape.stray_share)} of the bytes outside it`,
+    shape.idle_ranks > 0 && `, and ${plural(shape.idle_ranks, "rank")} apart`, ". ",
+    shape.order && "The ranks are not numbered along it.");
+}
+
 export function matrix() {
   if (run.selected_region) return [needsWholeRun()];
   const outside = traffic.outside.messages > 0 && `${plural(traffic.outside.messages, "message")} (${bytes(traffic.outside.bytes)}) went to or from other jobs. `;
   if (traffic.pairs.total === 0) return [vacancy("There was no point-to-point or one-sided traffic between ranks. ", outside, "Collectives are under Communicators.")];
   const holder = el("div");
-  let [byNode, shown] = [false, traffic.total.bytes > 0 ? 1 : 0];
-  const draw = () => holder.replaceChildren(picture(byNode, shown));
+  let [arrangement, shown] = [0, traffic.total.bytes > 0 ? 1 : 0];
+  const draw = () => holder.replaceChildren(picture(arrangement, shown));
   const order = [shown, 1 - shown];
   draw();
   const controls = el("div", { class: "controls" },
-    choice("By", ["Rank", "Node"], (index) => { byNode = index === 1; draw(); }),
+    choice("By", arrangements, (index) => { arrangement = index; draw(); }),
     choice("Colour", order.map((q) => quantities[q].name), (index) => { shown = order[index]; draw(); }));
   const pairs = table({
     noun: "pairs", list: traffic.pairs, kept: "heaviest", sorted: "Bytes", shown: 12,
@@ -50,6 +68,7 @@ export function matrix() {
   return [
     intro("Point-to-point and one-sided traffic, in the direction that the data moves. Collectives are not in it. ",
       run.job.hosts > 1 && `${percent(ratio(traffic.between_nodes.bytes, traffic.total.bytes - traffic.unplaced.bytes))} of the bytes go between nodes.`),
+    traffic.pairs.rows.some((pair) => pair.from !== pair.to) && shapeText(),
     beside(stack(controls, holder), stack(heading("Heaviest pairs"), pairs)),
     outside && footnote(outside),
     traffic.unplaced.messages > 0 && footnote(`By node, ${bytes(traffic.unplaced.bytes)} is left out: it is with ranks whose profiles were not read.`),
