@@ -109,6 +109,16 @@ func TestLargeMessages(t *testing.T) {
 	}
 }
 
+func TestACostThatCallsDoNotExplainBlamesNoLine(t *testing.T) {
+	s, err := summary.Build(runtest.NewWorld(1).Save(t), symbol.NewResolver(symbol.Options{}), summary.Options{})
+	runtest.Check(t, err)
+	s.Totals.Cost, s.Job.Settings = 2, map[string]string{"COMMLENS_MEMORY": "runtime", "COMMLENS_QUIET": "1"}
+	s.Sites = []summary.Site{{Call: "MPI_Send", Site: &symbol.Site{Location: symbol.Location{Line: 7}}, Counters: summary.Counters{Count: 1000}}}
+	found := ownCost(s)[0]
+	runtest.Contains(t, found.Message, "1,000 calls do not explain", "at most 2.00 s", "without COMMLENS_MEMORY=runtime, or")
+	runtest.Equal(t, "the line", found.Line, 0)
+}
+
 // Each case is one rank that runs for 10 s, with one site.
 func TestOneBusySite(t *testing.T) {
 	for _, c := range []struct {

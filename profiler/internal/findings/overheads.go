@@ -51,6 +51,26 @@ func ownCost(s *summary.Summary) []Finding {
 	if s.Region != "" || cost < max(leastSeconds, leastPart*s.Totals.Elapsed) {
 		return nil
 	}
+	if dearestCall := 1e-6; dearestCall*float64(delaying)/float64(len(s.Ranks)) < cost/2 {
+		return []Finding{{
+			Kind: "profiler_cost", AtStake: cost,
+			Message: fmt.Sprintf("Recording took about %s on each rank, which its %s do not explain. Unprofiled, the run would be shorter by %s. %s",
+				units.Seconds(cost), units.Plural(all/uint64(len(s.Ranks)), "call"), gain(s, cost), cheaperRecording(s)),
+		}}
+	}
 	return atSite("profiler_cost", &busiest, cost, "was called %s times, and recording all calls took about %s on each rank. Unprofiled, the run would be shorter by %s. Make fewer such calls, or time the program with COMMLENS_DISABLE=1.",
 		units.Count(busiest.Count), units.Seconds(cost), gain(s, cost))
+}
+
+func cheaperRecording(s *summary.Summary) string {
+	var costly []string
+	for _, name := range []string{"COMMLENS_MEMORY", "COMMLENS_TRACE", "COMMLENS_COUNTERS", "COMMLENS_DEPTH", "COMMLENS_SNAPSHOT"} {
+		if value := s.Job.Settings[name]; value != "" {
+			costly = append(costly, name+"="+value)
+		}
+	}
+	if len(costly) == 0 {
+		return "Most of that is paid once: profile a longer run."
+	}
+	return "Record without " + strings.Join(costly, " and ") + ", or profile a longer run."
 }
