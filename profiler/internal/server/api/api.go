@@ -103,6 +103,7 @@ type Status struct {
 	IntervalS  float64 `json:"interval_s"`
 	RetentionS float64 `json:"retention_s"`
 	SweepS     Number  `json:"sweep_s"` // how long the latest sweep took
+	Sweeps     uint64  `json:"sweeps"`  // since the server started
 	// Epoch rises with every change of links or routes.
 	Epoch        int64 `json:"epoch"`
 	Hosts        int   `json:"hosts"`
@@ -131,7 +132,7 @@ type Line struct {
 	Name string `json:"name"`
 	// Job is set on the lines that give one job's part of a link's traffic.
 	Job    string `json:"job,omitempty"`
-	Unit   string `json:"unit"` // bytes/s, bytes, ticks/s, fraction or count
+	Unit   string `json:"unit"` // bytes/s, bytes, ticks/s, fraction, cores or count
 	Values Column `json:"values"`
 }
 

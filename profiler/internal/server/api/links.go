@@ -1,5 +1,7 @@
 package api
 
+import "commlens/profiler/internal/topology"
+
 // The kinds of node.
 const (
 	Host   = "host"
@@ -35,6 +37,13 @@ type TopologyLinks struct {
 	Down     []int  `json:"down"`     // no column: the ids of the links that are down
 }
 
+// Network is the network with its forwarding tables, in the form of a snapshot.
+type Network struct {
+	topology.Saved
+	Epoch   int64 `json:"epoch"`
+	LinkIDs []int `json:"link_ids"` // of each of Links
+}
+
 // State is every link's load over an interval. Each column is indexed by link id.
 type State struct {
 	Interval Interval `json:"interval"`
@@ -48,6 +57,8 @@ type State struct {
 	// and OtherBytesPerS what is left of BytesPerS without it.
 	JobBytesPerS   Column `json:"job_bytes_per_s,omitempty"`
 	OtherBytesPerS Column `json:"other_bytes_per_s,omitempty"`
+	// AttributedBytesPerS is the traffic that all profiles explain, if it was asked for.
+	AttributedBytesPerS Column `json:"attributed_bytes_per_s,omitempty"`
 }
 
 // LinkLoad is one direction of a cable over an interval.
@@ -103,6 +114,7 @@ type Link struct {
 	ResolutionS float64 `json:"resolution_s"`
 	// Pending is set if a rank on the link has yet to report on the interval's end.
 	Pending bool      `json:"pending"`
+	Total   int       `json:"total"` // of Jobs
 	Jobs    []JobPart `json:"jobs"`
 	Notes   []string  `json:"notes"` // sentences to show beside the figures
 }

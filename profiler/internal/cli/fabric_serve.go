@@ -1,0 +1,292 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"net"
+	"net/netip"
+	"net/url"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"commlens/profiler/internal/alerts"
+	"commlens/profiler/internal/fabric"
+	"commlens/profiler/internal/fabric/mad"
+	"commlens/profiler/internal/guard"
+	"commlens/profiler/internal/history"
+	"commlens/profiler/internal/page"
+	"commlens/profiler/internal/server"
+	"commlens/profiler/internal/topology"
+	"commlens/profiler/internal/units"
+)
+
+func init() { fabricCommands = append(fabricCommands, serveCommand) }
+
+type serveFlags struct {
+	guard.Options
+	mad                                mad.Options
+	topology, linkSpeed                string
+	tables, agents, rules, interfaces  []string
+	agentTokenFile, agentCAFile        string
+	interval, agentInterval, retention string
+	history, maxSize                   string
+}
+
+func serveCommand() *cobra.Command {
+	f := &serveFlags{Options: guard.Options{Listen: server.Address}}
+	command := &cobra.Command{
+		Use:   "serve",
+		Short: "Keep the network's history, and serve pages that say whose traffic is on each link",
+		Long: "Sweep the InfiniBand fabric, ask the nodes' agents for their ranks' profiles, and lay each job's\n" +
+			"traffic along its routes. Serve the result as pages, as JSON under /api/v1/, and at /metrics.\n" +
+			"With --topology nothing is swept: the agents' counters measure the hosts' links.",
+		Example: `  commlens fabric serve                        # the fabric alone
+  commlens fabric serve --agents 'n[001-512]' --agent-token-file /etc/commlens/token
+  commlens fabric serve --topology /etc/slurm/topology.conf --agents all --agent-token-file /etc/commlens/token`,
+		Args: cobra.NoArgs,
+		RunE: action(f.run),
+	}
+	flags := command.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.interval, "interval", "1s", "sweep the fabric this often (`time`)")
+	flags.StringArrayVar(&f.agents, "agents", nil, "ask the agents on these `hosts`: n[1-8], HOST:PORT, a URL, or all for every host of the network")
+	flags.StringVar(&f.agentInterval, "agent-interval", "5s", "ask them this often (`time`)")
+	flags.StringVar(&f.agentTokenFile, "agent-token-file", "", "give them the token in `FILE`")
+	flags.StringVar(&f.agentCAFile, "agent-ca-file", "", "reach them over TLS, and trust the authority in this PEM `FILE`")
+	flags.StringVar(&f.topology, "topology", "", "take the network from this `file`, such as Slurm's topology.conf, and sweep nothing")
+	flags.StringArrayVar(&f.tables, "tables", nil, "with --topology, a `file` of dump_fts's routes")
+	flags.StringSliceVar(&f.interfaces, "interface", nil, "with --topology, the `devices` that make a host's link (default InfiniBand, or else all Ethernet)")
+	flags.StringVar(&f.linkSpeed, "link-speed", "", "with --topology, the `speed` of links that it gives none, such as 25Gbit")
+	flags.StringVar(&f.history, "history", "", "keep the history in this SQLite `file` (default ~/.local/state/commlens/fabric.db)")
+	flags.StringVar(&f.retention, "retention", "30d", "keep it for this `time`")
+	flags.StringVar(&f.maxSize, "max-size", "10GiB", "and for less, if it would outgrow this `size`")
+	flags.StringArrayVar(&f.rules, "alert", nil, "a `rule` such as 'utilisation>90%:10s', in place of the usual ones; may be repeated, or none")
+	f.AddFlags(flags)
+	f.mad.AddFlags(flags)
+	return command
+}
+
+func (f *serveFlags) run(command *cobra.Command, _ []string) error {
+	config, err := f.config(command)
+	if err != nil {
+		return &exitError{statusUsage, err}
+	}
+	const agentTimeout = 10 * time.Second
+	if config.Client, err = guard.Client(f.agentTokenFile, f.agentCAFile, agentTimeout); err != nil {
+		return err
+	}
+	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	listener, err := f.Open()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	if f.topology != "" {
+		config.Network, err = topology.Load(f.topology, f.tables...)
+	} else if config.Source, err = mad.Open(f.mad); err == nil {
+		defer config.Source.Close()
+	} else {
+		err = fmt.Errorf("%w; without InfiniBand, give --topology and --agents", err)
+	}
+	if err != nil {
+		return err
+	}
+	path, err := f.historyPath()
+	if err != nil {
+		return err
+	}
+	store, err := history.Open(path)
+	if err != nil {
+		return err
+	}
+	s, err := server.New(ctx, config, store)
+	if err != nil {
+		return errors.Join(err, store.Close())
+	}
+	for _, warning := range listener.Warnings {
+		say(command, "%s", warning)
+	}
+	say(command, "serving at %s/ with the history in %s", listener.URL, path)
+	measuring, stopMeasuring := context.WithCancel(ctx)
+	ended := make(chan struct{})
+	go func() { s.Run(measuring); close(ended) }()
+	err = listener.Serve(ctx, s.Handler(page.Fabric(), listener.Protect))
+	stopMeasuring()
+	stop() // a second signal ends it at once
+	<-ended
+	return errors.Join(err, store.Close())
+}
+
+func (f *serveFlags) config(command *cobra.Command) (c server.Config, err error) {
+	c.Interfaces, c.Log = f.interfaces, func(line string) { say(command, "%s", line) }
+	given := command.Flags().Changed
+	for _, name := range []string{"tables", "interface", "link-speed"} {
+		if given(name) && f.topology == "" {
+			return c, fmt.Errorf("--%s goes with --topology", name)
+		}
+	}
+	if given("topology") && (f.topology == "" || len(f.agents) == 0) {
+		return c, errors.New("--topology needs a file, and --agents, since only their counters measure its links")
+	}
+	const shortest, longest = 100 * time.Millisecond, time.Hour
+	duration := func(name, text string, least, most time.Duration) time.Duration {
+		value, parseErr := server.ParseDuration(text)
+		if err == nil && (parseErr != nil || value < least || value > most) {
+			err = fmt.Errorf("--%s is %q, expected a time such as %s, from %s to %s", name, text, command.Flag(name).DefValue, units.Seconds(least.Seconds()), units.Seconds(most.Seconds()))
+		}
+		return value
+	}
+	c.Interval, c.AgentInterval = duration("interval", f.interval, shortest, longest), duration("agent-interval", f.agentInterval, shortest, longest)
+	if f.topology != "" && given("interval") && !given("agent-interval") {
+		c.AgentInterval = c.Interval
+	}
+	if c.Limits.Retention = duration("retention", f.retention, time.Second, 3650*24*time.Hour); err != nil {
+		return c, err
+	}
+	size := parseQuantity(f.maxSize, map[string]float64{"": 1, "b": 1})
+	if c.Limits.MaxBytes = int64(size); !(size >= 1<<20) {
+		return c, fmt.Errorf("--max-size is %q, expected a size such as 500MB or 10GiB, of at least 1MiB", f.maxSize)
+	}
+	if given("link-speed") {
+		if c.LinkSpeed = parseQuantity(f.linkSpeed, map[string]float64{"bit": 0.125, "bit/s": 0.125, "bps": 0.125, "byte/s": 1}); !(c.LinkSpeed > 0) {
+			return c, fmt.Errorf("--link-speed is %q, expected a speed such as 25Gbit or 3Gbyte/s", f.linkSpeed)
+		}
+	}
+	if c.Rules, err = f.alertRules(); err != nil {
+		return c, err
+	}
+	c.Agents, err = f.agentURLs()
+	return c, err
+}
+
+var quantity = regexp.MustCompile(`^([0-9.]+) *(?:([kmgt])(i?))?(.*)$`)
+
+// parseQuantity reads a number, a prefix such as G or Gi, and one of some units. It
+// returns NaN for anything else.
+func parseQuantity(text string, units map[string]float64) float64 {
+	parts := quantity.FindStringSubmatch(strings.ToLower(strings.TrimSpace(text)))
+	if parts == nil {
+		return math.NaN()
+	}
+	value, err := strconv.ParseFloat(parts[1], 64)
+	base := 1000.0
+	if parts[3] != "" {
+		base = 1024
+	}
+	if parts[2] != "" {
+		value *= math.Pow(base, float64(strings.Index("kmgt", parts[2])+1))
+	}
+	if unit, known := units[parts[4]]; known && err == nil && value < 1<<62 {
+		return value * unit
+	}
+	return math.NaN()
+}
+
+func (f *serveFlags) alertRules() (rules []alerts.Rule, err error) {
+	texts := f.rules
+	if texts == nil {
+		texts = alerts.Defaults
+	}
+	for _, text := range texts {
+		if text == "none" {
+			continue
+		}
+		rule, err := alerts.ParseRule(text)
+		if err != nil {
+			return nil, fmt.Errorf("--alert: %w", err)
+		}
+		if !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules, nil
+}
+
+// agentURLs returns nil without --agents.
+func (f *serveFlags) agentURLs() (func(*topology.Network) []string, error) {
+	var urls []string
+	var everyHost *url.URL
+	for _, list := range f.agents {
+		entries, err := []string{list}, error(nil)
+		if _, notIPv6 := netip.ParseAddr(agentURL(list, false).Hostname()); notIPv6 != nil {
+			entries, err = topology.ExpandHosts(list)
+		}
+		if err != nil || len(entries) == 0 {
+			return nil, fmt.Errorf("--agents %q: %w", list, cmp.Or(err, errors.New("it names no host")))
+		}
+		for _, entry := range entries {
+			switch address := agentURL(entry, f.agentCAFile != ""); address.Hostname() {
+			case "":
+				return nil, fmt.Errorf("--agents %q is not of the form HOST, HOST:PORT or https://HOST:PORT", entry)
+			case "all":
+				everyHost = address
+			default:
+				urls = append(urls, address.String())
+			}
+		}
+	}
+	if len(f.agents) == 0 {
+		return nil, nil
+	}
+	return func(network *topology.Network) []string {
+		all := slices.Clone(urls)
+		for host := 0; everyHost != nil && host < network.Hosts; host++ {
+			// Anyone who runs a node chooses its description, so that gives only a name.
+			if name := network.Nodes[host].Name; hostName.MatchString(name) {
+				all = append(all, everyHost.Scheme+"://"+net.JoinHostPort(name, everyHost.Port()))
+			}
+		}
+		return all
+	}, nil
+}
+
+var hostName = regexp.MustCompile(`^[A-Za-z0-9_.-]+$`)
+
+// agentURL completes an address. The result has no host if the address is not one.
+func agentURL(address string, secure bool) *url.URL {
+	if !strings.Contains(address, "://") && secure {
+		address = "https://" + address
+	} else if !strings.Contains(address, "://") {
+		address = "http://" + address
+	}
+	parsed, err := url.Parse(address)
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.User != nil || parsed.RawQuery+parsed.Fragment != "" {
+		return &url.URL{}
+	}
+	_, usualPort, _ := net.SplitHostPort(fabric.AgentAddress) // it is valid
+	port := cmp.Or(parsed.Port(), usualPort)
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return &url.URL{}
+	}
+	parsed.Host, parsed.Path = net.JoinHostPort(parsed.Hostname(), port), strings.TrimSuffix(parsed.Path, "/")
+	return parsed
+}
+
+// historyPath follows systemd's StateDirectory, and otherwise the XDG convention.
+func (f *serveFlags) historyPath() (string, error) {
+	if f.history != "" {
+		return f.history, nil
+	}
+	folder, _, _ := strings.Cut(os.Getenv("STATE_DIRECTORY"), ":")
+	if folder == "" {
+		home, err := os.UserHomeDir()
+		if err != nil && os.Getenv("XDG_STATE_HOME") == "" {
+			return "", errors.New("there is no home folder for the history; give --history")
+		}
+		folder = filepath.Join(cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(home, ".local", "state")), "commlens")
+	}
+	return filepath.Join(folder, "fabric.db"), os.MkdirAll(folder, 0o700)
+}

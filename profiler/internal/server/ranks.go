@@ -1,0 +1,131 @@
+package server
+
+import (
+	"time"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/attribution"
+	"commlens/profiler/internal/fabric"
+	"commlens/profiler/internal/history"
+)
+
+// reportedRank is a rank in a report, before it is known to be news.
+type reportedRank struct {
+	history.Sample
+	totals *attribution.Totals
+	detail *attribution.Detail
+}
+
+// liveRank is a rank that its agent still reports.
+type liveRank struct {
+	savedNs        int64
+	state          history.State
+	seen           time.Time
+	agent          *agent
+	cpuS, cpuOverS float64 // the last that were known
+}
+
+// patience is how long a rank's next profile may take before it counts as missed.
+func (s *Server) patience(snapshotMs int64) int64 {
+	const slack = 2000
+	return 2*(snapshotMs+s.AgentInterval.Milliseconds()) + slack
+}
+
+// summariseRanks reduces a report's profiles, and moves them to the server's clock
+// if the agent's cannot be right.
+func (s *Server) summariseRanks(report *fabric.Report, asked, answered time.Time) []reportedRank {
+	const tolerance = 50 * time.Millisecond
+	var ahead time.Duration
+	if report.Time.Before(asked.Add(-tolerance)) || report.Time.After(answered.Add(tolerance)) {
+		ahead = report.Time.Sub(asked.Add(answered.Sub(asked) / 2))
+	}
+	var ranks []reportedRank
+	for _, rank := range report.Ranks {
+		p := rank.Profile
+		start := time.Unix(0, p.Times.StartUnixNs)
+		// Its start gives a rank's age, which a step of the node's clock since then
+		// would falsify; but no profile is from the future.
+		age := time.Duration(min(p.Times.SavedNs, uint64(oldestRank)))
+		if latest := report.Time.Add(-age); start.After(latest) {
+			start = latest
+		}
+		r := reportedRank{Sample: history.Sample{
+			Launch: history.Launch{
+				Run: rank.Run, SchedulerID: rank.Job, User: rank.User, Program: rank.Program,
+				WorldSize: p.WorldSize, SnapshotMs: int64(min(p.Times.SnapshotNs, uint64(oldestRank)) / 1e6),
+			},
+			Process: history.Process{Run: rank.Run, Rank: p.Rank, PID: rank.PID, StartNs: p.Times.StartUnixNs},
+			Start:   start.Add(-ahead).UnixMilli(), SavedNs: int64(age),
+		}}
+		r.Patience = s.patience(r.SnapshotMs)
+		switch {
+		case p.End.Kind != format.EndSnapshot:
+			r.State = history.Ended
+		case rank.Running:
+			r.State = history.Running
+		default:
+			r.State = history.Lost
+		}
+		for _, gap := range p.Gaps {
+			r.Partial = r.Partial || gap.Partial
+		}
+		r.totals, r.detail = attribution.Summarise(p)
+		if rank.CPUS != nil {
+			r.totals.CPUS, r.totals.CPUOverS = *rank.CPUS, report.Time.Sub(start).Seconds()
+		}
+		if rank.ResidentBytes != nil {
+			r.totals.Resident = float64(*rank.ResidentBytes)
+		}
+		ranks = append(ranks, r)
+	}
+	return ranks
+}
+
+const oldestRank = 10 * 365 * 24 * time.Hour
+
+// recordRanks stores the profiles that are new, and gives up on the ranks that their
+// agents have stopped reporting.
+func (s *Server) recordRanks(arrived []*arrival) error {
+	live := s.agents.ranks
+	var samples []*history.Sample
+	for _, result := range arrived {
+		for i := range result.ranks {
+			r := &result.ranks[i]
+			known := live[r.Process]
+			if known == nil {
+				known = &liveRank{savedNs: -1}
+				live[r.Process] = known
+			}
+			known.seen, known.agent = result.at, result.agent
+			if r.totals.CPUOverS > 0 {
+				known.cpuS, known.cpuOverS = r.totals.CPUS, r.totals.CPUOverS
+			}
+			if r.SavedNs < known.savedNs || r.SavedNs == known.savedNs && r.State == known.state {
+				continue
+			}
+			r.Node, r.totals.CPUS, r.totals.CPUOverS = result.agent.name, known.cpuS, known.cpuOverS
+			if err := r.Fill(r.totals, r.detail); err != nil {
+				return err
+			}
+			samples = append(samples, &r.Sample)
+		}
+	}
+	var gone []history.Process
+	now := s.clock()
+	for process, rank := range live {
+		missed := rank.agent.failure != nil || rank.agent.reported.After(rank.seen)
+		if missed && now.Sub(rank.seen).Milliseconds() > s.patience(0) {
+			gone = append(gone, process)
+		}
+	}
+	if err := s.store.AddSamples(samples, gone); err != nil {
+		return err
+	}
+	for _, sample := range samples {
+		live[sample.Process].savedNs, live[sample.Process].state = sample.SavedNs, sample.State
+	}
+	for _, process := range gone {
+		delete(live, process)
+	}
+	return nil
+}

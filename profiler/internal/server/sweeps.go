@@ -1,0 +1,215 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"sync"
+	"time"
+
+	"commlens/profiler/internal/alerts"
+	"commlens/profiler/internal/fabric"
+	"commlens/profiler/internal/history"
+	"commlens/profiler/internal/topology"
+)
+
+// linkRecorder is what the goroutine that measures the links keeps.
+type linkRecorder struct {
+	previous      *fabric.Sweep // nil after a failure, which so leaves a gap
+	interval      fabric.Interval
+	frame, fabric *history.Table
+	watcher       watcher
+
+	lock   sync.Mutex // of what follows
+	took   time.Duration
+	frames uint64
+	totals []linkTotals // by link id
+}
+
+// linkTotals is what a link has counted since the server started.
+type linkTotals struct {
+	bytes, wait, errors uint64
+	known               fabric.Set // at the latest sweep
+	ever                bool       // its bytes were known at some sweep
+}
+
+func (s *Server) startLinks() {
+	s.links.frame, s.links.fabric = history.NewTable(history.Links), history.NewTable(history.Fabric)
+	s.links.watcher = s.newWatcher(false)
+}
+
+// adopt makes a network the present one.
+func (s *Server) adopt(network *topology.Network, since time.Time) (*history.Epoch, error) {
+	if epoch := s.epoch.Load(); epoch != nil && epoch.Network == network {
+		return epoch, nil
+	}
+	epoch, err := s.store.SetNetwork(network, since.UnixMilli())
+	if err != nil {
+		return nil, fmt.Errorf("storing the network: %w", err)
+	}
+	s.epoch.Store(epoch)
+	return epoch, nil
+}
+
+func (s *Server) sweep(ctx context.Context) error {
+	r, began := &s.links, s.clock()
+	previous := r.previous
+	r.previous = nil
+	sweep, err := s.Source.Sweep(ctx)
+	var epoch *history.Epoch
+	if err == nil {
+		epoch, err = s.adopt(sweep.Network, sweep.Time)
+	}
+	if err != nil {
+		r.lock.Lock()
+		defer r.lock.Unlock()
+		for id := range r.totals {
+			r.totals[id].known = 0
+		}
+		return err
+	}
+	s.report("ports", sweep.Problems...)
+	if r.previous = sweep; previous == nil {
+		return nil
+	}
+	r.interval.Between(previous, sweep)
+	return s.recordLinks(history.Span{From: previous.Time.UnixMilli(), To: sweep.Time.UnixMilli()}, epoch, r.interval.Deltas, began)
+}
+
+var errClock = errors.New("the clock went back")
+
+// recordLinks stores what each of the network's links counted in a span.
+func (s *Server) recordLinks(span history.Span, epoch *history.Epoch, deltas []fabric.Delta, began time.Time) error {
+	r := &s.links
+	if span.Empty() {
+		return errClock
+	}
+	r.fillFrames(span, epoch, deltas)
+	err := errors.Join(s.store.Append(span, r.frame, r.fabric), s.watchLinks(span, epoch, deltas))
+
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	r.totals = append(r.totals, make([]linkTotals, epoch.Links()-len(r.totals))...)
+	for id := range r.totals {
+		totals := &r.totals[id]
+		totals.known = 0
+		if link := epoch.Link(id); link != topology.None {
+			delta := &deltas[link]
+			errs, _ := delta.Errors()
+			totals.bytes += delta.Values[fabric.XmitBytes]
+			totals.wait += delta.Values[fabric.XmitWait]
+			totals.errors += errs
+			totals.known, totals.ever = delta.Known, totals.ever || delta.Known.Has(fabric.XmitBytes)
+		}
+	}
+	r.frames++
+	r.took = s.clock().Sub(began)
+	return err
+}
+
+func (r *linkRecorder) fillFrames(span history.Span, epoch *history.Epoch, deltas []fabric.Delta) {
+	frame, network := r.frame, epoch.Network
+	frame.Clear()
+	var hostBytes, fullest, longestWait float64
+	var errs uint64
+	var hostsKnown, waitKnown, errorsKnown bool
+	for link := range deltas {
+		delta, id := &deltas[link], epoch.LinkIDs[link]
+		time := uint64(math.Round(delta.Seconds * 1e6))
+		if rate, known := delta.Rate(fabric.XmitBytes); known {
+			frame.Set(history.Bytes, id, delta.Values[fabric.XmitBytes])
+			frame.Set(history.BytesTime, id, time)
+			if speed := network.Links[link].Speed; speed > 0 {
+				fullest = max(fullest, min(1, rate/speed), 1e-6) // 0 stands for a gap
+			}
+			if !network.Nodes[network.Links[link].From].Switch {
+				hostBytes, hostsKnown = hostBytes+rate*span.Seconds(), true
+			}
+		}
+		if rate, known := delta.Rate(fabric.XmitWait); known {
+			frame.Set(history.Wait, id, delta.Values[fabric.XmitWait])
+			frame.Set(history.WaitTime, id, time)
+			longestWait, waitKnown = max(longestWait, rate), true
+		}
+		if sum, known := delta.Errors(); known {
+			frame.Set(history.ErrorsTime, id, time)
+			errs, errorsKnown = errs+sum, true
+			for counter := fabric.SymbolErrors; sum > 0 && counter < fabric.NumCounters; counter++ {
+				frame.Set(errorColumn(counter), id, delta.Values[counter])
+			}
+		}
+	}
+	r.fabric.Clear()
+	put := func(known bool, column, timeColumn int, value float64) {
+		if known {
+			r.fabric.Set(column, 0, uint64(math.Round(value)))
+			r.fabric.Set(timeColumn, 0, uint64(span.To-span.From)*1000)
+		}
+	}
+	put(hostsKnown, history.Bytes, history.BytesTime, hostBytes)
+	put(waitKnown, history.Wait, history.WaitTime, longestWait)
+	put(errorsKnown, history.FirstError, history.ErrorsTime, float64(errs))
+	r.fabric.Set(history.Peak, 0, uint64(math.Round(fullest*1e6)))
+}
+
+func errorColumn(counter fabric.Counter) int {
+	return history.FirstError + int(counter-fabric.SymbolErrors)
+}
+
+// forgetAfter ends the alert for a cable that has been down for so long that it
+// must have been taken out.
+const forgetAfter = 24 * time.Hour
+
+func (s *Server) watchLinks(span history.Span, epoch *history.Epoch, deltas []fabric.Delta) error {
+	// A link that is down breaks no rule but that one.
+	of := func(value func(link int) (float64, bool)) func(int) float64 {
+		return func(id int) float64 {
+			link := epoch.Link(id)
+			if link == topology.None {
+				return 0
+			}
+			if number, known := value(link); known {
+				return number
+			}
+			return math.NaN()
+		}
+	}
+	m := alerts.Measurement{From: span.From, To: span.To, Count: epoch.Links(), Name: func(id int) string { return linkName(epoch, id) }}
+	totals := s.links.totals // this goroutine is its only writer
+	return s.watch(s.links.watcher, m, map[alerts.Metric]func(int) float64{
+		alerts.Utilisation: of(func(link int) (float64, bool) {
+			rate, known := deltas[link].Rate(fabric.XmitBytes)
+			speed := epoch.Network.Links[link].Speed
+			return min(1, rate/speed), known && speed > 0
+		}),
+		alerts.Wait: of(func(link int) (float64, bool) { return deltas[link].Rate(fabric.XmitWait) }),
+		alerts.Errors: of(func(link int) (float64, bool) {
+			sum, known := deltas[link].Errors()
+			return float64(sum), known
+		}),
+		alerts.Unmeasured: of(func(link int) (float64, bool) {
+			id := epoch.LinkIDs[link]
+			expected := s.Source != nil || id < len(totals) && totals[id].ever
+			return truth(expected && !deltas[link].Known.Has(fabric.XmitBytes)), true
+		}),
+		alerts.LinkDown: func(id int) float64 {
+			since := epoch.Cables[id/2].DownSince
+			return truth(id%2 == 0 && since != 0 && span.To-since < forgetAfter.Milliseconds())
+		},
+	})
+}
+
+func truth(is bool) float64 {
+	if is {
+		return 1
+	}
+	return 0
+}
+
+// linkName is like Network.LinkName, also for a link that is down.
+func linkName(epoch *history.Epoch, id int) string {
+	from, fromPort := epoch.Start(id)
+	to, toPort := epoch.Start(id ^ 1)
+	return fmt.Sprintf("%s[%d] -> %s[%d]", epoch.Nodes[from].Name, fromPort, epoch.Nodes[to].Name, toPort)
+}

@@ -1,0 +1,238 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"commlens/profiler/internal/attribution"
+	"commlens/profiler/internal/history"
+	"commlens/profiler/internal/server/api"
+	"commlens/profiler/internal/units"
+)
+
+func nameOf(job *history.Job) api.JobName {
+	return api.JobName{ID: job.Name, SchedulerID: job.SchedulerID, User: job.User, Program: job.Program}
+}
+
+func summaryOf(job *history.Job) api.JobSummary {
+	return api.JobSummary{
+		JobName: nameOf(job), State: stateNames[job.State], Start: seconds(job.Start), Last: seconds(job.Last), WorldSize: job.WorldSize,
+		RanksSeen: job.Ranks, NodesSeen: job.Nodes, Sent: toSent(job.Sent), CommFraction: fraction(job.CommS, job.WallS),
+	}
+}
+
+func (q *query) summaries(jobs []*history.Job) []api.JobSummary {
+	list := []api.JobSummary{}
+	for _, job := range first(q, jobs) {
+		list = append(list, summaryOf(job))
+	}
+	return list
+}
+
+func (q *query) jobs() (any, error) {
+	span := q.endingAt(cmp.Or(q.to, q.now), quarterHour, 0)
+	jobs, err := q.view.Jobs(span)
+	return &api.Jobs{Interval: q.interval(span), Total: len(jobs), Jobs: q.summaries(jobs)}, err
+}
+
+// jobsNamed returns at least one job, or an error.
+func (q *query) jobsNamed(name string) ([]*history.Job, error) {
+	jobs, err := q.view.JobsNamed(name)
+	if err == nil && len(jobs) == 0 {
+		err = notFound("there is no job %q; a job appears with its ranks' first profiles", name)
+	}
+	return jobs, err
+}
+
+// askedJob returns the job and the rank in the request's path, and their interval.
+// A scheduler's id stands for its latest step.
+func (q *query) askedJob() (job *history.Job, rank *int, span history.Span, err error) {
+	jobs, err := q.jobsNamed(q.request.PathValue("job"))
+	if err != nil {
+		return nil, nil, span, err
+	}
+	job = jobs[0]
+	if text := q.request.PathValue("rank"); text != "" {
+		number, err := strconv.Atoi(text)
+		if rank = &number; err != nil || number < 0 || number >= job.WorldSize {
+			return nil, nil, span, notFound("%s has no rank %q; its ranks run from 0 to %d", job.Name, text, job.WorldSize-1)
+		}
+	}
+	if span, err = q.settledWindow(jobs[:1]); q.from == 0 && q.last == 0 {
+		if q.live() && (job.State != history.Running || span.To <= job.Start) {
+			span.To = job.Last
+		}
+		span.From = min(job.Start, span.To-1)
+	}
+	return job, rank, span, err
+}
+
+// usedLinks returns the links that a job's traffic crossed, the fullest first.
+func (q *query) usedLinks(m *measured, job *history.Job, rank *int) (used []api.UsedLink, exact bool, err error) {
+	laid, err := q.lay([]*history.Job{job}, rank, m.Span)
+	if err != nil {
+		return nil, false, err
+	}
+	if err := q.read(m, slices.Collect(maps.Keys(laid.traffic))); err != nil {
+		return nil, false, err
+	}
+	for id, traffic := range laid.traffic {
+		if link := (api.UsedLink{Link: m.load(id), Traffic: toAPI(*traffic)}); link.Bytes > 0 {
+			link.Share = fraction(traffic.Sum()/laid.upS[id], float64(rate(m.table, history.Bytes, id)))
+			used = append(used, link)
+		}
+	}
+	slices.SortFunc(used, func(a, b api.UsedLink) int {
+		return cmp.Or(highestFirst(a.Link.Utilisation, b.Link.Utilisation), cmp.Compare(b.Bytes, a.Bytes), a.Link.ID-b.Link.ID)
+	})
+	return used, laid.exact, nil
+}
+
+func (q *query) job() (any, error) {
+	job, _, span, err := q.askedJob()
+	if err != nil {
+		return nil, err
+	}
+	m, err := q.cover(history.Links, span)
+	if err != nil {
+		return nil, err
+	}
+	a := newActivity(m.Span)
+	if _, err := q.addRanks(a, job, history.Selection{}); err != nil {
+		return nil, err
+	}
+	used, exact, err := q.usedLinks(m, job, nil)
+	if err != nil {
+		return nil, err
+	}
+	j := &api.Job{Interval: q.interval(m.Span), Job: summaryOf(job), Activity: a.finish(q), LinksTotal: len(used), Links: first(q, used)}
+	nodes := byNode(a.rows)
+	j.RanksTotal, j.Ranks, j.NodesTotal, j.Nodes = len(a.rows), first(q, a.rows), len(nodes), first(q, nodes)
+	if j.Notes, err = q.verdict(m, job, used); err != nil {
+		return nil, err
+	}
+	j.Notes = append(append(j.Notes, a.notes(m.Span, exact)...), jobCaveats(job)...)
+	if a.unplaced >= 1 {
+		j.Notes = append(j.Notes, fmt.Sprintf("%s could not be laid on routes, since the other end is not known: neighbourhood collectives, other worlds, or ranks without a profile.",
+			units.Bytes(uint64(a.unplaced))))
+	}
+	return j, nil
+}
+
+func byNode(rows []api.RankRow) []api.JobNode {
+	var nodes []api.JobNode
+	index := map[string]int{}
+	for _, row := range rows {
+		if _, known := index[row.Node]; !known {
+			index[row.Node], nodes = len(nodes), append(nodes, api.JobNode{Node: row.Node})
+		}
+		node := &nodes[index[row.Node]]
+		node.Ranks++
+		node.Sent = api.Sent{P2P: node.Sent.P2P + row.Sent.P2P, OneSided: node.Sent.OneSided + row.Sent.OneSided, Collective: node.Sent.Collective + row.Sent.Collective}
+		a, b := node.Network, row.Network
+		node.Network = api.Traffic{Bytes: a.Bytes + b.Bytes, P2P: a.P2P + b.P2P, OneSided: a.OneSided + b.OneSided, Collective: a.Collective + b.Collective}
+	}
+	slices.SortStableFunc(nodes, func(a, b api.JobNode) int { return cmp.Compare(b.Network.Bytes, a.Network.Bytes) })
+	return nodes
+}
+
+// crowded is the utilisation from which a link may well slow a job down.
+const crowded = 0.7
+
+// verdict says whether the network may have held a job up, and who else was on it.
+func (q *query) verdict(m *measured, job *history.Job, used []api.UsedLink) ([]string, error) {
+	if len(used) == 0 {
+		return []string{"None of its traffic is known to have crossed the network in this interval."}, nil
+	}
+	var notes []string
+	name := func(l *api.UsedLink) string { return linkName(m.epoch, l.Link.ID) }
+	peak := func(l api.UsedLink) api.Number { return fraction(float64(l.Link.PeakPerS), float64(l.Link.Capacity)) }
+	fullest := &used[0]
+	burstiest := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(peak(a), peak(b)) })
+	switch full := float64(fullest.Link.Utilisation); {
+	case !fullest.Link.Utilisation.Known():
+		notes = append(notes, "How full its links were is not known.")
+	case full >= crowded:
+		whose, err := q.whose(m, job, fullest.Link.ID)
+		if err != nil {
+			return nil, err
+		}
+		notes = append(notes, fmt.Sprintf("The network may have held it up: %s was %s full%s.", name(fullest), units.Percent(full), whose))
+	case peak(burstiest) >= crowded:
+		notes = append(notes, fmt.Sprintf("Its links were at most %s full on average, but %s reached %s.", units.Percent(full), name(&burstiest), units.Percent(float64(peak(burstiest)))))
+	default:
+		notes = append(notes, fmt.Sprintf("Its links had room: the fullest, %s, was %s full.", name(fullest), units.Percent(full)))
+	}
+	if waiting := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(a.Link.WaitPerS, b.Link.WaitPerS) }); waiting.Link.WaitPerS >= 1 {
+		notes = append(notes, fmt.Sprintf("Data waited most at %s: %s ticks a second.", name(&waiting), units.Count(uint64(waiting.Link.WaitPerS))))
+	}
+	if faulty := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(a.Link.Errors, b.Link.Errors) }); faulty.Link.Errors > 0 {
+		notes = append(notes, fmt.Sprintf("%s counted %s.", name(&faulty), units.Plural(uint64(faulty.Link.Errors), "error")))
+	}
+	unknown := 0
+	for _, link := range used {
+		unknown += int(truth(!link.Link.Utilisation.Known()))
+	}
+	if unknown > 0 && unknown < len(used) {
+		notes = append(notes, fmt.Sprintf("How full %d of its %d links were is not known.", unknown, len(used)))
+	}
+	return notes, nil
+}
+
+// whose ends a sentence with whose traffic was on a link.
+func (q *query) whose(m *measured, job *history.Job, id int) (string, error) {
+	all := *q
+	all.limit = mostEntries
+	link, err := all.whoIsOn(m, id)
+	if err != nil {
+		return "", err
+	}
+	var own float64
+	var other string
+	for _, part := range link.Jobs {
+		if part.Job.ID == job.Name {
+			own = float64(part.Share)
+		} else if other == "" {
+			other = fmt.Sprintf(", %s was %s's %s (%s)", units.Percent(float64(part.Share)), part.Job.User, part.Job.Program, cmp.Or(part.Job.SchedulerID, part.Job.ID))
+		}
+	}
+	return fmt.Sprintf(". Of that traffic %s was its own%s, and %s is unexplained", units.Percent(own), other,
+		units.Percent(units.Share(float64(link.Unexplained), float64(link.Link.Bytes)))), nil
+}
+
+func (q *query) rank() (any, error) {
+	job, rank, span, err := q.askedJob()
+	if err != nil {
+		return nil, err
+	}
+	m, err := q.cover(history.Links, span)
+	if err != nil {
+		return nil, err
+	}
+	a := newActivity(m.Span)
+	placement, err := q.addRanks(a, job, history.Selection{Rank: rank})
+	if err != nil {
+		return nil, err
+	} else if a.curve == nil {
+		return nil, notFound("no agent has reported rank %d of %s", *rank, job.Name)
+	}
+	used, _, err := q.usedLinks(m, job, rank)
+	if err != nil {
+		return nil, err
+	}
+	var peers []api.RankPart
+	for _, peer := range a.totals.Peers {
+		traffic := toAPI(attribution.Traffic{attribution.PointToPoint: peer.Sent, attribution.OneSided: peer.Put + peer.Got})
+		if peer.Rank >= 0 && traffic.Bytes > 0 {
+			peers = append(peers, api.RankPart{Rank: peer.Rank, Node: placement.Node(peer.Rank), Traffic: traffic})
+		}
+	}
+	slices.SortFunc(peers, busiestRankFirst)
+	return &api.Rank{
+		Interval: q.interval(m.Span), Job: summaryOf(job), Rank: *rank, Node: a.curve.Node, PID: a.curve.PID, State: stateNames[a.curve.State],
+		Activity: a.finish(q), PeersTotal: len(peers), Peers: first(q, peers), LinksTotal: len(used), Links: first(q, used),
+	}, nil
+}
