@@ -6,6 +6,7 @@ import (
 	"io"
 	"math"
 	"os"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -75,10 +76,13 @@ func (p *page) heading(text string) {
 
 func (p *page) gap() { p.text.WriteByte('\n') }
 
+// unbreakable matches a word, or a number with its unit.
+var unbreakable = regexp.MustCompile(`\S*\d (?:[mµun]?s|min|h|(?:[KMGTP]i)?B)\b\S*|\S+`)
+
 // paragraph wraps text, with lead before its first line.
 func (p *page) paragraph(lead, text string) {
 	line, words := lead, 0
-	for word := range strings.FieldsSeq(Plain(text)) {
+	for _, word := range unbreakable.FindAllString(strings.Join(strings.Fields(Plain(text)), " "), -1) {
 		if words > 0 && width(line)+1+width(word) > p.Width {
 			p.line("%s", line)
 			line, words = strings.Repeat(" ", width(lead)), 0

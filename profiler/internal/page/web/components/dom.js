@@ -36,10 +36,11 @@ export const footnote = (...children) => el("p", { class: "small" }, ...children
 export const caution = (...children) => el("p", { class: "caution" }, ...children);
 
 /**
- * Returns a sentence's parts, with what is between backquotes as code.
+ * Returns a sentence's parts, with what is between backquotes as code. No line
+ * breaks between a number and its unit.
  * @param {string} text
  */
-export const withCode = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? code(part) : part));
+export const withCode = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? code(part) : part.replace(/(?<=\d) (?=([mµn]?s|min|h|([KMGTP]i)?B)\b)/g, "\u00a0")));
 
 /**
  * Stands in for data that is missing, and says how to get it.

@@ -19,7 +19,7 @@ interface Counters extends Volume {
 
 interface Rank extends Volume {
   rank: number; host: string; program: string; cpus: string; end: string; end_code: number;
-  wall_s: number; comm_s: number; paused_s: number; peak_resident_bytes: number;
+  wall_s: number; comm_s: number; paused_s: number; queued_s: number; peak_resident_bytes: number;
 }
 
 interface Collective extends Volume { name: string; count: number; time_s: number }

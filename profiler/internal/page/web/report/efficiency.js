@@ -26,7 +26,7 @@ export function efficiency() {
     node("Serialisation", traced.serialisation, "Falls when ranks wait in turn"),
     node("Transfer", traced.transfer, "Falls when moving data takes long"),
   ] : [];
-  const differs = traced && Math.abs(traced.communication - e.communication) > 0.005;
+  const differs = traced && Math.abs(traced.communication - e.communication) > Math.min(0.005, e.communication / 20);
   return [
     el("ul", { class: "tree" }, node("Parallel", e.parallel, "The share of time spent computing",
       node("Load balance", e.load_balance, "Falls when some ranks work more"),

@@ -15,7 +15,7 @@ export function job() {
     ...libraries.flatMap((library) => entry("Library", library)),
     ...entry("User", user),
     ...entry("Job id", id),
-    ...Object.entries(settings).flatMap(([name, value]) => entry("Setting", code(`${name}=${value}`))),
+    ...Object.entries(settings).filter(([name]) => name !== "COMMLENS_LAUNCH").flatMap(([name, value]) => entry("Setting", code(`${name}=${value}`))),
     ...entry("Finalize", run.totals.max_finalize_s > 0 && `${seconds(run.totals.max_finalize_s)} on the slowest rank`),
     ...entry("Profiler", `commlens ${profiler}, at an estimated cost of ${seconds(run.totals.cost_s / run.ranks_read)} per rank`))];
 }

@@ -59,9 +59,9 @@ function targets() {
     columns: [
       { title: "Target", wide: true, value: (t) => (t.kind === "allocation" ? `${t.name} in ${whereText(t)}` : t.name || "(unknown)") },
       { title: "Puts", value: (t) => t.puts.count, format: unlessZero(count) },
-      { title: "Put", value: (t) => t.puts.bytes, format: unlessZero(bytes) },
+      { title: "Bytes put", value: (t) => t.puts.bytes, format: unlessZero(bytes) },
       { title: "Gets", value: (t) => t.gets.count, format: unlessZero(count) },
-      { title: "Got", value: (t) => t.gets.bytes, format: unlessZero(bytes) },
+      { title: "Bytes got", value: (t) => t.gets.bytes, format: unlessZero(bytes) },
       { title: "Fetching atomics", value: (t) => t.fetches.count, format: unlessZero(count) },
     ],
   })];

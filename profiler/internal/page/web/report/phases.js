@@ -107,7 +107,7 @@ export function phases() {
     strip(data.timeline),
     Boolean(data.timeline.rows?.length) && footnote("Each slice of time shows the phase that took most of it, and is blank if none ran. ",
       (data.timeline.rows?.length ?? 0) < run.ranks_read && "The rows are a sample of the ranks."),
-    steps.length > 0 && intro(`The sequence of phases ${steps.slice(0, 40).join(", ")}${steps.length > 40 ? ", …" : ""} comes ${plural(repetitions, "time")}, every ${seconds(period)}.`),
+    steps.length > 0 && intro(`${steps.length > 1 ? "The sequence of phases" : "Phase"} ${steps.slice(0, 40).join(", ")}${steps.length > 40 ? ", …" : ""} comes ${plural(repetitions, "time")}, every ${seconds(period)}.`),
     table({
       noun: "phases", list: data.phases, kept: "longest", sorted: "Share", shown: 8, detail,
       columns: [

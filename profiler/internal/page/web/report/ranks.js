@@ -24,6 +24,8 @@ export function ranks() {
         { title: "Computing", value: computing, format: seconds },
         { title: "Communicating", value: (r) => r.comm_s, format: seconds },
         shareColumn("Share", (r) => ratio(r.comm_s, r.wall_s)),
+        !run.selected_region && rows.some((r) => r.queued_s > r.wall_s / 50) &&
+          { title: "Without a CPU", value: (r) => r.queued_s, format: seconds, help: "Its main thread was ready to run, and had to wait. This is a part of the other two times." },
         { title: "Paused", value: (r) => r.paused_s, format: unlessZero(seconds) },
         { title: "Sent", value: (r) => r.bytes_sent, format: bytes },
         { title: "Received", value: (r) => r.bytes_received, format: bytes },
