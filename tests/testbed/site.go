@@ -137,7 +137,11 @@ func (s *Site) StartJob(m *MPI, placement, pairs []string, command ...string) (*
 	if err != nil {
 		return nil, err
 	}
-	return s.Background(m.Environment(), launch...)
+	environment := m.Environment()
+	if m.Major < 5 { // for windows over TCP, which Debian's settings turn off
+		environment = append(environment, "OMPI_MCA_osc=sm,pt2pt")
+	}
+	return s.Background(environment, launch...)
 }
 
 // Profiled returns the settings of a job that the agents are to see.

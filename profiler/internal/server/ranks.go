@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"time"
 
 	"commlens/profiler/format"
@@ -18,11 +19,12 @@ type reportedRank struct {
 
 // liveRank is a rank that its agent still reports.
 type liveRank struct {
-	savedNs        int64
-	state          history.State
-	seen           time.Time
-	agent          *agent
-	cpuS, cpuOverS float64 // the last that were known
+	savedNs int64
+	state   history.State
+	seen    time.Time
+	agent   *agent
+	// The last that were known: a rank's final profile outlives its process.
+	cpuS, cpuOverS, resident float64
 }
 
 // patience is how long a rank's next profile may take before it counts as missed.
@@ -100,10 +102,11 @@ func (s *Server) recordRanks(arrived []*arrival) error {
 			if r.totals.CPUOverS > 0 {
 				known.cpuS, known.cpuOverS = r.totals.CPUS, r.totals.CPUOverS
 			}
+			known.resident = cmp.Or(r.totals.Resident, known.resident)
 			if r.SavedNs < known.savedNs || r.SavedNs == known.savedNs && r.State == known.state {
 				continue
 			}
-			r.Node, r.totals.CPUS, r.totals.CPUOverS = result.agent.name, known.cpuS, known.cpuOverS
+			r.Node, r.totals.CPUS, r.totals.CPUOverS, r.totals.Resident = result.agent.name, known.cpuS, known.cpuOverS, known.resident
 			if err := r.Fill(r.totals, r.detail); err != nil {
 				return err
 			}

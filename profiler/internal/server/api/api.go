@@ -35,7 +35,7 @@ func (n Number) appendTo(text []byte) []byte {
 	case value == math.Trunc(value) && math.Abs(value) < 1<<62:
 		return strconv.AppendInt(text, int64(value), 10)
 	default:
-		return strconv.AppendFloat(text, value, 'g', -1, 64)
+		return strconv.AppendFloat(text, value, 'f', -1, 64)
 	}
 }
 
