@@ -1,13 +1,22 @@
 import { clock } from "../components/clock.js";
 import { code, el, footnote, vacancy } from "../components/dom.js";
-import { percent, roughly } from "../components/units.js";
+import { count, percent } from "../components/units.js";
 import { between, isUsual } from "./address.js";
 import { ask } from "./api.js";
 import { lasting, listOf, liveTable } from "./figures.js";
-import { badge, linkTo, plain, sentence } from "./names.js";
+import { badge, linkTo, plain } from "./names.js";
 
-/** @type {(metric: string, value: number) => string} */
-const amount = (metric, value) => (["utilisation", "cpu", "memory"].includes(metric) ? percent(value) : roughly(value));
+/** @type {Record<string, (above: number) => string>} */
+const conditions = {
+  utilisation: (above) => `A link is over ${percent(above)} full`,
+  wait_per_s: (above) => `A link waits for more than ${count(above)} ticks a second`,
+  errors: (above) => (above ? `A link has more than ${count(above)} errors in one sweep` : "A link has an error"),
+  link_down: () => "A link is down",
+  unmeasured: () => "A link's traffic cannot be read",
+  cpu: (above) => `A host's CPUs are over ${percent(above)} busy`,
+  memory: (above) => `A host's memory is over ${percent(above)} full`,
+  agent_silent: () => "A host's agent does not answer",
+};
 
 /**
  * An alert that is over leads to the time that it lasted.
@@ -25,7 +34,7 @@ export const alertTable = (answer, status, shown) => liveTable({
   columns: [
     { title: "State", value: (a) => (a.to === null ? "active" : "over"), cell: (a) => (a.to === null ? badge("active", "red") : badge("over")) },
     { title: "Where", wide: true, value: (a) => plain(a.subject), cell: toSubject },
-    { title: "What", wide: true, value: (a) => sentence(a.message) },
+    { title: "What", wide: true, value: (a) => plain(a.message.replace(`${a.subject}: `, "")) },
     { title: "Began", value: (a) => a.from, format: clock },
     { title: "Lasted", value: (a) => (a.to ?? status.now) - a.from, format: lasting, always: true },
   ],
@@ -42,11 +51,11 @@ export async function alerts(status) {
       ["rules", "Thresholds", answer.rules.length === 0 ? vacancy("There is none.") : liveTable({
         noun: "rules", list: listOf(answer.rules),
         columns: [
-          { title: "Metric", value: (rule) => plain(rule.metric) },
-          { title: "Above", value: (rule) => rule.above, format: String, cell: (rule) => amount(rule.metric, rule.above), always: true },
+          { title: "An alert is raised when", wide: true, value: (rule) => conditions[rule.metric]?.(rule.above) ?? `${rule.metric} is above ${rule.above}` },
+          { title: "Metric", value: (rule) => rule.metric },
           { title: "For at least", value: (rule) => rule.for_s, format: (s) => (s ? lasting(s) : "one sweep"), always: true },
         ],
-      }), footnote("They are set when ", code("commlens fabric serve"), " is started.")],
+      }), footnote("They are set with ", code("commlens fabric serve --alert"), ".")],
     ],
   };
 }
