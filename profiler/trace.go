@@ -9,6 +9,7 @@ import (
 	"commlens/profiler/event"
 	"commlens/profiler/format"
 	"commlens/profiler/trace"
+	"commlens/profiler/work"
 )
 
 // tracer joins a trace to the recorder and to the rank's folder. Its methods do
@@ -26,6 +27,7 @@ type tracer struct {
 
 func (r *recorder) startTrace(host string, counters []string, limit uint64, out *output) {
 	header := format.TraceHeader{Rank: out.rank, WorldSize: out.worldSize, Host: host, StartUnixNs: r.shared.StartUnixNs, Counters: counters}
+	header.WorkRate = work.Rate()
 	r.trace = &tracer{recorder: r, output: out, limit: limit}
 	r.trace.Recorder = trace.New(header, r.shared.Start.Ticks, r.firstRate, limit, r.trace)
 	r.tracker.Trace(r.trace.Recorder)

@@ -15,6 +15,9 @@ type TraceHeader struct {
 	StartUnixNs int64  `msgpack:"start_unix_ns"` // moment 0, on this host's clock
 	// Counters names the events of COMMLENS_COUNTERS that this host could count.
 	Counters []string `msgpack:"counters,omitempty"`
+	// WorkRate is the rounds of package work that the rank's CPU did in a
+	// microsecond; 0 if it was not measured.
+	WorkRate float64 `msgpack:"work_rate,omitempty"`
 }
 
 // The ways in which a trace can stop.

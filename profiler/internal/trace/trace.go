@@ -45,6 +45,12 @@ type Rank struct {
 // nothing matched. A running job may have appended some since Open.
 func (r *Rank) Reopen() (*format.TraceReader, error) { return r.source.OpenTrace() }
 
+// Span returns Begin and Finish on the rank's own clock.
+func (r *Rank) Span() (begin, finish uint64) { return r.begin, r.finish }
+
+// Records counts its records, of which a run of empty polls is one.
+func (r *Rank) Records() uint64 { return r.records }
+
 // Begin is the moment that the rank's init ended.
 func (r *Rank) Begin() int64 { return r.Clock.At(r.begin) }
 
@@ -86,6 +92,15 @@ var ErrNoTrace = errors.New("has no trace")
 // Open reads a run's traces and aligns their clocks. It fails only if none is
 // readable. What a running job appends afterwards is ignored.
 func Open(r *run.Run) (*Traces, error) {
+	t, err := OpenUnaligned(r)
+	if err != nil {
+		return nil, err
+	}
+	return t, t.align()
+}
+
+// OpenUnaligned is Open for an analysis that reads each rank alone, with Reopen.
+func OpenUnaligned(r *run.Run) (*Traces, error) {
 	t := &Traces{
 		Ranks:    make([]*Rank, r.WorldSize),
 		Coverage: Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, Cut: []int{}, AtLimit: []int{}, BadFiles: []run.BadFile{}},
@@ -115,7 +130,7 @@ func Open(r *run.Run) (*Traces, error) {
 	}
 	switch {
 	case len(c.Missing) < r.WorldSize:
-		return t, t.align()
+		return t, nil
 	case len(c.BadFiles) > 0:
 		return nil, fmt.Errorf("no trace in %s can be read; %s: %s", r.Dir, c.BadFiles[0].Path, c.BadFiles[0].Reason)
 	}

@@ -1,0 +1,100 @@
+package cli
+
+import (
+	"io"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"commlens/profiler/internal/export"
+	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/run"
+	"commlens/profiler/internal/skeleton"
+	"commlens/profiler/internal/trace"
+)
+
+func init() { analyses = append(analyses, skeletonCommand) }
+
+// skeletonFile is the part of the JSON that tells what was written.
+type skeletonFile struct {
+	Path  string `json:"output"`
+	Bytes int    `json:"source_bytes"`
+}
+
+func skeletonCommand() *cobra.Command {
+	var flags source
+	var file skeletonFile
+	var scale float64
+	var show bool
+	command := &cobra.Command{
+		Use:   "skeleton [RUN] [--scale K] -o FILE.c",
+		Short: "Turn a trace into a short program that predicts the run time",
+		Long: "Write a small C program that communicates and computes like a traced run, with its loops\n" +
+			"K times shorter. Run it on another machine, MPI or placement, and it prints the time that\n" +
+			"the application would take there. It holds none of the application's code or names.\n" +
+			"Record the run with --trace or COMMLENS_TRACE=1.\n" + runHelp,
+		Example: `  commlens skeleton --scale 10 -o skeleton.c
+  mpicc -O2 skeleton.c -o skeleton && mpirun -n 4 ./skeleton
+  commlens skeleton --show            # the loop nest, with source sites`,
+		Args: cobra.MaximumNArgs(1),
+	}
+	command.Flags().StringVarP(&file.Path, "output", "o", "", "write the program to this `file`; - for stdout")
+	command.Flags().Float64Var(&scale, "scale", 1, "make the loops `K` times shorter")
+	command.Flags().BoolVar(&show, "show", false, "print the loop nest, with source sites")
+	flags.addFlags(command)
+	command.RunE = action(func(command *cobra.Command, arguments []string) error {
+		switch {
+		case !(scale >= 1) || math.IsInf(scale, 0):
+			return usageError("--scale is %g, expected 1 or more", scale)
+		case file.Path == "" && !show && !flags.json:
+			return usageError("give -o FILE.c to write the skeleton, or --show to see its loops")
+		case file.Path == "-" && flags.json:
+			return usageError("-o - and --json both need stdout")
+		}
+		in, err := flags.open(command, arguments)
+		if err != nil {
+			return err
+		}
+		traces, err := trace.OpenUnaligned(in.Run)
+		if err != nil {
+			return err
+		}
+		warnings := in.warn(command, run.Coverage{BadFiles: traces.Coverage.BadFiles})
+		result, err := skeleton.Build(traces, in.symbols, scale)
+		if err != nil {
+			return err
+		}
+		// The program is for others, so only the nest needs the sites.
+		if warnings.Warnings = in.symbols.Warnings(); show {
+			in.warn(command, run.Coverage{})
+		}
+		if err := file.write(command, result); err != nil {
+			return err
+		}
+		view := report.SkeletonView{Path: file.Path, Bytes: file.Bytes, Nest: show, Rows: flags.rows(report.AllRows)}
+		return flags.print(command, func(style report.Style) string {
+			view.Style = style
+			return report.Skeleton(result, view)
+		}, result, file, warnings)
+	})
+	return command
+}
+
+// write writes the program. If that takes stdout, the report goes to stderr.
+func (f *skeletonFile) write(command *cobra.Command, result *skeleton.Skeleton) error {
+	if f.Path == "" {
+		return nil
+	}
+	text := result.Source()
+	f.Bytes = len(text)
+	write := func(out io.Writer) error {
+		_, err := io.WriteString(out, text)
+		return err
+	}
+	if f.Path != "-" {
+		return export.ToFile(f.Path, write)
+	}
+	out := command.OutOrStdout()
+	command.SetOut(command.ErrOrStderr())
+	return write(out)
+}

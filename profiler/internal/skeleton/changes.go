@@ -1,0 +1,57 @@
+package skeleton
+
+import (
+	"cmp"
+	"slices"
+
+	"commlens/profiler/internal/units"
+)
+
+// The ways in which a skeleton departs from a call.
+const (
+	asWork      = "not replayed; its time becomes computation"
+	idle        = "moved nothing; its time becomes computation"
+	asWait      = "empty polls become one blocking wait"
+	inReceive   = "the receive that follows waits in its place"
+	asFlush     = "becomes a flush in one shared lock, or nothing"
+	asBarrier   = "becomes a barrier of both groups"
+	asGuess     = "the trace lacks the collective's name; becomes a broadcast or a reduction"
+	spreadOut   = "each rank's total is kept, and spread over all peers"
+	inOneThread = "made by another thread; the main thread makes it"
+	asBuffered  = "becomes buffered, since it would deadlock if it waited for its receive"
+	reordered   = "peers take turns in a fixed order"
+)
+
+// Change is the calls of one function that a skeleton does not replay as they were.
+type Change struct {
+	Call    string  `json:"call"`
+	How     string  `json:"how"`
+	Count   uint64  `json:"count"`
+	Seconds float64 `json:"time_s"` // summed over the ranks
+	Share   float64 `json:"share"`  // of all ranks' time
+}
+
+type changes map[[2]string]*Change
+
+func (c changes) add(name, how string, count uint64, ns float64) {
+	change := c[[2]string{name, how}]
+	if change == nil {
+		change = &Change{Call: name, How: how}
+		c[[2]string{name, how}] = change
+	}
+	change.Count += count
+	change.Seconds += ns / 1e9
+}
+
+// list returns the changes, the longest first.
+func (c changes) list(rankNs float64) []Change {
+	list := []Change{}
+	for _, change := range c {
+		change.Share = units.Share(change.Seconds, rankNs/1e9)
+		list = append(list, *change)
+	}
+	slices.SortFunc(list, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(b.Seconds, a.Seconds), cmp.Compare(a.Call, b.Call), cmp.Compare(a.How, b.How))
+	})
+	return list
+}

@@ -1,0 +1,309 @@
+#define _POSIX_C_SOURCE 200809L
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#define NOBODY MPI_PROC_NULL
+
+#define WORLD MPI_COMM_WORLD
+
+static char *allocate(size_t bytes) {
+  char *memory = malloc(bytes);
+  if (!memory) {
+    fprintf(stderr, "skeleton: rank %d cannot allocate %zu bytes\n", rank, bytes);
+    MPI_Abort(WORLD, 1);
+  }
+  return memory;
+}
+
+static char *out;
+
+static void open_out(void) { out = memset(allocate(BUFFER), 1, BUFFER); }
+
+#define OUT(bytes) out, (int)(bytes), MPI_BYTE
+
+static char *in;
+
+static void open_in(void) { in = memset(allocate(BUFFER), 1, BUFFER); }
+
+static MPI_Status statuses[REQUESTS];
+
+/* How many requests are pending. */
+static int pending;
+
+#define INBOX in + (size_t)(pending % ROOMS) * ROOM, ROOM, MPI_BYTE
+
+typedef int Init(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
+
+typedef struct Persistent {
+  Init *init; /* NULL for a receive */
+  int bytes, peer, tag, active;
+  MPI_Comm on;
+  MPI_Request request;
+  struct Persistent *next;
+} Persistent;
+
+/* The pending requests, oldest first. */
+static MPI_Request requests[REQUESTS];
+
+static int roles[REQUESTS];
+
+static int *activities[REQUESTS];
+
+#define OTHER -1
+
+#define RECEIVE -2
+
+#define SEND -3
+
+static MPI_Request *post(int role) {
+  roles[pending] = role;
+  activities[pending] = NULL;
+  return &requests[pending++];
+}
+
+#define ALL 0, pending
+
+#define RECEIVES RECEIVE, 0
+
+#define SENDS SEND, 0
+
+static MPI_Request taken[REQUESTS];
+
+/* Takes pending requests: a range of them, or all that have a role. */
+static int take(int first, int count) {
+  int took = 0, left = 0;
+  for (int i = 0; i < pending; i++) {
+    if (first < 0 ? roles[i] == first : i >= first && i < first + count) {
+      taken[took++] = requests[i];
+      if (activities[i])
+        *activities[i] = 0;
+    } else {
+      requests[left] = requests[i];
+      roles[left] = roles[i];
+      activities[left++] = activities[i];
+    }
+  }
+  pending = left;
+  return took;
+}
+
+static void wait_all(int first, int count) { MPI_Waitall(take(first, count), taken, statuses); }
+
+static void wait_each(int first, int count) {
+  for (int i = 0, took = take(first, count); i < took; i++)
+    MPI_Wait(&taken[i], statuses);
+}
+
+static void wait_any(int first, int count) {
+  for (int i = 0, took = take(first, count), index; i < took; i++)
+    MPI_Waitany(took, taken, &index, statuses);
+}
+
+static void release(int first, int count) {
+  int *before[REQUESTS], were = pending;
+  for (int i = 0; i < were; i++)
+    before[i] = activities[i];
+  for (int i = 0, took = take(first, count); i < took; i++)
+    MPI_Request_free(&taken[i]);
+  for (int i = 0; i < were; i++)
+    if (before[i] && !*before[i])
+      *before[i] = -1; /* a persistent request that is gone */
+}
+
+/* A ring of the persistent requests, at the latest that was used. */
+static Persistent *persistent;
+
+static void close_persistent(void) {
+  for (Persistent *p = persistent; p; p = p->next == persistent ? NULL : p->next)
+    if (!p->active)
+      MPI_Request_free(&p->request);
+}
+
+static Persistent *prepared[REQUESTS];
+
+static int preparing;
+
+/* Adds a persistent request to the next start. It is made at its first use. */
+static void prepare(Init *init, int bytes, int peer, int tag, MPI_Comm on) {
+  Persistent *p = persistent ? persistent->next : NULL;
+  while (p && (p->active || p->init != init || p->bytes != bytes || p->peer != peer ||
+               p->tag != tag || p->on != on))
+    p = p == persistent ? NULL : p->next;
+  if (!p) {
+    p = (Persistent *)allocate(sizeof *p);
+    *p = (Persistent){init, bytes, peer, tag, 0, on, MPI_REQUEST_NULL, p};
+    if (init)
+      init(OUT(bytes), peer, tag, on, &p->request);
+    else
+      MPI_Recv_init(INBOX, peer, tag, on, &p->request);
+    if (persistent) {
+      p->next = persistent->next;
+      persistent->next = p;
+    }
+  }
+  p->active = 1;
+  *post(init ? SEND : RECEIVE) = p->request;
+  activities[pending - 1] = &p->active;
+  persistent = prepared[preparing++] = p;
+}
+
+static void start(void) {
+  MPI_Request *first = &requests[pending - preparing];
+  if (preparing == 1)
+    MPI_Start(first);
+  else
+    MPI_Startall(preparing, first);
+  for (; preparing > 0; preparing--)
+    prepared[preparing - 1]->request = first[preparing - 1];
+}
+
+/* The buffer of buffered sends. */
+static char *attached;
+
+static void open_attached(void) { MPI_Buffer_attach(attached = allocate(BUFFERED), BUFFERED); }
+
+static void close_attached(void) { MPI_Buffer_detach(&attached, &(int){0}); }
+
+/* The communicators are made before the clock starts. The first is the world. */
+static MPI_Comm comm[GROUPS];
+
+/* A communicator's size, its members' world ranks, and each world rank's place in it. */
+typedef struct {
+  int size, members[RANKS], places[RANKS];
+} Group;
+
+static Group groups[GROUPS];
+
+static void split(int group, int colour, int key) {
+  if (group > 0)
+    MPI_Comm_split(WORLD, colour < 0 ? MPI_UNDEFINED : colour, key, &comm[group]);
+  if (colour < 0)
+    return;
+  PMPI_Comm_size(comm[group], &groups[group].size);
+  PMPI_Allgather(&rank, 1, MPI_INT, groups[group].members, 1, MPI_INT, comm[group]);
+  for (int i = 0; i < groups[group].size; i++)
+    groups[group].places[groups[group].members[i]] = i;
+}
+
+static void open_comm(void) {
+  comm[0] = WORLD;
+  split(0, 0, rank);
+  SPLIT_WORLD()
+}
+
+static int local(int group, int peer) { return peer < 0 ? peer : groups[group].places[peer]; }
+
+/* Where the program made a communicator, one is made and freed for the cost of it. */
+static MPI_Comm spare;
+
+#define REDUCED(bytes)                                                                             \
+  (bytes) % 8 ? (bytes) : (bytes) / 8, (bytes) % 8 ? MPI_BYTE : MPI_DOUBLE,                        \
+      (bytes) % 8 ? MPI_BOR : MPI_SUM
+
+typedef long Share(int);
+
+/* The counts of a collective whose members have sizes of their own, then their offsets.
+ * With own, this rank's bytes are spread in proportion to the members' shares. */
+static int *lay_out(int layout, int group, Share *share, Share *own, int incoming) {
+  static int *layouts[LAYOUTS];
+  if (layouts[layout])
+    return layouts[layout];
+  int *counts = layouts[layout] = (int *)allocate(2 * RANKS * sizeof(int));
+  const int *members = groups[group].members;
+  double total = 0;
+  for (int i = 0; own && i < groups[group].size; i++)
+    total += (double)(incoming ? own : share)(members[i]);
+  for (int i = 0, offset = 0; i < groups[group].size; offset += counts[i++]) {
+    double bytes = (double)share(members[i]);
+    counts[i] = (int)(own && total > 0 ? bytes * (double)own(rank) / total + 0.5 : own ? 0 : bytes);
+    counts[RANKS + i] = offset;
+  }
+  return counts;
+}
+
+#define COUNTS(...) lay_out(__VA_ARGS__, 0)
+
+#define BLOCKS(...) lay_out(__VA_ARGS__, 0), lay_out(__VA_ARGS__, 0) + RANKS, MPI_BYTE
+
+#define BLOCKS_IN(...) lay_out(__VA_ARGS__, 1), lay_out(__VA_ARGS__, 1) + RANKS, MPI_BYTE
+
+static int varied;
+
+static void expose(MPI_Comm on, MPI_Win *made) {
+  void *memory;
+  *made = MPI_WIN_NULL;
+  if (on == MPI_COMM_NULL)
+    return;
+  MPI_Win_allocate(ROOM, 1, MPI_INFO_NULL, on, &memory, made);
+  memset(memory, 1, ROOM);
+}
+
+static void make_and_free_window(MPI_Comm on) {
+  MPI_Win made;
+  MPI_Win_allocate(64, 1, MPI_INFO_NULL, on, &(void *){NULL}, &made);
+  MPI_Win_free(&made);
+}
+
+/* The windows that are fenced, one for each communicator that needs it. */
+static MPI_Win window[GROUPS];
+
+static void open_window(void) {
+  for (int i = 0; i < GROUPS; i++)
+    window[i] = MPI_WIN_NULL;
+  EXPOSE_WINDOWS()
+  for (int i = 0; i < GROUPS; i++)
+    if (window[i] != MPI_WIN_NULL)
+      PMPI_Win_fence(0, window[i]);
+}
+
+static void close_window(void) {
+  for (int i = 0; i < GROUPS; i++)
+    if (window[i] != MPI_WIN_NULL) {
+      PMPI_Win_fence(MPI_MODE_NOSUCCEED, window[i]);
+      MPI_Win_free(&window[i]);
+    }
+}
+
+/* The window of all other transfers. */
+static MPI_Win locked;
+
+static void open_locked(void) {
+  expose(WORLD, &locked);
+  MPI_Win_lock_all(0, locked);
+}
+
+static void close_locked(void) {
+  MPI_Win_unlock_all(locked);
+  MPI_Win_free(&locked);
+}
+
+/* All ranks go on from the latest of their times. Profilers do not see PMPI_ calls. */
+static void agree(void) {
+  weigh(0);
+  PMPI_Allreduce(MPI_IN_PLACE, &predicted, 1, MPI_DOUBLE, MPI_MAX, WORLD);
+  weigh(1);
+}
+
+int main(int argc, char **argv) {
+  int size;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(WORLD, &rank);
+  MPI_Comm_size(WORLD, &size);
+  if (size != RANKS) {
+    if (rank == 0)
+      fprintf(stderr, "skeleton: it needs %d ranks, and was started with %d\n", RANKS, size);
+    MPI_Finalize();
+    return 1;
+  }
+  /* open */
+  agree();
+  replay();
+  agree();
+  if (rank == 0)
+    printf("predicted_s %.6f\n", predicted);
+  /* close */
+  return MPI_Finalize();
+}

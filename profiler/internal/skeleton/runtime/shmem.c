@@ -1,0 +1,79 @@
+#define _POSIX_C_SOURCE 200809L
+#include <shmem.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#define NOBODY -1
+
+static void *allocate(size_t bytes) {
+  void *memory = shmem_malloc(bytes);
+  if (!memory) {
+    fprintf(stderr, "skeleton: the symmetric heap has no room for %zu bytes\n", bytes);
+    shmem_global_exit(1);
+  }
+  return memset(memory, 1, bytes);
+}
+
+static char *out;
+
+static void open_out(void) { out = allocate(BUFFER); }
+
+static char *in;
+
+static void open_in(void) { in = allocate(BUFFER); }
+
+static int *scratch;
+
+static void open_scratch(void) {
+  scratch = allocate(BUFFER + SHMEM_REDUCE_MIN_WRKDATA_SIZE * sizeof *scratch);
+}
+
+#define SYNCS 32
+
+/* Collectives take these in turn, since one may begin before the last has ended. */
+static long syncs[GROUPS][SYNCS][SHMEM_SYNC_SIZE];
+
+static void open_syncs(void) {
+  for (size_t i = 0; i < GROUPS * SYNCS * SHMEM_SYNC_SIZE; i++)
+    syncs[i / SHMEM_SYNC_SIZE / SYNCS][i / SHMEM_SYNC_SIZE % SYNCS][i % SHMEM_SYNC_SIZE] =
+        SHMEM_SYNC_VALUE;
+}
+
+static long *next_sync(int group) {
+  static unsigned turns[GROUPS];
+  return syncs[group][turns[group]++ % SYNCS];
+}
+
+/* All PEs go on from the latest of their times. */
+static void agree(void) {
+  static double own, latest, room[SHMEM_REDUCE_MIN_WRKDATA_SIZE + 1];
+  weigh(0);
+  own = predicted;
+  shmem_barrier_all();
+  shmem_double_max_to_all(&latest, &own, 1, 0, 0, RANKS, room, next_sync(0));
+  shmem_barrier_all();
+  predicted = latest;
+  weigh(1);
+}
+
+int main(void) {
+  shmem_init();
+  rank = shmem_my_pe();
+  int size = shmem_n_pes();
+  if (size != RANKS) {
+    if (rank == 0)
+      fprintf(stderr, "skeleton: it needs %d ranks, and was started with %d\n", RANKS, size);
+    shmem_finalize();
+    return 1;
+  }
+  /* open */
+  agree();
+  replay();
+  agree();
+  if (rank == 0)
+    printf("predicted_s %.6f\n", predicted);
+  /* close */
+  shmem_finalize();
+  return 0;
+}

@@ -1,0 +1,223 @@
+package skeleton
+
+import (
+	"math"
+	"slices"
+)
+
+// burst is the computation before a node.
+type burst struct {
+	// What the ranks did, in nanoseconds: by rank over all runs, its sum, and the
+	// most that any rank did in each run.
+	byRank []float64
+	total  float64
+	peaks  []float32
+
+	// What the skeleton does: mean nanoseconds in each run, times the rank's entry
+	// in one of program.loads. A share of all ranks' work goes to one in turn.
+	mean, uneven float64
+	load         int
+	among        *node // whose ranks do it: its own node, or the loop around that
+}
+
+// measurer adds the sizes and times of one rank's steps to the nodes.
+type measurer struct {
+	rank  int
+	steps []step
+}
+
+func (m *measurer) walk(views []view, run int) {
+	for _, v := range views {
+		st := &m.steps[0]
+		work := st.work
+		if v.isLoop() {
+			// What precedes a loop was measured as part of its first iteration.
+			usual, length := 0.0, v.length/v.count
+			for i := 1; i < v.count; i++ {
+				usual += float64(m.steps[i*length].work) / float64(v.count-1)
+			}
+			work = max(work-float32(usual), 0)
+			st.work -= work
+		}
+		b := &v.slot.burst
+		if b.byRank == nil {
+			b.byRank, b.peaks = make([]float64, len(v.ops)), make([]float32, v.runs)
+		}
+		b.byRank[m.rank] += float64(work)
+		b.total += float64(work)
+		b.peaks[run] = max(b.peaks[run], work)
+		if v.isLoop() {
+			for i := range v.count {
+				m.walk(v.inner, run*v.count+i)
+			}
+			continue
+		}
+		if st.to != nobody {
+			if v.bytes == nil {
+				v.bytes = make([]int64, len(v.ops))
+			}
+			v.bytes[m.rank] += int64(st.bytes)
+		}
+		v.time += float64(st.time)
+		m.steps = m.steps[1:]
+	}
+}
+
+// fitWork turns the measured bursts into few numbers. Its tolerances are shares of
+// the busiest rank's work.
+func (p *program) fitWork() {
+	const negligible, crowd = 0.002, 8
+	totals := make([]float64, p.ranks)
+	eachNode(p.nest, func(n *node) { addTo(totals, n.burst.byRank) })
+	reference := max(slices.Max(totals), p.wall/crowd, 1)
+
+	var bursts []*node
+	end := p.nest[len(p.nest)-1]
+	if rest := p.gather(p.nest, end, negligible*reference); rest != nil {
+		end.burst.byRank, end.burst.among = rest, end
+	}
+	eachNode(p.nest, func(n *node) {
+		if n.burst.byRank == nil {
+			return
+		}
+		own := true
+		for rank, ns := range n.burst.byRank {
+			own = own && (ns == 0 || n.has(rank))
+		}
+		if bursts = append(bursts, n); own {
+			n.burst.among = n
+		}
+	})
+	// A table costs a line for every few ranks, so a long one has to earn more.
+	p.fitLoads(bursts, reference*min(0.005+0.0005*float64(p.ranks), 0.03))
+	for _, n := range bursts {
+		if !p.served {
+			n.burst.uneven = p.fitUneven(n)
+		}
+		n.burst.peaks = nil
+	}
+}
+
+func addTo(sums, values []float64) {
+	for i, value := range values {
+		sums[i] += value
+	}
+}
+
+// gather moves each burst below a threshold on to the next, and what is left in a
+// body to its longest. It returns the work of a body that has none above it.
+func (p *program) gather(body []*node, around *node, threshold float64) []float64 {
+	var longest *burst
+	carried := make([]float64, p.ranks)
+	for _, n := range body {
+		b := &n.burst
+		if addTo(carried, b.byRank); b.byRank != nil && slices.Max(carried) >= threshold {
+			for rank, ns := range carried {
+				b.byRank[rank], carried[rank] = max(ns, 0), 0
+			}
+			if b.among = around; longest == nil || b.total > longest.total {
+				longest = b
+			}
+		} else {
+			b.byRank, b.peaks = nil, nil
+		}
+		if n.isLoop() {
+			addTo(carried, p.gather(n.body, n, threshold))
+		}
+	}
+	if longest == nil {
+		return carried
+	}
+	addTo(longest.byRank, carried)
+	return nil
+}
+
+// fitLoads finds few tables of percentages, such that each burst is close to a
+// multiple of one. The first table is even.
+func (p *program) fitLoads(bursts []*node, tolerance float64) {
+	const mostTables = 64
+	misses := slices.Repeat([]float64{math.Inf(1)}, len(bursts))
+	for table := slices.Repeat([]int64{100}, p.ranks); len(p.loads) < mostTables; {
+		sum, worst := 0.0, 0
+		for i, n := range bursts {
+			if factor, miss := n.burst.fit(table); miss < misses[i] {
+				misses[i], n.burst.load, n.burst.mean = miss, len(p.loads), 100*factor/float64(n.runs)
+			}
+			if sum += misses[i]; misses[i] > misses[worst] {
+				worst = i
+			}
+		}
+		if p.loads = append(p.loads, table); sum <= tolerance {
+			return
+		}
+		work := bursts[worst].burst.byRank
+		table = make([]int64, p.ranks)
+		for rank, most := 0, max(slices.Max(work), 1); rank < p.ranks; rank++ {
+			table[rank] = int64(math.Round(100 * max(work[rank], 0) / most))
+		}
+		if slices.ContainsFunc(p.loads, func(known []int64) bool { return slices.Equal(known, table) }) {
+			return
+		}
+	}
+}
+
+// percents returns a table with 0 for the ranks that do not do the burst.
+func (b *burst) percents(table []int64) []int64 {
+	table = slices.Clone(table)
+	for rank := range table {
+		if !b.among.has(rank) {
+			table[rank] = 0
+		}
+	}
+	return table
+}
+
+// fit returns the multiple of a table that has the burst's sum, and its greatest error.
+func (b *burst) fit(table []int64) (factor, miss float64) {
+	table = b.percents(table)
+	sum, weight := 0.0, 0.0
+	for rank, ns := range b.byRank {
+		sum, weight = sum+ns, weight+float64(table[rank])
+	}
+	factor = max(sum, 0) / max(weight, 1)
+	for rank, ns := range b.byRank {
+		miss = max(miss, math.Abs(ns-factor*float64(table[rank])))
+	}
+	return factor, miss
+}
+
+// fitUneven keeps imbalance that moves between ranks, which means would hide. It
+// returns the share of the work that must go to one rank in turn for the slowest
+// rank of a run to take as long, on average, as it did.
+func (p *program) fitUneven(n *node) float64 {
+	const fewestRuns, least, halvings = 4, 1.01, 20
+	b, table := &n.burst, n.burst.percents(p.loads[n.burst.load])
+	if n.runs < fewestRuns || b.total <= 0 || b.mean <= 0 {
+		return 0
+	}
+	peak, own := 0.0, 0.0
+	for _, ns := range b.peaks {
+		peak += float64(ns) / float64(n.runs)
+	}
+	for _, ns := range b.byRank {
+		own += ns
+	}
+	peak += max(own-b.total, 0) / float64(n.runs*p.ranks) // what it has gathered
+	ranks, most := float64(p.ranks), b.mean*float64(slices.Max(table))/100
+	if peak < least*most {
+		return 0
+	}
+	low, high := 0.0, 1.0
+	for range halvings {
+		share, slowest := (low+high)/2, 0.0
+		for _, percent := range table {
+			slowest += max(most*(1-share), b.mean*float64(percent)/100*(1-share+share*ranks)) / ranks
+		}
+		if slowest < peak {
+			low = share
+		} else {
+			high = share
+		}
+	}
+	return low
+}
