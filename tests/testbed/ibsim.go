@@ -71,7 +71,7 @@ func FatTree(leaves, hostsPerLeaf, spines int) string {
 // or the one that setup.sh unpacked so that no service would start.
 func Daemon(name string) (string, error) {
 	userCache, _ := os.UserCacheDir() // without one, the other places remain
-	unpacked := filepath.Join(cmp.Or(os.Getenv("CACHE"), filepath.Join(userCache, "commlens")), "debian", "usr")
+	unpacked := filepath.Join(cmp.Or(os.Getenv("CACHE"), filepath.Join(userCache, "commlens")), "debian", name, "usr")
 	for _, path := range []string{name, "/usr/sbin/" + name, unpacked + "/sbin/" + name, unpacked + "/bin/" + name} {
 		if found, err := exec.LookPath(path); err == nil {
 			return found, nil
