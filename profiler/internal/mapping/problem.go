@@ -73,7 +73,8 @@ type Problem struct {
 
 	Objective Objective
 	// Present holds each rank's index in Hosts, or is nil. Unless it overfills
-	// a host, the result is no worse by the objective, and is Present on a tie.
+	// a host, the result is no worse by the objective. Ties go to fewer hop-bytes,
+	// then to fewer bytes off node, then to Present.
 	Present []int
 	Seed    uint64
 	// Budget cuts the search short, after its first whole placement; 0 for no limit.

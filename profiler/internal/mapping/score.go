@@ -30,6 +30,17 @@ func (s Score) Of(objective Objective) float64 {
 	return s.HopBytes
 }
 
+func (s Score) beats(other Score, objective Objective) bool {
+	// Sums in another order differ in their last bits.
+	const noise = 1e-12
+	for _, pair := range [][2]float64{{s.Of(objective), other.Of(objective)}, {s.HopBytes, other.HopBytes}, {s.OffNode, other.OffNode}} {
+		if pair[0] > pair[1] || pair[0] < pair[1]*(1-noise) {
+			return pair[0] < pair[1]
+		}
+	}
+	return false
+}
+
 // leastShare is the part of a saturated link that a newcomer is taken to get.
 const leastShare = 0.1
 

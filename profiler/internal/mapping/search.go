@@ -1,6 +1,15 @@
 package mapping
 
-// Search places every rank, and overfills no host.
+import (
+	"math/rand/v2"
+	"slices"
+	"time"
+
+	"commlens/profiler/internal/mapping/bisect"
+)
+
+// Search places every rank, and overfills no host. It first makes routes short,
+// then steers round load if the objective asks for that, and last picks cores.
 func Search(p *Problem) (*Result, error) {
 	if err := p.validate(); err != nil {
 		return nil, err
@@ -8,30 +17,107 @@ func Search(p *Problem) (*Result, error) {
 	if err := p.checkRoom(); err != nil {
 		return nil, err
 	}
-	r := &Result{Placement: make([]int, p.Ranks), Cores: make([]int, p.Ranks)}
-	peers := make([][]int32, p.Ranks)
-	for _, f := range p.Flows {
-		peers[f.From], peers[f.To] = append(peers[f.From], f.To), append(peers[f.To], f.From)
-	}
-	seen, host, used := make([]bool, p.Ranks), 0, 0
-	for root := range peers {
-		for queue := []int32{int32(root)}; len(queue) > 0; queue = queue[1:] {
-			if rank := queue[0]; !seen[rank] {
-				for used >= p.Hosts[host].Slots {
-					host, used = host+1, 0
-				}
-				seen[rank], r.Placement[rank], r.Cores[rank] = true, host, -1
-				queue, used = append(queue, peers[rank]...), used+1
-			}
+	c, r := newClock(p), &Result{}
+	var present []int
+	if p.Present != nil {
+		score, err := Evaluate(p, p.Present)
+		if err != nil {
+			return nil, err
+		}
+		if r.Present = &score; p.fits(p.Present) {
+			present = p.Present
+			r.Placement, r.Score = slices.Clone(present), score
 		}
 	}
-	var err error
-	if r.Score, err = Evaluate(p, r.Placement); err != nil || p.Present == nil {
-		return r, err
+	offer := func(placement []int) error {
+		score, err := Evaluate(p, placement)
+		if err == nil && (r.Placement == nil || score.beats(r.Score, p.Objective)) {
+			r.Placement, r.Score = placement, score
+		}
+		return err
 	}
-	present, err := Evaluate(p, p.Present)
-	if r.Present = &present; err == nil && p.fits(p.Present) && present.Of(p.Objective) <= r.Score.Of(p.Objective) {
-		r.Placement, r.Score = p.Present, present
+	m, err := newMachine(p)
+	if err != nil {
+		return nil, err
 	}
-	return r, err
+	s := newSearch(newGraph(p.Ranks, p.Flows, directions{true, true}), m, p.Seed, c)
+	steers := p.Network != nil && (p.Objective == Bandwidth || p.Objective == Stalls && p.stalls())
+	if c.stage(0.95); steers {
+		c.to = 0.3
+	}
+	if err := offer(m.hostsOf(s.shortRoutes(m.sitesOf(p, present), leastEffort))); err != nil {
+		return nil, err
+	}
+	if steers {
+		c.stage(0.95)
+		if err := s.steer(p, r.Placement, offer); err != nil {
+			return nil, err
+		}
+	}
+	c.stage(1)
+	if r.Cores, err = s.pickCores(p, r.Placement); err != nil {
+		return nil, err
+	}
+	c.show(1)
+	r.CutShort = c.expired
+	return r, nil
+}
+
+// search holds what the stages share. They divide their effort by counting
+// work, never by the clock, so that a seed gives one result on every machine.
+// A unit of work is about one visit to an arc.
+type search struct {
+	graph    *graph
+	machine  *machine
+	shape    *stencil
+	random   *rand.Rand
+	splitter bisect.Splitter // also counts the work
+	clock    *clock
+	planned  int64 // the work at which the stage should end
+}
+
+func newSearch(g *graph, m *machine, seed uint64, c *clock) *search {
+	random := rand.New(rand.NewPCG(seed, 0))
+	return &search{graph: g, machine: m, random: random, splitter: bisect.Splitter{Random: random}, clock: c}
+}
+
+// outOfTime also reports progress.
+func (s *search) outOfTime() bool {
+	s.clock.show(float64(s.splitter.Work) / float64(max(s.planned, s.splitter.Work, 1)))
+	return s.clock.isUp()
+}
+
+// clock ends a search at its deadline, and reports its progress.
+type clock struct {
+	deadline        time.Time
+	expired         bool
+	progress        func(float64)
+	from, to, shown float64 // shares of the whole search
+}
+
+func newClock(p *Problem) *clock {
+	c := &clock{progress: p.Progress}
+	if p.Budget > 0 {
+		c.deadline = time.Now().Add(p.Budget)
+	}
+	return c
+}
+
+func (c *clock) isUp() bool {
+	if !c.expired && !c.deadline.IsZero() {
+		c.expired = time.Now().After(c.deadline)
+	}
+	return c.expired
+}
+
+// stage begins the next part of the search, which ends at a share of the whole.
+func (c *clock) stage(to float64) { c.from, c.to = c.to, to }
+
+// show takes the share of the stage that is done.
+func (c *clock) show(share float64) {
+	done := c.to - (1-share)*(c.to-c.from)
+	if c.progress != nil && (done >= c.shown+0.001 || done == 1 && c.shown < 1) {
+		c.shown = done
+		c.progress(done)
+	}
 }
