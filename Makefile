@@ -4,9 +4,10 @@ BUILD ?= build
 PREFIX ?= /usr/local
 # Wrappers to build for, as "/a/mpicc;/b/oshcc". The default is all on the PATH.
 COMPILERS ?=
-# Flags for `go test` and for the benchmark.
+# Flags for `go test`, the benchmark and the fabric's demo.
 TEST_FLAGS ?=
 BENCH_FLAGS ?=
+DEMO_FLAGS ?=
 
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/commlens
 LINTER_VERSION := v2.15.0
@@ -19,7 +20,7 @@ GO_TEST = TEST_BUILD="$(BUILD)" go test -count=1 -timeout 20m $(TEST_FLAGS)
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: build install demo lint lint-web test test-mpi test-conda bench clean
+.PHONY: build install demo demo-fabric lint lint-web test test-mpi test-conda bench clean
 
 build:
 	@COMPILERS="$(COMPILERS)" tests/setup.sh build
@@ -35,6 +36,10 @@ setup-%:
 
 demo: setup-demo build
 	@examples/demo.sh "$(BUILD)"
+
+demo-fabric: setup-demo-fabric build
+	go build -o "$(BUILD)/demo-fabric" ./tests/demo
+	@TEST_BUILD="$(BUILD)" exec "$(BUILD)/demo-fabric" $(DEMO_FLAGS)
 
 $(LINTER):
 	GOBIN="$(@D)" nice go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINTER_VERSION)
