@@ -7,7 +7,8 @@ import { themed } from "./theme.js";
 import { greatest, total } from "./units.js";
 
 /**
- * @typedef {import("./legend.js").Key & {values: (number | null)[]}} Line A value is null where it was not measured.
+ * @typedef {import("./legend.js").Key & {values: (number | null)[], isWhole?: boolean}} Line
+ * A value is null where it was not measured. If the others are parts of it, that time is a gap whatever they hold.
  * @typedef {object} History
  * @property {string} label
  * @property {number[]} from Point i covers from[i] to to[i], in seconds since 1970.
@@ -45,7 +46,7 @@ function hatch(pen, [left, top, width, height]) {
 export function history(options) {
   const { from, to, lines, marked } = options;
   const [min, max] = [from[0], to[to.length - 1]];
-  const isGap = from.map((_, i) => lines.every((line) => line.values[i] === null));
+  const isGap = from.map((_, i) => lines.every((line) => line.values[i] === null) || lines.some((line) => line.isWhole && line.values[i] === null));
   const highest = greatest(from.flatMap((_, i) => [total(lines.map((l) => (l.line ? 0 : l.values[i] ?? 0))), ...lines.map((l) => l.values[i] ?? 0)]));
   const key = legend(lines);
   if (isGap.includes(true)) key.append(el("span", {}, el("span", { class: "swatch gap" }), "Not measured"));
@@ -69,7 +70,7 @@ export function history(options) {
           const [left, width] = across(from[i], to[i]);
           const [lower, upper] = (line ? [values[i - 1] ?? value, value] : [bases[i], (bases[i] += value)]).map((v) => Math.round(y.pixel(v)));
           pen.fillRect(left, lower, line ? 1.5 : width, upper - lower);
-          if (line) pen.fillRect(left, upper - 1.5, width, 1.5);
+          if (line || lines.length === 1) pen.fillRect(left, upper - 1.5, width, 1.5);
         }
       }
       for (let first = isGap.indexOf(true), end; first >= 0; first = isGap.indexOf(true, end)) {
@@ -86,7 +87,7 @@ export function history(options) {
     describe(at) {
       const i = pointAt(at);
       const told = lines.map((line) => swatch({ ...line, name: `${line.name}: ${line.values[i] === null ? "not measured" : options.y.format(line.values[i])}` }));
-      return [period(from[i], to[i]), ...(isGap[i] ? ["Not measured"] : told)];
+      return [period(from[i], to[i]), ...(lines.some((line) => line.values[i] !== null) ? told : ["Not measured"])];
     },
     pick: (at) => options.select(from[pointAt(at)], to[pointAt(at)]),
     select: (x) => options.select(x.low, x.high),

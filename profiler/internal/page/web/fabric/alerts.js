@@ -4,7 +4,7 @@ import { count, percent } from "../components/units.js";
 import { between, isUsual } from "./address.js";
 import { ask } from "./api.js";
 import { lasting, listOf, liveTable } from "./figures.js";
-import { badge, linkTo, plain } from "./names.js";
+import { arrowed, badge, linkTo, plain } from "./names.js";
 
 /** @type {Record<string, (above: number) => string>} */
 const conditions = {
@@ -22,7 +22,7 @@ const conditions = {
  * An alert that is over leads to the time that it lasted.
  * @param {api.Alert} alert
  */
-const toSubject = (alert) => linkTo(alert.subject, alert.link === null ? ["nodes", String(alert.node)] : ["links", alert.link], alert.to === null ? {} : between(alert.from, alert.to));
+const toSubject = (alert) => linkTo(arrowed(alert.subject), alert.link === null ? ["nodes", String(alert.node)] : ["links", alert.link], alert.to === null ? {} : between(alert.from, alert.to));
 
 /**
  * @param {api.Alerts} answer

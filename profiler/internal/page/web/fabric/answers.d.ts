@@ -12,15 +12,15 @@ declare namespace api {
   }
   interface Topology {
     epoch: number;
-    nodes: { name: string[]; kind: string[]; level: number[] };
+    nodes: { name: string[]; kind: string[] };
     links: { from: number[]; from_port: number[]; to: number[]; to_port: number[]; reverse: number[]; capacity: Figure[]; down: number[] };
   }
-  type Column = "bytes_per_s" | "utilisation" | "wait_per_s" | "errors" | "job_bytes_per_s";
+  type Column = "bytes_per_s" | "utilisation" | "wait_per_s" | "errors" | "job_bytes_per_s" | "attributed_bytes_per_s";
   interface State extends Answer, Partial<Record<Column, Figure[]>> { epoch: number }
   interface Series extends Answer { from: number[]; to: number[]; lines: { name: string; job?: string; unit: string; values: Figure[] }[] }
 
   interface Load {
-    id: number; reverse: number; from: string; from_port: number; to: string; to_port: number; up: boolean; capacity: Figure; coverage: number;
+    id: number; reverse: number; from: string; from_id: number; from_port: number; to: string; to_id: number; to_port: number; up: boolean; capacity: Figure; coverage: number;
     bytes: Figure; bytes_per_s: Figure; peak_bytes_per_s: Figure; utilisation: Figure; free_bytes_per_s: Figure; wait_per_s: Figure; errors: Figure;
   }
   interface Links extends Answer { total: number; links: Load[] }

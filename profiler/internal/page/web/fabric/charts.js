@@ -38,13 +38,13 @@ function around({ from, to }, status, life) {
  * @param {(string | number)[]} path
  * @param {api.Interval} interval That of the view.
  * @param {api.Status} status
- * @param {{start: number, last: number}} [life]
+ * @param {{life?: {start: number, last: number}, id?: string}} more A job's life, or a node's id.
  */
-export async function charts(path, interval, status, life) {
+export async function charts(path, interval, status, { life, id } = {}) {
   const { from, to } = around(interval, status, life);
   const points = Math.max(Math.min(Math.floor((to - from) / status.interval_s), 180), 1);
   /** @type {api.Series} */
-  const series = await get([...path, "series"], { from: from.toFixed(3), to: Math.max(to, from + 1).toFixed(3), points });
+  const series = await get([...path, "series"], { from: from.toFixed(3), to: Math.max(to, from + 1).toFixed(3), points, id });
   /** @param {string} name */
   const values = (name) => series.lines.find((line) => line.name === name)?.values ?? series.from.map(() => null);
   return {

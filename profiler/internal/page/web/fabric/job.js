@@ -15,7 +15,7 @@ export const job = (id) => async (status) => {
   /** @type {api.Job} */
   const answer = await ask(["jobs", id], { limit: 512 });
   const { job: summary, interval, activity } = answer;
-  const over = await charts(["jobs", id], interval, status, summary);
+  const over = await charts(["jobs", id], interval, status, { life: summary });
   const node = nodeColumn(duringJob(answer));
   return {
     title: `Job ${jobName(summary)}`, interval, facts: activityFacts(activity), final: summary.state === "ended",

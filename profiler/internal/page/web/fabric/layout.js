@@ -63,13 +63,41 @@ function groupsByRow(trunks, row, rows, place) {
   });
 }
 
+/**
+ * Returns the row of each node: 0 for hosts, 1 for leaves, and so on by the
+ * distance from those. Cables that are down count, so that the map holds still.
+ * @param {api.Topology} topology
+ */
+function rowsOf({ nodes: { kind }, links }) {
+  const mostRows = 6;
+  const hosts = kind.map(() => 0);
+  const neighbours = kind.map(() => /** @type {number[]} */ ([]));
+  for (const [link, from] of links.from.entries()) {
+    if (kind[links.to[link]] === "host") hosts[from]++;
+    else if (kind[from] !== "host") neighbours[from].push(links.to[link]);
+  }
+  // A login or storage host on a spine does not make it a leaf.
+  const isSpine = (/** @type {number} */ node) => {
+    const leaves = [...new Set(neighbours[node])].filter((other) => hosts[other] > 0);
+    return leaves.length > 1 && leaves.every((leaf) => hosts[leaf] > 2 * hosts[node]);
+  };
+  /** @type {number[]} */
+  const row = kind.map((k, node) => (k === "host" ? 0 : hosts[node] > 0 && !isSpine(node) ? 1 : -1));
+  const reached = upTo(row.length).filter((node) => row[node] === 1);
+  for (const node of reached) {
+    for (const other of neighbours[node].filter((n) => row[n] < 0)) {
+      if (row[other] < 0) reached.push(other);
+      row[other] = Math.min(row[node] + 1, mostRows);
+    }
+  }
+  return row.map((r) => Math.abs(r)); // a switch that reaches no host stands among the leaves
+}
+
 /** @param {api.Topology} topology */
 export function layOut(topology) {
-  const [mostRows, looseHosts] = [6, 32];
-  const { name, kind, level } = topology.nodes;
-  const levels = [...new Set(level.filter((l, node) => kind[node] !== "host" && l > 1))].sort((a, b) => a - b);
-  // A switch that reaches no host has no level, and stands at the top.
-  const row = level.map((l, node) => (kind[node] === "host" ? 0 : l === 1 ? 1 : Math.min(l > 1 ? levels.indexOf(l) + 2 : levels.length + 1, mostRows)));
+  const looseHosts = 32;
+  const { name } = topology.nodes;
+  const row = rowsOf(topology);
   const rows = row.reduce((most, r) => Math.max(most, r), 1);
   const byName = upTo(name.length).sort((a, b) => row[a] - row[b] || collator.compare(name[a], name[b]));
   const place = name.map(() => 0);

@@ -1,11 +1,11 @@
 import { beside, caution, code, el, facts, footnote, heading, stack, vacancy } from "../components/dom.js";
 import { breakdown, swatch } from "../components/legend.js";
 import { bytes, count, percent, ratio, total } from "../components/units.js";
-import { ask } from "./api.js";
+import { ask, get } from "./api.js";
 import { axes, chartHelp, charts } from "./charts.js";
 import { bitRate, figure, listOf, liveTable, measuredShare, rate, ticks, whole } from "./figures.js";
 import { partly } from "./loads.js";
-import { badge, jobName, linkName, linkTo, plain, toJob, toNode, toRank } from "./names.js";
+import { badge, jobName, linkName, linkTo, onlyId, plain, toJob, toNode, toRank } from "./names.js";
 import { estimateHelp, kindColumns, notes, trafficColumn } from "./traffic.js";
 
 const jobColours = ["blue", "orange", "green", "pink", "sky", "yellow"];
@@ -17,6 +17,8 @@ const jobColours = ["blue", "orange", "green", "pink", "sky", "yellow"];
 export function link(id) {
   /** @type {Map<string, string>} A job keeps its colour for as long as it is on the page. */
   const colours = new Map();
+  /** @type {Map<string, string>} */
+  const names = new Map();
   return async (status) => {
     /** @type {api.Link} */
     const answer = await ask(["links", id]);
@@ -27,18 +29,23 @@ export function link(id) {
     for (const job of colours.keys()) if (!leading.includes(job)) colours.delete(job);
     for (const job of leading) colours.set(job, colours.get(job) ?? String(jobColours.find((colour) => ![...colours.values()].includes(colour))));
 
-    const names = new Map(answer.jobs.map((part) => [part.job.id, jobName(part.job)]));
+    for (const { job } of answer.jobs) names.set(job.id, jobName(job));
+    if (leading.some((job) => !names.has(job))) {
+      /** @type {api.Jobs} */
+      const earlier = await get(["jobs"], { from: over.series.interval.from, to: over.series.interval.to, limit: 1000 });
+      for (const job of leading) names.set(job, jobName(earlier.jobs.find((known) => known.id === job) ?? onlyId(job)));
+    }
     const others = lines.filter((line) => !colours.has(String(line.job)));
     const stacked = [
-      ...[...colours].flatMap(([job, colour]) => lines.filter((line) => line.job === job).map((line) => ({ name: names.get(job) ?? plain(job), colour, values: line.values }))),
+      ...[...colours].flatMap(([job, colour]) => lines.filter((line) => line.job === job).map((line) => ({ name: String(names.get(job)), colour, values: line.values }))),
       ...(others.length > 0 ? [{ name: "Other jobs", colour: "slate", values: over.series.from.map((_, i) => total(others.map((line) => line.values[i] ?? 0)) || null) }] : []),
       { name: "Unexplained", colour: "neutral", values: over.values("unexplained_bytes_per_s") },
-      { name: "Measured", colour: "text", line: true, values: over.values("bytes_per_s") },
+      { name: "Measured", colour: "text", line: true, isWhole: true, values: over.values("bytes_per_s") },
     ];
     return {
       title: linkName(load), interval,
-      about: ["From ", toNode(load.from), " to ", toNode(load.to), " · ", load.reverse >= 0 && linkTo("The other direction", ["links", load.reverse]),
-        " · ", linkTo("On the map", [], { mark: load.from }), !load.up && badge("down", "red")],
+      about: ["From ", toNode(load.from, { id: load.from_id }), " to ", toNode(load.to, { id: load.to_id }), " · ", load.reverse >= 0 && linkTo("The other direction", ["links", load.reverse]),
+        " · ", linkTo("On the map", [], { mark: load.from, id: load.from_id }), !load.up && badge("down", "red")],
       facts: facts(
         ["Utilisation", figure(load.utilisation, percent), load.capacity === null ? "its capacity is not known" : `of ${bitRate(load.capacity)}`],
         ["Traffic", figure(load.bytes_per_s, rate), `peak ${figure(load.peak_bytes_per_s, rate)}`],
@@ -55,7 +62,7 @@ export function link(id) {
         answer.jobs.length > 0 && ["sources", "Where the data came from", sources(answer)],
         answer.error_counts.length > 0 && ["errors", "Errors", liveTable({
           noun: "counters", list: listOf(answer.error_counts),
-          columns: [{ title: `Counter at ${plain(load.from)} [${load.from_port}]`, value: (e) => plain(e.name) }, { title: "Rose by", value: (e) => e.count, format: count }],
+          columns: [{ title: `Counter at ${plain(load.from)}[${load.from_port}]`, value: (e) => plain(e.name) }, { title: "Rose by", value: (e) => e.count, format: count }],
         })],
       ],
     };

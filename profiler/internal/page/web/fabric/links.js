@@ -22,7 +22,7 @@ export async function links() {
   return {
     title: "Links", interval: answer.interval,
     cards: [["links", metric.leaders,
-      intro("A link is one direction of a cable, from a node's [port] to another's. Open one to see whose traffic it carries."),
+      intro("A link is one direction of a cable, from one node[port] to another. Open one to see whose traffic it carries."),
       el("div", { class: "controls" }, choice("Rank by", metrics.map((m) => m.name), (i) => go({ by: i > 0 ? metrics[i].key : null }), metrics.indexOf(metric))),
       answer.links.length > 0 ? linkTable(answer, metric, 25) : vacancy("No link has any in this interval.")]],
   };

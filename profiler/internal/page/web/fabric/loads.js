@@ -11,15 +11,16 @@ import { badge, linkName, toLink } from "./names.js";
  * @property {api.Column} column
  * @property {string} title Of its column in a table.
  * @property {string} leaders The links with the most.
+ * @property {import("./shades.js").Colouring["scale"]} scale
  * @property {(value: number) => string} format
  */
 
 /** @type {Metric[]} */
 export const metrics = [
-  { key: "utilisation", name: "Utilisation", column: "utilisation", title: "Utilisation", leaders: "Fullest links", format: percent },
-  { key: "wait", name: "Waiting", column: "wait_per_s", title: "Waiting", leaders: "Links that wait most", format: ticks },
-  { key: "errors", name: "Errors", column: "errors", title: "Errors", leaders: "Links with the most errors", format: whole },
-  { key: "bytes", name: "Traffic", column: "bytes_per_s", title: "Traffic", leaders: "Busiest links", format: rate },
+  { key: "utilisation", name: "Utilisation", column: "utilisation", title: "Utilisation", leaders: "Fullest links", scale: "share", format: percent },
+  { key: "wait", name: "Waiting", column: "wait_per_s", title: "Waiting", leaders: "Links that wait most", scale: "logarithmic", format: ticks },
+  { key: "errors", name: "Errors", column: "errors", title: "Errors", leaders: "Links with the most errors", scale: "logarithmic", format: whole },
+  { key: "bytes", name: "Traffic", column: "bytes_per_s", title: "Traffic", leaders: "Busiest links", scale: "linear", format: rate },
 ];
 
 /** @param {string | undefined} key */

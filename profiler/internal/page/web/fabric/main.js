@@ -1,5 +1,5 @@
 import { clock } from "../components/clock.js";
-import { caution, el, vacancy, withCode } from "../components/dom.js";
+import { caution, el, vacancy } from "../components/dom.js";
 import { showShell } from "../components/shell.js";
 import { count } from "../components/units.js";
 import { here, href, when } from "./address.js";
@@ -17,7 +17,7 @@ import { overview } from "./overview.js";
 import { rank } from "./rank.js";
 import { route } from "./route.js";
 import { signIn, takeToken } from "./sign_in.js";
-import { showInterval, toolbar } from "./toolbar.js";
+import { showInterval, showProblems, toolbar } from "./toolbar.js";
 
 /**
  * Returns the view of a path, and the name of the interval that it has unless told.
@@ -48,11 +48,11 @@ const failure = (title, message) => ({
 const places = [["", "Map"], ["links", "Links"], ["route", "Route"], ["jobs", "Jobs"], ["nodes", "Nodes"], ["alerts", "Alerts"]];
 const menu = places.map(([, title]) => el("a", {}, title));
 const alertCount = menu[menu.length - 1].appendChild(el("span", { class: "badge red", hidden: "" }));
-const problems = el("div", { class: "stack problems", role: "status" });
+const trouble = el("div", { class: "trouble", role: "status" });
 
-/** @param {string[]} texts */
-function tell(texts) {
-  if (problems.textContent !== texts.join("").replaceAll("`", "")) problems.replaceChildren(...texts.map((text) => caution(...withCode(text))));
+/** @param {string} text */
+function tell(text) {
+  if (trouble.textContent !== text) trouble.replaceChildren(...(text ? [caution(text)] : []));
 }
 
 let [view, usual] = viewOf([]);
@@ -74,7 +74,8 @@ async function refresh(unasked) {
     if (mine !== latest) return;
     show(page, unasked);
     showInterval(page.interval, usual, status);
-    tell(status.problems.map(sentence));
+    showProblems(status.problems);
+    tell("");
     [alertCount.textContent, alertCount.hidden, shownAt] = [count(status.active_alerts), status.active_alerts === 0, status.now];
     periodMs = when().to || page.final ? 0 : Math.max(periodMs, 1000 * Math.min(status.interval_s, 30));
     frame.classList.remove("stale");
@@ -95,7 +96,7 @@ async function refresh(unasked) {
 function explain(error, unasked) {
   const refusal = error instanceof Refusal ? error : undefined;
   if (refusal && refusal.status < 500) {
-    tell([]);
+    tell("");
     frame.classList.remove("stale");
     showInterval(undefined, usual);
     show(refusal.status === 401 ? signIn(() => refresh(false)) : failure(refusal.status === 404 ? "Not found" : "The server refused", refusal.message));
@@ -103,7 +104,7 @@ function explain(error, unasked) {
   }
   const cause = refusal?.message ?? `no usable answer came from the server (${error instanceof Error ? error.message : error})`;
   if (!unasked) shownAt = 0;
-  if (shownAt) tell([`${sentence(cause)} The figures below are from ${clock(shownAt)}. Trying again.`]);
+  if (shownAt) tell(`${sentence(cause)} The figures below are from ${clock(shownAt)}. Trying again.`);
   else show(failure("No answer", `${sentence(cause)} Trying again.`));
   frame.classList.toggle("stale", shownAt > 0);
   toolbar.classList.add("cut-off");
@@ -128,7 +129,7 @@ async function navigate() {
   heading.focus({ preventScroll: true });
 }
 
-showShell(menu, toolbar, problems, frame);
+showShell(menu, toolbar, trouble, frame);
 addEventListener("hashchange", navigate);
 document.addEventListener("visibilitychange", () => document.hidden || when().to || frame.querySelector("#sign-in") || refresh(true));
 navigate();

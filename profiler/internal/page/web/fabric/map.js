@@ -28,7 +28,7 @@ export function networkMap() {
     /**
      * @param {api.Topology} topology
      * @param {import("./shades.js").Colouring} colouring
-     * @param {string[]} marked The names of nodes to ring.
+     * @param {number[]} marked Nodes to ring.
      */
     update(topology, colouring, marked = []) {
       if (topology.nodes.name.length === 0) {
@@ -37,7 +37,7 @@ export function networkMap() {
       }
       const layout = layoutOf(topology);
       if (map?.layout !== layout) element.replaceChildren(...(map = mapOf(layout)).parts);
-      map.update(shade(layout, colouring), marked.map((name) => topology.nodes.name.indexOf(name)).filter((node) => node >= 0));
+      map.update(shade(layout, colouring), marked.filter((node) => node in layout.row));
     },
   };
 }
@@ -135,7 +135,7 @@ function mapOf(layout) {
       const { node, link } = find(x, y, scales);
       if (node === undefined && link === undefined) return;
       noteView();
-      location.hash = href(node === undefined ? ["links", Number(link)] : ["nodes", name[node]]);
+      location.hash = node === undefined ? href(["links", Number(link)]) : href(["nodes", name[node]], { id: node });
     },
     moved() {
       clearTimeout(noting); // browsers limit how often an address may change

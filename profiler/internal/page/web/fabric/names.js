@@ -11,8 +11,14 @@ import { href } from "./address.js";
  */
 export const plain = (name) => name.replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);
 
+/**
+ * Writes the links in the server's text as the pages do.
+ * @param {string} text
+ */
+export const arrowed = (text) => plain(text).replaceAll("] -> ", "] → ");
+
 /** @param {string} text */
-export const sentence = (text) => plain(text).replace(/^(the|there|no|an?|this|from|to|last) /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.]$/, "$&.");
+export const sentence = (text) => arrowed(text).replace(/^(the|there|no|an?|this|from|to|last) /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.]$/, "$&.");
 
 /**
  * @param {string} text
@@ -30,11 +36,14 @@ export const toRank = (job, rank) => linkTo(`Rank ${rank}`, ["jobs", job, "ranks
 /** @param {api.JobName} job */
 export const jobName = (job) => plain(job.scheduler_id ? `${job.program} ${job.scheduler_id}` : job.id.startsWith(job.program) ? job.id : `${job.program} ${job.id}`);
 
+/** @type {(id: string) => api.JobName} */
+export const onlyId = (id) => ({ id, program: "", scheduler_id: "", user: "" });
+
 /** @type {(job: api.JobName, query?: Query) => HTMLElement} */
 export const toJob = (job, query) => linkTo(jobName(job), ["jobs", job.id], query);
 
 /** @param {Pick<api.Load, "from" | "from_port" | "to" | "to_port">} link */
-export const linkName = (link) => plain(`${link.from} [${link.from_port}] → ${link.to} [${link.to_port}]`);
+export const linkName = (link) => plain(`${link.from}[${link.from_port}] → ${link.to}[${link.to_port}]`);
 
 /** @type {(text: string, colour?: string) => HTMLElement} */
 export const badge = (text, colour = "") => el("span", { class: `badge ${colour}` }, text);

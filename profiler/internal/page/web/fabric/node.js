@@ -2,12 +2,13 @@ import { clock } from "../components/clock.js";
 import { beside, code, el, facts, vacancy } from "../components/dom.js";
 import { bytes, count, percent, total } from "../components/units.js";
 import { activityCards, rankTable } from "./activity.js";
+import { here } from "./address.js";
 import { ask } from "./api.js";
 import { axes, chartHelp, charts } from "./charts.js";
 import { figure, listOf, liveTable, rate } from "./figures.js";
 import { jobTable } from "./jobs.js";
 import { loadColumns } from "./loads.js";
-import { jobName, linkTo, plain, toJob, toNode } from "./names.js";
+import { jobName, linkTo, onlyId, plain, toJob, toNode } from "./names.js";
 
 /** @param {api.Load[]} loads */
 function sum(loads) {
@@ -18,11 +19,11 @@ function sum(loads) {
 /** @param {api.Node} answer */
 function linkTable(answer) {
   const { name, ...others } = loadColumns((/** @type {api.Load} */ load) => load);
-  const far = (/** @type {api.Load} */ load) => (answer.out.includes(load) ? load.to : load.from);
+  const far = (/** @type {api.Load} */ load) => (answer.out.includes(load) ? { name: load.to, id: load.to_id } : { name: load.from, id: load.from_id });
   const loads = [...answer.out, ...answer.in].sort((a, b) => (b.utilisation ?? -1) - (a.utilisation ?? -1));
   return liveTable({
     noun: "links", list: listOf(loads), sorted: "Utilisation", shown: 12,
-    columns: [name, { title: "Far end", value: (load) => plain(far(load)), cell: (load) => toNode(far(load)) }, ...Object.values(others)],
+    columns: [name, { title: "Far end", value: (load) => plain(far(load).name), cell: (load) => toNode(far(load).name, { id: far(load).id }) }, ...Object.values(others)],
   });
 }
 
@@ -31,19 +32,20 @@ function linkTable(answer) {
  * @returns {import("./frame.js").View}
  */
 export const node = (name) => async (status) => {
+  const { id } = here().query; // switches can share a name
   /** @type {api.Node} */
-  const answer = await ask(["nodes", name], { limit: 512 });
+  const answer = await ask(["nodes", name], { id, limit: 512 });
   const { interval, jobs } = answer;
-  const { chart, values, has } = await charts(["nodes", name], interval, status);
+  const { chart, values, has } = await charts(["nodes", name], interval, status, { id });
   const [isHost, hasAgent] = [answer.kind !== "switch", answer.reported !== null];
   /** @type {(label: string, out: string, inward: string) => HTMLElement} */
   const bothWays = (label, out, inward) => chart(label, axes.rate, [
     { name: `${label}: out`, colour: "blue", values: values(out) }, { name: "In", colour: "orange", line: true, values: values(inward) }]);
-  const jobOf = (/** @type {api.RankRow} */ rank) => jobs.find((job) => job.id === rank.job) ?? { id: rank.job, program: "", scheduler_id: "", user: "" };
+  const jobOf = (/** @type {api.RankRow} */ rank) => jobs.find((job) => job.id === rank.job) ?? onlyId(rank.job);
   return {
     title: `${isHost ? "Host" : "Switch"} ${plain(answer.name)}`, interval,
     about: [
-      answer.id === null ? "The network's topology lacks it" : linkTo("On the map", [], { mark: answer.name }),
+      answer.id === null ? "The network's topology lacks it" : linkTo("On the map", [], { mark: answer.name, id: answer.id }),
       isHost && answer.id !== null && el("span", {}, " · ", linkTo("A route from here", ["route"], { source: answer.name })),
       answer.reported !== null && ` · its agent last reported at ${clock(answer.reported)}`,
     ],

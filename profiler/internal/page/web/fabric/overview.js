@@ -1,15 +1,15 @@
-import { beside, button, caution, choice, el, facts, vacancy } from "../components/dom.js";
+import { clock } from "../components/clock.js";
+import { beside, button, caution, choice, el, facts, footnote, vacancy } from "../components/dom.js";
 import { count, plural, seconds } from "../components/units.js";
 import { go, here, when } from "./address.js";
 import { alertTable } from "./alerts.js";
 import { ask, topology } from "./api.js";
 import { axes, chartHelp, charts } from "./charts.js";
-import { figure, lasting, rate } from "./figures.js";
+import { figure, lasting } from "./figures.js";
 import { linkTable } from "./links.js";
 import { metricOf, metrics } from "./loads.js";
 import { networkMap } from "./map.js";
 import { linkTo, plain } from "./names.js";
-import { clock } from "../components/clock.js";
 
 /**
  * Says why an interval has no measurement at all.
@@ -18,13 +18,22 @@ import { clock } from "../components/clock.js";
 const whyEmpty = ({ oldest, newest }) => caution("Nothing of this was measured in this interval. ",
   oldest === null || newest === null ? "The first sweeps are still to come." : `The history goes from ${clock(oldest)} to ${clock(newest)}.`);
 
+/** @type {import("./loads.js").Metric} */
+const profiled = { ...metricOf("bytes"), key: "profiled", name: "Profiled traffic (in part estimated)", column: "attributed_bytes_per_s" };
+
+/** @type {import("./loads.js").Metric} */
+const ofJob = { ...profiled, name: "This job's traffic", column: "job_bytes_per_s" };
+
+const colourings = [...metrics, profiled];
+
 /** @returns {import("./frame.js").View} */
 export function overview() {
   const map = networkMap();
   return async (status) => {
-    const { by, job, mark } = here().query;
+    const { by, job, mark, id } = here().query;
     const metric = metricOf(by);
-    const column = job ? "job_bytes_per_s" : metric.column;
+    const colouring = job ? ofJob : by === profiled.key ? profiled : metric;
+    const { column } = colouring;
     /** @type {[api.State, api.Links, api.Alerts]} */
     const [state, top, alerts] = await Promise.all([
       ask(["state"], { columns: job ? "bytes_per_s" : column, job }), ask(["links"], { sort: metric.key, limit: 50 }),
@@ -32,16 +41,14 @@ export function overview() {
     ]);
     const [network, over] = await Promise.all([topology(state.epoch, when().to), charts([], state.interval, status)]);
     const values = state[column] ?? [];
-    map.update(network, job ? { name: "This job's traffic", format: rate, values, scale: "linear" } : {
-      name: metric.name, format: metric.format, values, scale: metric.key === "utilisation" ? "share" : metric.key === "bytes" ? "linear" : "logarithmic",
-    }, mark ? [mark] : []);
+    map.update(network, { ...colouring, values }, mark ? [id ? Number(id) : network.nodes.name.indexOf(mark)] : []);
 
     const hosts = network.nodes.kind.filter((kind) => kind === "host").length;
     const controls = el("div", { class: "controls" },
       job ? el("span", {}, "Coloured by the traffic of job ", linkTo(job, ["jobs", job]), ", whose collectives are estimated.")
-        : choice("Colour by", metrics.map((m) => m.name), (i) => go({ by: i > 0 ? metrics[i].key : null }), metrics.indexOf(metric)),
+        : choice("Colour by", colourings.map((c) => c.name), (i) => go({ by: i > 0 ? colourings[i].key : null }), colourings.indexOf(colouring)),
       job && button("Show all traffic", () => go({ job: null })),
-      mark && button(`Unmark ${plain(mark)}`, () => go({ mark: null })));
+      mark && button(`Unmark ${plain(mark)}`, () => go({ mark: null, id: null })));
     return {
       title: "Fabric", interval: state.interval,
       about: [`Counters from ${status.source === "agents" ? "the hosts' agents" : "InfiniBand"}, every ${lasting(status.interval_s)}`,
@@ -54,7 +61,8 @@ export function overview() {
         top.links.length > 0 && [`Highest ${metric.name.toLowerCase()}`, figure(top.links[0][/** @type {"errors"} */ (metric.column)], metric.format), `of ${plural(network.links.from.length, "link")}`],
       ),
       cards: [
-        ["map", "Map", controls, map.element, values.every((value) => value === null) && whyEmpty(status)],
+        ["map", "Map", controls, map.element, values.every((value) => value === null) && whyEmpty(status),
+          status.source === "agents" && colouring === metric && footnote("Agents measure only the hosts' own links. Colour by profiled traffic for the load that jobs put between switches.")],
         alerts.total > 0 && ["alerts", "Alerts", alertTable(alerts, status, 3)],
         ["top", metric.leaders, top.links.length > 0 ? linkTable(top, metric, 6) : vacancy("No link has any.")],
         ["over-time", "Over time",

@@ -16,7 +16,7 @@ export const rank = (id, number) => async (status) => {
   /** @type {api.Rank} */
   const answer = await ask(path);
   const { job, interval, activity, node } = answer;
-  const over = await charts(path, interval, status, job);
+  const over = await charts(path, interval, status, { life: job });
   const during = duringJob(answer);
   return {
     title: `Rank ${answer.rank} of ${jobName(job)}`, interval, facts: activityFacts(activity), final: job.state === "ended",

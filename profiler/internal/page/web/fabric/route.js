@@ -46,7 +46,7 @@ export function route() {
     /** @type {api.Figure[]} */
     const values = network.links.from.map(() => null);
     for (const load of loads) values[load.id] = load.utilisation;
-    map.update(network, { name: "Utilisation", format: percent, scale: "share", values, only: new Set(loads.map((load) => load.id)) }, [...answer.hops.map((hop) => hop.node), answer.target]);
+    map.update(network, { name: "Utilisation", format: percent, scale: "share", values, only: new Set(loads.map((load) => load.id)) }, loads.flatMap((load) => [network.links.from[load.id], network.links.to[load.id]]));
     const { name, utilisation, traffic, capacity, waiting, errors } = loadColumns((/** @type {api.Load} */ load) => load);
     const narrowest = loads.find((load) => load.id === answer.bottleneck);
     return {

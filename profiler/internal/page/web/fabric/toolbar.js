@@ -1,8 +1,10 @@
 import { fieldValue, period, zone } from "../components/clock.js";
-import { button, el } from "../components/dom.js";
+import { button, caution, el, withCode } from "../components/dom.js";
+import { plural } from "../components/units.js";
 import { between, go, href, when } from "./address.js";
 import { lasting } from "./figures.js";
 import { nameField } from "./name_field.js";
+import { sentence } from "./names.js";
 
 const lengths = [60, 300, 900, 3600, 6 * 3600, 86400, 7 * 86400];
 
@@ -61,8 +63,19 @@ addEventListener("keydown", (event) => {
 const state = el("span", { class: "state" });
 const times = el("div", { class: "controls", hidden: "" }, state, el("div", { class: "joined" }, earlier, described, later), length, toggle);
 
-/** The interval that all views share, and the search for a node. */
-export const toolbar = el("div", { class: "toolbar" }, times, find, exact);
+// The list opens on request, so that a problem that comes and goes moves nothing.
+const problems = el("div", { class: "stack problems", hidden: "" });
+const problemCount = button("", () => (problemCount.ariaExpanded = String(!(problems.hidden = !problems.hidden))), { id: "problems", "aria-expanded": "false", hidden: "" });
+
+/** The interval that all views share, the server's problems, and the search for a node. */
+export const toolbar = el("div", { class: "toolbar" }, times, el("div", { class: "controls last" }, problemCount, find), exact, problems);
+
+/** @param {string[]} texts */
+export function showProblems(texts) {
+  [problemCount.textContent, problemCount.hidden] = [plural(texts.length, "problem"), texts.length === 0];
+  const fresh = el("div", {}, ...texts.map((text) => caution(...withCode(sentence(text)))));
+  if (fresh.textContent !== problems.textContent) problems.replaceChildren(...fresh.children);
+}
 
 /**
  * @param {api.Interval | undefined} interval What the view describes.

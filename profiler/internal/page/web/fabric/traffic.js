@@ -1,4 +1,4 @@
-import { caution, footnote, withCode } from "../components/dom.js";
+import { el, footnote, withCode } from "../components/dom.js";
 import { bytes, unlessZero } from "../components/units.js";
 import { lasting } from "./figures.js";
 import { sentence } from "./names.js";
@@ -36,7 +36,7 @@ export const kindColumns = [
 export const allSent = (sent) => sent.p2p_bytes + sent.one_sided_bytes + sent.collective_bytes;
 
 /** @param {string[]} texts */
-export const notes = (texts) => texts.map((text) => caution(...withCode(sentence(text))));
+export const notes = (texts) => texts.map((text) => el("p", { class: "remark-line" }, ...withCode(sentence(text))));
 
 /**
  * Says how far figures from profiles can be trusted at an interval's edges.
