@@ -6,7 +6,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -217,19 +216,10 @@ func (f *mapFlags) checkOutput(given func(string) bool) error {
 	if err != nil || !target.Mode().IsRegular() {
 		return nil
 	}
-	for _, path := range slices.Concat([]string{f.matrix, f.hosts, f.hwloc, f.topology, f.tokenFile, f.caFile}, f.tables, f.snapshots) {
+	for _, path := range slices.Concat([]string{f.matrix, f.hosts, f.hwloc, f.topology, f.tokenFile, f.caFile, f.live.KeyFile}, f.tables, f.snapshots) {
 		if input, err := os.Stat(path); err == nil && os.SameFile(input, target) {
 			return usageError("--output would overwrite %s, which is an input", path)
 		}
 	}
 	return nil
-}
-
-// timeFlag reads a flag that holds a positive time.
-func timeFlag(name, text string) (time.Duration, error) {
-	length, ok := parseTime(text)
-	if !ok || length <= 0 {
-		return 0, usageError("--%s is %q, expected a time such as 10s or 5m", name, text)
-	}
-	return length, nil
 }

@@ -2,12 +2,14 @@ package cli
 
 import (
 	"cmp"
+	"os"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/internal/fabric"
+	"commlens/profiler/internal/fabric/mad"
 	"commlens/profiler/internal/mapping"
 	"commlens/profiler/internal/placement"
 	"commlens/profiler/internal/topology"
@@ -19,52 +21,87 @@ type mapNetworkFlags struct {
 	tables, snapshots []string
 	server            string
 	tokenFile, caFile string
-	maxAge            string
+	window, maxAge    string
+	live              mad.Options
 }
 
 func (f *mapNetworkFlags) addFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.topology, "topology", "", "the `network`: torus:4x4x8, mesh:16x16, or a file of ibnetdiscover, Slurm or a snapshot")
+	flags.StringVar(&f.topology, "topology", "", "the `network`: live, torus:4x4x8, mesh:16x16, or a file of ibnetdiscover, Slurm or a snapshot")
 	flags.StringArrayVar(&f.tables, "tables", nil, "a `file` of dump_fts's routes, to go with one of ibnetdiscover")
 	flags.StringArrayVar(&f.snapshots, "snapshot", nil, "take the load from this `file`; give two for the rates between them")
+	flags.StringVar(&f.window, "window", "", "measure the live load over this `time` (default 1s, or the server's own)")
 	flags.StringVar(&f.maxAge, "max-age", "5m", "flag a load that is older than this `time`")
+	f.live.AddFlags(flags)
 }
 
-func (f *mapNetworkFlags) hasLoad() bool    { return len(f.snapshots) > 0 || f.server != "" }
+func (f *mapNetworkFlags) hasLoad() bool {
+	return len(f.snapshots) > 0 || f.server != "" || f.window != ""
+}
+func (f *mapNetworkFlags) isLive() bool     { return strings.EqualFold(f.topology, "live") }
 func (f *mapNetworkFlags) hasNetwork() bool { return f.topology != "" || f.hasLoad() }
 
 func (f *mapNetworkFlags) networkName() string {
-	if name := cmp.Or(f.topology, f.server); name != "" {
+	if f.isLive() {
+		return "the live fabric"
+	} else if name := cmp.Or(f.topology, f.server); name != "" {
 		return name
 	}
 	return f.snapshots[len(f.snapshots)-1]
 }
 
-func (f *mapNetworkFlags) check(*cobra.Command) error {
-	if len(f.tables) > 0 && f.topology == "" {
-		return usageError("--tables goes with --topology")
+func (f *mapNetworkFlags) check(command *cobra.Command) error {
+	given := command.Flags().Changed
+	switch {
+	case len(f.tables) > 0 && (f.topology == "" || f.isLive()):
+		return usageError("--tables goes with a --topology file of ibnetdiscover's")
+	case len(f.snapshots) > 0 && (given("server") || given("window")):
+		return usageError("--snapshot gives the load, so it goes with neither --server nor --window")
+	case given("window") && f.server == "" && !f.isLive():
+		return usageError("--window goes with --server or --topology live")
+	case !f.isLive() && (given("adapter") || given("adapter-port") || given("query-timeout") || given("m-key-file")):
+		return usageError("--adapter, --adapter-port, --query-timeout and --m-key-file go with --topology live")
 	}
-	_, err := timeFlag("max-age", f.maxAge)
-	return err
+	for name, text := range map[string]string{"window": f.window, "max-age": f.maxAge} {
+		if length, ok := parseTime(text); given(name) && (!ok || length == 0) {
+			return usageError("--%s is %q, expected a time such as 10s or 5m", name, text)
+		}
+	}
+	return nil
 }
 
 // readNetwork returns nil for what is not given.
-func (f *mapNetworkFlags) readNetwork(_ *cobra.Command, objective mapping.Objective) (network *topology.Network, load *placement.Load, err error) {
-	if f.topology != "" {
+func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective mapping.Objective) (network *topology.Network, load *placement.Load, err error) {
+	window, _ := parseTime(f.window)
+	if f.isLive() {
+		var interval time.Duration
+		if len(f.snapshots) == 0 && f.server == "" && (window > 0 || objective != mapping.Hops) {
+			interval = cmp.Or(window, time.Second)
+		}
+		snapshot, err := takeSnapshot(command.Context(), f.live, interval)
+		if err != nil {
+			return nil, nil, err
+		} else if network = snapshot.Sweep.Network; interval > 0 {
+			load = placement.LoadOf(f.networkName(), snapshot.Interval)
+		}
+	} else if f.topology != "" {
 		if network, err = topology.Load(f.topology, f.tables...); err != nil {
 			return nil, nil, err
 		}
 	}
-	switch {
+	switch info, _ := os.Stat(f.topology); {
 	case len(f.snapshots) > 0:
 		load, err = readSnapshots(f.snapshots)
-	case objective != mapping.Hops:
-		load, _ = readSnapshots([]string{f.topology}) // it need not be one
+	case load == nil && objective != mapping.Hops && info != nil && info.Mode().IsRegular():
+		// The topology's file may be a snapshot with counters.
+		if own, err := readSnapshots([]string{f.topology}); err == nil && own.Measured() {
+			load = own
+		}
 	}
 	if err != nil {
 		return nil, nil, err
 	} else if load == nil && objective == mapping.Stalls {
-		return nil, nil, usageError("--objective stalls needs the links' counters: give --snapshot or --server")
+		return nil, nil, usageError("--objective stalls needs the links' counters: give --snapshot, --server or --topology live")
 	} else if load != nil {
 		load.MostAge, _ = parseTime(f.maxAge)
 		network = cmp.Or(network, load.Network)

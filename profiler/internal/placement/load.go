@@ -28,6 +28,11 @@ type LinkLoad struct {
 	Bytes, Wait float64 // a second; Wait in the port's ticks
 }
 
+// Measured reports whether any link has a reading.
+func (l *Load) Measured() bool {
+	return slices.ContainsFunc(l.Links, func(link LinkLoad) bool { return link.Measured })
+}
+
 // Freshness describes the Load that a result rests on. Source is empty without one.
 type Freshness struct {
 	Source   string  `json:"source"`

@@ -73,7 +73,7 @@ func layoutOf(header []string) layout {
 }
 
 var (
-	bareRow = regexp.MustCompile(`^"?\d+"?\s*([,;|\t])\s*"?\d+"?\s*[,;|\t]\s*"?[-+.\d]`)
+	bareRow = regexp.MustCompile(`^"?\d[\d.eE+]*"?\s*([,;|\t])\s*"?\d[\d.eE+]*"?\s*[,;|\t]\s*"?[-+.\d]`)
 	blanks  = regexp.MustCompile(`[ \t]+`)
 	margins = regexp.MustCompile(`(?m)^[ \t]+|[ \t]*(#.*)?$`)
 )
