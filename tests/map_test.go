@@ -83,9 +83,16 @@ func TestRanksLandWhereTheFileSays(t *testing.T) {
 			if mpi.Major >= 5 {
 				line = p.Launch[len(p.Launch)-1]
 			}
-			r := run(t, mpi, job{Command: onCluster(t, cluster, mpi, line.Command), Unprofiled: true})
-			found := regexp.MustCompile(`at (\d) (\S+) (\d) (\S+)`).FindAllStringSubmatch(r.Stdout, -1)
-			checkEqual(t, format+": ranks", len(found), len(p.Placement))
+			r := start(t, mpi, job{Command: onCluster(t, cluster, mpi, line.Command), Unprofiled: true})
+			var found [][]string
+			r.await(t, "all ranks", func() bool {
+				found = regexp.MustCompile(`at (\d) (\S+) (\d) (\S+)\n`).FindAllStringSubmatch(r.Stdout(), -1)
+				return len(found) == len(p.Placement)
+			})
+			if mpi.Family == testbed.OpenMPI {
+				checkEqual(t, format+": exit status", r.wait(t).Status, 0)
+			}
+			r.Kill()
 			for _, at := range found {
 				rank := parseCount(t, at[1])
 				checkEqual(t, format+": host of rank "+at[1], at[2], p.Placement[rank])

@@ -69,19 +69,20 @@ func TestRanksFillSlotsAsListed(t *testing.T) {
 
 func TestARefusalNamesItsCause(t *testing.T) {
 	for text, want := range map[string]string{
-		"# none\n":             "names no host",
-		"a\nb slots=x\n":       `line 2: the slots are "x"`,
-		"a:-1":                 `"-1"`,
-		"a 1.5":                `"1.5"`,
-		"a slts=4":             `"slts=4"`,
-		"a:2 3":                `the count "3"`,
-		"a\n$(b)\n":            `line 2: "$(b)"`,
-		"-oProxy":              "no host's name",
-		"My hosts\na\n":        "line 1",
-		"n[1-":                 "n[1-",
-		"a.x\na.y\na\n":        `"a" fits both`,
-		"a:2\nb\n":             "too few slots: hosts has 3 slots on 2 hosts, for 5 ranks",
-		"host,slots\na,many\n": `line 2: the slots are "many"`,
+		"# none\n":              "names no host",
+		"a\nb slots=x\n":        `line 2: the slots are "x"`,
+		"a:-1":                  `"-1"`,
+		"a 1.5":                 `"1.5"`,
+		"host,slots\na,#REF!\n": `"#REF!"`,
+		"a slts=4":              `"slts=4"`,
+		"a:2 3":                 `the count "3"`,
+		"a\n$(b)\n":             `line 2: "$(b)"`,
+		"-oProxy":               "no host's name",
+		"My hosts\na\n":         "line 1",
+		"n[1-":                  "n[1-",
+		"a.x\na.y\na\n":         `"a" fits both`,
+		"a:2\nb\n":              "too few slots: hosts has 3 slots on 2 hosts, for 5 ranks",
+		"host,slots\na,many\n":  `line 2: the slots are "many"`,
 	} {
 		a, err := allocate(text, nil, Options{})
 		if err == nil {

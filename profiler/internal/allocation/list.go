@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"regexp"
 	"slices"
 	"strconv"
@@ -47,6 +48,7 @@ var (
 	binders    = regexp.MustCompile(`\s*([=:*])\s*`)
 	options    = regexp.MustCompile(`(?i)\s(binding|ifhn|user|username|port)=\S*`)
 	gridEngine = regexp.MustCompile(`^(\S+\s+\d+)\s+\S+@\S+(\s+\S+)?$`)
+	ambiguous  = regexp.MustCompile(`\.000$`) // one, or a thousand
 	number     = regexp.MustCompile(`^[-+]?\d+(\.\d*)?$`)
 )
 
@@ -115,7 +117,7 @@ func (l *List) addTable(table *spreadsheet.Table) error {
 		} else if strings.EqualFold(cells[host], "total") {
 			continue
 		}
-		text, _, _ := strings.Cut(cells[count], "#")
+		text, _, _ := strings.Cut(cells[count], " #")
 		slots := Unsaid
 		if text = strings.TrimSpace(text); text != "" {
 			slots, err = parseSlots(text)
@@ -212,8 +214,8 @@ func split(line string) []string {
 }
 
 func parseSlots(text string) (int, error) {
-	slots, err := strconv.ParseUint(strings.TrimSuffix(text, ".0"), 10, 31)
-	if err != nil || slots > MostSlots {
+	slots, err := strconv.ParseFloat(text, 64)
+	if err != nil || slots != math.Trunc(slots) || slots < 0 || slots > MostSlots || ambiguous.MatchString(text) {
 		return 0, fmt.Errorf("the slots are %.40q, expected a whole number up to %d", text, MostSlots)
 	}
 	return int(slots), nil

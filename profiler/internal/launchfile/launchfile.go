@@ -194,7 +194,7 @@ func launchCray(l *Layout, path string) []Launch {
 			most = max(most, len(ranks))
 		}
 	}
-	layout := fmt.Sprintf("--nodelist=%s --ntasks-per-node=%d --distribution=block:block", Quote(strings.Join(hosts, ",")), most)
+	layout := fmt.Sprintf("-N %d --nodelist=%s --ntasks-per-node=%d --distribution=block:block", len(hosts), Quote(strings.Join(hosts, ",")), most)
 	if most*len(hosts) != len(l.Ranks) || !slices.IsSorted(hosts) || len(hosts[0]) != len(hosts[len(hosts)-1]) {
 		layout = fmt.Sprintf("--nodelist=%s --distribution=arbitrary", Quote(strings.Join(slots, ",")))
 	}

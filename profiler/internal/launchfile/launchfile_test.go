@@ -22,7 +22,7 @@ func TestEachFormatSaysWhereARankGoes(t *testing.T) {
 		"SLURM":       {"b\na\na\nb\n", "SLURM_HOSTFILE='./-my file' srun -n 4 --distribution=arbitrary app"},
 		"permutation": {"2\n1\n3\n0\n", ""},
 		"cray": {"2,1\n3,0\n", "MPICH_RANK_REORDER_METHOD=3 MPICH_RANK_REORDER_FILE='./-my file' " +
-			"srun -n 4 --nodelist=a,b --ntasks-per-node=2 --distribution=block:block app"},
+			"srun -n 4 -N 2 --nodelist=a,b --ntasks-per-node=2 --distribution=block:block app"},
 	} {
 		var text strings.Builder
 		runtest.Check(t, Find(name).Write(&text, l))

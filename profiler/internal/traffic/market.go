@@ -68,7 +68,7 @@ func marketWords(line string) []string {
 
 func (r *market) readBanner(line string) error {
 	words := strings.FieldsFunc(strings.ToLower(line), func(c rune) bool { return !unicode.IsLetter(c) && c != '-' })
-	if len(words) != 5 || words[1] != "matrix" {
+	if len(words) < 5 || words[1] != "matrix" {
 		return fmt.Errorf("%.80q is no banner such as %%%%MatrixMarket matrix coordinate integer general", line)
 	}
 	for i, known := range [][]string{{"coordinate", "array"}, {"integer", "real", "double", "pattern"}, {"general", "symmetric"}} {

@@ -67,6 +67,7 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		"from,to,bytes\n0,99999999,2\n":                           "from 0 to 1048575",
 		"from,to,bytes\n0,1,-2\n":                                 `line 2: bytes is "-2"`,
 		"from,to,bytes\n0,1,NaN\n":                                "not a number",
+		"from,to,bytes\n0,1,2\n#N/A,1,2\n":                        `line 3: from is "#N/A"`,
 		"from,to,bytes\n0,1,1e300\n":                              "limit",
 		"from;to;bytes\n0;1;1,500\n":                              "--decimal",
 		"from,from,to,bytes\n0,0,1,1\n":                           "rename one",

@@ -1,0 +1,30 @@
+package tests
+
+import (
+	"slices"
+	"testing"
+
+	"commlens/tests/testbed"
+)
+
+func TestMapReadsAnInfiniBandFabric(t *testing.T) {
+	s := startFabric(t, testbed.FatTree(3, 2, 2))
+	const busy = "n0"
+	tool := []string{testbed.Tool(), "map", "--json", "--matrix", saveText(t, "0,2,1000\n1,3,1000\n0,1,1\n")}
+	for _, network := range [][]string{{"live"}, {s.save("ibnetdiscover"), "--tables", s.save("dump_fts")}} {
+		p := decodePlaced(t, s.run(slices.Concat(tool, []string{"--topology"}, network)...))
+		checkEqual(t, "hop-bytes", [2]float64{p.Before.HopBytes, p.After.HopBytes}, [2]float64{4*2000 + 2, 2*2000 + 4})
+	}
+
+	// The first host's own link is busy and stalls, so it should be one of the two that stay idle.
+	first := s.save(testbed.Tool(), "fabric", "snapshot", "--json")
+	s.console(testbed.SetCounter("leaf0", 1, "PortCountersExtended.PortXmitData", 2e9), testbed.SetCounter("leaf0", 1, "PortCounters.PortXmitWait", 1e6),
+		testbed.SetCounter(busy+" mlx5_0", 1, "PortCountersExtended.PortXmitData", 2e9), testbed.SetCounter(busy+" mlx5_0", 1, "PortCounters.PortXmitWait", 1e6))
+	second := s.save(testbed.Tool(), "fabric", "snapshot", "--json")
+	both := saveText(t, "0,2,1000\n2,0,1000\n1,3,1000\n3,1,1000\n")
+	for _, objective := range []string{"bandwidth", "stalls"} {
+		if p := place(t, "--matrix", both, "--snapshot", first, "--snapshot", second, "--objective", objective); slices.Contains(p.Placement, busy) {
+			t.Errorf("%s: %v uses %s", objective, p.Placement, busy)
+		}
+	}
+}
