@@ -92,6 +92,9 @@ func (f *mapFlags) run(command *cobra.Command, arguments []string) error {
 	if f.in.Job, view.Title, err = f.readJob(command, arguments); err != nil {
 		return err
 	}
+	if f.matrix == "" {
+		f.job = cmp.Or(f.job, view.Title) // a server knows a run by its folder's name
+	}
 	if f.in.Network, f.in.Load, err = f.readNetwork(command, f.in.Objective); err != nil {
 		return err
 	} else if f.in.Network != nil {

@@ -10,8 +10,10 @@ import (
 
 	"commlens/profiler/internal/fabric"
 	"commlens/profiler/internal/fabric/mad"
+	"commlens/profiler/internal/guard"
 	"commlens/profiler/internal/mapping"
 	"commlens/profiler/internal/placement"
+	"commlens/profiler/internal/server/api"
 	"commlens/profiler/internal/topology"
 )
 
@@ -19,7 +21,7 @@ import (
 type mapNetworkFlags struct {
 	topology          string
 	tables, snapshots []string
-	server            string
+	server, job       string
 	tokenFile, caFile string
 	window, maxAge    string
 	live              mad.Options
@@ -30,6 +32,10 @@ func (f *mapNetworkFlags) addFlags(command *cobra.Command) {
 	flags.StringVar(&f.topology, "topology", "", "the `network`: live, torus:4x4x8, mesh:16x16, or a file of ibnetdiscover, Slurm or a snapshot")
 	flags.StringArrayVar(&f.tables, "tables", nil, "a `file` of dump_fts's routes, to go with one of ibnetdiscover")
 	flags.StringArrayVar(&f.snapshots, "snapshot", nil, "take the load from this `file`; give two for the rates between them")
+	flags.StringVar(&f.server, "server", "", "take the network and its load from the fabric server at this `URL`")
+	flags.StringVar(&f.tokenFile, "token-file", "", "give the server the token in this `file`")
+	flags.StringVar(&f.caFile, "tls-ca", "", "trust the certificate authority in this PEM `file`")
+	flags.StringVar(&f.job, "job", "", "leave the traffic of the job with this `ID` out of the server's load (default the run)")
 	flags.StringVar(&f.window, "window", "", "measure the live load over this `time` (default 1s, or the server's own)")
 	flags.StringVar(&f.maxAge, "max-age", "5m", "flag a load that is older than this `time`")
 	f.live.AddFlags(flags)
@@ -59,6 +65,8 @@ func (f *mapNetworkFlags) check(command *cobra.Command) error {
 		return usageError("--snapshot gives the load, so it goes with neither --server nor --window")
 	case given("window") && f.server == "" && !f.isLive():
 		return usageError("--window goes with --server or --topology live")
+	case f.server == "" && (given("token-file") || given("tls-ca") || given("job")):
+		return usageError("--token-file, --tls-ca and --job go with --server")
 	case !f.isLive() && (given("adapter") || given("adapter-port") || given("query-timeout") || given("m-key-file")):
 		return usageError("--adapter, --adapter-port, --query-timeout and --m-key-file go with --topology live")
 	}
@@ -90,6 +98,8 @@ func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective mapping.
 		}
 	}
 	switch info, _ := os.Stat(f.topology); {
+	case f.server != "":
+		load, err = f.askServer(command, window)
 	case len(f.snapshots) > 0:
 		load, err = readSnapshots(f.snapshots)
 	case load == nil && objective != mapping.Hops && info != nil && info.Mode().IsRegular():
@@ -103,6 +113,7 @@ func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective mapping.
 	} else if load == nil && objective == mapping.Stalls {
 		return nil, nil, usageError("--objective stalls needs the links' counters: give --snapshot, --server or --topology live")
 	} else if load != nil {
+		load.Age = time.Since(load.End)
 		load.MostAge, _ = parseTime(f.maxAge)
 		network = cmp.Or(network, load.Network)
 	}
@@ -117,9 +128,20 @@ func readSnapshots(paths []string) (*placement.Load, error) {
 			return nil, err
 		}
 	}
-	load, err := placement.LoadOfSnapshots(strings.Join(paths, " and "), snapshots)
-	if err == nil {
-		load.Age = time.Since(load.End)
+	return placement.LoadOfSnapshots(strings.Join(paths, " and "), snapshots)
+}
+
+func (f *mapNetworkFlags) askServer(command *cobra.Command, window time.Duration) (*placement.Load, error) {
+	const patience = 30 * time.Second
+	client, err := guard.Client(f.tokenFile, f.caFile, patience)
+	if err != nil {
+		return nil, err
 	}
-	return load, err
+	interval, found, err := (&api.Client{URL: f.server, HTTP: client}).Load(command.Context(), f.job, window)
+	if err != nil {
+		return nil, err
+	} else if !found && command.Flags().Changed("job") {
+		say(command, "the server knows no job %s, so all traffic counts as others'", f.job)
+	}
+	return placement.LoadOf(f.server, interval), nil
 }
