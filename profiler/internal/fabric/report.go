@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"commlens/profiler/format"
+	"commlens/profiler/internal/topology"
 )
 
 // How a report travels: the server asks each agent with a GET.
@@ -116,6 +117,9 @@ func FetchReport(ctx context.Context, client *http.Client, agent string) (*Repor
 func DecodeReport(content []byte) (*Report, error) {
 	if len(content) > MaxReportBytes {
 		return nil, fmt.Errorf("its report is over the limit of %d MiB", MaxReportBytes>>20)
+	}
+	if err := topology.CheckLists(content, 2*MaxReportRanks); err != nil {
+		return nil, err
 	}
 	var report Report
 	if err := json.Unmarshal(content, &report); err != nil {

@@ -84,6 +84,9 @@ func LoadSnapshot(path string) (*Snapshot, error) {
 // ReadSnapshot reads what WriteSnapshot or `fabric snapshot --json` wrote.
 func ReadSnapshot(in io.Reader) (*Snapshot, error) {
 	content, err := spreadsheet.ReadText(in, topology.MaxJSONBytes)
+	if err == nil {
+		err = topology.CheckLists(content, topology.MaxNodes+topology.MaxLinks)
+	}
 	if err != nil {
 		return nil, err
 	}

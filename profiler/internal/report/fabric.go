@@ -31,11 +31,11 @@ func Snapshot(s *fabric.Snapshot, style Style, rows int) string {
 	case slices.ContainsFunc(s.Sweep.Readings, func(r fabric.Reading) bool { return r.Known != 0 }):
 		p.line("Totals since each counter's last reset, read at %s; --interval 1s shows the present load.", at)
 	}
-	list := func(name string, all bool, weight func(*fabric.Counts) (uint64, bool)) {
+	list := func(name string, all bool, weight func(link int) uint64) {
 		var links []int
 		weights := make([]uint64, len(n.Links))
 		for link := range n.Links {
-			if weights[link], _ = weight(counts(link)); all || weights[link] > 0 {
+			if weights[link] = weight(link); all || weights[link] > 0 {
 				links = append(links, link)
 			}
 		}
@@ -47,19 +47,21 @@ func Snapshot(s *fabric.Snapshot, style Style, rows int) string {
 		}
 		p.tables(t)
 	}
-	list("Links, by bytes sent", true, func(c *fabric.Counts) (uint64, bool) { return c.Get(fabric.XmitBytes) })
-	list("Links that waited", false, func(c *fabric.Counts) (uint64, bool) { return c.Get(fabric.XmitWait) })
-	list("Links with errors", false, (*fabric.Counts).Errors)
+	list("Links, by bytes sent", true, func(link int) uint64 { return counts(link).Values[fabric.XmitBytes] })
+	list("Links that waited", false, func(link int) uint64 { return counts(link).Values[fabric.XmitWait] })
+	list("Links with errors", false, func(link int) uint64 {
+		sum, _ := counts(link).Errors()
+		if s.Sweep.Readings[link].Stuck&fabric.Errors != 0 { // it may be the worst, and cannot say so
+			return max(sum, 1)
+		}
+		return sum
+	})
 
 	notes := slices.Clone(s.Sweep.Problems)
-	stuck := 0
-	for _, r := range s.Sweep.Readings {
+	for link, r := range s.Sweep.Readings {
 		if r.Stuck != 0 {
-			stuck++
+			notes = append(notes, fmt.Sprintf("%s: stuck at the maximum until someone resets it: %s", n.LinkName(link), strings.Join(r.Stuck.Names(), ", ")))
 		}
-	}
-	if stuck > 0 {
-		notes = append(notes, fmt.Sprintf("at %s, a counter is stuck at its maximum and counts no more until someone resets it", units.Plural(stuck, "port")))
 	}
 	if len(notes) > 0 {
 		p.gap()
@@ -86,7 +88,7 @@ func linkRow(s *fabric.Snapshot, link int, counts *fabric.Counts) []string {
 	}
 	var errors []string
 	for counter := fabric.SymbolErrors; counter < fabric.NumCounters; counter++ {
-		if value, known := counts.Get(counter); known && value > 0 {
+		if value, known := counts.Get(counter); known && value > 0 || s.Sweep.Readings[link].Stuck.Has(counter) {
 			errors = append(errors, cell(counter, units.Count)+" "+counter.String())
 		}
 	}

@@ -138,6 +138,9 @@ func (r *infiniBandReader) network() (*Network, error) {
 	} else if len(r.nodes) == 0 {
 		return nil, errors.New("it lists no node; is the file cut short?")
 	}
+	if r.table != nil {
+		return nil, fmt.Errorf("the table of %s lacks its last line; is the file cut short?", excerpt(r.table.description))
+	}
 	if err := r.placeTables(); err != nil {
 		return nil, err
 	}

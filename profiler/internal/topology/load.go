@@ -178,8 +178,8 @@ func (r *reader) network() (*Network, error) {
 
 // splitLines ends a line at LF, CR or both.
 func splitLines(data []byte, atEnd bool) (int, []byte, error) {
-	i := bytes.IndexAny(data, "\r\n")
-	if i >= 0 && data[i] == '\r' && i+1 < len(data) && data[i+1] != '\n' {
+	line, _, _ := bytes.Cut(data, []byte{'\n'})
+	if i := bytes.IndexByte(line, '\r'); i >= 0 && i+1 < len(line) {
 		return i + 1, data[:i], nil
 	}
 	return bufio.ScanLines(data, atEnd)

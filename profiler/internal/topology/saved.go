@@ -68,12 +68,42 @@ func (n *Network) Describe() *Saved {
 
 // Decode reads a network, or the network of a snapshot, from JSON.
 func Decode(content []byte) (*Network, error) {
+	if err := CheckLists(content, MaxNodes+MaxLinks); err != nil {
+		return nil, err
+	}
 	var s Saved
 	if err := json.Unmarshal(content, &s); err != nil && s.Version <= SavedVersion {
 		return nil, fmt.Errorf("it is no snapshot, or one that is cut short or damaged: %w", err)
 	}
 	n, _, err := s.Network()
 	return n, err
+}
+
+// CheckLists refuses a JSON object whose own lists have more than so many entries
+// in all, or many that are nearly empty. Decoding one can take hundreds of bytes.
+func CheckLists(content []byte, most int) error {
+	const shortestEntry, few = 16, 1 << 13
+	limit := min(most, few+len(content)/shortestEntry)
+	entries, depth, quoted := 0, 0, false
+	for i := 0; i < len(content) && entries <= limit; i++ {
+		switch c := content[i]; {
+		case quoted && c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case quoted:
+		case c == '{' || c == '[':
+			depth++
+		case c == '}' || c == ']':
+			depth--
+		case c == ',' && depth == 2:
+			entries++
+		}
+	}
+	if entries > limit {
+		return fmt.Errorf("its lists have more than the %d entries that are the limit for its size", limit)
+	}
+	return nil
 }
 
 // Network builds the network, and returns the index that each saved link has in it.

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -28,8 +29,10 @@ type runFolder struct {
 	size            int
 	owner           uint32
 	changed, looked time.Time
+	searched        time.Time
 	// passed holds the ranks that need no look until some time, and never for the zero time.
 	passed map[int]time.Time
+	next   int // the rank at which the last search ran out of reads
 }
 
 // search looks for profiles of this node that are not yet followed.
@@ -51,12 +54,14 @@ func (w *watcher) search(now time.Time) {
 	}
 	for _, path := range w.recentRuns(now, since) {
 		run := w.runs[path]
+		run.searched = now
 		for _, rank := range run.candidates(lacking) {
 			file := filepath.Join(path, format.RankPath(rank, run.size, format.ProfileSuffix))
 			if until, ok := run.passed[rank]; w.followed[file] != nil || ok && (until.IsZero() || now.Before(until)) {
 				continue
 			}
 			if budget--; budget < 0 {
+				run.next = rank
 				return
 			}
 			w.consider(file, run, rank, now)
@@ -78,7 +83,8 @@ func (w *watcher) lacking() (lacking []*process) {
 	return lacking
 }
 
-// recentRuns returns the folders that have changed since a time, the latest first.
+// recentRuns returns the folders that have changed since a time. Those that
+// have waited longest for a search come first, and of those the latest.
 func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 	var dirs []string
 	for _, pattern := range w.Dirs {
@@ -109,7 +115,9 @@ func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 		}
 	}
 	w.runs = present
-	slices.SortFunc(recent, func(a, b string) int { return present[b].changed.Compare(present[a].changed) })
+	slices.SortFunc(recent, func(a, b string) int {
+		return cmp.Or(present[a].searched.Compare(present[b].searched), present[b].changed.Compare(present[a].changed))
+	})
 	return recent
 }
 
@@ -157,8 +165,8 @@ func (r *runFolder) candidates(lacking []*process) (ranks []int) {
 			ranks = append(ranks, p.rank)
 		}
 	}
-	for rank := 0; all && rank < r.size; rank++ {
-		ranks = append(ranks, rank)
+	for i := 0; all && i < r.size; i++ {
+		ranks = append(ranks, (r.next+i)%r.size)
 	}
 	return ranks
 }

@@ -86,8 +86,11 @@ func (a *adapter) open() error {
 
 func (a *adapter) cannotOpen(cause error) error {
 	which := "an InfiniBand port"
-	if a.options.Adapter != "" || a.options.Port != 0 {
-		which = fmt.Sprintf("port %d of the InfiniBand adapter %q", a.options.Port, a.options.Adapter)
+	if a.options.Port != 0 {
+		which = fmt.Sprint("InfiniBand port ", a.options.Port)
+	}
+	if a.options.Adapter != "" {
+		which += fmt.Sprintf(" of the adapter %q", a.options.Adapter)
 	}
 	if errors.Is(cause, os.ErrPermission) {
 		return fmt.Errorf("cannot open %s: this needs root, or read and write access to /dev/infiniband/umad*", which)
@@ -146,9 +149,10 @@ func (a *adapter) receive(timeout time.Duration) (*packet, bool, error) {
 func (a *adapter) discover() ([]*node, error) {
 	// The library opens the port itself, and ibsim gives each class to one user only.
 	a.closePort()
+	// It gives up if its first answer is late, so it gets no less than its own default time.
 	const askForFDR10 = 1
 	config := C.cl_config{
-		max_smps: directedWindow, timeout_ms: C.uint(max(1, a.options.Timeout.Milliseconds())), retries: tries - 1,
+		max_smps: directedWindow, timeout_ms: C.uint(max(a.options.Timeout, time.Second).Milliseconds()), retries: 1,
 		flags: askForFDR10, mkey: C.uint64_t(a.key),
 	}
 	found := discoverUndisturbed(a.name, C.int(a.options.Port), &config)

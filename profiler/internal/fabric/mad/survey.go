@@ -155,8 +155,12 @@ func (s *survey) keepSilent(earlier *survey) {
 }
 
 func (s *survey) planChecks() {
+	probes := 0 // each can cost a sweep its timeouts
 	for i, n := range s.nodes {
 		if n.silent {
+			if n.isSwitch {
+				s.problems = append(s.problems, fmt.Sprintf("%q no longer answers, so its cables and routes are those last read", n.description))
+			}
 			continue
 		}
 		for _, p := range n.ports {
@@ -165,8 +169,10 @@ func (s *survey) planChecks() {
 			}
 			s.checks = append(s.checks, query{&n.manager, attributePortInfo, uint32(p.number), i})
 			if far := s.byGUID[p.farGUID]; p.info.isUp() && (far == nil || far.silent) {
-				beyond := &target{directed: true, path: append(slices.Clone(n.path), byte(p.number)), address: directedAddress}
-				s.checks = append(s.checks, query{beyond, attributeNodeInfo, 0, i})
+				if probes++; probes <= directedWindow {
+					beyond := &target{directed: true, path: append(slices.Clone(n.path), byte(p.number)), address: directedAddress}
+					s.checks = append(s.checks, query{beyond, attributeNodeInfo, 0, i})
+				}
 				if far == nil {
 					s.problems = append(s.problems, fmt.Sprintf("port %d of %q is up, but what it leads to does not answer", p.number, n.description))
 				}

@@ -1,0 +1,104 @@
+package tests
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"commlens/profiler/format"
+	"commlens/tests/testbed"
+)
+
+type agentRank struct {
+	Run, Job, User string
+	Rank           int
+	Running        bool
+	ResidentBytes  *uint64 `json:"resident_bytes"`
+	Profile        []byte
+}
+
+// startNodeAgent starts `fabric agent`, and returns a function that asks it for a job's ranks.
+func startNodeAgent(t *testing.T, command ...string) (*running, func(job string) []agentRank) {
+	t.Helper()
+	process, err := testbed.Start("/", nil, 5*time.Minute, append(command, "--listen", "127.0.0.1:0")...)
+	check(t, err)
+	t.Cleanup(process.Kill)
+	agent, url := &running{Process: process}, ""
+	agent.await(t, "the agent's address", func() bool {
+		url = strings.TrimSpace(regexp.MustCompile(`http://\S+\n`).FindString(agent.Stderr()))
+		return url != ""
+	})
+	return agent, func(job string) (ranks []agentRank) {
+		response, err := http.Get(url + "/api/v1/report")
+		check(t, err)
+		defer response.Body.Close()
+		var report struct{ Ranks []agentRank }
+		check(t, json.NewDecoder(response.Body).Decode(&report))
+		for _, rank := range report.Ranks {
+			if rank.Job == job {
+				ranks = append(ranks, rank)
+			}
+		}
+		return ranks
+	}
+}
+
+// watchHungJob starts three ranks that wait for each other, and follows them to their death.
+func watchHungJob(t *testing.T, mpi *testbed.MPI, dir string, ranksOf func(string) []agentRank) {
+	t.Helper()
+	id := fmt.Sprint(time.Now().UnixNano(), ".server")
+	hung := start(t, mpi, job{Ranks: 3, Dir: dir, Command: []string{compile(t, mpi, "programs/deadlocks.c"), "ring"},
+		Env: []string{"COMMLENS_SNAPSHOT=100ms", "LSB_JOBID=" + id, "USER=ada"}})
+	var ranks []agentRank
+	are := func(running bool) func() bool {
+		return func() bool {
+			ranks = ranksOf(id)
+			return len(ranks) == 3 && ranks[0].Running == running && ranks[1].Running == running && ranks[2].Running == running
+		}
+	}
+	hung.await(t, "three running ranks", are(true))
+	for i, rank := range ranks {
+		profile, err := format.Decode(rank.Profile)
+		check(t, err)
+		if _, err := os.Stat(filepath.Join(hung.Dir, rank.Run)); err != nil || profile.Rank != i || rank.ResidentBytes == nil || os.Getuid() == 0 && rank.User != "ada" {
+			t.Errorf("rank %d is %d of %s, by %s, with the memory %v", i, profile.Rank, rank.Run, rank.User, rank.ResidentBytes)
+		}
+	}
+	hung.Kill()
+	for deadline := time.Now().Add(time.Minute); !are(false)(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("the killed ranks are not reported as ended")
+		}
+	}
+}
+
+func TestTheAgentFindsItsOwnUsersRanks(t *testing.T) {
+	agent, ranksOf := startNodeAgent(t, testbed.Tool(), "fabric", "agent")
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) { watchHungJob(t, mpi, "", ranksOf) })
+	check(t, agent.Signal(syscall.SIGTERM))
+	if outcome := agent.wait(t); outcome.Status != 0 {
+		t.Errorf("the agent ended with %+v", outcome)
+	}
+}
+
+func TestAnUnprivilegedAgentFindsRanksUnderItsFolder(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can start a program as another user")
+	}
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		dir, err := os.MkdirTemp("", "commlens-agent-")
+		check(t, err)
+		t.Cleanup(func() { _ = os.RemoveAll(dir) })
+		check(t, os.Chmod(dir, 0o755))
+		outputOf(t, "install", testbed.Tool(), dir)
+		_, ranksOf := startNodeAgent(t, needCommand(t, "setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups", dir+"/commlens", "fabric", "agent", "--dir", dir)
+		watchHungJob(t, mpi, dir, ranksOf)
+	})
+}
