@@ -47,7 +47,7 @@ func (b *bench) congestion() error {
 	program := filepath.Join(b.dir, "spmv-simulated")
 	for _, command := range [][]string{
 		{"smpicc", "-O2", "-c", filepath.Join(testbed.Root(), "examples", "spmv.c"), "-o", program + ".o"},
-		{"smpicxx", "-std=c++17", "-Wall", "-Wextra", "-Werror", program + ".o", programPath("other_jobs.cpp"), "-Wl,--wrap=MPI_Barrier", "-o", program},
+		{"smpicxx", "-std=c++17", "-O1", "-Wall", "-Wextra", "-Werror", program + ".o", programPath("other_jobs.cpp"), "-Wl,--wrap=MPI_Barrier", "-o", program},
 	} {
 		if _, err := succeed(b.dir, nil, command...); err != nil {
 			return err
@@ -55,7 +55,7 @@ func (b *bench) congestion() error {
 	}
 	fmt.Printf("\n%s, for examples/spmv.c on %d ranks in SimGrid.\n\n", congestionTitle, simulatedRanks)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintf(table, "seed\tnetwork\thosts\tother pairs\tidle ms\tloaded ms\t%s\n", strings.Join(studiedObjectives, "\t"))
+	fmt.Fprintf(table, "seed\tnetwork\thosts\tother pairs\tidle ms\tloaded ms\tluckiest ms\t%s\n", strings.Join(studiedObjectives, "\t"))
 	var all []studied
 	for seed := *firstScenario; seed < *firstScenario+*scenarioCount; seed++ {
 		fmt.Fprintf(os.Stderr, "scenario %d\n", seed)
@@ -65,7 +65,7 @@ func (b *bench) congestion() error {
 			return fmt.Errorf("%s: scenario %d: %w", congestionTitle, seed, err)
 		}
 		all = append(all, times)
-		fmt.Fprintf(table, "%v\t%.2f\t%.2f", s.scenario, 1e3*times.idle, 1e3*times.loaded)
+		fmt.Fprintf(table, "%v\t%.2f\t%.2f\t%.2f", s.scenario, 1e3*times.idle, 1e3*times.loaded, 1e3*times.luckiest)
 		for _, seconds := range times.remapped {
 			fmt.Fprintf(table, "\t%s", percentOrDash(times.recovered(times.loaded, seconds)))
 		}
@@ -132,7 +132,7 @@ func (s *simulation) study() (times studied, err error) {
 	var best []string
 	times.idle, times.luckiest = math.Inf(1), math.Inf(1)
 	for _, objective := range studiedObjectives[:2] {
-		for _, seed := range []string{"1", "2", "3"} {
+		for _, seed := range []string{"1", "2"} {
 			placement, err := s.placeBlindly(mapper, objective, seed)
 			if err != nil {
 				return times, err
@@ -161,7 +161,7 @@ func (s *simulation) study() (times studied, err error) {
 
 // watch saves the links' counters over a time in which only the other jobs run.
 func (s *simulation) watch() error {
-	const window = 100 * time.Millisecond
+	const window = 40 * time.Millisecond
 	settings := []string{"OTHER_STREAMS=watched", "OTHER_COUNTERS=counters", fmt.Sprint("OTHER_WINDOW=", window.Seconds())}
 	if _, err := s.simulate(s.inOrder()[:1], settings); err != nil {
 		return err
@@ -206,7 +206,7 @@ func (s *simulation) placeBlindly(mapper []string, objective, seed string) ([]st
 	return result.Placement, err
 }
 
-const simulatedSteps = 30
+const simulatedSteps = 20
 
 // simulate returns the seconds of the products. With a mapper, the ranks first reorder themselves.
 func (s *simulation) simulate(placement, settings []string, mapper ...string) (float64, error) {
@@ -236,7 +236,7 @@ func productSeconds(outcome testbed.Outcome) (float64, error) {
 
 // succeed runs a command that must end well, and soon.
 func succeed(dir string, settings []string, command ...string) (testbed.Outcome, error) {
-	process, err := testbed.Start(dir, settings, 3*time.Minute, command...)
+	process, err := testbed.Start(dir, settings, 10*time.Minute, command...)
 	if err != nil {
 		return testbed.Outcome{}, err
 	}

@@ -22,6 +22,7 @@ struct Stream {
   double bytes, pause;
   unsigned seed;
   bool sending;
+  std::vector<sg::Link *> route;
 };
 
 std::vector<Stream> streams;
@@ -40,7 +41,7 @@ void send_for_ever(Stream *stream) {
 // A port waits, as InfiniBand counts it, while it has data and may not send: here, for the time
 // that it is idle while a full link further on holds up one of its streams.
 void monitor(double window, const char *path) {
-  const int samples = 2000;
+  const int samples = 400;
   std::map<sg::Link *, double> bytes, wait;
   std::vector<sg::Link *> links = sg::Engine::get_instance()->get_all_links();
   auto used = [](sg::Link *link) { return link->get_usage() / link->get_bandwidth(); };
@@ -48,8 +49,7 @@ void monitor(double window, const char *path) {
     sg::this_actor::sleep_for(window / samples);
     std::set<sg::Link *> held;
     for (Stream &stream : streams) {
-      std::vector<sg::Link *> route;
-      stream.from->route_to(stream.to, route, nullptr);
+      const std::vector<sg::Link *> &route = stream.route;
       bool blocked = false;
       for (auto link = route.rbegin(); stream.sending && link != route.rend(); ++link) {
         if (blocked)
@@ -80,8 +80,10 @@ extern "C" int __wrap_MPI_Barrier(MPI_Comm comm) {
     s.from = sg::Host::by_name(from);
     s.to = sg::Host::by_name(to);
   }
-  for (Stream &stream : streams)
+  for (Stream &stream : streams) {
+    stream.from->route_to(stream.to, stream.route, nullptr);
     sg::Actor::create("other", stream.from, send_for_ever, &stream)->daemonize();
+  }
   if (getenv("OTHER_COUNTERS"))
     monitor(atof(getenv("OTHER_WINDOW")), getenv("OTHER_COUNTERS"));
   return status;
