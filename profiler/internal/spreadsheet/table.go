@@ -9,9 +9,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // Table is a CSV file whose header has been found.
@@ -31,13 +28,10 @@ var failedFormula = regexp.MustCompile(`(?m)^#(N/A|NAME\?|DIV/0!|[A-Z]{3,6}!)`)
 // Open finds the header and the separator: those of the first lines that give
 // the highest positive score. What precedes the header is a title.
 func Open(in io.Reader, score func(header []string) int) (*Table, error) {
-	const mostTitleLines = 200
-	text, err := io.ReadAll(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	const mostTitleLines, largest = 200, 256 << 20
+	text, err := ReadText(in, largest)
 	if err != nil {
 		return nil, err
-	}
-	if !bytes.Contains(text, []byte("\n")) {
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 	if bytes.Contains(text, []byte("\n#")) {
 		text = failedFormula.ReplaceAll(text, []byte(`"$0"`))
