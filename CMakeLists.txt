@@ -31,6 +31,18 @@ set(lib "${CMAKE_BINARY_DIR}/lib")
 set(share "${CMAKE_BINARY_DIR}/share/commlens")
 file(MAKE_DIRECTORY "${generated}" "${lib}" "${share}" "${CMAKE_BINARY_DIR}/bin")
 
+file(STRINGS profiler/config/config.go version REGEX "^const Version = ")
+string(REGEX MATCH "[0-9][^\"]*" version "${version}")
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS profiler/config/config.go)
+
+# Go for the machine that the jobs run on. The generator runs on this one.
+set(target_go "${GO}")
+if(CMAKE_CROSSCOMPILING)
+  string(REPLACE aarch64 arm64 architecture "${CMAKE_SYSTEM_PROCESSOR}")
+  string(REPLACE x86_64 amd64 architecture "${architecture}")
+  set(target_go ${CMAKE_COMMAND} -E env CGO_ENABLED=1 "GOARCH=${architecture}" "CC=${CMAKE_C_COMPILER}" "${GO}")
+endif()
+
 # Go knows best what is out of date, so each of its steps always runs, and
 # touches its output only when that changes.
 
@@ -60,13 +72,18 @@ add_dependencies(wrappers wrapgen)
 # The Go runtime as one object that starts only when c/golang.c says so, and
 # that shows no symbol of its own or of zstd.
 set(go_object "${generated}/go.o")
+# On AArch64 Go does not mark where its code begins, and GNU ld 2.40 then reads
+# past the end of it.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(mark_code --add-symbol "$x=.text:0,local")
+endif()
 add_custom_target(go_runtime
-  COMMAND "${GO}" build -buildmode=c-archive -ldflags=-w -o "${generated}/shim.a" ./shim
+  COMMAND ${target_go} build -buildmode=c-archive -ldflags=-w -o "${generated}/shim.a" ./shim
   COMMAND "${CMAKE_LINKER}" -r --whole-archive "${generated}/shim.a" -o "${go_object}.new"
   COMMAND "${CMAKE_OBJCOPY}" --strip-debug --rename-section .init_array=cl_go_init
           --redefine-sym runtime.sigtable=cl_go_signals "${go_object}.new"
   COMMAND "${CMAKE_OBJCOPY}" -G commlensStart -G commlensStep -G commlensFinalized "${go_object}.new"
-  COMMAND "${CMAKE_OBJCOPY}" --globalize-symbol cl_go_signals "${go_object}.new"
+  COMMAND "${CMAKE_OBJCOPY}" --globalize-symbol cl_go_signals ${mark_code} "${go_object}.new"
   COMMAND ${CMAKE_COMMAND} -E copy_if_different "${go_object}.new" "${go_object}"
   BYPRODUCTS "${go_object}" WORKING_DIRECTORY "${source}" VERBATIM)
 
@@ -103,14 +120,34 @@ add_custom_command(OUTPUT "${lib}/libcommlens-wrap.a"
 add_custom_target(archive ALL DEPENDS "${lib}/libcommlens-wrap.a")
 
 add_custom_target(tool ALL
-  COMMAND "${GO}" build -o "${CMAKE_BINARY_DIR}/bin/commlens" ./profiler/cmd/commlens
+  COMMAND ${target_go} build -o "${CMAKE_BINARY_DIR}/bin/commlens" ./profiler/cmd/commlens
+  WORKING_DIRECTORY "${source}" VERBATIM)
+
+# The tool writes its own man pages and completions, if it can run here.
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(TARGET tool POST_BUILD
+    COMMAND "${CMAKE_BINARY_DIR}/bin/commlens" manual "${CMAKE_BINARY_DIR}/share" VERBATIM)
+endif()
+
+set(doc "${CMAKE_BINARY_DIR}/share/doc/commlens")
+add_custom_target(documents ALL
+  COMMAND ${CMAKE_COMMAND} -E copy_directory docs "${doc}/docs"
+  COMMAND ${CMAKE_COMMAND} -E copy_directory examples "${doc}/examples"
+  COMMAND ${CMAKE_COMMAND} -E copy README.md LICENSE "${doc}"
+  COMMAND sh c/package/notices.sh "${GO}" "${doc}/THIRD-PARTY-NOTICES"
   WORKING_DIRECTORY "${source}" VERBATIM)
 
 # The build folder is laid out like an installation, and works as one.
 foreach(header commlens.h commlens.f90)
   configure_file("include/${header}" "include/${header}" COPYONLY)
 endforeach()
-configure_file(c/package/commlens.pc lib/pkgconfig/commlens.pc COPYONLY)
+configure_file(c/package/commlens.pc lib/pkgconfig/commlens.pc @ONLY)
+configure_file(c/package/modulefile "share/modulefiles/commlens/${version}" @ONLY)
+file(GLOB units CONFIGURE_DEPENDS c/package/*.service)
+foreach(unit IN LISTS units)
+  get_filename_component(name "${unit}" NAME)
+  configure_file("${unit}" "lib/systemd/system/${name}" COPYONLY)
+endforeach()
 configure_file(c/package/commlens-config.cmake lib/cmake/commlens/commlens-config.cmake COPYONLY)
 install(PROGRAMS "${CMAKE_BINARY_DIR}/bin/commlens" DESTINATION bin)
 install(DIRECTORY "${lib}" "${CMAKE_BINARY_DIR}/include" "${CMAKE_BINARY_DIR}/share"

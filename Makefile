@@ -8,6 +8,11 @@ COMPILERS ?=
 TEST_FLAGS ?=
 BENCH_FLAGS ?=
 DEMO_FLAGS ?=
+# How long `make fuzz` runs each target, and a pattern for their names.
+FUZZ_TIME ?= 10s
+FUZZ ?= .
+PACKAGE_DIR ?= $(BUILD)/package
+CMAKE_FLAGS ?=
 
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/commlens
 LINTER_VERSION := v2.15.0
@@ -20,15 +25,18 @@ GO_TEST = TEST_BUILD="$(BUILD)" go test -count=1 -timeout 20m $(TEST_FLAGS)
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: build install demo demo-fabric lint lint-web test test-mpi test-conda bench clean
+.PHONY: build install package fuzz test-aarch64 demo demo-fabric lint lint-web test test-mpi test-conda bench clean
 
 build:
 	@COMPILERS="$(COMPILERS)" tests/setup.sh build
-	cmake -S . -B "$(BUILD)" -DCOMMLENS_COMPILERS="$(COMPILERS)"
+	cmake -S . -B "$(BUILD)" -DCOMMLENS_COMPILERS="$(COMPILERS)" $(CMAKE_FLAGS)
 	cmake --build "$(BUILD)" --parallel $$(nproc)
 
 install: build
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
+
+package: build
+	@c/package/package.sh "$(BUILD)" "$(PACKAGE_DIR)"
 
 # Not phony, so that the pattern applies. No such file is ever made.
 setup-%:
@@ -83,6 +91,21 @@ $(CACHE)/conda-%/bin/mpicc:
 test-conda: $(CACHE)/conda-openmpi/bin/mpicc $(CACHE)/conda-mpich/bin/mpicc
 	$(MAKE) test-mpi MPI_PREFIX="$(CACHE)/conda-openmpi"
 	$(MAKE) test-mpi MPI_PREFIX="$(CACHE)/conda-mpich"
+
+# The library, cross-compiled, under the tests that only count. The tool is this machine's.
+ARM = $(CACHE)/aarch64
+ARM_TESTS ?= Bytes$$|RandomPrograms|Pcontrol|Communicators|TraceAddsUp
+test-aarch64: BUILD = build-aarch64
+test-aarch64:
+	tests/aarch64.sh "$(ARM)"
+	cmake -S . -B "$(BUILD)" -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc \
+	  -DCOMMLENS_COMPILERS="$(ARM)/bin/mpicc.openmpi;$(ARM)/bin/mpicc.mpich;$(ARM)/bin/oshcc"
+	cmake --build "$(BUILD)" --parallel $$(nproc) --target archive
+	go build -o "$(BUILD)/bin/commlens" ./profiler/cmd/commlens
+	TEST_MPI_PREFIX="$(ARM)" $(GO_TEST) -run '$(ARM_TESTS)' ./tests -seeds 1
+
+fuzz:
+	@tests/fuzz.sh "$(FUZZ_TIME)" "$(FUZZ)"
 
 bench: setup-bench build
 	TEST_BUILD="$(BUILD)" go run ./tests/bench $(BENCH_FLAGS)

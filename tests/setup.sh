@@ -134,6 +134,7 @@ test)
   want_simulator
   want libibnetdisc-dev libibmad-dev libibumad-dev
   want_daemon prometheus
+  want man-db bash-completion environment-modules dpkg-dev
   want_perfetto
   has_own_mpi || want openmpi-bin libopenmpi-dev mpich libmpich-dev python3-mpi4py \
     lammps lammps-examples hpcc scalapack-mpi-test pkg-config

@@ -39,6 +39,8 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:   "commlens",
 		Short: "Profile MPI and OpenSHMEM jobs",
+		Long: "Profile MPI and OpenSHMEM jobs without changing them. `commlens run` records a job, and\n" +
+			"the other commands read the run that it leaves: a folder with one file for each rank.",
 		Example: `  commlens run -- mpirun -n 4 ./app   # profile a job and print its summary
   commlens report --all               # the rest of the newest run`,
 		Version:       config.Version,

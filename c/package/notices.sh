@@ -1,0 +1,28 @@
+#!/bin/sh
+# Writes the licences of everything that is compiled into the library and the tool.
+#
+#   notices.sh GO FILE
+set -eu
+
+go=$1 file=$2
+
+notice() {
+  printf '\n======== %s\n\n' "$1"
+  tr -d '\r' <"$2"
+}
+
+modules=$("$go" list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}} {{.Dir}}{{end}}{{end}}' ./shim ./profiler/cmd/commlens)
+{
+  echo "commlens contains the following works of others. SQLite is in the public domain."
+  # Some distributions keep Go's licence elsewhere. x/sys has the same text.
+  licence=$("$go" env GOROOT)/LICENSE
+  [ -f "$licence" ] || licence=$("$go" list -m -f '{{.Dir}}' golang.org/x/sys)/LICENSE
+  notice "The Go runtime and standard library" "$licence"
+  echo "$modules" | LC_ALL=C sort -u | while read -r path version folder; do
+    [ -n "$path" ] || continue
+    names=$(find "$folder" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) ! -name '*.go' | LC_ALL=C sort)
+    [ -n "$names" ] || { echo "notices: $path has no licence file" >&2; exit 1; }
+    echo "$names" | while read -r name; do notice "$path $version: ${name##*/}" "$name"; done
+  done
+} >"$file.new"
+mv "$file.new" "$file"

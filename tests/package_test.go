@@ -1,0 +1,103 @@
+package tests
+
+import (
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"commlens/profiler/config"
+	"commlens/tests/testbed"
+)
+
+// checkProfilesAJob runs a job under the tool in a tree, which must use that
+// tree's library.
+func checkProfilesAJob(t *testing.T, prefix string) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		command := append([]string{filepath.Join(prefix, "bin", "commlens"), "run", "--"}, mpi.Launch(2, nil, compile(t, mpi, "programs/mappings.c"))...)
+		r := run(t, mpi, job{Command: command, Unprofiled: true})
+		if !strings.Contains(r.Stdout, filepath.Join(prefix, "lib", "libcommlens.so")) || !strings.Contains(r.Stderr, "mappings.c:") {
+			t.Errorf("the job did not use %s, or its summary has no source line:\n%s", prefix, tail(r.Stderr))
+		}
+		checkCalls(t, r.report(t), map[string]totals{"MPI_Barrier": {2}})
+	})
+}
+
+func TestPackages(t *testing.T) {
+	needFile(t, testbed.Build("CMakeCache.txt"))
+	dir := t.TempDir()
+	outputOf(t, "c/package/package.sh", testbed.Build(), dir)
+
+	t.Run("tarball", func(t *testing.T) {
+		prefix := filepath.Join(t.TempDir(), "tree")
+		check(t, os.Mkdir(prefix, 0o777))
+		outputOf(t, "tar", "-xf", needFile(t, dir+"/commlens-"+config.Version+"-linux-*.tar.gz"), "-C", prefix, "--strip-components=1")
+		checkProfilesAJob(t, prefix)
+		checkNotices(t, readText(t, prefix+"/share/doc/commlens/THIRD-PARTY-NOTICES"))
+		t.Run("man", func(t *testing.T) { checkManPages(t, prefix) })
+		t.Run("completion", func(t *testing.T) { checkCompletion(t, prefix) })
+		t.Run("module", func(t *testing.T) { checkModule(t, prefix) })
+	})
+
+	t.Run("deb", func(t *testing.T) {
+		needCommand(t, "dpkg-shlibdeps")
+		deb, root := needFile(t, dir+"/commlens_"+config.Version+"_*.deb"), t.TempDir()
+		outputOf(t, "dpkg-deb", "--raw-extract", deb, root)
+		checkProfilesAJob(t, root+"/usr")
+		checkNotices(t, readText(t, root+"/usr/share/doc/commlens/THIRD-PARTY-NOTICES"))
+		if depends := outputOf(t, "dpkg-deb", "--field", deb, "Depends"); !strings.Contains(depends, "libc6 (>= ") || strings.Contains(depends, "mpi") {
+			t.Errorf("it depends on %s", depends)
+		}
+		// Without a script, nothing can enable or start a service.
+		if scripts, _ := filepath.Glob(root + "/DEBIAN/p*"); len(scripts) > 0 {
+			t.Errorf("it has the scripts %v", scripts)
+		}
+	})
+}
+
+// checkNotices compares the notices with Go's own list of what the tool holds.
+func checkNotices(t *testing.T, notices string) {
+	modules := regexp.MustCompile(`(?m)^\tdep\t(\S+)\t(\S+)`).FindAllStringSubmatch(outputOf(t, "go", "version", "-m", testbed.Tool()), -1)
+	for _, module := range modules {
+		if !strings.Contains(notices, module[1]+" "+module[2]) {
+			t.Errorf("there is no notice for %s %s", module[1], module[2])
+		}
+	}
+	if len(modules) == 0 || !strings.Contains(notices, "Zstandard") {
+		t.Errorf("the tool has %d modules, and the notices lack zstd's own", len(modules))
+	}
+}
+
+func checkManPages(t *testing.T, prefix string) {
+	needCommand(t, "man")
+	for _, command := range []string{"run", "report", "pack"} {
+		outcome := runCommand(t, "env", "LC_ALL=C", "MANWIDTH=300", "man", "--warnings", "-M", prefix+"/share/man", "commlens-"+command)
+		for _, word := range regexp.MustCompile(`--[a-z][a-z-]+|COMMLENS_[A-Z_]+`).FindAllString(outputOf(t, testbed.Tool(), command, "--help"), -1) {
+			if !strings.Contains(outcome.Stdout, word) || outcome.Stderr != "" {
+				t.Fatalf("the page of %s lacks %s, or has warnings:\n%s%s", command, word, outcome.Stderr, outcome.Stdout)
+			}
+		}
+	}
+}
+
+func checkCompletion(t *testing.T, prefix string) {
+	const script = `. "$1"; PATH=$2/bin:$PATH; . "$2/share/bash-completion/completions/commlens"
+		COMP_LINE='commlens export --format pp' COMP_POINT=27 COMP_WORDS=($COMP_LINE) COMP_CWORD=3
+		$(complete -p commlens | sed 's/.*-F \([^ ]*\).*/\1/') 2>/dev/null; echo "${COMPREPLY[@]}"`
+	if got := outputOf(t, "bash", "-c", script, "bash", needFile(t, "/usr/share/bash-completion/bash_completion"), prefix); got != "pprof\n" {
+		t.Errorf("bash completes with %q", got)
+	}
+}
+
+// checkModule loads the module through a link, as a centre's module tree would.
+func checkModule(t *testing.T, prefix string) {
+	modules := t.TempDir()
+	check(t, os.Symlink(prefix+"/share/modulefiles/commlens", modules+"/commlens"))
+	const script = `before=$PATH; export MODULEPATH=$2; eval "$("$1" sh load commlens)"; command -v commlens; echo "$PKG_CONFIG_PATH"
+		eval "$("$1" sh unload commlens)"; [ "$PATH" = "$before" ]`
+	got := outputOf(t, "sh", "-c", script, "sh", needCommand(t, "modulecmd"), modules)
+	if want := prefix + "/bin/commlens\n" + prefix + "/lib/pkgconfig"; !strings.HasPrefix(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
