@@ -1,6 +1,7 @@
 package phases
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -54,7 +55,12 @@ func FromCSV(name string, in io.Reader, options CSVOptions) (*Source, error) {
 }
 
 func (r *csvReader) read(in io.Reader) error {
-	table, err := spreadsheet.Open(in, func(header []string) int {
+	const mostBytes = 256 << 20
+	text, err := spreadsheet.ReadText(in, mostBytes)
+	if err != nil {
+		return err
+	}
+	table, err := spreadsheet.Open(bytes.NewReader(text), func(header []string) int {
 		if columns, _, _ := readHeader(header, r.options.Features); canCluster(columns, r.options.Features) {
 			return len(columns)
 		}

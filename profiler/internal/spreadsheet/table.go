@@ -6,9 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // Table is a CSV file whose header has been found.
@@ -22,19 +24,16 @@ type Table struct {
 // ErrNoHeader is Open's error for a file in which no line names a wanted column.
 var ErrNoHeader = errors.New("no header")
 
-// failedFormula is what a spreadsheet saves in place of a value. It begins no comment.
-var failedFormula = regexp.MustCompile(`(?m)^#(N/A|NAME\?|DIV/0!|[A-Z]{3,6}!)`)
-
 // Open finds the header and the separator: those of the first lines that give
 // the highest positive score. What precedes the header is a title.
 func Open(in io.Reader, score func(header []string) int) (*Table, error) {
-	const mostTitleLines, largest = 200, 256 << 20
-	text, err := ReadText(in, largest)
+	const mostTitleLines = 200
+	text, err := io.ReadAll(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
 	if err != nil {
 		return nil, err
 	}
-	if bytes.Contains(text, []byte("\n#")) {
-		text = failedFormula.ReplaceAll(text, []byte(`"$0"`))
+	if !bytes.Contains(text, []byte("\n")) {
+		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	}
 	t, best, number, offset := new(Table), 0, 0, 0
 	for line := range bytes.Lines(text) {
