@@ -2,7 +2,9 @@ package tests
 
 import (
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"commlens/tests/testbed"
 )
@@ -27,4 +29,27 @@ func TestMapReadsAnInfiniBandFabric(t *testing.T) {
 			t.Errorf("%s: %v uses %s", objective, p.Placement, busy)
 		}
 	}
+}
+
+func TestMapAsksTheServer(t *testing.T) {
+	s, dir := startFabric(t, testbed.FatTree(3, 2, 2)), t.TempDir()
+	token, matrix := saveText(t, "a-token-for-this-test-alone\n"), saveText(t, "0,2,1000\n2,0,1000\n1,3,1000\n3,1,1000\n")
+	server, err := testbed.Start(dir, nil, 5*time.Minute, s.Command(testbed.Tool(), "fabric", "serve", "--listen", "127.0.0.1:0",
+		"--history", "fabric.db", "--interval", "100ms", "--token-file", token)...)
+	check(t, err)
+	t.Cleanup(server.Kill)
+	url, err := testbed.ServiceURL(server)
+	check(t, err)
+	ask := []string{testbed.Tool(), "map", "--json", "--matrix", matrix, "--server", url, "--objective", "stalls"}
+	if refused := runCommand(t, ask...); refused.Status != 1 || !strings.Contains(refused.Stderr, "Unauthorized") {
+		t.Errorf("without the token: status %d, %s", refused.Status, refused.Stderr)
+	}
+	// Only the server can know that the link of n1 has begun to stall.
+	var ticks uint64
+	(&running{Process: server}).await(t, "a placement without n1", func() bool {
+		ticks += 1e6
+		s.console(testbed.SetCounter("n1 mlx5_0", 1, "PortCounters.PortXmitWait", ticks))
+		answer := runCommand(t, append(ask, "--token-file", token)...)
+		return answer.Status == 0 && !slices.Contains(decodePlaced(t, answer.Stdout).Placement, "n1")
+	})
 }

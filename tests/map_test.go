@@ -51,7 +51,7 @@ func onCluster(t *testing.T, cluster *testbed.Cluster, mpi *testbed.MPI, line st
 	for _, name := range []string{"mpirun", "mpiexec"} {
 		check(t, os.WriteFile(filepath.Join(bin, name), []byte("#!/bin/sh\nexec '"+mpi.Launcher+"' \"$@\"\n"), 0o700))
 	}
-	return cluster.Command(slices.Concat([]string{"env", "PATH=" + bin + ":" + os.Getenv("PATH")}, cluster.Settings(mpi), []string{"sh", "-c", line})...)
+	return cluster.Ordinary(mpi, "env", "PATH="+bin+":"+os.Getenv("PATH"), "sh", "-c", line)
 }
 
 func TestRanksLandWhereTheFileSays(t *testing.T) {

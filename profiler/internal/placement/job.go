@@ -3,6 +3,7 @@ package placement
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/allocation"
@@ -20,7 +21,7 @@ type Job struct {
 	// Only a run gives the rest.
 	Hosts   []string       // by rank; nil unless all are known
 	CPUs    map[string]int // by host
-	Command []string       // nil unless all ranks run one program
+	Command []string       // nil unless all ranks run one, and it is known whole
 	Notes   []string
 }
 
@@ -44,10 +45,11 @@ func FromRun(s *summary.Summary) *Job {
 	} else if slices.ContainsFunc(s.Ranks, func(r summary.Rank) bool { return r.End != format.EndFinalize }) {
 		note("The run is partial: it had not reached finalize, and may talk otherwise later on.")
 	}
-	if programs := s.Job.Programs; len(programs) == 1 {
-		j.Command = programs[0].Command
-	} else {
+	const keptOfCommand = 16 << 10 // by a profile
+	if programs := s.Job.Programs; len(programs) != 1 {
 		note("The run has %d programs. Start them in the same order, in place of the launch line's one.", len(programs))
+	} else if command := programs[0].Command; len(strings.Join(command, " ")) < keptOfCommand-1 {
+		j.Command = command
 	}
 	for _, call := range s.Calls {
 		if call.Class == format.ClassCollective {
