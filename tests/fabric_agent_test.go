@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -101,4 +102,24 @@ func TestAnUnprivilegedAgentFindsRanksUnderItsFolder(t *testing.T) {
 		_, ranksOf := startNodeAgent(t, needCommand(t, "setpriv"), "--reuid=65534", "--regid=65534", "--clear-groups", dir+"/commlens", "fabric", "agent", "--dir", dir)
 		watchHungJob(t, mpi, dir, ranksOf)
 	})
+}
+
+func TestSystemdAcceptsTheUnits(t *testing.T) {
+	analyze, err := exec.LookPath("systemd-analyze")
+	if err != nil {
+		t.Skip("this machine has no systemd")
+	}
+	for _, name := range []string{"commlens-agent.service", "commlens-server.service"} {
+		unit, err := os.ReadFile(filepath.Join(testbed.Root(), "profiler/cmd/commlens/systemd", name))
+		check(t, err)
+		command := regexp.MustCompile(`ExecStart=commlens (fabric \w+)`).FindStringSubmatch(string(unit))[1]
+		if help := outputOf(t, append(append([]string{testbed.Tool()}, strings.Fields(command)...), "--help")...); !strings.Contains(help, "commlens "+command) {
+			t.Errorf("%s runs %q, which is no command", name, command)
+		}
+		path := filepath.Join(t.TempDir(), name)
+		check(t, os.WriteFile(path, []byte(strings.Replace(string(unit), "ExecStart=commlens", "ExecStart="+testbed.Tool(), 1)), 0o644))
+		if outcome := runCommand(t, analyze, "verify", "--man=no", path); outcome.Status != 0 || strings.Contains(outcome.Stderr, name) {
+			t.Errorf("%s: %+v", name, outcome)
+		}
+	}
 }

@@ -208,6 +208,7 @@ func TestFabricRoutesEqualIbtracerts(t *testing.T) {
 	if links, _ := s.snapshot(); len(links) != 2*(6+6-1) || links[fmt.Sprintf("%s[%d]", uplink.Node, uplink.Port)] != nil {
 		t.Errorf("%d links after %v was pulled", len(links), uplink)
 	}
+	s.run("sh", "-c", `"$0" fabric snapshot --json | true`, testbed.Tool())
 	// The tool has run more often than the simulator has slots.
 	if clients := s.console("Attached"); strings.Count(clients, "pid") != 1 {
 		t.Errorf("not only OpenSM is attached:\n%s", clients)

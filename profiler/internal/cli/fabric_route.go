@@ -1,6 +1,11 @@
 package cli
 
 import (
+	"errors"
+	"os"
+	"os/signal"
+	"syscall"
+
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/internal/fabric/mad"
@@ -31,6 +36,19 @@ func (c *fabricChoice) isLive(command *cobra.Command) (bool, error) {
 	return c.topology == "", nil
 }
 
+// fabricAction is action for a command that must end through mad.Exit, also when
+// the reader of its output has gone.
+func fabricAction(body func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
+	return action(func(command *cobra.Command, arguments []string) error {
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		err := body(command, arguments)
+		if errors.Is(err, syscall.EPIPE) {
+			return &exitError{status: 128 + int(syscall.SIGPIPE)}
+		}
+		return err
+	})
+}
+
 func fabricRouteCommand() *cobra.Command {
 	var choice fabricChoice
 	var out output
@@ -41,7 +59,7 @@ func fabricRouteCommand() *cobra.Command {
   commlens fabric route n01 n17 --topology ibnetdiscover.txt --tables dump_fts.txt`,
 		Args: cobra.ExactArgs(2),
 	}
-	command.RunE = action(func(command *cobra.Command, hosts []string) error {
+	command.RunE = fabricAction(func(command *cobra.Command, hosts []string) error {
 		live, err := choice.isLive(command)
 		if err != nil {
 			return err

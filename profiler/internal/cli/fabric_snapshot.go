@@ -13,7 +13,6 @@ import (
 	"commlens/profiler/internal/fabric"
 	"commlens/profiler/internal/fabric/mad"
 	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/topology"
 )
 
 func init() { fabricCommands = append(fabricCommands, fabricSnapshotCommand) }
@@ -33,7 +32,7 @@ func fabricSnapshotCommand() *cobra.Command {
   commlens fabric snapshot --interval 10s --json >fabric.json`,
 		Args: cobra.NoArgs,
 	}
-	command.RunE = action(func(command *cobra.Command, _ []string) error {
+	command.RunE = fabricAction(func(command *cobra.Command, _ []string) error {
 		live, err := choice.isLive(command)
 		if err != nil {
 			return err
@@ -44,7 +43,7 @@ func fabricSnapshotCommand() *cobra.Command {
 		if live {
 			snapshot, err = takeSnapshot(command.Context(), choice.live, interval)
 		} else {
-			snapshot, err = loadAsSnapshot(choice.topology, choice.tables)
+			snapshot, err = fabric.LoadAny(choice.topology, choice.tables...)
 		}
 		if err != nil {
 			return err
@@ -91,20 +90,4 @@ func takeSnapshot(ctx context.Context, options mad.Options, interval time.Durati
 	}
 	snapshot.Interval.Between(first, snapshot.Sweep)
 	return snapshot, nil
-}
-
-// loadAsSnapshot reads a saved snapshot, or makes one of gaps from any other network.
-func loadAsSnapshot(spec string, tables []string) (*fabric.Snapshot, error) {
-	saved := time.Now()
-	if info, err := os.Stat(spec); err == nil && info.Mode().IsRegular() { // a pipe cannot be read twice
-		if snapshot, err := fabric.LoadSnapshot(spec); err == nil && len(tables) == 0 {
-			return snapshot, nil
-		}
-		saved = info.ModTime()
-	}
-	network, err := topology.Load(spec, tables...)
-	if err != nil {
-		return nil, err
-	}
-	return &fabric.Snapshot{Sweep: &fabric.Sweep{Time: saved, Network: network, Readings: make([]fabric.Reading, len(network.Links))}}, nil
 }

@@ -133,6 +133,19 @@ func TestVersion1StillReads(t *testing.T) {
 	runtest.Equal(t, "known in the interval", s.Interval.Deltas[route[1]].Known, All)
 }
 
+func TestADamagedSnapshotIsNotTakenForABareNetwork(t *testing.T) {
+	sample, err := os.ReadFile("testdata/snapshot-1.json")
+	runtest.Check(t, err)
+	path := t.TempDir() + "/damaged.json"
+	runtest.Check(t, os.WriteFile(path, bytes.Replace(sample, []byte("123456"), []byte(`"n/a"`), 1), 0o666))
+	if _, err := LoadAny(path); err == nil || !strings.Contains(err.Error(), "xmit_wait") {
+		t.Errorf("got %v", err)
+	}
+	ring, err := LoadAny("torus:3")
+	runtest.Check(t, err)
+	runtest.Equal(t, "a ring's readings", ring.Sweep.Readings, make([]Reading, 6))
+}
+
 func reportOf(t testing.TB) []byte {
 	file, err := format.Encode(runtest.NewRank(1, 4).Profile)
 	runtest.Check(t, err)

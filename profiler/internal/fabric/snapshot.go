@@ -81,18 +81,42 @@ func LoadSnapshot(path string) (*Snapshot, error) {
 	return snapshot, nil
 }
 
+// LoadAny reads a saved snapshot, or makes one of gaps from any other network that
+// topology.Load takes.
+func LoadAny(spec string, tables ...string) (*Snapshot, error) {
+	var saved *Snapshot
+	network, err := topology.LoadWith(func(content []byte) (network *topology.Network, err error) {
+		if saved, err = decodeSnapshot(content); err != nil {
+			return nil, err
+		}
+		return saved.Sweep.Network, nil
+	}, spec, tables...)
+	if err != nil || saved != nil {
+		return saved, err
+	}
+	sweep := &Sweep{Time: time.Now(), Network: network, Readings: make([]Reading, len(network.Links))}
+	if info, err := os.Stat(spec); err == nil {
+		sweep.Time = info.ModTime()
+	}
+	return &Snapshot{Sweep: sweep}, nil
+}
+
 // ReadSnapshot reads what WriteSnapshot or `fabric snapshot --json` wrote.
 func ReadSnapshot(in io.Reader) (*Snapshot, error) {
 	content, err := spreadsheet.ReadText(in, topology.MaxJSONBytes)
-	if err == nil {
-		err = topology.CheckLists(content, topology.MaxNodes+topology.MaxLinks)
-	}
 	if err != nil {
+		return nil, err
+	}
+	return decodeSnapshot(content)
+}
+
+func decodeSnapshot(content []byte) (*Snapshot, error) {
+	if err := topology.CheckLists(content, topology.MaxNodes+topology.MaxLinks); err != nil {
 		return nil, err
 	}
 	var saved SavedSnapshot
 	if err := json.Unmarshal(content, &saved); err != nil && saved.Version <= topology.SavedVersion {
-		return nil, fmt.Errorf("it is not the output of `commlens fabric snapshot --json`, or it is cut short: %w", err)
+		return nil, fmt.Errorf("it is not the output of `commlens fabric snapshot --json`, or it is damaged: %w", err)
 	}
 	plain := topology.Saved{Version: saved.Version, Grid: saved.Grid, Nodes: saved.Nodes, Links: make([]topology.SavedLink, len(saved.Links))}
 	for i := range saved.Links {

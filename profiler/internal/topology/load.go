@@ -28,6 +28,11 @@ const (
 // a file of any kind that Read takes. Tables are files of dump_fts's output,
 // which go with one of ibnetdiscover's.
 func Load(spec string, tables ...string) (*Network, error) {
+	return LoadWith(Decode, spec, tables...)
+}
+
+// LoadWith is Load for a caller who wants more of a JSON file than its network.
+func LoadWith(decode func([]byte) (*Network, error), spec string, tables ...string) (*Network, error) {
 	kind, dims, _ := strings.Cut(strings.ToLower(strings.TrimSpace(spec)), ":")
 	if _, err := os.Stat(spec); err != nil && (kind == "torus" || kind == "mesh") {
 		if len(tables) > 0 {
@@ -36,7 +41,7 @@ func Load(spec string, tables ...string) (*Network, error) {
 		n, err := parseGrid(dims, kind == "torus")
 		return n, inFile(spec, err)
 	}
-	var r reader
+	r := reader{decode: decode}
 	for _, path := range append([]string{spec}, tables...) {
 		file, err := os.Open(path)
 		if err != nil {
@@ -56,7 +61,7 @@ func Load(spec string, tables ...string) (*Network, error) {
 // that of dump_fts may follow; a topology of ibsim's; Slurm's topology.conf; or a
 // saved snapshot.
 func Read(in io.Reader) (*Network, error) {
-	var r reader
+	r := reader{decode: Decode}
 	if err := r.read(in); err != nil {
 		return nil, err
 	}
@@ -92,6 +97,7 @@ func parseGrid(text string, wrap bool) (*Network, error) {
 // reader gathers what one or more files say. The first line that it recognises
 // chooses the syntax.
 type reader struct {
+	decode     func([]byte) (*Network, error)
 	files      int
 	saved      *Network
 	slurm      *slurmReader
@@ -112,7 +118,7 @@ func (r *reader) read(in io.Reader) error {
 	if r.files == 1 && bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
 		content, err := spreadsheet.ReadText(text, MaxJSONBytes)
 		if err == nil {
-			r.saved, err = Decode(content)
+			r.saved, err = r.decode(content)
 		}
 		return err
 	}
@@ -121,7 +127,7 @@ func (r *reader) read(in io.Reader) error {
 	lines.Split(splitLines)
 	tables, number := r.tables(), 1
 	for ; lines.Scan(); number++ {
-		if err := r.line(strings.TrimSpace(lines.Text()), number); err != nil {
+		if err := r.line(strings.TrimSpace(strings.ReplaceAll(lines.Text(), "\u00a0", " ")), number); err != nil {
 			return fmt.Errorf("line %d: %w", number, err)
 		}
 	}

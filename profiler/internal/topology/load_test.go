@@ -70,6 +70,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		for i, variant := range []string{
 			wide, "\uFEFF" + text, strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r"),
 			strings.ReplaceAll(text, "\n", " \n\n  "), strings.ReplaceAll(text, "\t", "  "), strings.TrimSpace(text),
+			strings.NewReplacer(" Nodes", "\u00a0Nodes", " lid", "\u00a0lid").Replace(text),
 		} {
 			if !reflect.DeepEqual(read(t, variant).Describe(), read(t, text).Describe()) {
 				t.Errorf("variant %d of %.20q is another network", i, text)

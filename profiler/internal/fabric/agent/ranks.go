@@ -198,7 +198,7 @@ func clip(text string) string {
 // is root, who can act for anyone.
 func (w *watcher) user(info fs.FileInfo, p *format.Profile) string {
 	owner := ownerOf(info)
-	if owner == 0 {
+	if owner == 0 && p.Process.User != "0" { // the library's word for root without a name
 		return p.Process.User
 	}
 	if w.users[owner] == "" {
@@ -219,10 +219,10 @@ func (w *watcher) observe(f *followed, now time.Time) {
 		f.process = p
 	}
 	f.CPUS, f.ResidentBytes = nil, nil
-	switch {
-	case f.process == nil:
+	switch f.process {
+	case nil:
 		f.Running = now.Before(f.stale)
-	case f.process == p:
+	case p:
 		f.Running, f.active, f.CPUS, f.ResidentBytes = !f.stale.IsZero(), now, new(p.cpuS), new(p.residentBytes)
 	default:
 		f.Running = false
