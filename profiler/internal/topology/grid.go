@@ -13,7 +13,8 @@ type Grid struct {
 	Dims []int
 	Wrap bool // a torus
 
-	coordinates []int32 // host by dimension
+	coordinates []int32   // host by dimension
+	links       [][]int32 // port less 1, host
 }
 
 const maxDimensions = 20
@@ -57,10 +58,17 @@ func NewGrid(dims []int, wrap bool) (*Network, error) {
 		}
 	}
 	n, err := b.Build()
-	if err == nil {
-		n.Grid = grid
+	if err != nil {
+		return nil, err
 	}
-	return n, err
+	n.Grid, grid.links = grid, make([][]int32, 2*len(dims))
+	for link, l := range n.Links {
+		if grid.links[l.FromPort-1] == nil {
+			grid.links[l.FromPort-1] = make([]int32, hosts)
+		}
+		grid.links[l.FromPort-1][l.From] = int32(link)
+	}
+	return n, nil
 }
 
 // Coordinates returns a host's place in each dimension. Do not change them.
@@ -91,17 +99,23 @@ func (g *Grid) hops(from, to int) (hops int) {
 	return hops
 }
 
-func (n *Network) gridRoute(route []int, from, to int) []int {
-	target := n.Grid.Coordinates(to)
-	for d, at := range n.Grid.Coordinates(from) {
-		steps, port := n.Grid.steps(d, at, target[d]), 2*d+1
+// route finds each next host by arithmetic, so that no load waits for another.
+func (g *Grid) route(route []int, from, to int) []int {
+	target, stride := g.Coordinates(to), 1
+	for d, start := range g.Coordinates(from) {
+		size, at := g.Dims[d], int(start)
+		steps, step, links := g.steps(d, start, target[d]), 1, g.links[2*d]
 		if steps < 0 {
-			steps, port = -steps, port+1
+			steps, step, links = -steps, -1, g.links[2*d+1]
 		}
+		origin := from - at*stride
 		for range steps {
-			link := int(n.byPort[from][port])
-			route, from = append(route, link), n.Links[link].To
+			route = append(route, int(links[origin+at*stride]))
+			if at += step; at == size || at < 0 {
+				at -= step * size
+			}
 		}
+		from, stride = origin+at*stride, stride*size
 	}
 	return route
 }

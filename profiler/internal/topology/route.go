@@ -15,11 +15,13 @@ func (n *Network) Route(route []int, from, to int) ([]int, error) {
 		return route, nil
 	}
 	if n.Grid != nil {
-		return n.gridRoute(route, from, to), nil
+		return n.Grid.route(route, from, to), nil
 	}
 	if !n.tables {
 		if exit, back, hops := n.nearest(from, to); hops != None {
-			route, _ = n.between(route, exit, back^1)
+			if route = append(route, exit); hops > 1 {
+				route = append(n.shortest().route(route, n.Links[exit].To, n.Links[back].To, to), back^1)
+			}
 			return route, nil
 		}
 	}
@@ -92,23 +94,17 @@ type obstacle struct {
 
 var disconnected = obstacle{None, "the network is disconnected between them"}
 
-// between appends the route that begins with one link and ends with another.
+// between appends the tables' route that begins with one link and ends with another.
 func (n *Network) between(route []int, first, last int) ([]int, obstacle) {
 	route = append(route, first)
 	at, target := n.Links[first].To, n.Links[last].From
 	switch {
 	case first == last:
 		return route, obstacle{}
-	case !n.Nodes[at].Switch || !n.Nodes[target].Switch:
-		return route, disconnected
-	case n.tables:
-		return n.followTables(route, at, last)
-	}
-	route, ok := n.shortest().route(route, at, target, n.Links[last].To)
-	if !ok {
+	case !n.tables || !n.Nodes[at].Switch || !n.Nodes[target].Switch:
 		return route, disconnected
 	}
-	return append(route, last), obstacle{}
+	return n.followTables(route, at, last)
 }
 
 func (n *Network) followTables(route []int, at, last int) ([]int, obstacle) {

@@ -68,17 +68,15 @@ func (s *shortestPaths) hops(from, to int) int {
 	return None
 }
 
-// route appends a shortest path. The destination host's digits choose among
-// equal ways, which spreads destinations over a fat tree as its routing does.
-func (s *shortestPaths) route(route []int, from, to, destination int) ([]int, bool) {
+// route appends a shortest path between connected switches. The destination
+// host's digits choose among equal ways, which spreads destinations over a fat
+// tree as its routing does.
+func (s *shortestPaths) route(route []int, from, to, destination int) []int {
 	distances := s.distancesTo(to - s.first)
 	at := from - s.first
-	if distances[at] == unreachable {
-		return route, false
-	}
 	var room [64]neighbour
-	for distances[at] > 0 {
-		ways, nearer := room[:0], distances[at]-1
+	for nearer := distances[at] - 1; at != to-s.first; nearer-- {
+		ways := room[:0]
 		for _, next := range s.neighbours[at] {
 			if distances[next.to] == nearer {
 				ways = append(ways, next)
@@ -88,5 +86,5 @@ func (s *shortestPaths) route(route []int, from, to, destination int) ([]int, bo
 		destination /= len(ways)
 		route, at = append(route, int(way.link)), int(way.to)
 	}
-	return route, true
+	return route
 }
