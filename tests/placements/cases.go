@@ -14,9 +14,6 @@ type Case struct {
 	Machine
 }
 
-// Periodic16 names the case whose optimum is one hop for each of its 12,288 edges.
-const Periodic16 = "periodic 16x16x16 on torus 16x16x16"
-
 // Cases returns the benchmark set for 4,096 ranks, or a smaller one for 512.
 func Cases(seed uint64, small bool) []Case {
 	random := rand.New(rand.NewPCG(seed, 0))
