@@ -13,6 +13,7 @@ import (
 type descent struct {
 	*search
 	domains *domains
+	tries   int       // fresh splits of each domain
 	home    []int32   // each rank's domain
 	members [][]int32 // each domain's ranks
 
@@ -24,10 +25,10 @@ type descent struct {
 	tasks     int32
 }
 
-func (s *search) newDescent(d *domains) *descent {
+func (s *search) newDescent(d *domains, tries int) *descent {
 	n := s.graph.Size()
 	return &descent{
-		search: s, domains: d, home: make([]int32, n), members: make([][]int32, len(d.list)),
+		search: s, domains: d, tries: tries, home: make([]int32, n), members: make([][]int32, len(d.list)),
 		local: make([]int32, n), side: make([]uint8, n), try: make([]uint8, n),
 		pull: make([]int64, len(d.list)), pulled: make([]int32, len(d.list)),
 	}
@@ -181,10 +182,10 @@ func (d *descent) divide(a, b int32, ranks []int32) {
 		}
 	}
 	if best == math.MaxInt64 {
-		tries := 3
+		tries := d.tries
 		if d.shape != nil && len(ranks) > 4 {
 			d.cutAlongAxes(ranks, &best)
-			tries = 2
+			tries--
 		}
 		if d.outOfTime() || len(ranks) <= 8 {
 			tries = 1
@@ -242,7 +243,7 @@ func (d *descent) redivide(a, b int32) {
 func (d *descent) mendPairs() {
 	between := quotient(d.graph, d.home, int32(len(d.members)))
 	d.splitter.Work += 6 * int64(len(d.graph.Arcs))
-	const partners = 4
+	const partners = 3
 	var pairs [][2]int32
 	for a := range between.Size() {
 		row := between.Row(a)

@@ -2,6 +2,7 @@ package mapping
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 )
 
@@ -24,29 +25,41 @@ func (s *search) challenge(best *champion, place []int32) {
 	s.splitter.Work += int64(len(s.graph.Arcs))
 }
 
+// plan sets the work of the search, which grows with the traffic and with how
+// often the hosts can be halved, and returns the tries that each split can afford.
+// A small problem may spend some effort besides.
+func (s *search) plan(effort int64) (tries int) {
+	ranks, arcs, hosts := int64(s.graph.Size()), int64(len(s.graph.Arcs)), int64(0)
+	for _, site := range s.machine.sites {
+		hosts = min(ranks, hosts+int64(len(site.hosts)))
+	}
+	halvings := func(n int64) int64 { return int64(bits.Len64(uint64(n - 1))) }
+	// Most edges of a dense matrix are cut by the first splits, and burden no later one.
+	lasting := min(arcs, 32*ranks)
+	usual := halvings(hosts)*(48*lasting+220*ranks) + 3500*hosts + 100*(arcs-lasting)
+	s.planned = max(usual, min(effort*512/max(ranks, 512), 200*arcs*ranks+1<<18))
+	try := max(1, halvings(min(ranks, int64(len(s.machine.sites))))) * (12*arcs + 36*ranks)
+	return int(min(max(usual/2/try, 2), 6))
+}
+
 // shortRoutes returns each rank's site. It polishes the best of several starts:
 // the present placement, if any, a stencil laid out whole, and recursive splits.
-// That takes a fixed multiple of the work of the splits, so a small problem has
-// effort left to start again.
+// It starts again while it has work left.
 func (s *search) shortRoutes(present []int32, effort int64) []int32 {
-	m, ranks, arcs := s.machine, int64(s.graph.Size()), int64(len(s.graph.Arcs))
-	effort = min(effort*512/max(ranks, 512), 200*arcs*ranks+1<<18)
-	s.planned, s.shape = max(effort, 1500*arcs), findStencil(s.graph)
+	m, tries := s.machine, s.plan(effort)
+	s.shape = findStencil(s.graph)
 	best, bound := s.headStart(present), s.lowerBound()
 	for round, start := 0, best; best.cost > bound && (round == 0 || !s.outOfTime()); round++ {
 		if round == 2 {
 			s.shape = nil // its flat cuts would be the same again
 		}
 		before := s.splitter.Work
-		s.challenge(&start, s.newDescent(newDomains(m, count(len(m.sites)), round)).run())
+		s.challenge(&start, s.newDescent(newDomains(m, count(len(m.sites)), round), tries).run())
 		descent := s.splitter.Work - before
-		if round == 0 {
-			s.planned = max(effort, descent*12/5)
+		if sites := m.compact(len(start.place), s.random); sites != nil {
+			s.challenge(&start, s.newDescent(newDomains(m, sites, round), tries).run())
 		}
-		if sites := m.compact(int(ranks), s.random); sites != nil {
-			s.challenge(&start, s.newDescent(newDomains(m, sites, round)).run())
-		}
-		polish := max(descent, s.planned-s.splitter.Work)
+		polish := max(descent/3, s.planned-s.splitter.Work)
 		if polish > 16*descent {
 			polish = 8 * descent
 		}
@@ -101,5 +114,7 @@ func (s *search) polish(place []int32, heat float64, effort int64) {
 		s.annealGroups(place, heat*3/4, effort/10)
 		effort -= effort / 10
 	}
-	s.newAnnealer(s.graph, place, nil).run(heat, effort)
+	// The first run is undone if it was too hot for the time that it had.
+	s.newAnnealer(s.graph, place, nil).run(heat, effort*2/3)
+	s.newAnnealer(s.graph, place, nil).run(heat*0.35, effort/3)
 }

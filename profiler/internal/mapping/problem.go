@@ -16,6 +16,7 @@ type Flow struct {
 }
 
 // Network gives the routes between nodes, as directed links numbered from 0.
+// Hosts forward nothing, unless it is a Lattice.
 type Network interface {
 	// Links returns the number of directed links.
 	Links() int
