@@ -24,7 +24,7 @@ func join(rows [][]Arc, a, b, weight int32) {
 func TestSplitsKeepTheirLimitsAndKnowTheirCost(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	s := Splitter{Random: random}
-	for range 300 {
+	for range 2000 {
 		n := 1 + random.Int32N(200)
 		rows := make([][]Arc, n)
 		for range random.Int32N(4 * n) {

@@ -81,7 +81,7 @@ func (s *Splitter) pass(l *level) outcome {
 	s.Work += int64(l.Size()) + 4*int64(len(s.queues[0].items)+len(s.queues[1].items))
 	best, kept, patience := s.outcome(l), 0, int(min(6+l.Size()/8, 50+l.Size()/64))
 	for s.moved = s.moved[:0]; len(s.moved)-kept < patience || best.excess > 0; {
-		v := s.pick(l)
+		v := s.pick(l, best.excess == 0)
 		if v < 0 {
 			break
 		}
@@ -104,8 +104,9 @@ func (s *Splitter) pass(l *level) outcome {
 	return best
 }
 
-// pick takes the next vertex to move from its queue, or returns -1.
-func (s *Splitter) pick(l *level) int32 {
+// pick takes the next vertex to move from its queue, or returns -1. Until a pass
+// has met the limits, it may not stray from them, or it might run out of vertices.
+func (s *Splitter) pick(l *level, mayStray bool) int32 {
 	surplus, slack := s.surplus(s.left), l.heaviest+s.task.Size()/128
 	from := 0
 	if surplus < 0 {
@@ -119,7 +120,7 @@ func (s *Splitter) pick(l *level) int32 {
 			}
 		}
 	}
-	if len(other.items) > 0 && (len(own.items) == 0 || other.items[0].before(own.items[0])) {
+	if mayStray && len(other.items) > 0 && (len(own.items) == 0 || other.items[0].before(own.items[0])) {
 		after := s.surplus(s.left + l.size[other.items[0].vertex]*int32(1-2*from))
 		if surplus == 0 || max(after, -after) <= slack {
 			own = other
