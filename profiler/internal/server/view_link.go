@@ -3,6 +3,7 @@ package server
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 
@@ -64,21 +65,50 @@ type stretch struct {
 	weight float64
 }
 
+// measuredTimes returns the frames in which a link was measured, each with the seconds
+// for which it was as its weight. Finer frames take the place of one that holds a gap,
+// while they last and so does the budget.
+func (q *query) measuredTimes(frames []history.Frame, id int, budget *int) (all []stretch, err error) {
+	var found []stretch
+	err = q.view.EachFrame(history.Links, frames, []int{id}, func(span history.Span, table *history.Table) {
+		if time := table.At(history.BytesTime, id); time > 0 {
+			found = append(found, stretch{span, float64(time) / 1e6})
+		}
+	})
+	for _, s := range found {
+		var finer []history.Frame
+		if err == nil && !s.whole() && *budget > 0 {
+			*budget--
+			finer, err = q.view.Cover(history.Links, s.Span, (s.To-s.From)/2)
+		}
+		parts := []stretch{s}
+		if len(finer) > 1 {
+			parts, err = q.measuredTimes(finer, id, budget)
+		}
+		all = append(all, parts...)
+	}
+	return all, err
+}
+
+// whole reports whether a result of measuredTimes has no gap. A port is not read at
+// quite the same point of each sweep.
+func (s stretch) whole() bool { return s.weight > 0.95*s.Seconds() }
+
 // stretches returns when a link was measured, so that jobs are credited for those
 // times alone. For a link that never was, that is the whole span.
 func (q *query) stretches(m *measured, id int) ([]stretch, error) {
 	const most = 16
-	var all []stretch
-	err := q.view.EachFrame(history.Links, m.frames, []int{id}, func(span history.Span, table *history.Table) {
-		measuredS := float64(table.At(history.BytesTime, id)) / 1e6
-		if last := len(all) - 1; measuredS > 0 && last >= 0 && (all[last].To == span.From || len(all) == most) {
-			all[last].To, all[last].weight = span.To, all[last].weight+measuredS
-		} else if measuredS > 0 {
-			all = append(all, stretch{span, measuredS})
-		}
-	})
-	if err != nil || len(all) == 0 {
+	times, err := q.measuredTimes(m.frames, id, new(most))
+	if err != nil || len(times) == 0 {
 		return []stretch{{m.Span, 1}}, err
+	}
+	all := times[:1]
+	for _, s := range times[1:] {
+		if last := &all[len(all)-1]; last.To == s.From && last.whole() && s.whole() || len(all) == most {
+			last.To, last.weight = s.To, last.weight+s.weight
+		} else {
+			all = append(all, s)
+		}
 	}
 	upS := make([]float64, len(all))
 	_, err = q.eachStage(m.Span, func(stage history.Span, epoch *history.Epoch) error {
@@ -90,7 +120,7 @@ func (q *query) stretches(m *measured, id int) ([]stretch, error) {
 		return nil
 	})
 	for i := range all {
-		if all[i].weight /= upS[i]; all[i].weight > 0.98 {
+		if all[i].weight /= upS[i]; math.Abs(all[i].weight-1) < 0.02 || upS[i] == 0 {
 			all[i].weight = 1
 		}
 	}
