@@ -172,6 +172,7 @@ func (c closing) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func (s *Server) fetch(ctx context.Context, client *http.Client, a *agent) {
+	s.giveWay()
 	asked := s.clock()
 	report, err := fabric.FetchReport(ctx, client, a.url)
 	result := &arrival{agent: a, report: report, at: s.clock(), err: err}

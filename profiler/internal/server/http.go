@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bufio"
 	"compress/gzip"
 	"context"
 	"encoding/json"
@@ -117,7 +118,7 @@ func fail(w http.ResponseWriter, err error) {
 
 // writeObject writes a JSON object with the key "schema" in front.
 func writeObject(w io.Writer, object []byte) {
-	_, _ = fmt.Fprintf(w, `{"schema":%d,`, api.Schema) // a client that has gone is no matter
+	_, _ = fmt.Fprintf(w, `{"schema":%d,`, api.Schema)
 	_, _ = w.Write(object[1:])
 	_, _ = io.WriteString(w, "\n")
 }
@@ -132,6 +133,7 @@ func (s *Server) inTurn(r *http.Request, limit time.Duration, work func(*query) 
 	case <-ctx.Done():
 		return ctx.Err()
 	}
+	ctx = patient{ctx, s}
 	return s.store.Read(ctx, func(v *history.View) error {
 		return work(&query{Server: s, ctx: ctx, view: v, request: r, now: s.clock().UnixMilli()})
 	})
@@ -139,12 +141,13 @@ func (s *Server) inTurn(r *http.Request, limit time.Duration, work func(*query) 
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, answer func(*query) (any, error)) {
 	var text []byte
+	var long stream
 	err := s.inTurn(r, answerTime, func(q *query) error {
 		if err := q.parse(); err != nil {
 			return err
 		}
 		value, err := answer(q)
-		if err == nil {
+		if long, _ = value.(stream); err == nil && long == nil {
 			text, err = json.Marshal(value)
 		}
 		return err
@@ -155,17 +158,37 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, answer func(*quer
 	}
 	w.Header().Set("Content-Type", "application/json")
 	const worthCompressing = 16 << 10
-	send(w, r, len(text) > worthCompressing, func(out io.Writer) { writeObject(out, text) })
+	if long != nil {
+		s.send(w, r, true, long)
+	} else {
+		s.send(w, r, len(text) > worthCompressing, func(out *bufio.Writer) { writeObject(out, text) })
+	}
+}
+
+// stream writes an answer that is too long to be put together first.
+type stream func(*bufio.Writer)
+
+// patientWriter gives way before each write.
+type patientWriter struct {
+	io.Writer
+	server *Server
+}
+
+func (p patientWriter) Write(data []byte) (int, error) {
+	p.server.giveWay()
+	return p.Writer.Write(data)
 }
 
 // send writes a body, compressed if that is wanted and accepted.
-func send(w http.ResponseWriter, r *http.Request, compress bool, write func(io.Writer)) {
-	if !compress || !strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
-		write(w)
-		return
+func (s *Server) send(w http.ResponseWriter, r *http.Request, compress bool, write stream) {
+	var out io.Writer = w
+	if compress && strings.Contains(r.Header.Get("Accept-Encoding"), "gzip") {
+		w.Header().Set("Content-Encoding", "gzip")
+		compressor, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
+		defer compressor.Close()
+		out = compressor
 	}
-	w.Header().Set("Content-Encoding", "gzip")
-	out, _ := gzip.NewWriterLevel(w, gzip.BestSpeed) // the level is valid
-	write(out)
-	_ = out.Close()
+	buffered := bufio.NewWriterSize(patientWriter{out, s}, 1<<16)
+	write(buffered)
+	_ = buffered.Flush() // a client that has gone is no matter
 }

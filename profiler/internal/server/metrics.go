@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"net/http"
 	"slices"
@@ -54,13 +53,12 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
-	send(w, r, true, func(out io.Writer) {
-		e := &exposition{Writer: bufio.NewWriterSize(out, 1<<16)}
+	s.send(w, r, true, func(out *bufio.Writer) {
+		e := &exposition{Writer: out}
 		links := s.writeLinks(e)
 		s.writeNodes(e)
 		read.writeJobs(e, links)
 		s.writeOwn(e, &read)
-		_ = e.Flush() // a client that has gone is no matter
 	})
 }
 
@@ -128,7 +126,7 @@ var labelEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\x00",
 
 // labels takes names and values in turn.
 func labels(pairs ...string) string {
-	var text []byte
+	text := make([]byte, 0, 256)
 	for i := 0; i < len(pairs); i += 2 {
 		text = append(append(text, pairs[i]...), `="`...)
 		text = append(append(text, labelEscapes.Replace(strings.ToValidUTF8(pairs[i+1], "\uFFFD"))...), `",`...)

@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"os"
+	"runtime/debug"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -54,6 +56,8 @@ type Server struct {
 	agents  agentRecorder
 	answers chan struct{} // has a place for each request that may be worked on at once
 	sums    sumCache
+	// storing is held while a sweep is stored; see giveWay.
+	storing sync.RWMutex
 
 	historyBytes atomic.Int64
 	lock         sync.Mutex // of what follows
@@ -87,6 +91,10 @@ func newServer(ctx context.Context, config Config, store *history.Store, clock f
 // Run measures until the context ends.
 func (s *Server) Run(ctx context.Context) {
 	const tidyInterval = 2 * time.Second
+	// Most of the heap is tables without pointers, which cost a collection nothing.
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(40)
+	}
 	var loops sync.WaitGroup
 	if s.Source != nil {
 		loops.Go(func() { s.every(ctx, s.Interval, "sweep", s.sweep) })
@@ -122,8 +130,26 @@ func (s *Server) every(ctx context.Context, interval time.Duration, name string,
 	}
 }
 
+// giveWay waits while a sweep is stored. That takes hundreds of calls into C, and on
+// a busy core each would be followed by a turn for every other goroutine.
+func (s *Server) giveWay() {
+	s.storing.RLock()
+	defer s.storing.RUnlock()
+}
+
+// patient is a context that gives way wherever its user checks whether to go on.
+type patient struct {
+	context.Context
+	server *Server
+}
+
+func (p patient) Err() error {
+	p.server.giveWay()
+	return p.Context.Err()
+}
+
 func (s *Server) tidy(ctx context.Context) error {
-	usage, err := s.store.Tidy(ctx, s.clock().UnixMilli(), s.Limits)
+	usage, err := s.store.Tidy(patient{ctx, s}, s.clock().UnixMilli(), s.Limits)
 	if usage.Bytes == 0 {
 		return err
 	}

@@ -85,6 +85,8 @@ func (s *Server) recordLinks(span history.Span, epoch *history.Epoch, deltas []f
 	if span.Empty() {
 		return errClock
 	}
+	s.storing.Lock()
+	defer s.storing.Unlock()
 	r.fillFrames(span, epoch, deltas)
 	err := errors.Join(s.store.Append(span, r.frame, r.fabric), s.watchLinks(span, epoch, deltas))
 

@@ -1,7 +1,10 @@
 package server
 
 import (
+	"bufio"
 	"cmp"
+	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -95,7 +98,29 @@ func (q *query) network() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &api.Network{Saved: *epoch.Network.Describe(), Epoch: epoch.ID, LinkIDs: epoch.LinkIDs}, nil
+	// This is an api.Network. A large fabric's tables take tens of megabytes.
+	return stream(func(out *bufio.Writer) {
+		saved := epoch.Network.Describe()
+		_, _ = fmt.Fprintf(out, `{"schema":%d,"snapshot_version":%d,"grid":null,"epoch":%d`, api.Schema, saved.Version, epoch.ID)
+		writeList(out, "nodes", saved.Nodes)
+		writeList(out, "links", saved.Links)
+		writeList(out, "link_ids", epoch.LinkIDs)
+		_, _ = out.WriteString("}\n")
+	}), nil
+}
+
+func writeList[T any](out *bufio.Writer, key string, list []T) {
+	_, _ = out.WriteString(`,"` + key + `":[`)
+	encoder := json.NewEncoder(out)
+	for i := range list {
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		if encoder.Encode(&list[i]) != nil {
+			return // the client has gone
+		}
+	}
+	_ = out.WriteByte(']')
 }
 
 var stateColumns = []string{"bytes_per_s", "utilisation", "wait_per_s", "errors", "attributed_bytes_per_s"}

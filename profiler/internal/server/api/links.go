@@ -68,6 +68,8 @@ type LinkLoad struct {
 	FromPort    int    `json:"from_port"`
 	To          string `json:"to"`
 	ToPort      int    `json:"to_port"`
+	FromID      int    `json:"from_id"`
+	ToID        int    `json:"to_id"`
 	Reverse     int    `json:"reverse"`
 	Up          bool   `json:"up"` // at the end of the interval
 	Capacity    Number `json:"capacity"`
