@@ -2,6 +2,8 @@ package history
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"commlens/profiler/internal/attribution"
 )
@@ -63,40 +65,65 @@ const (
 )
 
 // AddSamples stores the samples that are newer than their ranks' last, and marks
-// some ranks as lost if they were running.
+// some ranks as lost if they were running. It takes many short transactions, so that
+// no sweep waits long; after a failure it can be given the same samples again.
 func (s *Store) AddSamples(samples []*Sample, lost []Process) error {
-	if len(samples)+len(lost) == 0 {
-		return nil
+	touched := map[int64]bool{}
+	err := inBatches(s, samples, 128, func(v *View, sample *Sample) error {
+		job, err := v.addSample(sample)
+		touched[job] = true
+		return err
+	})
+	if err != nil {
+		return err
 	}
+	err = inBatches(s, lost, 512, func(v *View, process Process) error {
+		rank, err := v.findRank(process)
+		if touched[rank.job] = true; err == nil {
+			_, err = v.exec("UPDATE ranks SET state = ? WHERE id = ? AND state = ?", Lost, rank.id, Running)
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return inBatches(s, slices.Collect(maps.Keys(touched)), 16, func(v *View, job int64) error {
+		_, err := v.exec(sumUpJobs+"id = ?2", Running, job)
+		return err
+	})
+}
+
+const sumUpJobs = `UPDATE jobs SET (start, state, last, settled, ranks, nodes, partial, p2p, one_sided, collective, wall_s, comm_s) =
+	(SELECT min(start), max(state), max(last), coalesce(min(last) FILTER (WHERE state = ?1), max(last)), count(*),
+		(SELECT count(*) FROM job_nodes WHERE job = jobs.id), max(partial), sum(p2p), sum(one_sided), sum(collective), sum(wall_s), sum(comm_s)
+	FROM ranks WHERE job = jobs.id) WHERE `
+
+func inBatches[T any](s *Store, items []T, size int, change func(*View, T) error) error {
+	for batch := range slices.Chunk(items, size) {
+		err := s.write(func(v *View) error {
+			for _, item := range batch {
+				if err := change(v, item); err != nil {
+					return err
+				}
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// LoseRanks marks as lost all that an earlier server left running. Those that still
+// are come back with their next samples.
+func (s *Store) LoseRanks() error {
 	return s.write(func(v *View) error {
-		touched := map[int64]bool{}
-		for _, sample := range samples {
-			job, err := v.addSample(sample)
-			if err != nil {
-				return err
-			}
-			touched[job] = true
+		_, err := v.exec("UPDATE ranks SET state = ?2 WHERE state = ?1 AND job IN (SELECT id FROM jobs WHERE state = ?1)", Running, Lost)
+		if err == nil {
+			_, err = v.exec(sumUpJobs+"state = ?1", Running)
 		}
-		for _, process := range lost {
-			rank, err := v.findRank(process)
-			if err == nil {
-				_, err = v.exec("UPDATE ranks SET state = ? WHERE id = ? AND state = ?", Lost, rank.id, Running)
-			}
-			if err != nil {
-				return err
-			}
-			touched[rank.job] = true
-		}
-		for job := range touched {
-			_, err := v.exec(`UPDATE jobs SET (start, state, last, settled, ranks, nodes, partial, p2p, one_sided, collective, wall_s, comm_s) =
-				(SELECT min(start), max(state), max(last), coalesce(min(last) FILTER (WHERE state = ?2), max(last)), count(*),
-					(SELECT count(*) FROM job_nodes WHERE job = ?1), max(partial), sum(p2p), sum(one_sided), sum(collective), sum(wall_s), sum(comm_s)
-				FROM ranks WHERE job = ?1) WHERE id = ?1`, job, Running)
-			if err != nil {
-				return err
-			}
-		}
-		return nil
+		return err
 	})
 }
 
@@ -122,8 +149,9 @@ func (v *View) addRank(s *Sample) (r rankRow, err error) {
 		if attempt > 1 {
 			name = fmt.Sprintf("%s~%d", s.Run, attempt)
 		}
-		err = v.one(`INSERT INTO jobs (name, run, scheduler_id, user, program, world_size, snapshot_ms, start) VALUES (?, ?, ?, ?, ?, ?, ?, ?)
-			ON CONFLICT DO NOTHING RETURNING id`, []any{name, s.Run, s.SchedulerID, s.User, s.Program, s.WorldSize, s.SnapshotMs, s.Start}, &r.job)
+		err = v.one(`INSERT INTO jobs (name, run, scheduler_id, user, program, world_size, snapshot_ms, start, last, settled, state)
+			VALUES (?, ?, ?, ?, ?, ?, ?, ?8, ?8, ?8, ?9) ON CONFLICT DO NOTHING RETURNING id`,
+			[]any{name, s.Run, s.SchedulerID, s.User, s.Program, s.WorldSize, s.SnapshotMs, s.Start, Running}, &r.job)
 	}
 	if err == nil {
 		_, err = v.exec("INSERT OR IGNORE INTO job_nodes VALUES (?, ?)", r.job, s.Node)
@@ -169,12 +197,4 @@ func (v *View) addSample(s *Sample) (job int64, err error) {
 			s.SavedNs, at, s.State, s.Partial, s.sent[attribution.PointToPoint], s.sent[attribution.OneSided], s.sent[attribution.Collectives], s.wallS, s.commS, r.id)
 	}
 	return r.job, err
-}
-
-// RunningProcesses returns the ranks that have neither ended nor been lost.
-func (v *View) RunningProcesses() (all []Process, err error) {
-	var p Process
-	err = v.each("SELECT j.run, r.rank, r.pid, r.start_ns FROM jobs j CROSS JOIN ranks r WHERE j.state = ?1 AND r.job = j.id AND r.state = ?1",
-		[]any{Running}, []any{&p.Run, &p.Rank, &p.PID, &p.StartNs}, func() error { all = append(all, p); return nil })
-	return all, err
 }

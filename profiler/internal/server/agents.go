@@ -74,18 +74,10 @@ func (s *Server) startAgents(ctx context.Context) error {
 	r := &s.agents
 	r.frame, r.watcher, r.unsaved, r.ranks = history.NewTable(history.Nodes), s.newWatcher(true), map[string]int{}, map[history.Process]*liveRank{}
 	r.places, r.retries = make(chan struct{}, mostFetches), make(chan struct{}, mostRetries)
-	var running []history.Process
-	err := s.store.Read(ctx, func(v *history.View) (err error) {
-		if r.slots, err = v.HostSlots(); err == nil {
-			running, err = v.RunningProcesses()
-		}
+	return errors.Join(s.store.LoseRanks(), s.store.Read(ctx, func(v *history.View) (err error) {
+		r.slots, err = v.HostSlots()
 		return err
-	})
-	if err != nil {
-		return err
-	}
-	// Those that are still there come back with their next report.
-	return s.store.AddSamples(nil, running)
+	}))
 }
 
 // listAgents follows the network, and keeps what it knows of agents that stay. One

@@ -28,18 +28,23 @@ func usageBetween(earlier, later *fabric.Report, interfaces []string) (u usage) 
 	if memory := later.Memory; memory != nil && memory.AvailableBytes <= memory.TotalBytes {
 		u.memory, u.memoryTotal = memory.TotalBytes-memory.AvailableBytes, memory.TotalBytes
 	}
-	linkKind := fabric.Ethernet
-	if slices.ContainsFunc(later.Ports, func(p fabric.Port) bool { return p.Up && p.Kind == fabric.InfiniBand }) {
-		linkKind = fabric.InfiniBand
+	// RoCE's traffic is missing from the counts of the Ethernet port that carries it.
+	isInfiniBand := func(p *fabric.Port) bool { return p.Kind == fabric.InfiniBand }
+	isEthernet := func(p *fabric.Port) bool { return p.Kind == fabric.Ethernet || p.Kind == fabric.RoCE }
+	isUsual := isEthernet
+	if slices.ContainsFunc(later.Ports, func(p fabric.Port) bool { return p.Up && isInfiniBand(&p) }) {
+		isUsual = isInfiniBand
 	}
 	isLink := func(p *fabric.Port) bool {
-		return slices.Contains(interfaces, p.Device) || len(interfaces) == 0 && p.Kind == linkKind
+		return slices.Contains(interfaces, p.Device) || len(interfaces) == 0 && isUsual(p)
 	}
+	speeds := map[string]float64{}
 	for i := range later.Ports {
 		if port := &later.Ports[i]; port.Up && isLink(port) {
-			u.speed += max(0, port.Speed)
+			speeds[port.Kind] += max(0, port.Speed)
 		}
 	}
+	u.speed = speeds[fabric.InfiniBand] + max(speeds[fabric.Ethernet], speeds[fabric.RoCE])
 	if earlier == nil || !later.Time.After(earlier.Time) {
 		return u
 	}
@@ -49,9 +54,7 @@ func usageBetween(earlier, later *fabric.Report, interfaces []string) (u usage) 
 		u.cpu, u.cpuKnown = min(1, (b.BusyS-a.BusyS)/(b.TotalS-a.TotalS)), true
 	}
 	sum := func(chosen func(*fabric.Port) bool) fabric.Counts { return portGrowth(earlier, later, elapsed, chosen) }
-	u.infiniBand = sum(func(p *fabric.Port) bool { return p.Kind == fabric.InfiniBand })
-	u.ethernet = sum(func(p *fabric.Port) bool { return p.Kind == fabric.Ethernet })
-	u.link = sum(isLink)
+	u.infiniBand, u.ethernet, u.link = sum(isInfiniBand), sum(isEthernet), sum(isLink)
 	return u
 }
 
