@@ -92,10 +92,7 @@ static uint64_t between(sample from, sample to) {
   return missed ? count + (uint64_t)((double)count * (double)missed / (double)ran) : count;
 }
 
-void cl_end_burst(uint16_t function) {
-  own.in_call = strcmp(cl_functions[2 * function + 1], "local") != 0;
-  if (!own.in_call || !own.list || cl_is_off())
-    return;
+static void note_counts(void) {
   int saved = errno;
   uint64_t counts[CL_MAX_COUNTERS];
   for (size_t i = 0; i < cl_shared.counter_count; i++)
@@ -104,12 +101,27 @@ void cl_end_burst(uint16_t function) {
   errno = saved;
 }
 
+void cl_end_burst(uint16_t function) {
+  own.in_call = strcmp(cl_functions[2 * function + 1], "local") != 0;
+  if (cl_is_watch_dear() && cl_is_running() && !CL_LOAD(cl_shared.counter_count)) {
+    cl_self->counting = cl_self->slow_leave = false;
+    cl_self->slow_enter = cl_self->depth;
+  }
+  if (own.in_call && own.list && !cl_is_off())
+    note_counts();
+  if (own.in_call && !cl_is_off())
+    cl_note_stall();
+}
+
 void cl_begin_burst(void) {
   size_t count = CL_LOAD(cl_shared.counter_count);
-  if (!own.in_call || !count || cl_is_off())
+  if (!own.in_call || !CL_LOAD(cl_shared.tracing) || cl_is_off())
+    return;
+  own.in_call = false;
+  cl_watch_burst();
+  if (!count)
     return;
   int saved = errno;
-  own.in_call = false;
   if (!own.list && (own.list = calloc(count, sizeof *own.list)))
     for (size_t i = 0; i < count; i++)
       own.list[i] = open_counter(cl_shared.counters[2 * i], cl_shared.counters[2 * i + 1]);

@@ -71,7 +71,7 @@ cl_thread *cl_attach(void) {
     t->place = (cl_place){.expected = CL_NO_FUNCTION};
     t->nesting = 0;
     t->depth = depth;
-    t->counting = t->slow_leave = getenv("COMMLENS_COUNTERS");
+    t->counting = t->slow_leave = getenv("COMMLENS_TRACE");
     t->slow_enter = t->depth || t->counting;
     cl_self = t;
     if (has_owner_key)

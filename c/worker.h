@@ -49,6 +49,12 @@ void cl_save_last(int reason, int code);
 /* Gives another thread that is ending the rank a bounded time to finish. Safe in
  * a signal handler. */
 void cl_yield_to_ending(void);
+
+/* stalls.c: at the start of a burst; at its end; and once for each call, to learn
+ * whether calls are so dense that the watch would slow them. */
+void cl_watch_burst(void);
+void cl_note_stall(void);
+bool cl_is_watch_dear(void);
 #pragma GCC visibility pop
 
 #endif

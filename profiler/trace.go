@@ -1,6 +1,7 @@
 package profiler
 
 import (
+	"encoding/binary"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -127,6 +128,12 @@ func (tr *tracer) note(kind format.PartKind, e *event.Event) {
 	if tr != nil {
 		tr.NewPart(kind, e.Exit).Tag = int(e.Peer)
 		tr.AddPart()
+	}
+}
+
+func (tr *tracer) stall(e *event.Event, payload []byte) {
+	if tr != nil && len(payload) == 8 {
+		tr.Stall(e.Enter, binary.NativeEndian.Uint64(payload))
 	}
 }
 

@@ -39,6 +39,7 @@ const (
 	Frames // the payload is the call path of this thread's next call
 
 	Counters // the payload is the counts of the burst before this thread's next call
+	Stall    // the payload is the nanoseconds of that burst that were spent waiting for a CPU
 
 	// NewGroup makes communicator Request from Object, which is 0 if the
 	// members share no parent; then Detail tells concurrent creations apart.
@@ -80,7 +81,7 @@ var OpNames = [Unload + 1]string{
 	"CALL", "HEAD", "EMPTY", "SEND", "RECEIVE", "COLLECTIVE",
 	"PUT", "GET", "FETCH", "READ", "WRITE",
 	"PROBE", "START", "COMPLETE", "PEEK", "CANCELLED", "BROKEN", "CANCEL", "FREE_REQUEST",
-	"DATA", "FRAMES", "COUNTERS", "NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
+	"DATA", "FRAMES", "COUNTERS", "STALL", "NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
 	"HEAP_SIZE", "EXPOSE", "WITHDRAW", "MOVE", "STAY",
 	"REGION_BEGIN", "REGION_END", "CONTROL", "INIT", "FINALIZING", "FINALIZE", "NEW_THREAD", "UNLOAD",
 }

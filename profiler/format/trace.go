@@ -46,6 +46,9 @@ type Record struct {
 	// init: local calls are part of that. Communication calls and the mark of
 	// finalize have it. A run of polls has that of the time before its first.
 	Counters []uint64
+	// StalledNs is the part of that computation in which the thread could have run,
+	// but had no CPU; 0 if that is unknown.
+	StalledNs uint64
 }
 
 // MaxCounters is the most counters that a trace has.

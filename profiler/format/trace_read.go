@@ -20,6 +20,7 @@ type TraceReader struct {
 	source  Source
 	offset  int64 // of the next block
 	decoder traceDecoder
+	stalls  []uint64 // that no record has taken yet
 	end     string
 	damage  error
 	done    bool
@@ -47,6 +48,9 @@ func (r *TraceReader) Next() (*Record, error) {
 	for !r.done {
 		record, err := r.decoder.next()
 		if record != nil {
+			for ; len(r.stalls) > 0 && r.stalls[0] <= record.ExitNs/TraceUnitNs; r.stalls = r.stalls[2:] {
+				record.StalledNs = min(record.StalledNs+min(r.stalls[1], maxUnits)*TraceUnitNs, record.ExitNs)
+			}
 			return record, nil
 		}
 		if err == nil {
@@ -124,6 +128,10 @@ func (r *TraceReader) readBlock() error {
 	if err := r.define(block, first); err != nil {
 		return fault(err)
 	}
+	if len(block.Stalls)%2 != 0 || len(r.stalls) > maxRecords {
+		return fmt.Errorf("%w: its stalls do not belong to its records", ErrCorrupt)
+	}
+	r.stalls = append(r.stalls, block.Stalls...)
 	r.decoder.entries.rest, r.decoder.times.rest, r.end = block.Entries, block.Times, block.End
 	return nil
 }

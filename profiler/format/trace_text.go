@@ -76,6 +76,9 @@ func recordText(defined *Profile, r *Record) string {
 	for _, value := range r.Counters {
 		fmt.Fprintf(&line, " count=%d", int64(value))
 	}
+	if r.StalledNs > 0 {
+		fmt.Fprintf(&line, " stalled_ns=%d", r.StalledNs)
+	}
 	if r.Nested {
 		line.WriteString(" nested")
 	}

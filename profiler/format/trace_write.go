@@ -26,6 +26,7 @@ type traceBlock struct {
 	Sites     []traceSite  `msgpack:"sites,omitempty"`
 	Entries   []byte       `msgpack:"entries"`
 	Times     []byte       `msgpack:"times"`
+	Stalls    []uint64     `msgpack:"stalls,omitempty"` // pairs of a moment and a length
 	End       string       `msgpack:"end,omitempty"`
 }
 
@@ -62,6 +63,7 @@ const peerBias = -OutsideRank
 // Their times are in units of TraceUnitNs.
 type TraceWriter struct {
 	entries, times []byte
+	stalls         []uint64
 	lastExit       uint64
 	lastRequest    uint64
 	thread         int
@@ -89,6 +91,9 @@ func (w *TraceWriter) Define(definitions *Profile) { w.defined = definitions }
 func (w *TraceWriter) Add(r *Record) {
 	w.Thread(r.Thread)
 	w.Counters(r.Counters)
+	if r.StalledNs > 0 {
+		w.Stall(r.EnterNs/TraceUnitNs, r.StalledNs/TraceUnitNs)
+	}
 	if r.Site == None {
 		w.Mark(r.ExitNs / TraceUnitNs)
 	} else {
@@ -111,6 +116,9 @@ func put(column []byte, value uint64) []byte {
 }
 
 func zigzag(difference uint64) uint64 { return difference<<1 ^ uint64(int64(difference)>>63) }
+
+// Stall gives a length of stall to the first record that ends at a moment or later.
+func (w *TraceWriter) Stall(moment, length uint64) { w.stalls = append(w.stalls, moment, length) }
 
 // Thread says whose records follow.
 func (w *TraceWriter) Thread(thread int) {
@@ -277,14 +285,14 @@ func (w *TraceWriter) Full() bool { return len(w.entries)+len(w.times) >= w.Full
 func (w *TraceWriter) Block(end string) ([]byte, error) {
 	d, written := w.defined, &w.written
 	block := traceBlock{
-		Header: w.header, Entries: w.entries, Times: w.times, End: end,
+		Header: w.header, Entries: w.entries, Times: w.times, Stalls: w.stalls, End: end,
 		Functions: d.Functions[written.functions:], Modules: d.Modules[written.modules:], Regions: d.Regions[written.regions:],
 	}
 	for _, site := range d.Sites[written.sites:] {
 		block.Sites = append(block.Sites, traceSite{site.Function, site.Stack, site.Region})
 	}
 	written.functions, written.modules, written.regions, written.sites = len(d.Functions), len(d.Modules), len(d.Regions), len(d.Sites)
-	w.header, w.entries, w.times = nil, w.entries[:0], w.times[:0]
+	w.header, w.entries, w.times, w.stalls = nil, w.entries[:0], w.times[:0], nil
 
 	frame, err := w.sealer.seal(traceFormat, TraceVersion, "block", &block)
 	if err != nil {

@@ -83,6 +83,12 @@ func (r *Recorder) Thread(thread int) {
 // Counters gives the next call or mark the counts of the burst before it.
 func (r *Recorder) Counters(counts []uint64) { r.counters = append(r.counters[:0], counts...) }
 
+// Stall says that the burst which ends at a tick spent some time waiting for a CPU.
+func (r *Recorder) Stall(tick, ns uint64) {
+	r.endPolls()
+	r.writer.Stall(r.moment(tick), ns/format.TraceUnitNs)
+}
+
 func (r *Recorder) writeCounters() {
 	r.writer.Counters(r.counters)
 	r.counters = r.counters[:0]

@@ -22,6 +22,9 @@ const (
 	reordered   = "peers take turns in a fixed order"
 )
 
+// worthNaming is the share of the time from which a departure gets a note.
+const worthNaming = 0.01
+
 // Change is the calls of one function that a skeleton does not replay as they were.
 type Change struct {
 	Call    string  `json:"call"`

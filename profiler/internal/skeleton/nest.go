@@ -52,6 +52,9 @@ func (s *Skeleton) describe(r *reader) {
 	s.Nest = newWriter(r.program).items(r.nest, r.nest[len(r.nest)-1])
 	all, kept := times(s.Nest)
 	s.Expected = s.Recorded * units.Share(kept, all)
+	if share := units.Share(r.stalled, r.rankTime); share >= worthNaming {
+		s.Notes = append(s.Notes, fmt.Sprintf("For %s of their time the ranks were computing but had no CPU. That is not replayed as work.", units.Percent(share)))
+	}
 	if r.typed {
 		s.Notes = append(s.Notes, fmt.Sprintf("Derived datatypes (MPI_Type_commit) are replayed as contiguous bytes. The cost of packing them is lost; "+
 			"it lies within the %s of the time that communication took.", units.Percent(units.Share(transfers, r.rankTime))))

@@ -32,6 +32,7 @@ type reader struct {
 	instances []instance
 	flows     map[[2]int32]*pattern.Flow
 	changes   changes
+	stalled   float64        // nanoseconds of all ranks, while they computed
 	typed     bool           // derived datatypes were made
 	varies    map[int32]bool // the calls of the latest rank whose senders follow no pattern
 }
@@ -121,6 +122,10 @@ func (r *rankReader) record(record *format.Record, timed bool) {
 	if record.Site != format.None {
 		t.site, t.exchange = &r.sites[record.Site], absent
 	}
+	if timed {
+		r.work -= float64(record.StalledNs)
+		r.stalled += float64(record.StalledNs)
+	}
 	for i := range record.Parts {
 		r.follow(t.site, &record.Parts[i])
 	}
@@ -197,7 +202,7 @@ func (r *rankReader) add(s *site, c call) *step {
 	}
 	r.steps = append(r.steps, step{
 		op:   op{call: s.number, context: absent, to: nobody, from: nobody},
-		work: float32((r.work - recordingNs) * r.speed), time: float32(r.spent),
+		work: float32((max(r.work, 0) - recordingNs) * r.speed), time: float32(r.spent),
 	})
 	r.work, r.spent = 0, 0
 	return &r.steps[len(r.steps)-1]

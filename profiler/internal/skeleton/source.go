@@ -58,7 +58,6 @@ func (s *Skeleton) heading() string {
 		" * It prints the seconds that the program would take here, from the end of init to the\n"+
 		" * start of finalize. Where it was recorded, it took %.3g. Written by commlens.",
 		s.Interface, s.Scale, s.Topology, compiler, launcher, s.WorldSize, s.Recorded)
-	const worthNaming = 0.01
 	for _, c := range s.Changes {
 		if c.Share >= worthNaming && c.How == asWork && identifier.FindString(c.Call) == c.Call {
 			text += fmt.Sprintf("\n * %s, %.0f%% of the time, is replayed as computation.", c.Call, 100*c.Share)

@@ -66,14 +66,16 @@ func (m *measurer) walk(views []view, run int) {
 // fitWork turns the measured bursts into few numbers. Its tolerances are shares of
 // the busiest rank's work.
 func (p *program) fitWork() {
-	const negligible, crowd = 0.002, 8
+	const negligible = 0.002
 	totals := make([]float64, p.ranks)
 	eachNode(p.nest, func(n *node) { addTo(totals, n.burst.byRank) })
-	reference := max(slices.Max(totals), p.wall/crowd, 1)
+	// Where ranks hardly compute, their time sets a floor; but that may have been
+	// spent waiting for a shared CPU.
+	reference := func(crowd float64) float64 { return max(slices.Max(totals), p.wall/crowd, 1) }
 
 	var bursts []*node
 	end := p.nest[len(p.nest)-1]
-	if rest := p.gather(p.nest, end, negligible*reference); rest != nil {
+	if rest := p.gather(p.nest, end, negligible*reference(4)); rest != nil {
 		end.burst.byRank, end.burst.among = rest, end
 	}
 	eachNode(p.nest, func(n *node) {
@@ -89,7 +91,7 @@ func (p *program) fitWork() {
 		}
 	})
 	// A table costs a line for every few ranks, so a long one has to earn more.
-	p.fitLoads(bursts, reference*min(0.005+0.0005*float64(p.ranks), 0.03))
+	p.fitLoads(bursts, reference(24)*min(0.005+0.0005*float64(p.ranks), 0.03))
 	for _, n := range bursts {
 		if !p.served {
 			n.burst.uneven = p.fitUneven(n)

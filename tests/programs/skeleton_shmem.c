@@ -1,0 +1,36 @@
+/* An OpenSHMEM ring with signals, atomics to random PEs, and collectives.
+ *
+ *   skeleton_shmem STEPS */
+#include <shmem.h>
+#include <stdlib.h>
+
+enum { LENGTH = 512, UPDATES = 4000 };
+
+static long out[LENGTH], in[LENGTH], sum, room[SHMEM_REDUCE_MIN_WRKDATA_SIZE + 1];
+static long flag, counter, syncs[3][SHMEM_SYNC_SIZE];
+
+int main(int argc, char **argv) {
+  shmem_init();
+  int me = shmem_my_pe(), pes = shmem_n_pes(), steps = argc > 1 ? atoi(argv[1]) : 1;
+  for (int i = 0; i < 3 * SHMEM_SYNC_SIZE; i++)
+    syncs[i / SHMEM_SYNC_SIZE][i % SHMEM_SYNC_SIZE] = SHMEM_SYNC_VALUE;
+  srand((unsigned)me + 1);
+  shmem_barrier_all();
+  for (long step = 1; step <= steps; step++) {
+    shmem_long_put_nbi(in, out, 100 + step % 7, (me + 1) % pes);
+    shmem_fence();
+    shmem_long_p(&flag, step, (me + 1) % pes);
+    shmem_long_wait_until(&flag, SHMEM_CMP_GE, step);
+    shmem_long_get(in + 200, out, 16, (me + pes - 1) % pes);
+    shmem_long_sum_to_all(&sum, out, 1, 0, 0, pes, room, syncs[0]);
+    shmem_broadcast64(in + 300, out, 4, 1, me % 2, 1, pes / 2, syncs[1]);
+    shmem_barrier_all();
+  }
+  for (int i = 0; i < UPDATES; i++)
+    shmem_long_atomic_add(&counter, 1, rand() % pes);
+  shmem_barrier_all();
+  shmem_int_atomic_fetch_inc((int *)in, 0);
+  shmem_collect64(in + 8, out, 1 + (size_t)me, 0, 0, pes, syncs[2]);
+  shmem_finalize();
+  return 0;
+}

@@ -1,0 +1,207 @@
+package tests
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"commlens/tests/generator"
+	"commlens/tests/testbed"
+)
+
+type skeletonJSON struct {
+	Topology struct {
+		Kind string
+		Dims []int
+	}
+	Largest    int `json:"largest_scale"`
+	Calibrated bool
+	Changes    []struct {
+		Call, How string
+		Count     uint64
+		Share     float64
+	}
+	Output      string
+	SourceBytes int `json:"source_bytes"`
+}
+
+func traceOf(t *testing.T, mpi *testbed.MPI, ranks int, command ...string) *result {
+	t.Helper()
+	return run(t, mpi, job{Ranks: ranks, Command: command, Env: []string{"COMMLENS_TRACE=1"}})
+}
+
+func skeletonOf(t *testing.T, application *result, scale int) *skeletonJSON {
+	t.Helper()
+	s := new(skeletonJSON)
+	toolJSON(t, s, "skeleton", application.runDir(t), "--scale", strconv.Itoa(scale), "-o", filepath.Join(t.TempDir(), "skeleton.c"))
+	return s
+}
+
+// build compiles a skeleton as its users do, but with no warning allowed.
+func (s *skeletonJSON) build(t *testing.T, mpi *testbed.MPI) string {
+	t.Helper()
+	program := strings.TrimSuffix(s.Output, ".c") + "-" + mpi.Name
+	check(t, mpi.Compile(program, "-O2", "-Wall", "-Wextra", "-Werror", s.Output))
+	return program
+}
+
+// profile runs a skeleton, and returns its report.
+func (s *skeletonJSON) profile(t *testing.T, mpi *testbed.MPI, ranks int) *reportJSON {
+	t.Helper()
+	r := run(t, mpi, job{Ranks: ranks, Command: []string{s.build(t, mpi)}})
+	if !regexp.MustCompile(`^predicted_s \d+\.\d+\n$`).MatchString(r.Stdout) {
+		t.Errorf("the skeleton printed %q", r.Stdout)
+	}
+	return r.report(t)
+}
+
+// checkReplay checks that the skeleton at scale 1 has the application's matrix.
+func checkReplay(t *testing.T, application *result, on ...*testbed.MPI) (original, replayed *reportJSON) {
+	t.Helper()
+	original, s, want := application.report(t), skeletonOf(t, application, 1), matrix{}
+	for _, cell := range original.Matrix {
+		want.add(cell.From, cell.To, cell.Messages, cell.Bytes)
+	}
+	if len(want) == 0 || !s.Calibrated {
+		t.Errorf("the run has %d cells, and calibrated is %v", len(want), s.Calibrated)
+	}
+	for _, mpi := range on {
+		replayed = s.profile(t, mpi, original.WorldSize)
+		want.check(t, replayed)
+	}
+	return original, replayed
+}
+
+// checkShorter checks that the skeleton at a scale ends, with a share of the messages.
+func checkShorter(t *testing.T, application *result, scale int, least, most float64, on ...*testbed.MPI) {
+	t.Helper()
+	messages := func(r *reportJSON) (sum float64) {
+		for _, cell := range r.Matrix {
+			sum += float64(cell.Messages)
+		}
+		return sum
+	}
+	original, s := application.report(t), skeletonOf(t, application, scale)
+	for _, mpi := range on {
+		if share := messages(s.profile(t, mpi, original.WorldSize)) / messages(original); share < least || share > most {
+			t.Errorf("at scale %d under %s it has %.3f of the messages, want %g to %g", scale, mpi.Name, share, least, most)
+		}
+	}
+}
+
+func everyMPI() []*testbed.MPI {
+	return slices.DeleteFunc(slices.Clone(testbed.Installed()), func(mpi *testbed.MPI) bool { return mpi.SHMEM })
+}
+
+func TestSkeletonOfExamples(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		halo := traceOf(t, mpi, 4, compile(t, mpi, haloSource, "-O2"), "100")
+		checkReplay(t, halo, mpi)
+		checkShorter(t, halo, 10, 0.1, 0.1, everyMPI()...)
+		checkReplay(t, traceOf(t, mpi, 2, compile(t, mpi, "../examples/slow.c", "-DPACKED")), mpi)
+		checkReplay(t, traceOf(t, mpi, 4, compile(t, mpi, "../examples/spmv.c", "-O2"), "5", "8", "8", "8"), mpi)
+
+		s := skeletonOf(t, halo, 100)
+		if s.Topology.Kind != "torus" || !slices.Equal(s.Topology.Dims, []int{4}) || s.Largest != 100 {
+			t.Errorf("got %+v, want a torus of 4 and a largest scale of 100", s)
+		}
+		if source := readText(t, s.Output); strings.Contains(source, "halo") || strings.Contains(source, "heat") {
+			t.Errorf("the source names the application:\n%s", source)
+		}
+		wrong := launch(t, mpi, job{Ranks: 3, Command: []string{s.build(t, mpi)}, Unprofiled: true})
+		if wrong.Status == 0 || wrong.Stdout != "" || !strings.Contains(wrong.Stderr, "needs 4 ranks, and was started with 3") {
+			t.Errorf("on 3 ranks: %+v", wrong.Outcome)
+		}
+		unwritten := filepath.Join(t.TempDir(), "skeleton.c")
+		refusal := runCommand(t, testbed.Tool(), "skeleton", halo.runDir(t), "--scale", "101", "-o", unwritten)
+		if _, err := os.Stat(unwritten); err == nil || refusal.Status != 1 || !strings.Contains(refusal.Stderr, "the largest is 100") {
+			t.Errorf("at scale 101: %+v", refusal)
+		}
+		nest := outputOf(t, testbed.Tool(), "skeleton", halo.runDir(t), "--show")
+		wait := fmt.Sprintf(`(?s)\n  loop 10 times.*\n    loop 10 times.*\n      MPI_Waitall [^\n]*halo.c:%d\)`, lineOf(t, haloSource, "MPI_Waitall("))
+		if !regexp.MustCompile(wait).MatchString(nest) {
+			t.Errorf("no match for %s in\n%s", wait, nest)
+		}
+	})
+}
+
+func TestSkeletonOfLAMMPS(t *testing.T) {
+	withLibrary(t, testbed.OpenMPI, func(t *testing.T, mpi *testbed.MPI) {
+		needDebian(t, mpi)
+		melt := traceOf(t, mpi, 2, needCommand(t, "lmp"), "-in", needFile(t, "/usr/share/lammps/examples/melt/in.melt"), "-log", "none")
+		checkReplay(t, melt, mpi)
+		checkShorter(t, melt, 10, 0.05, 0.3, everyMPI()...)
+	})
+}
+
+func TestSkeletonOfRandomPrograms(t *testing.T) {
+	for seed := range (*seeds + 1) / 2 {
+		t.Run(fmt.Sprint("seed_", seed), func(t *testing.T) {
+			withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+				source, ranks := filepath.Join(t.TempDir(), "random.c"), 2+int(seed%4)
+				check(t, os.WriteFile(source, []byte(generator.Program(seed, ranks, 100)), 0o644))
+				program := compile(t, mpi, source, "-I"+filepath.Join(testbed.Root(), "tests", "programs"))
+				checkReplay(t, traceOf(t, mpi, ranks, program), everyMPI()...)
+			})
+		})
+	}
+}
+
+func TestSkeletonOfHabits(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, "programs/skeleton_habits.c")
+		all := traceOf(t, mpi, 4, append([]string{program, "20"}, strings.Fields("varying eager ahead any_source polling roles communicators windows files")...)...)
+		original, replayed := checkReplay(t, all, mpi)
+		for name := range strings.FieldsSeq("Iallreduce Reduce Gatherv Scatterv Allgatherv Alltoallv Reduce_scatter Alltoall Put Get Raccumulate") {
+			want, got := original.call("MPI_"+name), replayed.call("MPI_"+name)
+			if got.TimeS = want.TimeS; got != want || want.Count == 0 {
+				t.Errorf("got %+v, want %+v", got, want)
+			}
+		}
+		checkShorter(t, all, 4, 0.2, 0.9, everyMPI()...)
+
+		s, named := skeletonOf(t, all, 1), map[string]uint64{}
+		for _, change := range s.Changes {
+			if change.Share > 0 {
+				named[change.Call] += change.Count
+			}
+		}
+		if named["MPI_File_write_at"] != 4*20 || named["MPI_Cancel"] != 4 || named["MPI_Iprobe"] < 4*20 {
+			t.Errorf("the calls that are not replayed are %+v", s.Changes)
+		}
+
+		farm := traceOf(t, mpi, 4, program, "20", "farm")
+		checkReplay(t, farm, mpi)
+		checkShorter(t, farm, 5, 0.15, 0.4, mpi)
+	})
+}
+
+func TestSkeletonOfStencils(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, "programs/skeleton_stencil.c")
+		for _, style := range []string{"guarded 2 20 100 shuffled diagonals", "persistent 2 20 100 periodic", "sendrecv 2 20 100"} {
+			stencil := traceOf(t, mpi, 9, append([]string{program}, strings.Fields(style)...)...)
+			original, replayed := checkReplay(t, stencil, mpi)
+			if got, want := replayed.call("MPI_Startall").Count, original.call("MPI_Startall").Count; got != want {
+				t.Errorf("%s: got %d calls of MPI_Startall, want %d", style, got, want)
+			}
+			if s := skeletonOf(t, stencil, 20); !slices.Equal(s.Topology.Dims, []int{3, 3}) {
+				t.Errorf("%s: got %+v, want 3 by 3", style, s.Topology)
+			}
+		}
+	})
+}
+
+func TestSkeletonOfOpenSHMEM(t *testing.T) {
+	forEachSHMEM(t, func(t *testing.T, mpi *testbed.MPI) {
+		checkReplay(t, traceOf(t, mpi, 2, compile(t, mpi, "../examples/histogram.c")), mpi)
+		ring := traceOf(t, mpi, 4, compile(t, mpi, "programs/skeleton_shmem.c"), "20")
+		checkReplay(t, ring, mpi)
+		checkShorter(t, ring, 5, 0.15, 0.4, mpi)
+	})
+}
