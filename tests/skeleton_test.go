@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"commlens/tests/generator"
 	"commlens/tests/testbed"
 )
@@ -94,6 +96,18 @@ func checkShorter(t *testing.T, application *result, scale int, least, most floa
 	}
 }
 
+// checkPrediction runs a skeleton on a clock that counts calls of MPI_Irecv. However
+// its loops were shortened, it must predict a rank's count in the application.
+func checkPrediction(t *testing.T, application *result, scale int, mpi *testbed.MPI) {
+	t.Helper()
+	original := application.report(t)
+	program := compile(t, mpi, "programs/skeleton_counted.c", skeletonOf(t, application, scale).Output, "-Dclock_gettime=counted")
+	want := fmt.Sprintf("predicted_s %d.000000\n", int(original.call("MPI_Irecv").Count)/original.WorldSize)
+	if got := run(t, mpi, job{Ranks: original.WorldSize, Command: []string{program}, Unprofiled: true}).Stdout; got != want {
+		t.Errorf("at scale %d: got %q, want %q", scale, got, want)
+	}
+}
+
 func everyMPI() []*testbed.MPI {
 	return slices.DeleteFunc(slices.Clone(testbed.Installed()), func(mpi *testbed.MPI) bool { return mpi.SHMEM })
 }
@@ -103,6 +117,7 @@ func TestSkeletonOfExamples(t *testing.T) {
 		halo := traceOf(t, mpi, 4, compile(t, mpi, haloSource, "-O2"), "100")
 		checkReplay(t, halo, mpi)
 		checkShorter(t, halo, 10, 0.1, 0.1, everyMPI()...)
+		checkPrediction(t, halo, 7, mpi)
 		checkReplay(t, traceOf(t, mpi, 2, compile(t, mpi, "../examples/slow.c", "-DPACKED")), mpi)
 		checkReplay(t, traceOf(t, mpi, 4, compile(t, mpi, "../examples/spmv.c", "-O2"), "5", "8", "8", "8"), mpi)
 
@@ -136,6 +151,7 @@ func TestSkeletonOfLAMMPS(t *testing.T) {
 		melt := traceOf(t, mpi, 2, needCommand(t, "lmp"), "-in", needFile(t, "/usr/share/lammps/examples/melt/in.melt"), "-log", "none")
 		checkReplay(t, melt, mpi)
 		checkShorter(t, melt, 10, 0.05, 0.3, everyMPI()...)
+		checkPrediction(t, melt, 10, mpi)
 	})
 }
 
@@ -195,6 +211,42 @@ func TestSkeletonOfStencils(t *testing.T) {
 			}
 		}
 	})
+}
+
+// Two ranks on one CPU each compute for half of the time at most, whatever else runs.
+func TestTraceHasStalls(t *testing.T) {
+	withLibrary(t, testbed.OpenMPI, func(t *testing.T, mpi *testbed.MPI) {
+		var allowed unix.CPUSet
+		check(t, unix.SchedGetaffinity(0, &allowed))
+		cpu := 0
+		for !allowed.IsSet(cpu) {
+			cpu++
+		}
+		shared := traceOf(t, mpi, 2, needCommand(t, "taskset"), "-c", strconv.Itoa(cpu), compile(t, mpi, "programs/skeleton_stencil.c"), "null", "1", "3", "20000000")
+		var s struct {
+			Recorded float64 `json:"recorded_s"`
+			Nest     []skeletonItem
+		}
+		toolJSON(t, &s, "skeleton", shared.runDir(t))
+		if share := computeIn(s.Nest) / s.Recorded; share <= 0 || share > 0.6 {
+			t.Errorf("a rank's work is %.2f of the time", share)
+		}
+	})
+}
+
+type skeletonItem struct {
+	Kind    string
+	Seconds float64 `json:"time_s"`
+	Body    []skeletonItem
+}
+
+func computeIn(items []skeletonItem) (seconds float64) {
+	for _, item := range items {
+		if seconds += computeIn(item.Body); item.Kind == "compute" {
+			seconds += item.Seconds
+		}
+	}
+	return seconds
 }
 
 func TestSkeletonOfOpenSHMEM(t *testing.T) {

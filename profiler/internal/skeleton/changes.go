@@ -14,6 +14,7 @@ const (
 	asWait      = "empty polls become one blocking wait"
 	inReceive   = "the receive that follows waits in its place"
 	asFlush     = "becomes a flush in one shared lock, or nothing"
+	asSignal    = "waits for the one-word puts and atomics that the PE is sent"
 	asBarrier   = "becomes a barrier of both groups"
 	asGuess     = "the trace lacks the collective's name; becomes a broadcast or a reduction"
 	spreadOut   = "each rank's total is kept, and spread over all peers"

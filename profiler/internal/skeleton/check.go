@@ -108,7 +108,7 @@ func (c *checker) wake(rank int) {
 func (c *checker) isMet(n need) bool {
 	switch n.kind {
 	case kindSend:
-		return n.buffered || n.call.form == "Bsend" || c.begun[n.queue][1] >= n.count
+		return n.buffered || n.call.form == "Bsend" || n.call.form == formSignal || c.begun[n.queue][1] >= n.count
 	case kindReceive:
 		return c.begun[n.queue][0] >= n.count
 	case kindCollective:

@@ -26,6 +26,11 @@ func (r rule) fits(values []int64) bool {
 	return true
 }
 
+// fitsEdges is fits for peers of which some are nobody. Only neighbour() knows of that.
+func (r *rule) fitsEdges(peers []int64) bool {
+	return r != nil && strings.HasPrefix(r.text, "neighbour") && r.fits(peers)
+}
+
 func truth(holds bool) int64 {
 	if holds {
 		return 1
@@ -129,7 +134,7 @@ func (w *writer) peer(peers []int64) string {
 	} else {
 		text = w.table(mapValues(peers, func(peer int64) int64 { return max(peer, 0) }))
 	}
-	if !slices.Contains(peers, nobody) || rule != nil && rule.fits(peers) {
+	if !slices.Contains(peers, nobody) || rule.fitsEdges(peers) {
 		return text
 	}
 	return fmt.Sprintf("%s ? %s : NOBODY", w.condition(mapValues(peers, func(peer int64) int64 { return truth(peer >= 0) })), text)

@@ -33,7 +33,7 @@ const (
 )
 
 func (s *Skeleton) describe(r *reader) {
-	s.program, s.Topology, s.Recorded = r.program, r.shape, r.wall/1e9
+	s.program, s.Topology, s.Recorded = r.program, r.topology, r.wall/1e9
 	if r.shmem {
 		s.Interface = "OpenSHMEM"
 	}

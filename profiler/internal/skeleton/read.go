@@ -31,6 +31,7 @@ type reader struct {
 	series    map[seriesKey]*series
 	instances []instance
 	flows     map[[2]int32]*pattern.Flow
+	topology  pattern.Shape // as the matrix shows it
 	changes   changes
 	stalled   float64        // nanoseconds of all ranks, while they computed
 	typed     bool           // derived datatypes were made

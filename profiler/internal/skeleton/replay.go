@@ -216,6 +216,9 @@ func (r *rankReader) synchronise(s *site) string {
 		return ""
 	case strings.HasPrefix(s.base, "Win_lock"):
 		return asFlush
+	case r.shmem && strings.Contains(s.base, "wait"):
+		r.add(s, call{kind: kindReceive, form: formAwait})
+		return ""
 	case s.Class == format.ClassCompletion:
 		return idle
 	case s.base == "Comm_free":

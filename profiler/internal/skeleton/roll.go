@@ -19,7 +19,7 @@ func roll(lines []string) []string {
 	shapes := make([]string, len(lines))
 	for i, line := range lines {
 		// A statement with a fraction or a loop in it is left alone.
-		if shapes[i] = fmt.Sprint(i); neighbourUse.MatchString(line) && !strings.ContainsAny(line, ".{") && !strings.Contains(line, "for (") {
+		if shapes[i] = fmt.Sprint(i); neighbourUse.MatchString(line) && !strings.Contains(line, ".") && !strings.Contains(line, "for (") {
 			shapes[i] = number.ReplaceAllString(line, "#")
 		}
 	}

@@ -73,11 +73,11 @@ func Build(traces *trace.Traces, symbols *symbol.Resolver, scale float64) (*Skel
 	}
 	speeds := s.calibrate(traces)
 
-	// A regular order of peers makes loops, but the recorded one is sure to be possible.
+	// Guesses, at a regular order of peers and at signals, give way if they deadlock.
 	var r *reader
-	for _, takeTurns := range []bool{true, false} {
+	for _, guess := range []bool{true, false} {
 		r = newReader(traces, symbols, s.WorkRate)
-		changed, err := r.build(traces, speeds, takeTurns)
+		changed, err := r.build(traces, speeds, guess)
 		if err != nil {
 			return nil, err
 		}
@@ -138,8 +138,8 @@ func newReader(traces *trace.Traces, symbols *symbol.Resolver, workRate float64)
 	return r
 }
 
-// build makes the nest, and reports whether it changed an order of peers.
-func (r *reader) build(traces *trace.Traces, speeds []float64, takeTurns bool) (changed bool, err error) {
+// build makes the nest, and reports whether it rests on a guess.
+func (r *reader) build(traces *trace.Traces, speeds []float64, guess bool) (changed bool, err error) {
 	sequences := make([]sequence, r.ranks)
 	for rank := range sequences {
 		if sequences[rank], err = r.read(traces.Ranks[rank], speeds[rank]); err != nil {
@@ -150,9 +150,10 @@ func (r *reader) build(traces *trace.Traces, speeds []float64, takeTurns bool) (
 		return false, fmt.Errorf("the run uses %d different sets of communicators, and a skeleton can hold at most %d", len(r.families), mostFamilies)
 	}
 	r.settleCollectives(sequences)
+	changed = r.pairSignals(sequences, guess)
 	r.balance(sequences)
 	for _, seq := range sequences {
-		if takeTurns {
+		if guess {
 			r.findChance(seq.steps)
 			changed = r.takeTurns(seq.steps) || changed
 		}
@@ -160,6 +161,8 @@ func (r *reader) build(traces *trace.Traces, speeds []float64, takeTurns bool) (
 	r.retag(sequences)
 	r.countTraffic(sequences)
 	order := r.findShape()
+	r.topology = r.shape
+	r.followCalls(sequences)
 
 	var ops numbering[op]
 	nests := make([][]loops.Item, r.ranks)

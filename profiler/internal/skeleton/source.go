@@ -152,7 +152,7 @@ func (w *writer) guard(n, around *node, isCall bool) string {
 		}
 	}
 	switch {
-	case rule == nil || !rule.fits(peers):
+	case !rule.fitsEdges(peers):
 		return w.condition(values)
 	case n.call.posted || w.shmem || w.familyOf(w.firstOp(n)) > 0:
 		// A request without a peer would shift the places of the others.

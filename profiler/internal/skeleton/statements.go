@@ -286,12 +286,16 @@ func (w *writer) blocks(n *node) string {
 }
 
 func (w *writer) shmemStatement(n *node) string {
-	form := n.call.form
+	form, word := n.call.form, map[int32]string{4: "int", 8: "long"}[w.firstOp(n).size]
 	switch {
 	case n.call.kind == kindFlush:
 		return fmt.Sprintf("shmem_%s();", form)
+	case form == formSignal:
+		return fmt.Sprintf("SIGNAL(%s, %s);", word, w.peer(w.peers(n, 0)))
+	case form == formAwait:
+		return fmt.Sprintf("AWAIT(%s, %s);", word, w.peer(w.peers(n, 1)))
 	case strings.HasPrefix(form, "atomic"):
-		return fmt.Sprintf("shmem_%s_%s((void *)in, 1, %s);", map[int32]string{4: "int", 8: "long"}[w.firstOp(n).size], form, w.peer(w.peers(n, 0)))
+		return fmt.Sprintf("shmem_%s_%s((void *)in, 1, %s);", word, form, w.peer(w.peers(n, 0)))
 	case n.call.kind == kindTransfer:
 		return fmt.Sprintf("shmem_%s(in, out, %s, %s);", form, w.bytes(n), w.peer(w.peers(n, 0)))
 	}

@@ -76,7 +76,7 @@ func (f *finder) fold(s []int32, gram int) (folded []int32, recurs bool) {
 		hash uint64
 		end  int
 	}
-	width := bits.Len(uint(min(max(8*gram, 1<<10), 2*len(s))))
+	width := bits.Len(uint(max(8*gram, 1<<9)))
 	seen, refuted := make([]sighting, 1<<width), make([]int, 2*gram+1)
 	oldest := uint64(1)
 	for range gram {

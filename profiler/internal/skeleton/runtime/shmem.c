@@ -29,6 +29,17 @@ static void open_scratch(void) {
   scratch = allocate(BUFFER + SHMEM_REDUCE_MIN_WRKDATA_SIZE * sizeof *scratch);
 }
 
+/* By sender and size of word: the signals that have come, and those waited for. */
+static long signals[RANKS][2], awaited[RANKS][2];
+
+#define COUNTER(type, pe) ((type *)(void *)&signals[pe][sizeof(type) == sizeof(long)])
+
+#define SIGNAL(type, pe) shmem_##type##_atomic_add(COUNTER(type, rank), 1, pe)
+
+#define AWAIT(type, pe)                                                                            \
+  shmem_##type##_wait_until(COUNTER(type, pe), SHMEM_CMP_GE,                                       \
+                            (type)++awaited[pe][sizeof(type) == sizeof(long)])
+
 #define SYNCS 32
 
 /* Collectives take these in turn, since one may begin before the last has ended. */
