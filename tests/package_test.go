@@ -49,6 +49,10 @@ func TestPackages(t *testing.T) {
 		if depends := outputOf(t, "dpkg-deb", "--field", deb, "Depends"); !strings.Contains(depends, "libc6 (>= ") || strings.Contains(depends, "mpi") {
 			t.Errorf("it depends on %s", depends)
 		}
+		units, _ := filepath.Glob(root + "/lib/systemd/system/commlens-*.service")
+		if len(units) != 2 {
+			t.Errorf("its units are %v, want the agent's and the server's", units)
+		}
 		// Without a script, nothing can enable or start a service.
 		if scripts, _ := filepath.Glob(root + "/DEBIAN/p*"); len(scripts) > 0 {
 			t.Errorf("it has the scripts %v", scripts)

@@ -37,7 +37,7 @@ debianise() {
   strip --strip-debug --enable-deterministic-archives -R .comment usr/lib/libcommlens-wrap.a
   chmod 644 usr/lib/libcommlens.so
   mkdir lib
-  [ ! -d usr/lib/systemd ] || mv usr/lib/systemd lib
+  mv usr/lib/systemd lib
   mv usr/share/zsh/site-functions usr/share/zsh/vendor-completions
   mv $doc/LICENSE $doc/copyright
   printf '\nThe works of others that it contains are listed, with their licences, in\n/%s/THIRD-PARTY-NOTICES.\n' $doc >>$doc/copyright
