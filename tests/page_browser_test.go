@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -25,14 +26,15 @@ import (
 var screenshots = flag.String("screenshots", "", "a `folder` for a picture of each page that is tested")
 
 // tab is a headless browser. A message on its console, or a request for anything
-// but the page itself, fails the test.
+// but the page itself and its server's API, fails the test.
 type tab struct {
 	t   *testing.T
 	ctx context.Context
 
-	lock       sync.Mutex
-	address    string
-	complaints []string
+	lock         sync.Mutex
+	address, api string
+	expected     []string
+	complaints   []string
 }
 
 func newTab(t *testing.T) *tab {
@@ -60,13 +62,24 @@ func (b *tab) notice(event any) {
 	defer b.lock.Unlock()
 	switch e := event.(type) {
 	case *network.EventRequestWillBeSent:
-		if e.Request.URL != b.address {
+		// The icons of the browser's own controls are data: URLs.
+		if url := e.Request.URL; url != b.address && (b.api == "" || !strings.HasPrefix(url, b.api) && !strings.HasPrefix(url, "data:")) {
 			b.complaints = append(b.complaints, "the page asked for "+e.Request.URL)
 		}
 	case *runtime.EventExceptionThrown, *runtime.EventConsoleAPICalled, *log.EventEntryAdded:
 		text, _ := json.Marshal(event)
+		if entry, ok := e.(*log.EventEntryAdded); ok && slices.ContainsFunc(b.expected, func(part string) bool { return strings.Contains(entry.Entry.Text, part) }) {
+			return
+		}
 		b.complaints = append(b.complaints, fmt.Sprintf("on the console of %s: %.1000s", b.address, text))
 	}
+}
+
+// expect lets the browser log failures that hold one of some texts.
+func (b *tab) expect(texts ...string) {
+	b.lock.Lock()
+	defer b.lock.Unlock()
+	b.expected = texts
 }
 
 func (b *tab) do(steps ...chromedp.Action[chromedp.Void]) {
@@ -82,10 +95,15 @@ func (b *tab) open(path string) {
 	b.lock.Unlock()
 	b.do(chromedp.Navigate(address))
 	b.js("await painted()")
+	b.photograph(strings.TrimSuffix(filepath.Base(path), ".html"))
+}
+
+func (b *tab) photograph(name string) {
+	b.t.Helper()
 	if *screenshots != "" {
 		picture, err := chromedp.Run(b.ctx, chromedp.FullScreenshot(100))
 		check(b.t, err)
-		check(b.t, os.WriteFile(filepath.Join(*screenshots, strings.TrimSuffix(filepath.Base(path), ".html")+".png"), picture, 0o666))
+		check(b.t, os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o666))
 	}
 }
 
@@ -124,11 +142,11 @@ func (b *tab) press(selector, keys string) {
 func (b *tab) exercise() {
 	b.t.Helper()
 	blank := b.js(`
-		for (const e of $$("th button, input[type=checkbox]")) e.click();
+		for (const e of $$("th button, input[type=checkbox], .unfold, summary")) e.click();
 		for (const e of $$("tbody tr.opens:first-child")) e.click();
 		const blank = [];
 		for (const last of [true, false]) {
-			for (const e of $$("select")) {
+			for (const e of $$("main > section select")) {
 				e.selectedIndex = last ? e.length - 1 : 0;
 				e.dispatchEvent(new Event("change"));
 			}

@@ -39,6 +39,8 @@ func TestPageOfHalo(t *testing.T) {
 		b.shows("#waits", "A balanced load saves", "MPI_Waitall", "Root causes")
 		b.shows("#critical-path", "halo.c:")
 		b.shows("#phases", "Phase 1", "halo.c:")
+		b.shows("#matrix", "ring of 4")
+		b.shows("#nest", "Loop × 3", "Loop × 10", "MPI_Waitall", "4 KiB", "halo.c:")
 		b.shows("#memory", "COMMLENS_MEMORY=runtime")
 		checkTables(b)
 		checkPlots(b)
@@ -132,7 +134,7 @@ func TestPageOfOpenSHMEM(t *testing.T) {
 		r := run(t, shmem, job{Ranks: 2, Command: []string{compile(t, shmem, source)}, Env: []string{"COMMLENS_MEMORY=runtime"}})
 		b.open(pageOf(t, "histogram", r.runDir(t)))
 		b.shows("#memory", "Peak 512 B", fmt.Sprint("histogram.c:", lineOf(t, source, "shmem_calloc")), "Live at finalize", "shmem_init")
-		for _, section := range []string{"#timeline", "#waits", "#critical-path", "#phases"} {
+		for _, section := range []string{"#timeline", "#waits", "#critical-path", "#phases", "#nest"} {
 			b.shows(section, "COMMLENS_TRACE=1")
 		}
 		b.exercise()
@@ -152,6 +154,7 @@ func TestPageOfLAMMPS(t *testing.T) {
 		b.press("#sites input[type=search]", "forward_comm")
 		b.shows("#sites", "MPI_Send LAMMPS_NS::CommBrick::forward_comm", "Compile with -g")
 		b.shows("#phases", "Phase 2")
+		b.shows("#nest", "Loop × 19") // it reneighbours in every 20th step
 		b.exercise()
 	})
 }

@@ -159,6 +159,9 @@ func addTrace(r *page.Report, in input) error {
 	if r.Waits, err = waits.Analyse(traces, in.symbols); err != nil {
 		return err
 	}
-	r.Phases, err = phases.Analyse(phases.FromTraces(traces, in.symbols), phases.Options{})
-	return err
+	if r.Phases, err = phases.Analyse(phases.FromTraces(traces, in.symbols), phases.Options{}); err != nil {
+		return err
+	}
+	r.Nest = page.NewNest(traces, in.symbols)
+	return nil
 }

@@ -39,6 +39,7 @@ type data struct {
 	Timeline   *Timeline   `json:"timeline"`
 	Waits      *waitsData  `json:"waits"`
 	Phases     *phasesData `json:"phases"`
+	Nest       *nestData   `json:"nest"`
 	TraceError string      `json:"trace_error"`
 }
 
@@ -93,7 +94,8 @@ func describe(r Report, l limits) data {
 		Regions: longestRegions(s.Regions, l.rows), Communicators: first(s.Communicators, l.rows/4), Files: first(s.Files, l.rows/4),
 		Sizes: s.Sizes, Traffic: describeTraffic(s, l), Intervals: s.CoarseTimeline(l.columns),
 		Memory:   describeMemory(r.Memory, l),
-		Timeline: r.Timeline, Waits: describeWaits(r.Waits, l), Phases: describePhases(r.Phases, l), TraceError: r.TraceError,
+		Timeline: r.Timeline, Waits: describeWaits(r.Waits, l), Phases: describePhases(r.Phases, l),
+		Nest: describeNest(r.Nest, l), TraceError: r.TraceError,
 	}
 }
 

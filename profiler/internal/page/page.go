@@ -27,6 +27,7 @@ type Report struct {
 	Timeline   *Timeline
 	Waits      *waits.Result
 	Phases     *phases.Result
+	Nest       *Nest
 	TraceError string
 
 	// Sources says where to look for source lines; nil leaves them out.

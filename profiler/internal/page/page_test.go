@@ -11,6 +11,7 @@ import (
 
 	"commlens/profiler/internal/memory"
 	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/skeleton"
 	"commlens/profiler/internal/summary"
 	"commlens/profiler/internal/symbol"
 )
@@ -34,6 +35,16 @@ func TestGroupsKeepMeansAndExtremes(t *testing.T) {
 	})
 	kept := extremeRanks(ranks, 4)
 	runtest.Equal(t, "extremes", kept, list[summary.Rank]{[]summary.Rank{ranks[0], ranks[1], ranks[5], ranks[6]}, 7})
+}
+
+func TestALongNestKeepsItsLongestLinesInTheirLoops(t *testing.T) {
+	inner := skeleton.Item{Kind: "loop", Seconds: 5, Body: []skeleton.Item{{Call: "b", Seconds: 1}, {Call: "c", Seconds: 4}}}
+	nest := &Nest{Items: []skeleton.Item{{Call: "a", Seconds: 2}, {Kind: "loop", Seconds: 5, Body: []skeleton.Item{inner}}, {Call: "d", Seconds: 3}}}
+	got := describeNest(nest, limits{rows: 2})
+	runtest.Equal(t, "lines", got.Lines, list[nestLine]{[]nestLine{
+		{0, skeleton.Item{Kind: "loop", Seconds: 5}}, {1, skeleton.Item{Kind: "loop", Seconds: 5}}, {2, inner.Body[1]}, {0, nest.Items[2]},
+	}, 6})
+	runtest.Equal(t, "time", got.Time, 10)
 }
 
 func TestMatrixIsSummedUntilItFits(t *testing.T) {

@@ -27,7 +27,8 @@ export const activityFacts = (activity) => facts(
  * @returns {(Card | false)[]}
  */
 export function activityCards(activity, interval) {
-  const { sent, network, calls } = activity;
+  const { sent, network } = activity;
+  const calls = activity.calls.filter((call) => call.class !== "lifecycle");
   const kinds = [
     { name: "Point-to-point", sent: sent.p2p_bytes, left: bytes(network.p2p_bytes), colour: "blue" },
     { name: "One-sided", sent: sent.one_sided_bytes, left: bytes(network.one_sided_bytes), colour: "green" },

@@ -15,7 +15,7 @@ export const rate = (perSecond) => `${bytes(perSecond)}/s`;
 export const bitRate = (perSecond) => (perSecond >= 125e6 ? `${roughly(perSecond / 125e6)} Gb/s` : `${roughly(perSecond / 125e3)} Mb/s`);
 
 /** @type {Format} */
-export const ticks = (perSecond) => (perSecond ? `${roughly(perSecond)} ticks/s` : "0");
+export const ticks = (perSecond) => `${roughly(perSecond)} ticks/s`;
 
 /** @type {Format} */
 export const whole = (n) => count(Math.round(n));

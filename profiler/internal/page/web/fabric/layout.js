@@ -79,7 +79,7 @@ function rowsOf({ nodes: { kind }, links }) {
   // A login or storage host on a spine does not make it a leaf.
   const isSpine = (/** @type {number} */ node) => {
     const leaves = [...new Set(neighbours[node])].filter((other) => hosts[other] > 0);
-    return leaves.length > 1 && leaves.every((leaf) => hosts[leaf] > 2 * hosts[node]);
+    return leaves.length > 1 && leaves.every((leaf) => hosts[leaf] >= 2 * hosts[node]);
   };
   /** @type {number[]} */
   const row = kind.map((k, node) => (k === "host" ? 0 : hosts[node] > 0 && !isSpine(node) ? 1 : -1));
@@ -154,7 +154,7 @@ export function layOut(topology) {
 
   const switches = byName.filter((node) => row[node] > 0);
   for (const node of switches) spreadSockets(node, at[node], row, left);
-  return { topology, size, rows, row, left, right, racks, hostAt, switches, pods, podOf, cables, trunks, at };
+  return { topology, size, rows, row, left, right, racks, hostAt, switches, pods, podOf, cables, trunks, at, brief: abbreviator(name, switches) };
 }
 
 /**
@@ -170,4 +170,18 @@ function spreadSockets(node, cables, row, left) {
     const edge = cables.filter((cable) => row[far(cable)] < row[node] === below).sort((a, b) => left[far(a)] - left[far(b)]);
     edge.forEach((cable, i) => (cable.sockets[cable.ends.indexOf(node)] = (i + 0.5) / edge.length));
   }
+}
+
+/**
+ * Returns a function that drops the words that most switches' names share, as in
+ * MF0;leaf01:MQM8700/U1.
+ * @param {string[]} names
+ * @param {number[]} switches
+ */
+function abbreviator(names, switches) {
+  const wordsOf = (/** @type {number} */ node) => names[node].split(/[;:/\s]+/);
+  /** @type {Map<string, number>} */
+  const uses = new Map();
+  for (const word of switches.flatMap(wordsOf)) uses.set(word, (uses.get(word) ?? 0) + 1);
+  return (/** @type {number} */ node) => wordsOf(node).filter((word) => 2 * (uses.get(word) ?? 0) <= switches.length).join(" ") || names[node];
 }

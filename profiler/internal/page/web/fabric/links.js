@@ -1,8 +1,8 @@
 import { choice, el, intro, vacancy } from "../components/dom.js";
-import { go, here } from "./address.js";
+import { go } from "./address.js";
 import { ask } from "./api.js";
 import { listOf, liveTable } from "./figures.js";
-import { loadColumns, metricOf, metrics } from "./loads.js";
+import { chosenMetric, loadColumns, metrics } from "./loads.js";
 
 /**
  * @param {api.Links} answer
@@ -15,15 +15,15 @@ export const linkTable = (answer, metric, shown) => liveTable({
 });
 
 /** @type {import("./frame.js").View} */
-export async function links() {
-  const metric = metricOf(here().query.by);
+export async function links(status) {
+  const metric = await chosenMetric(status);
   /** @type {api.Links} */
   const answer = await ask(["links"], { sort: metric.key, limit: 500 });
   return {
     title: "Links", interval: answer.interval,
     cards: [["links", metric.leaders,
       intro("A link is one direction of a cable, from one node[port] to another. Open one to see whose traffic it carries."),
-      el("div", { class: "controls" }, choice("Rank by", metrics.map((m) => m.name), (i) => go({ by: i > 0 ? metrics[i].key : null }), metrics.indexOf(metric))),
+      el("div", { class: "controls" }, choice("Rank by", metrics.map((m) => m.name), (i) => go({ by: metrics[i].key }), metrics.indexOf(metric))),
       answer.links.length > 0 ? linkTable(answer, metric, 25) : vacancy("No link has any in this interval.")]],
   };
 }

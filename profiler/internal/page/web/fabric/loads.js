@@ -1,5 +1,7 @@
 import { el } from "../components/dom.js";
 import { percent } from "../components/units.js";
+import { here } from "./address.js";
+import { anyTopology } from "./api.js";
 import { bitRate, measured, measuredShare, rate, ticks, whole } from "./figures.js";
 import { badge, linkName, toLink } from "./names.js";
 
@@ -23,8 +25,19 @@ export const metrics = [
   { key: "bytes", name: "Traffic", column: "bytes_per_s", title: "Traffic", leaders: "Busiest links", scale: "linear", format: rate },
 ];
 
-/** @param {string | undefined} key */
-export const metricOf = (key) => metrics.find((metric) => metric.key === key) ?? metrics[0];
+export const traffic = metrics[metrics.length - 1];
+
+/**
+ * A network from a file need not give its links' speeds.
+ * @param {api.Status} status
+ */
+export const lacksSpeeds = async (status) => status.source === "agents" && (await anyTopology()).links.capacity.every((capacity) => capacity === null);
+
+/**
+ * Returns the metric that the address names, or else the most telling.
+ * @param {api.Status} status
+ */
+export const chosenMetric = async (status) => metrics.find((metric) => metric.key === here().query.by) ?? ((await lacksSpeeds(status)) ? traffic : metrics[0]);
 
 export const waitHelp = "Ticks in which the port had data and could not send it (PortXmitWait). A tick's length depends on the hardware.";
 

@@ -73,7 +73,7 @@ async function refresh(unasked) {
     const page = await view(status);
     if (mine !== latest) return;
     show(page, unasked);
-    showInterval(page.interval, usual, status);
+    showInterval(page.interval, usual, status, page.final);
     showProblems(status.problems);
     tell("");
     [alertCount.textContent, alertCount.hidden, shownAt] = [count(status.active_alerts), status.active_alerts === 0, status.now];

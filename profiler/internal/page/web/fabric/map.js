@@ -64,7 +64,7 @@ function tipOf({ topology: { nodes, links }, at, row }, shades, { node, link }) 
   /** @type {(id: number) => string} */
   const name = (id) => linkName({ from: nodes.name[links.from[id]], from_port: links.from_port[id], to: nodes.name[links.to[id]], to_port: links.to_port[id] });
   /** @type {(id: number) => string} */
-  const value = (id) => (shades.ofLink[id] === down ? "down" : figure(shades.values[id], shades.format));
+  const value = (id) => (shades.only?.has(id) === false ? "not on the route" : shades.ofLink[id] === down ? "down" : figure(shades.values[id], shades.format));
   if (link !== undefined) {
     const capacity = links.capacity[link];
     return [name(link), `${shades.name}: ${value(link)}`, links.reverse[link] >= 0 && `The other way: ${value(links.reverse[link])}`, capacity !== null && `Capacity: ${bitRate(capacity)}`];
@@ -120,7 +120,8 @@ function mapOf(layout) {
       kept = { of, pixels: pen.getImageData(0, 0, pen.canvas.width, pen.canvas.height) };
       paintPointed(pen, picture, pointed);
       key.replaceChildren(...keysOf(shades));
-      remark.textContent = "Each half of a cable shows what its own end sends. A host has the colour of its cable, and a switch that of its worst to another switch. " +
+      remark.textContent = (shades.only ? "Colours give the utilisation in the route's direction. "
+        : "Each half of a cable shows what its own end sends. A host has the colour of its cable, and a switch that of its worst to another switch. ") +
         (scene.crowded && !shades.only ? `Of ${count(scene.inReach)} cables between switches here, the ${count(scene.drawn)} that stand out are drawn; point at a switch for all of its own. ` : "") +
         `Click to open${x.zooms ? ", drag to zoom" : ""}.`;
     },

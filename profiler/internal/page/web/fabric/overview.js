@@ -1,5 +1,5 @@
 import { clock } from "../components/clock.js";
-import { beside, button, caution, choice, el, facts, footnote, vacancy } from "../components/dom.js";
+import { beside, button, caution, choice, code, el, facts, footnote, vacancy } from "../components/dom.js";
 import { count, plural, seconds } from "../components/units.js";
 import { go, here, when } from "./address.js";
 import { alertTable } from "./alerts.js";
@@ -7,19 +7,23 @@ import { ask, topology } from "./api.js";
 import { axes, chartHelp, charts } from "./charts.js";
 import { figure, lasting } from "./figures.js";
 import { linkTable } from "./links.js";
-import { metricOf, metrics } from "./loads.js";
+import { chosenMetric, lacksSpeeds, metrics, traffic } from "./loads.js";
 import { networkMap } from "./map.js";
 import { linkTo, plain } from "./names.js";
 
 /**
  * Says why an interval has no measurement at all.
  * @param {api.Status} status
+ * @param {boolean} needsSpeeds
  */
-const whyEmpty = ({ oldest, newest }) => caution("Nothing of this was measured in this interval. ",
-  oldest === null || newest === null ? "The first sweeps are still to come." : `The history goes from ${clock(oldest)} to ${clock(newest)}.`);
+function whyEmpty({ oldest, newest }, needsSpeeds) {
+  if (needsSpeeds) return caution("Utilisation needs the links' speed. Give the server ", code("--link-speed"), ".");
+  return caution("Nothing of this was measured in this interval. ",
+    oldest === null || newest === null ? "The first sweeps are still to come." : `The history goes from ${clock(oldest)} to ${clock(newest)}.`);
+}
 
 /** @type {import("./loads.js").Metric} */
-const profiled = { ...metricOf("bytes"), key: "profiled", name: "Profiled traffic (in part estimated)", column: "attributed_bytes_per_s" };
+const profiled = { ...traffic, key: "profiled", name: "Profiled traffic (in part estimated)", column: "attributed_bytes_per_s" };
 
 /** @type {import("./loads.js").Metric} */
 const ofJob = { ...profiled, name: "This job's traffic", column: "job_bytes_per_s" };
@@ -31,7 +35,7 @@ export function overview() {
   const map = networkMap();
   return async (status) => {
     const { by, job, mark, id } = here().query;
-    const metric = metricOf(by);
+    const metric = await chosenMetric(status);
     const colouring = job ? ofJob : by === profiled.key ? profiled : metric;
     const { column } = colouring;
     /** @type {[api.State, api.Links, api.Alerts]} */
@@ -46,7 +50,7 @@ export function overview() {
     const hosts = network.nodes.kind.filter((kind) => kind === "host").length;
     const controls = el("div", { class: "controls" },
       job ? el("span", {}, "Coloured by the traffic of job ", linkTo(job, ["jobs", job]), ", whose collectives are estimated.")
-        : choice("Colour by", colourings.map((c) => c.name), (i) => go({ by: i > 0 ? colourings[i].key : null }), colourings.indexOf(colouring)),
+        : choice("Colour by", colourings.map((c) => c.name), (i) => go({ by: colourings[i].key }), colourings.indexOf(colouring)),
       job && button("Show all traffic", () => go({ job: null })),
       mark && button(`Unmark ${plain(mark)}`, () => go({ mark: null, id: null })));
     return {
@@ -61,7 +65,7 @@ export function overview() {
         top.links.length > 0 && [`Highest ${metric.name.toLowerCase()}`, figure(top.links[0][/** @type {"errors"} */ (metric.column)], metric.format), `of ${plural(network.links.from.length, "link")}`],
       ),
       cards: [
-        ["map", "Map", controls, map.element, values.every((value) => value === null) && whyEmpty(status),
+        ["map", "Map", controls, map.element, values.every((value) => value === null) && whyEmpty(status, metric.key === "utilisation" && (await lacksSpeeds(status))),
           status.source === "agents" && colouring === metric && footnote("Agents measure only the hosts' own links. Colour by profiled traffic for the load that jobs put between switches.")],
         alerts.total > 0 && ["alerts", "Alerts", alertTable(alerts, status, 3)],
         ["top", metric.leaders, top.links.length > 0 ? linkTable(top, metric, 6) : vacancy("No link has any.")],

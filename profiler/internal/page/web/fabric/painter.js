@@ -137,6 +137,8 @@ function paintBoxes(pen, { scene, shades, layout, x }) {
     pen.strokeStyle = pen.fillStyle = colourOf(shade);
     const isDark = shade >= 0 && channels(String(pen.fillStyle)).reduce((sum, value, i) => sum + value * [0.3, 0.59, 0.11][i], 0) < 135;
     pen.lineWidth = 1.5;
+    // Many gaps, too small to be hollow, must not look like load.
+    if (shade === gap && boxes.length > mostWidened) pen.fillStyle = `${colourOf(gap)}50`;
     for (const box of boxes) {
       const spare = Math.max(least - box.width, 0) / 2;
       const [left, top] = [Math.round(box.left - spare), Math.round(box.top)];
@@ -145,7 +147,7 @@ function paintBoxes(pen, { scene, shades, layout, x }) {
       else outline(pen, [left + 1, top + 1, width - 2, height - 2], shade === down && (width < 30 || !(scene.inRow || layout.row[box.node] > 0)));
     }
     pen.fillStyle = shade < 0 ? themed("text") : isDark ? "#ffffff" : "#101318";
-    for (const box of boxes) if (box.width >= 30 && (scene.inRow || layout.row[box.node] > 0)) label(pen, box, plain(layout.topology.nodes.name[box.node]), x);
+    for (const box of boxes) if (box.width >= 30 && (scene.inRow || layout.row[box.node] > 0)) label(pen, box, plain(layout.topology.nodes.name[box.node]), plain(layout.brief(box.node)), x);
   }
 }
 
@@ -165,18 +167,20 @@ function outline(pen, [left, top, width, height], crossed) {
 }
 
 /**
- * Writes as much of a name's end as fits the part of a box that is in view.
+ * Writes a name, its brief form, or as much of the end of that as fits the part of a box that is in view.
  * @param {CanvasRenderingContext2D} pen
  * @param {import("./scene.js").Box} box
  * @param {string} name
+ * @param {string} brief
  * @param {import("../components/scale.js").Scale} x
  */
-function label(pen, box, name, x) {
+function label(pen, box, name, brief, x) {
   const [left, right] = [Math.max(box.left, x.from), Math.min(box.left + box.width, x.to)];
-  let text = name;
-  for (let kept = Math.min(name.length - 1, 80); pen.measureText(text).width > right - left - 4; kept--) {
+  const fits = (/** @type {string} */ text) => pen.measureText(text).width <= right - left - 4;
+  let text = fits(name) ? name : brief;
+  for (let kept = Math.min(brief.length - 1, 80); !fits(text); kept--) {
     if (kept < 3) return;
-    text = `…${name.slice(-kept)}`;
+    text = `…${brief.slice(-kept)}`;
   }
   pen.fillText(text, (left + right) / 2, box.top + box.height / 2 + 1);
 }

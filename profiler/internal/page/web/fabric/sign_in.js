@@ -14,7 +14,8 @@ export function takeToken() {
  */
 export function signIn(entered) {
   const field = el("input", { type: "password", required: "", autocomplete: "current-password", size: "40" });
-  const form = el("form", { class: "controls" }, el("label", {}, "Token", field), el("button", { class: "button" }, "Open"));
+  const account = el("input", { autocomplete: "username", value: "commlens", hidden: "" }); // for password managers
+  const form = el("form", { class: "controls" }, account, el("label", {}, "Token", field), el("button", { class: "button" }, "Open"));
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     useToken(field.value);

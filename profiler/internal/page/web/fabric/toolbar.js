@@ -81,8 +81,9 @@ export function showProblems(texts) {
  * @param {api.Interval | undefined} interval What the view describes.
  * @param {string} usual The name of its interval when the address has none.
  * @param {api.Status} [status]
+ * @param {boolean} [isOver] What it describes has ended.
  */
-export function showInterval(interval, usual, status) {
+export function showInterval(interval, usual, status, isOver) {
   const asked = when();
   toolbar.classList.remove("cut-off");
   now = status?.now ?? now;
@@ -90,8 +91,9 @@ export function showInterval(interval, usual, status) {
   // Stepping from what was asked for keeps the length, which the server may widen.
   shown = Number(asked.from) && Number(asked.to) ? { from: Number(asked.from), to: Number(asked.to) } : interval;
   const isLive = !asked.to;
-  [state.textContent, state.className] = isLive ? ["Live", "state live"] : ["Past", "state"];
-  toggle.textContent = isLive ? "Pause" : "Go live";
+  [state.textContent, state.className] = isLive && !isOver ? ["Live", "state live"] : ["Past", "state"];
+  toggle.hidden = isLive && Boolean(isOver);
+  toggle.textContent = isLive ? "Pause" : isOver ? usual : "Go live";
   later.disabled = isLive;
   earlier.disabled = shown.from <= (status?.oldest ?? 0);
   described.textContent = `${period(interval.from, interval.to)} ${zone(interval.to)}`;

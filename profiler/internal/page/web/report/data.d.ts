@@ -72,6 +72,10 @@ interface Phases {
   timeline: { begin_s: number; end_s: number; rows: { rank: number; phases: number[] }[] | null };
 }
 
+interface NestLine {
+  depth: number; kind: string; time_s: number; call?: string; site?: CodeLocation; ranks?: string; peer?: string; bytes?: number; count?: number;
+}
+
 interface RunData {
   run: string; world_size: number; ranks_read: number; selected_ranks: string; selected_region: string;
   job: {
@@ -99,5 +103,6 @@ interface RunData {
   intervals: (Volume & { start_s: number; end_s: number; wall_s: number; comm_s: number })[];
   memory: Memory;
   timeline: Timeline | null; waits: Waits | null; phases: Phases | null; trace_error: string;
+  nest: { problem: string; lines: List<NestLine>; time_s: number } | null;
   sources: Record<string, { first: number; lines: string[]; changed: boolean }> | null;
 }

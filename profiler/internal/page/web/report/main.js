@@ -9,6 +9,7 @@ import { header, title } from "./header.js";
 import { job } from "./job.js";
 import { matrix } from "./matrix.js";
 import { memory } from "./memory.js";
+import { nest } from "./nest.js";
 import { overTime } from "./over_time.js";
 import { phases } from "./phases.js";
 import { ranks } from "./ranks.js";
@@ -30,6 +31,7 @@ showPage(title, header(), [
   { id: "waits", title: "Wait states", view: waits },
   { id: "critical-path", title: "Critical path", view: criticalPath },
   { id: "phases", title: "Phases", view: phases },
+  { id: "nest", title: "Loop nest", view: nest },
   { id: "memory", title: "Memory", view: memory },
   { id: "regions", title: "Regions", view: regions },
   { id: "communicators", title: "Communicators", view: communicators },

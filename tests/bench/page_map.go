@@ -1,0 +1,62 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"text/tabwriter"
+	"time"
+
+	"commlens/tests/browser"
+	"commlens/tests/testbed"
+)
+
+const fabricMapTitle = "Page: the fabric's map"
+
+func init() { sections = append(sections, section{fabricMapTitle, (*bench).fabricMap}) }
+
+// fabricMap prints how the page of the map grows with the hosts.
+func (b *bench) fabricMap() error {
+	program := filepath.Join(b.dir, "map-server")
+	build := exec.Command("go", "build", "-o", program, "./profiler/internal/server/synthetic")
+	build.Dir = testbed.Root()
+	if text, err := build.CombinedOutput(); err != nil {
+		return fmt.Errorf("%s: %w\n%s", build, err, text)
+	}
+	tab, stop, err := browser.Start(20*time.Minute, func(any) {})
+	if err != nil {
+		return fmt.Errorf("%s: %w", fabricMapTitle, err)
+	}
+	defer stop()
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "hosts\tseconds to load\tslowest redraw")
+	sizes := [2]int{4000, 20000}
+	var costs [2]pageCost
+	for i, hosts := range sizes {
+		if costs[i], err = b.visitMap(tab, program, hosts); err != nil {
+			return fmt.Errorf("%s: %w", fabricMapTitle, err)
+		}
+		fmt.Fprintf(table, "%d\t%.2f\t%.3f\n", hosts, costs[i].load, costs[i].redraw)
+	}
+	fmt.Fprintf(table, "%dx\t%.1fx\t%.1fx\n", sizes[1]/sizes[0], costs[1].load/costs[0].load, costs[1].redraw/costs[0].redraw)
+	fmt.Printf("\n%s, of a synthetic fat tree, in headless Chromium without a GPU.\n\n", fabricMapTitle)
+	return table.Flush()
+}
+
+func (b *bench) visitMap(tab context.Context, program string, hosts int) (pageCost, error) {
+	const someSweeps = 5 * time.Second
+	server, err := testbed.Start(b.dir, nil, 10*time.Minute, program, "-hosts", strconv.Itoa(hosts), "-reroute", "0", "-history", fmt.Sprint("map-", hosts, ".db"))
+	if err != nil {
+		return pageCost{}, err
+	}
+	defer server.Kill()
+	url, err := testbed.ServiceURL(server)
+	if err != nil {
+		return pageCost{}, err
+	}
+	time.Sleep(someSweeps)
+	return b.visit(tab, url+"/")
+}
