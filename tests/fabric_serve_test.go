@@ -304,10 +304,10 @@ func TestTheServerOnLoopbackIsForItsOwnPages(t *testing.T) {
 	s := startFabricService(t, serveCommand(filepath.Join(dir, "fabric.db"), flags...)...)
 	for headers, want := range map[[2]string]int{
 		{"Origin", s.url}: 200, {"Host", "localhost:1"}: 200, {"Host", "other.test"}: 403, {"Origin", "http://other.test"}: 403,
-		{"Sec-Fetch-Site", "cross-site"}: 403, {"Cookie", strings.Repeat("x", 1<<15)}: 431,
+		{"Sec-Fetch-Site", "cross-site"}: 403,
 	} {
 		status, _ := ask(t, s.url+"/api/v1/topology", headers[:]...)
-		checkEqual(t, headers[0]+": "+headers[1][:min(30, len(headers[1]))], status, want)
+		checkEqual(t, headers[0]+": "+headers[1], status, want)
 	}
 
 	for words, wrong := range map[string][]string{

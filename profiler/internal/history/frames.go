@@ -10,7 +10,8 @@ import (
 // Frame is one stored table: what a stream's slots counted in a span.
 type Frame struct {
 	Span
-	id int64
+	RolledUp bool // it is a sum of others, and can hold gaps
+	id       int64
 }
 
 // blocksPerFrame spaces the ids of the frames' blocks.
@@ -92,7 +93,7 @@ func (v *View) EdgeBefore(stream Stream, moment int64) (edge int64, err error) {
 }
 
 func (v *View) frames(stream Stream, tier int, span Span) (frames []Frame, err error) {
-	var frame Frame
+	frame := Frame{RolledUp: tier > 0}
 	// The second bound on stop lets the index end the scan.
 	err = v.each(`SELECT id, start, stop FROM frames WHERE stream = ?1 AND tier = ?2 AND stop > ?3 AND start < ?4
 		AND stop <= coalesce((SELECT min(stop) FROM frames WHERE stream = ?1 AND tier = ?2 AND stop >= ?4), ?4) ORDER BY stop`,

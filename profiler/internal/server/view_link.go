@@ -63,6 +63,7 @@ func (q *query) link() (any, error) {
 type stretch struct {
 	history.Span
 	weight float64
+	whole  bool // it holds no gap
 }
 
 // measuredTimes returns the frames in which a link was measured, each with the seconds
@@ -70,14 +71,17 @@ type stretch struct {
 // while they last and so does the budget.
 func (q *query) measuredTimes(frames []history.Frame, id int, budget *int) (all []stretch, err error) {
 	var found []stretch
+	next := 0
 	err = q.view.EachFrame(history.Links, frames, []int{id}, func(span history.Span, table *history.Table) {
-		if time := table.At(history.BytesTime, id); time > 0 {
-			found = append(found, stretch{span, float64(time) / 1e6})
+		// A port is not read at quite the same point of each sweep.
+		if timeS := float64(table.At(history.BytesTime, id)) / 1e6; timeS > 0 {
+			found = append(found, stretch{span, timeS, !frames[next].RolledUp || timeS > 0.95*span.Seconds()})
 		}
+		next++
 	})
 	for _, s := range found {
 		var finer []history.Frame
-		if err == nil && !s.whole() && *budget > 0 {
+		if err == nil && !s.whole && *budget > 0 {
 			*budget--
 			finer, err = q.view.Cover(history.Links, s.Span, (s.To-s.From)/2)
 		}
@@ -90,21 +94,17 @@ func (q *query) measuredTimes(frames []history.Frame, id int, budget *int) (all 
 	return all, err
 }
 
-// whole reports whether a result of measuredTimes has no gap. A port is not read at
-// quite the same point of each sweep.
-func (s stretch) whole() bool { return s.weight > 0.95*s.Seconds() }
-
 // stretches returns when a link was measured, so that jobs are credited for those
 // times alone. For a link that never was, that is the whole span.
 func (q *query) stretches(m *measured, id int) ([]stretch, error) {
 	const most = 16
 	times, err := q.measuredTimes(m.frames, id, new(most))
 	if err != nil || len(times) == 0 {
-		return []stretch{{m.Span, 1}}, err
+		return []stretch{{m.Span, 1, true}}, err
 	}
 	all := times[:1]
 	for _, s := range times[1:] {
-		if last := &all[len(all)-1]; last.To == s.From && last.whole() && s.whole() || len(all) == most {
+		if last := &all[len(all)-1]; last.To == s.From && last.whole && s.whole || len(all) == most {
 			last.To, last.weight = s.To, last.weight+s.weight
 		} else {
 			all = append(all, s)
