@@ -16,9 +16,7 @@ uint64_t cl_system_ns(clockid_t clock);
 cl_clock cl_clock_now(void);
 #pragma GCC visibility pop
 
-CL_INLINE uint64_t cl_ticks(void) {
-  if (CL_RARE(!cl_counter_usable))
-    return cl_system_ns(CLOCK_MONOTONIC);
+CL_INLINE uint64_t cl_counter(void) {
 #if defined(__x86_64__)
   return __builtin_ia32_rdtsc();
 #else
@@ -26,6 +24,10 @@ CL_INLINE uint64_t cl_ticks(void) {
   __asm__ volatile("mrs %0, cntvct_el0" : "=r"(ticks));
   return ticks;
 #endif
+}
+
+CL_INLINE uint64_t cl_ticks(void) {
+  return CL_RARE(!cl_counter_usable) ? cl_system_ns(CLOCK_MONOTONIC) : cl_counter();
 }
 
 #endif

@@ -104,8 +104,8 @@ static void note_counts(void) {
 void cl_end_burst(uint16_t function) {
   own.in_call = strcmp(cl_functions[2 * function + 1], "local") != 0;
   if (cl_is_watch_dear() && cl_is_running() && !CL_LOAD(cl_shared.counter_count)) {
-    cl_self->counting = cl_self->slow_leave = false;
-    cl_self->slow_enter = cl_self->depth;
+    cl_self->counting = false;
+    cl_choose_paths(cl_self);
   }
   if (own.in_call && own.list && !cl_is_off())
     note_counts();

@@ -7,7 +7,7 @@
 
 static void push(cl_thread *t) {
   __typeof__(&t->outer[0]) outer = &t->outer[t->nesting++];
-  t->slow_leave = true;
+  cl_choose_paths(t);
   outer->place = t->place;
   outer->event = *t->event;
   outer->awaited_count = t->ring.awaited_count;
@@ -18,14 +18,14 @@ static void push(cl_thread *t) {
 
 static void pop(cl_thread *t) {
   __typeof__(&t->outer[0]) outer = &t->outer[--t->nesting];
-  t->slow_leave = t->nesting || t->counting;
+  cl_choose_paths(t);
   t->place = outer->place;
   *t->event = outer->event;
   t->ring.awaited_count = outer->awaited_count;
   memcpy(t->ring.awaited, outer->awaited, outer->awaited_count * sizeof *outer->awaited);
 }
 
-void cl_leave_slowly(cl_thread *t) {
+static void leave_slowly(cl_thread *t) {
   if (t->nesting)
     pop(t);
   else
@@ -59,8 +59,7 @@ static bool is_gone(const cl_thread *t, uintptr_t frame) {
   return false;
 }
 
-/* Returns the thread, free for a new call, if that call is the user's. */
-static cl_thread *admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
+cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
   cl_thread *t = cl_self;
   if (!cl_is_attached(t))
     return cl_attach();
@@ -81,14 +80,16 @@ static cl_thread *admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
   return t;
 }
 
-cl_thread *cl_enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame) {
+static cl_thread *enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame) {
   cl_thread *t = cl_self;
   if (t->place.expected == function) {
     t->place.expected = CL_NO_FUNCTION;
     caller = t->place.fortran_caller;
-  } else if (!(t = admit(function, caller, frame))) {
+  } else if (!(t = cl_admit(function, caller, frame))) {
     return NULL;
   }
+  if (t->between_calls && !t->nesting)
+    t->between_calls();
   if (t->counting && !t->nesting)
     cl_end_burst(function);
   if (t->depth)
@@ -96,40 +97,44 @@ cl_thread *cl_enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame)
   return cl_begin(t, function, caller, frame, t->place.flags);
 }
 
-cl_thread *cl_fortran_enter(uint16_t function, uintptr_t caller, uintptr_t frame) {
-  cl_thread *t = cl_self;
-  if (CL_RARE(t->place.frame) && !(t = admit(function, caller, frame)))
-    return NULL;
-  t->place.frame = t->place.fortran_frame = frame;
-  t->place.fortran_caller = caller;
-  t->place.expected = function;
-  return t;
-}
-
-void cl_fortran_leave(cl_thread *t) {
+void cl_fortran_leave_slowly(cl_thread *t) {
   if (CL_RARE(!t))
     return;
   if (CL_RARE(t->place.expected != CL_NO_FUNCTION)) { /* the binding needed no C function */
-    cl_enter_slowly(t->place.expected, 0, t->place.frame);
+    enter_slowly(t->place.expected, 0, t->place.frame);
     t->event->enter = t->event->exit = cl_ticks();
     cl_publish(t);
   }
   t->place.frame = t->place.fortran_frame = 0;
   if (CL_RARE(t->slow_leave))
-    cl_leave_slowly(t);
+    leave_slowly(t);
+}
+
+cl_thread *cl_enter(uint16_t function, uintptr_t caller, uintptr_t frame) {
+  cl_thread *t = cl_self;
+  return cl_is_free(t) ? cl_begin(t, function, caller, frame, 0)
+                       : enter_slowly(function, caller, frame);
+}
+
+void cl_leave(cl_thread *t) {
+  cl_leave_to(t, t->place.fortran_frame);
+  if (CL_RARE(t->slow_leave) && !t->place.fortran_frame)
+    leave_slowly(t);
 }
 
 cl_thread *cl_enter_and_start(uint16_t function, uintptr_t caller, uintptr_t frame) {
   cl_thread *t = cl_enter(function, caller, frame);
-  if (t)
-    cl_start(t);
+  if (t) {
+    cl_aim_nowhere(t->event);
+    cl_start(t, cl_ticks());
+  }
   return t;
 }
 
 void cl_stop_and_leave(cl_thread *t, bool failed) {
   if (!t)
     return;
-  cl_stop(t);
+  cl_stop(t, cl_ticks());
   if (failed)
     cl_fail(t);
   cl_leave(t);

@@ -1,8 +1,11 @@
 /* The path of one call, on the application's thread. A wrapper reads:
  *
- *   t = CL_ENTER(function);  say what the call is about to do;
- *   cl_start(t);  the real call;  cl_stop(t);
+ *   t = cl_enter(...);  say what the call is about to do;
+ *   cl_start(t, cl_ticks());  the real call;  cl_stop(t, cl_ticks());
  *   say what it did;  cl_leave(t);
+ *
+ * The commonest calls have a second, quick wrapper for a thread that cl_is_free,
+ * and a third for Fortran. Those need cl_begin, cl_counter and cl_leave_to alone.
  *
  * Nothing here takes a lock, allocates or changes errno. */
 #ifndef CL_RECORD_H
@@ -32,9 +35,11 @@ typedef struct {
   uint8_t depth; /* stack frames per site, or 0 for the caller alone */
   uint8_t nesting;
   bool counting; /* it reads counters */
-  /* Whether cl_enter and cl_leave must take their slow paths, for the above. */
+  /* Whether cl_enter and cl_leave have more to do, or the clock is no counter. */
   bool slow_enter, slow_leave;
   bool owned;
+  void (*between_calls)(void); /* or null */
+  const void *lent;            /* the statuses that the wrapper of MPI_Waitall has lent */
   cl_ring ring;
   struct { /* the calls that callbacks have interrupted */
     cl_place place;
@@ -61,12 +66,12 @@ void cl_add_data(cl_thread *t, const void *data, size_t length);
 void cl_annotate(uint8_t op, const void *data, size_t length);
 
 /* nesting.c */
-cl_thread *cl_enter_slowly(uint16_t function, uintptr_t caller, uintptr_t frame);
-void cl_leave_slowly(cl_thread *t);
-/* A Fortran entry touches no argument. It notes its caller and calls the real
- * binding, whose call of the expected C function is then recorded. */
-cl_thread *cl_fortran_enter(uint16_t function, uintptr_t caller, uintptr_t frame);
-void cl_fortran_leave(cl_thread *t);
+/* Returns null for a call that is not to be recorded. */
+cl_thread *cl_enter(uint16_t function, uintptr_t caller, uintptr_t frame);
+void cl_leave(cl_thread *t);
+/* Returns the thread, free for a new call, if that call is the user's. */
+cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame);
+void cl_fortran_leave_slowly(cl_thread *t);
 
 /* The whole of a call that is only timed, out of line: there are hundreds. */
 cl_thread *cl_enter_and_start(uint16_t function, uintptr_t caller, uintptr_t frame);
@@ -102,21 +107,36 @@ CL_INLINE cl_thread *cl_begin(cl_thread *t, uint16_t function, uintptr_t caller,
   return t;
 }
 
-/* Returns null for a call that is not to be recorded. */
-CL_INLINE cl_thread *cl_enter(uint16_t function, uintptr_t caller, uintptr_t frame) {
-  cl_thread *t = cl_self;
-  if (CL_RARE(t->place.frame | t->slow_enter))
-    return cl_enter_slowly(function, caller, frame);
-  return cl_begin(t, function, caller, frame, 0);
+CL_INLINE void cl_choose_paths(cl_thread *t) {
+  t->slow_enter = t->depth || t->counting || t->between_calls || !cl_counter_usable;
+  t->slow_leave = t->nesting || t->counting;
+}
+
+CL_INLINE bool cl_is_free(const cl_thread *t) { return !CL_RARE(t->place.frame | t->slow_enter); }
+
+/* Reports whether a call is the one that a Fortran entry waits for, and no more. */
+CL_INLINE bool cl_is_only_expected(const cl_thread *t, uint16_t function) {
+  return t->place.expected == function && !t->slow_enter;
+}
+
+CL_INLINE void cl_begin_expected(cl_thread *t, uint16_t function, uintptr_t frame) {
+  t->place.expected = CL_NO_FUNCTION;
+  cl_begin(t, function, t->place.fortran_caller, frame, t->place.flags);
 }
 
 #define CL_CALLER ((uintptr_t)__builtin_return_address(0))
 #define CL_FRAME ((uintptr_t)__builtin_dwarf_cfa())
-#define CL_ENTER(function) cl_enter(function, CL_CALLER, CL_FRAME)
 
 /* From here to cl_stop, a snapshot shows the record as in flight. */
-CL_INLINE void cl_start(cl_thread *t) { CL_STORE(t->event->enter, cl_ticks()); }
-CL_INLINE void cl_stop(cl_thread *t) { t->event->exit = cl_ticks(); }
+CL_INLINE void cl_start(cl_thread *t, uint64_t tick) { CL_STORE(t->event->enter, tick); }
+CL_INLINE void cl_stop(cl_thread *t, uint64_t tick) { t->event->exit = tick; }
+
+/* The worker is quickest when a call's record is the same each time, so what a
+ * record has no use for is cleared. */
+CL_INLINE void cl_aim_nowhere(cl_event *e) {
+  e->object = 0;
+  e->peer = 0;
+}
 
 /* Returns the record for one more thing that the call did, after cl_stop. */
 CL_INLINE cl_event *cl_add(cl_thread *t, uint8_t op) {
@@ -128,6 +148,8 @@ CL_INLINE cl_event *cl_add(cl_thread *t, uint8_t op) {
     e->exit = exit;
     CL_STORE(e->enter, enter);
     e->flags = CL_CONTINUED;
+    e->caller = e->function = 0;
+    cl_aim_nowhere(e);
   }
   e->op = op;
   return e;
@@ -151,12 +173,29 @@ CL_INLINE void cl_fail(cl_thread *t) {
   t->event->flags |= CL_FAILED;
 }
 
-CL_INLINE void cl_leave(cl_thread *t) {
-  cl_publish(t);
+CL_INLINE void cl_leave_to(cl_thread *t, uintptr_t frame) {
   t->place.direct = false;
-  t->place.frame = t->place.fortran_frame;
-  if (CL_RARE(t->slow_leave) && !t->place.fortran_frame)
-    cl_leave_slowly(t);
+  t->place.frame = frame;
+  cl_publish(t);
+}
+
+/* A Fortran entry touches no argument. It notes its caller and calls the real
+ * binding, whose call of the expected C function is then recorded. */
+CL_INLINE cl_thread *cl_fortran_enter(uint16_t function, uintptr_t caller, uintptr_t frame) {
+  cl_thread *t = cl_self;
+  if (CL_RARE(t->place.frame) && !(t = cl_admit(function, caller, frame)))
+    return NULL;
+  t->place.frame = t->place.fortran_frame = frame;
+  t->place.fortran_caller = caller;
+  t->place.expected = function;
+  return t;
+}
+
+CL_INLINE void cl_fortran_leave(cl_thread *t) {
+  if (CL_RARE(!t || t->place.expected != CL_NO_FUNCTION || t->slow_leave))
+    cl_fortran_leave_slowly(t);
+  else
+    t->place.frame = t->place.fortran_frame = 0;
 }
 
 /* Reports whether a call of a PMPI_ function is one that Fortran made. */

@@ -71,8 +71,9 @@ cl_thread *cl_attach(void) {
     t->place = (cl_place){.expected = CL_NO_FUNCTION};
     t->nesting = 0;
     t->depth = depth;
-    t->counting = t->slow_leave = getenv("COMMLENS_TRACE");
-    t->slow_enter = t->depth || t->counting;
+    t->counting = getenv("COMMLENS_TRACE");
+    t->between_calls = NULL;
+    cl_choose_paths(t);
     cl_self = t;
     if (has_owner_key)
       pthread_setspecific(owner, t);

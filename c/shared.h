@@ -50,6 +50,7 @@ typedef struct {
   cl_chunk *log_start;
   uint64_t notes_length;
   char notes[CL_NOTE_BYTES];
+  char variables[CL_VARIABLE_BYTES];
 } cl_process;
 
 CL_CHECK_LAYOUTS

@@ -63,12 +63,13 @@ func (r *recorder) export(now event.Clock) *format.Profile {
 		Modules:   slices.Clone(r.sites.modules.List),
 		Regions:   r.exportRegions(rate, end),
 		Sites:     make([]format.Site, len(r.sites.list)),
+		Variables: slices.Clone(r.variables),
 		Gaps:      slices.Clone(r.gaps),
 	}
 	for i, site := range r.sites.list {
 		if site == life.finalizing { // it may never return, and counts all the same
 			begun := *site
-			begun.Time(max(end, life.finalizingSince)-life.finalizingSince, rate)
+			begun.Time(r.durationBins, max(end, life.finalizingSince)-life.finalizingSince)
 			site = &begun
 		}
 		p.Sites[i] = site.Export(rate)

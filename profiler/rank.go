@@ -51,6 +51,7 @@ func Start(shared *event.Process) *Rank {
 	if settings.Trace {
 		shared.Tracing = 1
 	}
+	copy(shared.Variables[:], strings.Join(settings.Variables, "\x00"))
 	var warning string
 	if r.counters, warning = chooseCounters(shared, settings); warning != "" {
 		warnings = append(warnings, warning)

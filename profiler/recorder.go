@@ -17,9 +17,10 @@ import (
 
 // recorder turns records into totals.
 type recorder struct {
-	shared    *event.Process
-	firstRate stats.Rate // as first measured; good enough for histograms
-	records   uint64     // those that changed a total
+	shared       *event.Process
+	firstRate    stats.Rate // as first measured; good enough for histograms
+	durationBins *stats.DurationBins
+	records      uint64 // those that changed a total
 
 	threads  []*thread // oldest first
 	newest   *event.Ring
@@ -32,6 +33,8 @@ type recorder struct {
 	trace    *tracer // nil unless tracing
 	timeline stats.Timeline
 	gaps     stats.Gaps
+
+	variables []format.Variable
 }
 
 // overlap counts the time in which a call coincided with another thread's. It
@@ -65,9 +68,10 @@ type thread struct {
 func newRecorder(shared *event.Process, settings config.Config) *recorder {
 	rate := rateAt(shared, shared.Now)
 	r := &recorder{
-		shared:    shared,
-		firstRate: rate,
-		timeline:  stats.NewTimeline(shared.Start.Ticks, uint64(float64(time.Millisecond)/float64(rate))),
+		shared:       shared,
+		firstRate:    rate,
+		durationBins: stats.NewDurationBins(rate),
+		timeline:     stats.NewTimeline(shared.Start.Ticks, uint64(float64(time.Millisecond)/float64(rate))),
 	}
 	r.sites.functionNames = shared.Functions
 	r.regions.start()
@@ -169,7 +173,7 @@ func (r *recorder) count(t *thread, e *event.Event) {
 		}
 	}
 	if t.call.Counted {
-		site.Time(exit-e.Enter, r.firstRate)
+		site.Time(r.durationBins, exit-e.Enter)
 		if e.Flags&event.Failed != 0 {
 			site.Errors++
 		}
@@ -185,6 +189,8 @@ func (r *recorder) apply(t *thread, e *event.Event, payload []byte) {
 		}
 	case event.Stall:
 		r.trace.stall(e, payload)
+	case event.Variable:
+		r.readVariable(payload)
 	case event.Frames:
 		t.addPath(payload)
 	case event.RegionBegin:

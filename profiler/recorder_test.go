@@ -32,12 +32,14 @@ type rig struct {
 	rings []*event.Ring
 }
 
-func newRig(threads int) *rig {
+func newRig(threads int) *rig { return newRigOfSize(threads, worldSize) }
+
+func newRigOfSize(threads int, size int32) *rig {
 	var names []*byte
 	for _, name := range []string{"Init", "lifecycle", "Message", "p2p", "Wait", "completion", "Dup", "management"} {
 		names = append(names, &append([]byte(name), 0)[0])
 	}
-	shared := &event.Process{Functions: &names[0], WorldSize: worldSize, Now: event.Clock{Ticks: 1e6, MonotonicNs: 1e6}}
+	shared := &event.Process{Functions: &names[0], WorldSize: size, Now: event.Clock{Ticks: 1e6, MonotonicNs: 1e6}}
 	r := &rig{}
 	for range threads {
 		shared.Rings = &event.Ring{Records: &make([]event.Event, ringSize)[0], Mask: ringSize - 1, Next: shared.Rings}
@@ -47,7 +49,7 @@ func newRig(threads int) *rig {
 	r.add(0, event.Event{Enter: 1, Exit: 2, Function: fnInit, Op: event.Init})
 	r.add(0, event.Event{Exit: 2, Op: event.Data, Flags: event.Continued, Peer: 12})
 	payload := r.rings[0].At(1).Payload()
-	for i, word := range []uint32{worldSize - 1, 1<<32 - 1, worldSize} { // the world backwards
+	for i, word := range []uint32{uint32(size) - 1, 1<<32 - 1, uint32(size)} { // the world backwards
 		binary.NativeEndian.PutUint32(payload[4*i:], word)
 	}
 	r.add(0, event.Event{Exit: 2, Op: event.NewGroup, Flags: event.Continued, Request: world, Peer: 1})

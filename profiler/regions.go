@@ -17,7 +17,6 @@ const (
 // region is one node of the tree of named regions.
 type region struct {
 	sites        table.Table[stats.Site] // by siteKey
-	entry        stats.Site              // no site: its Next is the guess for a run's first
 	name         string
 	index        int
 	parent       int

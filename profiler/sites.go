@@ -137,9 +137,7 @@ func (s *sites) function(number uint16) int {
 func (r *recorder) forgetAddresses() {
 	r.sites.modules.Forget()
 	r.sites.byPath = nil
-	for _, site := range r.sites.list {
-		site.Key = 0
-	}
+	r.tracker.ForgetHabits()
 	for _, region := range r.regions.list {
 		region.sites = table.Table[stats.Site]{}
 	}

@@ -10,8 +10,11 @@
 #include "../message.h"
 #include "../worker.h"
 #include "types.h"
+#include "variables.h"
+#include "waitall.h"
 
 static bool cl_has_world; /* between MPI_Init and MPI_Finalize */
+static bool cl_has_had_session;
 
 #ifdef CL_HAS_MPI_Session_init
 static pthread_mutex_t cl_sessions_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -104,9 +107,12 @@ static const char *cl_library_version(void) {
 }
 
 /* The profiler's start counts as part of init. */
-static void cl_mpi_began(cl_thread *t, int rank, int size) {
+static void cl_mpi_began(cl_thread *t, int rank, int size, bool has_world) {
+  cl_learn_waitall(cl_library_version());
   cl_start_worker(rank, size);
-  cl_stop(t);
+  if (has_world)
+    cl_open_pvars(t);
+  cl_stop(t, cl_ticks());
   cl_add_text(t, CL_OP_INIT, 0, cl_library_version());
 }
 
@@ -119,7 +125,9 @@ static void cl_adopt_world(cl_thread *t) {
   cl_has_world = true;
   cl_learn_types();
   cl_learn_requests();
-  cl_is_open_mpi_4 = strncmp(cl_library_version(), "Open MPI v4.", 12) == 0;
+  int level = MPI_THREAD_MULTIPLE;
+  PMPI(Query_thread)(&level);
+  cl_threads_take_turns = level < MPI_THREAD_MULTIPLE && !cl_has_had_session;
   cl_describe_range(t, MPI_COMM_WORLD, "MPI_COMM_WORLD", 0, cl_size_of(MPI_COMM_WORLD));
   cl_describe_range(t, MPI_COMM_SELF, "MPI_COMM_SELF", cl_rank_in(MPI_COMM_WORLD), 1);
   MPI_Comm parent = MPI_COMM_NULL;
@@ -132,12 +140,14 @@ static void cl_adopt_world(cl_thread *t) {
 static void cl_initialised(cl_thread *t) {
   if (t->place.direct && !t->place.fortran_frame)
     cl_note("the program called PMPI_Init itself: calls made through PMPI_ are not recorded");
-  cl_mpi_began(t, cl_rank_in(MPI_COMM_WORLD), cl_size_of(MPI_COMM_WORLD));
+  cl_mpi_began(t, cl_rank_in(MPI_COMM_WORLD), cl_size_of(MPI_COMM_WORLD), true);
   cl_adopt_world(t);
 }
 
 #ifdef CL_HAS_MPI_Session_init
 static void cl_session_began(cl_thread *t, MPI_Session session) {
+  cl_has_had_session = true;
+  cl_threads_take_turns = false;
   pthread_mutex_lock(&cl_sessions_lock);
   if (cl_session_count < CL_LENGTH(cl_sessions))
     cl_sessions[cl_session_count++] = session;
@@ -149,7 +159,7 @@ static void cl_session_began(cl_thread *t, MPI_Session session) {
     PMPI(Group_size)(world, &size);
     PMPI(Group_free)(&world);
   }
-  cl_mpi_began(t, rank, size);
+  cl_mpi_began(t, rank, size, false);
 }
 #endif
 

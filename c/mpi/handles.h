@@ -31,8 +31,6 @@ CL_INLINE int32_t cl_tag(int tag) { return tag >= 0 ? tag : CL_ANY_TAG; }
  * a trace, which needs the link. */
 static uint64_t cl_complete_request = UINT64_MAX;
 
-static bool cl_is_open_mpi_4;
-
 static void cl_learn_requests(void) {
 #if defined(CL_ABI_openmpi)
   void *empty = cl_variable("ompi_request_empty");

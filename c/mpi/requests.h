@@ -42,6 +42,7 @@ CL_INLINE cl_awaited cl_await(cl_thread *t, int count, const MPI_Request *reques
     __asm__(""); /* a loop is quicker than memcpy for the usual few */
   }
   t->ring.awaited_count = (uint64_t)shown;
+  cl_aim_nowhere(t->event);
   return CL_RARE(count > shown) ? cl_await_many(count, requests)
                                 : (cl_awaited){count, t->ring.awaited, NULL};
 }
@@ -73,24 +74,6 @@ CL_INLINE void cl_started(cl_thread *t, int error, cl_awaited before, const MPI_
   for (int i = 0; error == MPI_SUCCESS && i < before.count; i++)
     cl_relate(t, CL_OP_START, CL_HANDLE(requests[i]), before.handles[i]);
   cl_end_await(before);
-}
-
-/* Open MPI 4's Waitall reports a persistent request's failure only to a caller that
- * wants no statuses. Having lent some, do what it would have done without. */
-CL_INLINE int cl_unswallow(int error, bool lent, cl_awaited awaited, MPI_Request *requests,
-                           const MPI_Status *statuses) {
-#ifdef CL_ABI_openmpi
-  for (int i = 0; lent && cl_is_open_mpi_4 && error == MPI_SUCCESS && i < awaited.count; i++) {
-    if (CL_RARE(statuses[i].MPI_ERROR != MPI_SUCCESS) && requests[i] != MPI_REQUEST_NULL) {
-      int (*raise)(int, MPI_Request *, const char *) =
-          cl_variable("ompi_errhandler_request_invoke");
-      if (raise && raise(awaited.count, requests, "MPI_Waitall") != MPI_SUCCESS)
-        return MPI_ERR_IN_STATUS;
-    }
-  }
-#endif
-  (void)lent, (void)awaited, (void)requests, (void)statuses;
-  return error;
 }
 
 /* After an error. Where it lies in the statuses, of which there are done, they

@@ -39,6 +39,7 @@ static void cl_learn_types(void) {
 /* Another thread may free a type while a call is using it, so the sizes of the
  * types freed last are kept. */
 static pthread_mutex_t cl_freed_lock = PTHREAD_MUTEX_INITIALIZER;
+static bool cl_threads_take_turns; /* so that a size needs no lock */
 static size_t cl_freed_count;
 static struct {
   MPI_Datatype type;
@@ -65,7 +66,9 @@ static void cl_freeing_type(const MPI_Datatype *type) {
 
 __attribute__((noinline)) static uint64_t cl_size_during_call(MPI_Datatype type) {
   uint64_t began = cl_self->event->enter, size = UINT64_MAX;
-  pthread_mutex_lock(&cl_freed_lock);
+  bool locks = !cl_threads_take_turns;
+  if (locks)
+    pthread_mutex_lock(&cl_freed_lock);
   for (size_t age = 1; age <= cl_freed_count && age <= CL_LENGTH(cl_freed); age++) {
     __typeof__(&cl_freed[0]) freed = &cl_freed[(cl_freed_count - age) % CL_LENGTH(cl_freed)];
     if (freed->tick < began)
@@ -75,7 +78,8 @@ __attribute__((noinline)) static uint64_t cl_size_during_call(MPI_Datatype type)
   }
   if (size == UINT64_MAX)
     size = cl_ask_size(type);
-  pthread_mutex_unlock(&cl_freed_lock);
+  if (locks)
+    pthread_mutex_unlock(&cl_freed_lock);
   return size;
 }
 

@@ -124,7 +124,7 @@ static void cl_shmem_began(cl_thread *t) {
   PSHMEM(info_get_version)(&major, &minor);
   snprintf(version, sizeof version, "OpenSHMEM %d.%d, %s", major, minor, name);
   cl_start_worker(cl_pe, cl_pes);
-  cl_stop(t);
+  cl_stop(t, cl_ticks());
   cl_add_text(t, CL_OP_INIT, 0, version);
   cl_describe_heap(t);
   cl_adopt_mpi(t);

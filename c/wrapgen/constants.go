@@ -23,6 +23,8 @@ func constantsHeader() string {
 	out.line("#define CL_POOL_MPI %d", format.PoolMPI)
 	out.line("#define CL_MAX_DEPTH %d", config.MaxDepth)
 	out.line("#define CL_MAX_COUNTERS %d", format.MaxCounters)
+	out.line("#define CL_VARIABLE_BYTES %d", config.VariableBytes)
+	out.line("#define CL_MAX_VALUES %d", format.MaxValues)
 	out.line("#define CL_NO_COUNT %#xull", uint64(format.NoCount))
 	out.line("#define CL_ANY_RANK (%d)", format.AnyRank)
 	out.line("#define CL_NO_RANK (%d)", format.NoRank)

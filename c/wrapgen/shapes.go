@@ -40,7 +40,7 @@ const (
 var shapes = map[string]shape{
 	"init":             {before: watchMemory, after: "cl_initialised(t);"},
 	"tool_init":        {before: watchMemory},
-	"finalize":         {before: "cl_finalizing(t);", after: "cl_has_world = false;\n" + finalized},
+	"finalize":         {before: "cl_close_pvars();\ncl_finalizing(t);", after: "cl_has_world = false;\n" + finalized},
 	"session_init":     {before: watchMemory, after: "cl_session_began(t, *session);"},
 	"session_finalize": {before: "cl_forget_session(session);\ncl_finalizing(t);", after: finalized},
 	"abort":            {before: "cl_aborting(t, code);"},
@@ -55,11 +55,15 @@ var shapes = map[string]shape{
 	"matched_receive":     {before: "cl_matched(t, message);", after: readStatus, posted: anySize},
 	"poll":                {after: "if (!*flag)\n  t->event->op = CL_OP_EMPTY;"},
 
-	"start":         {before: await, always: "cl_started(t, result, awaited, requests);"},
-	"cancel":        {before: holdRequest, after: "cl_on_request(t, CL_OP_CANCEL, held);"},
-	"free_request":  {before: holdRequest, after: "cl_on_request(t, CL_OP_FREE_REQUEST, held);"},
-	"complete_any":  {before: await, always: "cl_completed_any(t, result, awaited, requests, {index|NULL}, {flag|NULL}, status);"},
-	"complete_all":  {before: awaitMany, always: "{unless flag}result = cl_unswallow(result, statuses_lent, awaited, requests, statuses);\ncl_completed_all(t, result, awaited, requests, {flag|NULL}, statuses);"},
+	"start":        {before: await, always: "cl_started(t, result, awaited, requests);"},
+	"cancel":       {before: holdRequest, after: "cl_on_request(t, CL_OP_CANCEL, held);"},
+	"free_request": {before: holdRequest, after: "cl_on_request(t, CL_OP_FREE_REQUEST, held);"},
+	"complete_any": {before: await, always: "cl_completed_any(t, result, awaited, requests, {index|NULL}, {flag|NULL}, status);"},
+	"complete_all": {
+		before: awaitMany + "\n{unless flag}t->lent = statuses_lent ? statuses : NULL;",
+		always: "{if flag}cl_completed_all(t, result, awaited, requests, flag, statuses);\n" +
+			"{unless flag}result = cl_waited_for_all(t, result, statuses_lent, awaited, requests, statuses);",
+	},
 	"complete_some": {before: awaitMany, always: "cl_completed_some(t, result, awaited, requests, done, indices, statuses);"},
 	"peek": {
 		before: "cl_await(t, 1, &handle);",

@@ -27,6 +27,8 @@ type Config struct {
 	// negative for never.
 	Snapshot time.Duration
 	Counters []Counter
+	// Variables are shell patterns for the names of MPI_T performance variables.
+	Variables []string
 	// TraceLimit is the most bytes of trace per rank.
 	TraceLimit    uint64
 	Trace         bool
@@ -82,6 +84,11 @@ var Settings = []Setting{
 		Name: "COMMLENS_MEMORY", Flag: "memory", Value: "what", Default: "off",
 		Help:  "with runtime, also track the MPI or OpenSHMEM library's own allocations",
 		parse: parseMemory,
+	},
+	{
+		Name: "COMMLENS_VARIABLES", Flag: "variables", Value: "names", Default: "off",
+		Help:  "also read the MPI's own MPI_T performance variables: all, or names such as pml_ob1_*",
+		parse: parseVariables,
 	},
 	{
 		Name: "COMMLENS_DISABLE", Flag: "disable", Default: "off",

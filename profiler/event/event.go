@@ -3,7 +3,11 @@
 // its layouts.
 package event
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"commlens/profiler/config"
+)
 
 // Op says what a record's fields mean.
 type Op uint8
@@ -40,6 +44,9 @@ const (
 
 	Counters // the payload is the counts of the burst before this thread's next call
 	Stall    // the payload is the nanoseconds of that burst that were spent waiting for a CPU
+	// Variable is a reading of an MPI_T variable. The payload is its name, class and
+	// description, each with a NUL, and then its values as float64.
+	Variable
 
 	// NewGroup makes communicator Request from Object, which is 0 if the
 	// members share no parent; then Detail tells concurrent creations apart.
@@ -81,7 +88,7 @@ var OpNames = [Unload + 1]string{
 	"CALL", "HEAD", "EMPTY", "SEND", "RECEIVE", "COLLECTIVE",
 	"PUT", "GET", "FETCH", "READ", "WRITE",
 	"PROBE", "START", "COMPLETE", "PEEK", "CANCELLED", "BROKEN", "CANCEL", "FREE_REQUEST",
-	"DATA", "FRAMES", "COUNTERS", "STALL", "NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
+	"DATA", "FRAMES", "COUNTERS", "STALL", "VARIABLE", "NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
 	"HEAP_SIZE", "EXPOSE", "WITHDRAW", "MOVE", "STAY",
 	"REGION_BEGIN", "REGION_END", "CONTROL", "INIT", "FINALIZING", "FINALIZE", "NEW_THREAD", "UNLOAD",
 }
@@ -228,4 +235,8 @@ type Process struct {
 	// calls.
 	NotesLength uint64
 	Notes       [NoteBytes]byte
+
+	// Variables is set by the worker as it starts: patterns for MPI_T variables, each
+	// with a NUL, and then another.
+	Variables [config.VariableBytes]byte
 }

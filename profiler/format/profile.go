@@ -34,6 +34,8 @@ type Profile struct {
 	Windows  *Heap    `msgpack:"windows,omitempty"`
 	Targets  []Target `msgpack:"targets,omitempty"`
 	Runtime  *Runtime `msgpack:"runtime,omitempty"`
+	// Variables are there if COMMLENS_VARIABLES asked for them.
+	Variables []Variable `msgpack:"variables,omitempty"`
 
 	Threads []Thread `msgpack:"threads"`
 	// Pending lists the oldest requests that were active when the profile was

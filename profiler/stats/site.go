@@ -18,52 +18,32 @@ func (r Rate) Ns(ticks uint64) uint64 { return uint64(math.Round(float64(ticks) 
 
 // Site holds the totals of one function called from one place.
 type Site struct {
-	// Next is the site that followed it last time, and Key is how the recorder
-	// knows it; a guess from these is quicker than a lookup.
-	Next *Site
-	Key  uint64
-
 	Ticks, MinTicks, MaxTicks uint64
-	Communicates, Lifecycle   bool // by its class
 	Sent, Received            uint64
 	EmptyPolls                uint64
-	Function                  int // in the profile, like Index and Region
+	Index                     int  // in the profile, like Function and Region
+	Communicates, Lifecycle   bool // by its class
 
-	durations [64]uint64 // by binary exponent, from a quarter of a nanosecond
+	durations [64]uint64 // see DurationBins
 	sizes     [64]uint64 // by bit length
 
 	Errors, UnknownSizes uint64
 
-	Class  format.Class
-	Index  int
-	Region int
-	Stack  []format.Frame
+	Class    format.Class
+	Function int
+	Region   int
+	Stack    []format.Frame
 }
 
-// Time counts one call. The site starts with MinTicks at its greatest.
-func (s *Site) Time(ticks uint64, rate Rate) {
-	s.durations[(math.Float64bits(float64(int64(ticks))*float64(rate)+0.25)>>52-1021)%64]++
-	s.Ticks += ticks
-	if ticks < s.MinTicks {
-		s.MinTicks = ticks
-	}
-	if ticks > s.MaxTicks {
-		s.MaxTicks = ticks
-	}
-}
+// AddSizes counts messages of one size.
+func (s *Site) AddSizes(bytes, count uint64) { s.sizes[bits.Len64(bytes)%64] += count }
 
-// AddSize counts one size.
-func (s *Site) AddSize(bytes uint64) { s.sizes[bits.Len64(bytes)%64]++ }
-
-// Collect counts the bytes of one collective, here and in a timeline's bin.
-func (s *Site) Collect(bin *Bin, given, obtained uint64) {
-	if given|obtained != 0 {
-		s.Sent += given
-		s.Received += obtained
-		bin.Sent += given
-		bin.Received += obtained
-		s.AddSize(max(given, obtained))
-	}
+// Move counts bytes, here and in a timeline's bin.
+func (s *Site) Move(bin *Bin, sent, received uint64) {
+	s.Sent += sent
+	s.Received += received
+	bin.Sent += sent
+	bin.Received += received
 }
 
 // RemoveSize takes back a size that was added.

@@ -12,10 +12,10 @@ import (
 func TestSiteBinsByBitLength(t *testing.T) {
 	site := Site{MinTicks: math.MaxUint64}
 	for _, ns := range []uint64{0, 1, 2, 3, 4, 7, 8} {
-		site.Time(2*ns, 0.5)
+		site.Time(NewDurationBins(0.5), 2*ns)
 	}
 	for _, bytes := range []uint64{1024, 1024, 256, 1023, 1024, 511} {
-		site.AddSize(bytes)
+		site.AddSizes(bytes, 1)
 	}
 	site.RemoveSize(1024)
 	want := format.Site{

@@ -22,6 +22,7 @@ type communicator struct {
 	freed         uint64 // of a fold
 	live          bool
 	traced        *format.TraceComm
+	habits        *habit
 }
 
 type collective struct {
@@ -29,8 +30,8 @@ type collective struct {
 	count, ticks, given, obtained uint64
 }
 
-func (c *collective) add(ticks, given, obtained uint64) {
-	c.count++
+func (c *collective) add(count, ticks, given, obtained uint64) {
+	c.count += count
 	c.ticks += ticks
 	c.given += given
 	c.obtained += obtained
@@ -193,14 +194,10 @@ func (t *Tracker) retire(c *communicator, tick uint64) {
 		fold.name = c.name
 	}
 	for _, part := range *c.totals {
-		sum := fold.totals.of(part.function)
-		sum.count += part.count
-		sum.ticks += part.ticks
-		sum.given += part.given
-		sum.obtained += part.obtained
+		fold.totals.of(part.function).add(part.count, part.ticks, part.given, part.obtained)
 	}
 	c.totals = fold.totals
-	t.forgetRoutes()
+	t.forgetHabitsOf(c)
 
 	oldest := &t.recent[t.frees%len(t.recent)]
 	if *oldest != nil && t.objects.Get((*oldest).handle) == *oldest {

@@ -46,18 +46,18 @@ func (t *Tracker) accessFile(call Call, e *event.Event) {
 	posted := e.Flags&event.Posted != 0
 	var r *request
 	if posted {
-		r = t.post(call, e, &route{})
+		r = t.post(call, e, route{})
 		r.file = file
 	}
 	if t.trace != nil {
-		t.traceTransfer(e, &route{}, r)
+		t.traceTransfer(e, route{}, r)
 	}
 	if !call.Counted || posted && e.Op == event.Read {
 		return
 	}
 	if e.Op == event.Write {
-		t.give(call.Site, &file.Written, e.Bytes)
+		give(call.Site, &t.timeline.Now, &file.Written, e.Bytes)
 	} else {
-		t.obtain(call.Site, &file.Read, e.Bytes)
+		obtain(call.Site, &t.timeline.Now, &file.Read, e.Bytes)
 	}
 }

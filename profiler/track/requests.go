@@ -18,6 +18,7 @@ type request struct {
 	comm   *communicator
 	totals *format.Peer // nil for a wildcard or no peer
 	file   *format.File
+	habit  *habit // that gave it the above, and its peer, op and flags; or nil
 
 	bytes    uint64
 	detail   uint64 // the tag; or the bytes that a collective obtains
@@ -30,6 +31,7 @@ type request struct {
 	op                         event.Op
 	flags                      event.Flags
 	active, counted, cancelled bool
+	plain                      bool // it is an active, counted send or receive whose status tells all
 }
 
 // requests finds requests by handle. Several can have one handle: libraries
@@ -71,15 +73,26 @@ func (r *requests) push(place **request, spare *request) {
 	*place = spare
 }
 
-func (r *request) begin(call Call, e *event.Event, to *route) {
+func (r *request) begin(call Call, e *event.Event, to route) {
 	r.made, r.since, r.bytes, r.detail, r.peer = e.Exit, e.Enter, e.Bytes, e.Detail, e.Peer
 	r.op, r.flags = e.Op, e.Flags
 	r.active, r.counted, r.cancelled = e.Flags&event.Posted != 0, call.Counted, false
-	r.site, r.comm, r.totals = call.Site, to.comm, to.peer
+	r.site, r.comm, r.totals, r.habit = call.Site, to.comm, to.peer, nil
+	r.plain = r.active && r.isPlain()
+}
+
+func (r *request) restart(call Call, e *event.Event) {
+	r.since, r.site, r.habit = e.Enter, call.Site, nil
+	r.active, r.counted, r.cancelled = true, call.Counted, false
+	r.plain = r.isPlain()
+}
+
+func (r *request) isPlain() bool {
+	return r.counted && r.op <= event.Receive && r.flags&^(event.Continued|hasRequest) == 0
 }
 
 // post notes the request of a record.
-func (t *Tracker) post(call Call, e *event.Event, to *route) *request {
+func (t *Tracker) post(call Call, e *event.Event, to route) *request {
 	place := t.requests.byHandle.Place(e.Request)
 	if newest := *place; newest == nil || newest.depth < mostSharing || newest.op != event.Send {
 		if t.requests.spare == nil {
@@ -108,8 +121,7 @@ func (t *Tracker) start(call Call, e *event.Event) {
 		t.requests.push(t.requests.byHandle.Place(e.Object), r)
 		r.made = e.Exit
 	}
-	r.since, r.site = e.Enter, call.Site
-	r.active, r.counted, r.cancelled = true, call.Counted, false
+	r.restart(call, e)
 	if t.trace != nil {
 		t.traceStart(e, r)
 	}
@@ -120,7 +132,7 @@ func (t *Tracker) start(call Call, e *event.Event) {
 	switch {
 	case !call.Counted:
 	case r.op == event.Send && r.totals != nil:
-		t.give(r.site, &r.totals.Sent, r.bytes)
+		give(r.site, &t.timeline.Now, &r.totals.Sent, r.bytes)
 	case r.op == event.Collective:
 		ticks := uint64(0)
 		if e.Flags&event.Continued == 0 { // the first that a call starts gets its time
@@ -143,7 +155,7 @@ func (t *Tracker) complete(e *event.Event) {
 	if r.active && r.counted {
 		t.settle(r, e)
 	}
-	r.active = false
+	r.active, r.plain = false, false
 	if e.Op != event.Peek && r.flags&event.Persistent == 0 {
 		t.requests.remove(link)
 	}
@@ -157,7 +169,7 @@ func (t *Tracker) settle(r *request, e *event.Event) {
 	case r.op == event.Receive && moved && r.peer != format.NoRank:
 		t.arrive(r, e.Peer, bytes)
 	case r.op == event.Read && !undone:
-		t.obtain(r.site, &r.file.Read, bytes)
+		obtain(r.site, &t.timeline.Now, &r.file.Read, bytes)
 	case r.op == event.Write && undone:
 		t.takeBack(r, &r.file.Written)
 	case r.op == event.Send && undone && r.totals != nil:
@@ -182,7 +194,7 @@ func (t *Tracker) arrive(r *request, source int32, bytes uint64) {
 	if totals == nil {
 		totals = t.peer(r.comm, source)
 	}
-	t.obtain(r.site, &totals.Received, bytes)
+	obtain(r.site, &t.timeline.Now, &totals.Received, bytes)
 }
 
 func (t *Tracker) takeBack(r *request, traffic *format.Traffic) {
@@ -218,14 +230,13 @@ func (t *Tracker) probe(call Call, e *event.Event) {
 	if e.Peer == format.NoRank || e.Flags&event.Matched == 0 && t.trace == nil {
 		return
 	}
-	var from route
 	var message *request
-	t.findRoute(&from, e, t.communicator(e))
+	from := t.routeIn(t.communicator(e), e)
 	if e.Flags&event.Matched != 0 {
-		message = t.post(call, e, &from)
+		message = t.post(call, e, from)
 	}
 	if t.trace != nil {
-		t.traceTransfer(e, &from, message)
+		t.traceTransfer(e, from, message)
 	}
 }
 

@@ -30,7 +30,7 @@ func (c *communicator) inTrace() *format.TraceComm {
 }
 
 // traceTransfer adds a transfer that begins, with its request if it has one.
-func (t *Tracker) traceTransfer(e *event.Event, to *route, r *request) {
+func (t *Tracker) traceTransfer(e *event.Event, to route, r *request) {
 	number, bytes := uint64(0), e.Bytes
 	if r != nil {
 		t.requestNumber++
@@ -40,10 +40,9 @@ func (t *Tracker) traceTransfer(e *event.Event, to *route, r *request) {
 		}
 	}
 	p := t.trace.NewPart(partKinds[e.Op], e.Exit)
-	p.Request, p.Peer, p.Tag, p.Bytes, p.Obtained = number, to.world, int(e.Tag()), bytes, e.Detail
+	p.Request, p.Peer, p.Tag, p.Bytes, p.Obtained = number, worldRank(to.peer, e.Peer), int(e.Tag()), bytes, e.Detail
 	if to.comm != nil {
 		p.Comm, p.Sequence = to.comm.inTrace(), to.comm.sequence
-		to.traced = p.Comm
 	}
 	if e.Flags&event.Matched != 0 {
 		p.Matched, p.Message = true, t.matchedNumber
@@ -54,9 +53,7 @@ func (t *Tracker) traceTransfer(e *event.Event, to *route, r *request) {
 // traceStart adds the start of a persistent request, as if it had been posted.
 func (t *Tracker) traceStart(e *event.Event, r *request) {
 	posted := event.Event{Exit: e.Exit, Op: r.op, Peer: r.peer, Bytes: r.bytes, Detail: r.detail}
-	var to route
-	t.findRoute(&to, &posted, r.comm)
-	t.traceTransfer(&posted, &to, r)
+	t.traceTransfer(&posted, t.routeIn(r.comm, &posted), r)
 }
 
 func (t *Tracker) traceEnd(e *event.Event, r *request) {

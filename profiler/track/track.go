@@ -25,15 +25,15 @@ type Tracker struct {
 
 	objects table.Table[communicator] // by their handles, and those of their windows and contexts
 	peers   table.Table[format.Peer]
-	routes  [256]route
 	trace   *trace.Recorder // nil unless tracing
 	// requestNumber is the latest that the trace has given a request, and
-	// matchedNumber that of the message in matched.
+	// matchedNumber that of the message being received.
 	requestNumber, matchedNumber uint64
 
-	steps [RunLength]format.TraceStep
+	cursor cursor
+	habits habits
+	steps  [RunLength]format.TraceStep
 
-	matched  route // of the matched receive at hand
 	requests requests
 	communicators
 	files
@@ -43,7 +43,6 @@ type Tracker struct {
 func New(worldSize int, timeline *stats.Timeline, gaps *stats.Gaps) *Tracker {
 	t := &Tracker{timeline: timeline, gaps: gaps}
 	t.communicators.start(worldSize)
-	t.forgetRoutes()
 	return t
 }
 

@@ -2,7 +2,6 @@ package track
 
 import (
 	"cmp"
-	"math"
 
 	"commlens/profiler/event"
 	"commlens/profiler/format"
@@ -11,44 +10,35 @@ import (
 
 const hasRequest = event.Posted | event.Persistent
 
-// route remembers what a handle and a rank stand for.
+// route is what the handle and the rank of a record stand for.
 type route struct {
-	object uint64
-	rank   int32
-	comm   *communicator
-	peer   *format.Peer      // nil for a wildcard or no peer
-	world  int               // the peer, or what stands in for it
-	totals *collective       // of the latest collective
-	traced *format.TraceComm // once the trace has had a transfer by this route
+	comm *communicator
+	peer *format.Peer // nil for a wildcard or no peer
 }
 
-// route returns where the route of a record is kept, and whether it is there.
-func (t *Tracker) route(e *event.Event) (*route, bool) {
-	r := &t.routes[uint8(e.Object>>4^e.Object)+uint8(e.Peer)]
-	return r, r.object == e.Object && r.rank == e.Peer
-}
-
-func (t *Tracker) findRoute(r *route, e *event.Event, c *communicator) {
-	*r = route{object: e.Object, rank: e.Peer, comm: c, world: format.NoRank}
+func (t *Tracker) routeIn(c *communicator, e *event.Event) route {
 	// An error handler can let a call to a rank that does not exist succeed.
 	if e.Peer >= 0 && (e.Peer < c.peers.size || c.peers.size == 0) {
-		r.peer = t.peer(c, e.Peer)
-		r.world = r.peer.Rank
-	} else if e.Peer == format.AnyRank {
-		r.world = format.AnyRank
+		return route{c, t.peer(c, e.Peer)}
 	}
+	return route{comm: c}
+}
+
+// worldRank returns the peer of a route, or what stands in for it.
+func worldRank(peer *format.Peer, rank int32) int {
+	if peer != nil {
+		return peer.Rank
+	}
+	if rank == format.AnyRank {
+		return format.AnyRank
+	}
+	return format.NoRank
 }
 
 // bind gives a handle a new meaning.
 func (t *Tracker) bind(handle uint64, c *communicator) {
+	t.forgetHabitsOf(cmp.Or(t.objects.Get(handle), &t.wholeWorld))
 	*t.objects.Place(handle) = c
-	t.forgetRoutes()
-}
-
-func (t *Tracker) forgetRoutes() {
-	for i := range t.routes {
-		t.routes[i].rank = math.MinInt32
-	}
 }
 
 // peer returns the totals for a rank of a communicator.
@@ -62,25 +52,28 @@ func (t *Tracker) peer(c *communicator, rank int32) *format.Peer {
 	return peer
 }
 
-func (t *Tracker) give(site *stats.Site, traffic *format.Traffic, bytes uint64) {
+func give(site *stats.Site, bin *stats.Bin, traffic *format.Traffic, bytes uint64) {
 	traffic.Messages++
 	traffic.Bytes += bytes
 	site.Sent += bytes
-	site.AddSize(bytes)
-	t.timeline.Now.Sent += bytes
+	site.AddSizes(bytes, 1)
+	bin.Sent += bytes
 }
 
-func (t *Tracker) obtain(site *stats.Site, traffic *format.Traffic, bytes uint64) {
+func obtain(site *stats.Site, bin *stats.Bin, traffic *format.Traffic, bytes uint64) {
 	traffic.Messages++
 	traffic.Bytes += bytes
 	site.Received += bytes
-	site.AddSize(bytes)
-	t.timeline.Now.Received += bytes
+	site.AddSizes(bytes, 1)
+	bin.Received += bytes
 }
 
 func (t *Tracker) together(site *stats.Site, totals *collective, ticks, given, obtained uint64) {
-	totals.add(ticks, given, obtained)
-	site.Collect(&t.timeline.Now, given, obtained)
+	totals.add(1, ticks, given, obtained)
+	if given|obtained != 0 {
+		site.Move(&t.timeline.Now, given, obtained)
+		site.AddSizes(max(given, obtained), 1)
+	}
 }
 
 // transfer takes any record up to event.LastTransfer.
@@ -114,16 +107,14 @@ func (t *Tracker) transfer(call Call, e *event.Event) {
 // send counts when it begins, since its request may be freed, and is taken back
 // if it turns out to be cancelled. One-sided transfers cannot be.
 func (t *Tracker) begin(call Call, e *event.Event) {
-	to, known := t.route(e)
+	var to route
 	switch {
 	case e.Flags&event.Matched != 0:
-		to = &t.matched
-		t.findRoute(to, e, t.takeMessage(e))
-	case known:
+		to = t.routeIn(t.takeMessage(e), e)
 	case e.Op >= event.Put: // a context of no team numbers its PEs as the world does
-		t.findRoute(to, e, cmp.Or(t.objects.Get(e.Object), &t.wholeWorld))
+		to = t.routeIn(cmp.Or(t.objects.Get(e.Object), &t.wholeWorld), e)
 	default:
-		t.findRoute(to, e, t.communicator(e))
+		to = t.routeIn(t.communicator(e), e)
 	}
 	var r *request
 	if e.Flags&hasRequest != 0 {
@@ -143,25 +134,24 @@ func (t *Tracker) begin(call Call, e *event.Event) {
 	}
 }
 
-func (t *Tracker) count(site *stats.Site, e *event.Event, to *route) {
+func (t *Tracker) count(site *stats.Site, e *event.Event, to route) {
 	switch {
 	case e.Op == event.Collective:
-		to.totals = to.comm.totals.of(site.Function)
-		t.together(site, to.totals, max(e.Exit, e.Enter)-e.Enter, e.Bytes, e.Detail)
+		t.together(site, to.comm.totals.of(site.Function), max(e.Exit, e.Enter)-e.Enter, e.Bytes, e.Detail)
 		if e.Flags&event.Unsized != 0 {
 			site.UnknownSizes++
 		}
 	case to.peer == nil:
 	case e.Op == event.Send:
-		t.give(site, &to.peer.Sent, e.Bytes)
+		give(site, &t.timeline.Now, &to.peer.Sent, e.Bytes)
 	case e.Op == event.Receive:
-		t.obtain(site, &to.peer.Received, e.Bytes)
+		obtain(site, &t.timeline.Now, &to.peer.Received, e.Bytes)
 	case e.Op == event.Get:
-		t.obtain(site, &to.peer.Got, e.Bytes)
+		obtain(site, &t.timeline.Now, &to.peer.Got, e.Bytes)
 	default:
-		t.give(site, &to.peer.Put, e.Bytes)
+		give(site, &t.timeline.Now, &to.peer.Put, e.Bytes)
 		if e.Op == event.Fetch {
-			t.obtain(site, &to.peer.Got, e.Detail)
+			obtain(site, &t.timeline.Now, &to.peer.Got, e.Detail)
 		}
 	}
 }
