@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"os"
 	"slices"
 	"strconv"
@@ -16,40 +17,36 @@ func init() { sections = append(sections, section{footprintTitle, (*bench).footp
 
 var footprintRow = row{source: "footprint.c", function: "MPI_Isend"}
 
-// footprint is what one launch took. Loading is CPU time before main.
-type footprint struct{ loadingMs, initMs, finalizeMs, peakKiB float64 }
+// footprint is what a launch took: the most of any rank, or for CPU time the sum.
+type footprint struct{ seconds, cpuSeconds, peakKiB float64 }
 
 // footprint prints the memory and the fixed time that each profiler adds.
 func (b *bench) footprint() error {
-	const few, many, timedRounds = 1_000_000, 100_000_000, 4
+	const few, many, launchesPerRound = 1_000_000, 100_000_000, 4
 	profilers := slices.DeleteFunc(slices.Clone(b.profilers), func(p profiler) bool { return p.name == floor || !p.records(footprintRow) })
-	idle := map[string][]footprint{}
-	for range timedRounds * b.rounds {
+	wallMs, cpuMs := map[string][]float64{}, map[string][]float64{}
+	for range launchesPerRound * b.rounds {
+		var base footprint
 		for _, p := range profilers {
-			taken, err := b.launchFootprint(p, 4)
+			taken, err := b.makeCalls(p, 4)
 			if err != nil {
 				return err
 			}
-			idle[p.name] = append(idle[p.name], taken)
-		}
-	}
-	added := func(name string, of func(footprint) float64) float64 {
-		median := func(name string) float64 {
-			var values []float64
-			for _, taken := range idle[name] {
-				values = append(values, of(taken))
+			if p.name == unprofiled {
+				base = taken
 			}
-			return quantile(values, 0.5)
+			wallMs[p.name] = append(wallMs[p.name], 1000*(taken.seconds-base.seconds))
+			cpuMs[p.name] = append(cpuMs[p.name], 1000*(taken.cpuSeconds-base.cpuSeconds))
 		}
-		return median(name) - median(unprofiled)
 	}
-
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\tMiB at 1 million calls\tat 100 million\tms to load\tin init\tin finalize\tin all")
-	base, err := b.launchFootprint(profilers[0], few)
+	base, err := b.makeCalls(profilers[0], few)
 	if err != nil {
 		return err
 	}
+	fmt.Printf("\n%s.\nAdded to one rank on one core. Times are medians of %d launches that make 4 calls, with 95%% intervals.\nThe targets are 8 MiB, and IPM's time.\n\n",
+		footprintTitle, launchesPerRound*b.rounds)
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "\tMiB at 1 million calls\tat 100 million\tms from start to exit\tms of CPU")
 	for _, p := range profilers[1:] {
 		fmt.Fprint(table, p.name)
 		for _, calls := range []int{few, many} {
@@ -57,46 +54,57 @@ func (b *bench) footprint() error {
 				fmt.Fprint(table, "\t-")
 				continue
 			}
-			taken, err := b.launchFootprint(p, calls)
+			taken, err := b.makeCalls(p, calls)
 			if err != nil {
 				return err
 			}
 			fmt.Fprintf(table, "\t%.1f", (taken.peakKiB-base.peakKiB)/1024)
 		}
-		fmt.Fprintf(table, "\t%.1f\t%.1f\t%.1f\t%.1f\n",
-			added(p.name, func(f footprint) float64 { return f.loadingMs }),
-			added(p.name, func(f footprint) float64 { return f.initMs }),
-			added(p.name, func(f footprint) float64 { return f.finalizeMs }),
-			added(p.name, func(f footprint) float64 { return f.loadingMs + f.initMs + f.finalizeMs }))
+		fmt.Fprintf(table, "\t%s\t%s\n", medianWithInterval(wallMs[p.name]), medianWithInterval(cpuMs[p.name]))
 	}
-	fmt.Printf("\n%s.\nAdded to one rank; times are medians of %d launches. The targets are 8 MiB, and IPM's time.\n\n", footprintTitle, timedRounds*b.rounds)
 	return table.Flush()
 }
 
-func (b *bench) launchFootprint(p profiler, calls int) (taken footprint, err error) {
-	program, err := b.compile(footprintRow)
-	if err != nil {
-		return taken, err
-	}
+// medianWithInterval adds the 95% interval that the order of the values gives.
+func medianWithInterval(values []float64) string {
+	reach := min(0.98/math.Sqrt(float64(len(values))), 0.5)
+	return fmt.Sprintf("%.2f (%.2f to %.2f)", quantile(values, 0.5), quantile(values, 0.5-reach), quantile(values, 0.5+reach))
+}
+
+func (b *bench) makeCalls(p profiler, calls int) (footprint, error) {
 	dir, err := os.MkdirTemp(b.dir, "")
 	if err != nil {
-		return taken, err
+		return footprint{}, err
 	}
 	defer os.RemoveAll(dir)
-	process, err := startOn(b.mpi, dir, 1, 5*time.Minute, append(b.pinned(p.prefix(footprintRow)), program, strconv.Itoa(calls))...)
+	return b.watch(dir, 1, p, footprintRow.function, append(b.pinned(p.prefix(footprintRow)), b.built(footprintRow, ""), strconv.Itoa(calls)))
+}
+
+// watch launches a command that runs under a profiler and calls a function.
+func (b *bench) watch(dir string, ranks int, p profiler, function string, command []string) (all footprint, err error) {
+	watcher, err := b.compile(footprintRow)
 	if err != nil {
-		return taken, err
+		return all, err
+	}
+	process, err := startOn(b.mpi, dir, ranks, 5*time.Minute, append([]string{watcher, "watch"}, command...)...)
+	if err != nil {
+		return all, err
 	}
 	outcome, err := succeeded(process)
-	if err == nil {
-		_, line, _ := strings.Cut(outcome.Stdout, "footprint ")
-		_, err = fmt.Sscan(line, &taken.loadingMs, &taken.initMs, &taken.finalizeMs, &taken.peakKiB)
+	lines := strings.Split(outcome.Stdout, "footprint ")[1:]
+	if err == nil && len(lines) != ranks {
+		err = fmt.Errorf("%d of %d ranks reported", len(lines), ranks)
+	}
+	for i := 0; err == nil && i < ranks; i++ {
+		var one footprint
+		_, err = fmt.Sscan(lines[i], &one.seconds, &one.cpuSeconds, &one.peakKiB)
+		all = footprint{max(all.seconds, one.seconds), all.cpuSeconds + one.cpuSeconds, max(all.peakKiB, one.peakKiB)}
 	}
 	if err == nil && p.name == commlens {
-		err = checkRecorded(dir, footprintRow.function)
+		err = checkRecorded(dir, function)
 	}
 	if err != nil {
-		return taken, fmt.Errorf("%s, under %s: %w", footprintTitle, p.name, err)
+		return all, fmt.Errorf("%v under %s: %w", command, p.name, err)
 	}
-	return taken, nil
+	return all, nil
 }

@@ -1,29 +1,42 @@
-/* Makes as many calls as its argument says, and prints what the process took. */
+/* With a number, makes that many calls. With "watch" and a command, runs it and
+ * prints what it took from start to exit, since a profiler may work in either. */
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
-static double milliseconds(clockid_t clock) {
+static double seconds(void) {
   struct timespec now;
-  clock_gettime(clock, &now);
-  return 1e3 * now.tv_sec + 1e-6 * now.tv_nsec;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return now.tv_sec + 1e-9 * now.tv_nsec;
 }
 
-static long peak_kib(void) {
-  long kib = 0;
-  char line[256];
-  FILE *status = fopen("/proc/self/status", "r");
-  while (status && fgets(line, sizeof line, status) && sscanf(line, "VmHWM: %ld", &kib) != 1)
-    continue;
-  return kib;
+static int watch(char **command) {
+  double began = seconds();
+  pid_t child = fork();
+  if (child == 0) {
+    execvp(command[0], command);
+    _exit(127);
+  }
+  int status;
+  struct rusage used;
+  if (child < 0 || wait4(child, &status, 0, &used) < 0 || status != 0)
+    return 1;
+  double cpu = used.ru_utime.tv_sec + used.ru_stime.tv_sec +
+               1e-6 * (used.ru_utime.tv_usec + used.ru_stime.tv_usec);
+  printf("footprint %f %f %ld\n", seconds() - began, cpu, used.ru_maxrss);
+  return 0;
 }
 
 int main(int argc, char **argv) {
+  if (argc > 2 && strcmp(argv[1], "watch") == 0)
+    return watch(argv + 2);
   double out = 0, in;
-  double loading = milliseconds(CLOCK_PROCESS_CPUTIME_ID), began = milliseconds(CLOCK_MONOTONIC);
   MPI_Init(&argc, &argv);
-  double init = milliseconds(CLOCK_MONOTONIC) - began;
   for (long calls = atol(argv[1]); calls > 0; calls -= 4) {
     MPI_Request requests[2];
     MPI_Irecv(&in, 1, MPI_DOUBLE, 0, 0, MPI_COMM_SELF, &requests[0]);
@@ -31,9 +44,6 @@ int main(int argc, char **argv) {
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
     MPI_Allreduce(&out, &in, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
   }
-  began = milliseconds(CLOCK_MONOTONIC);
   MPI_Finalize();
-  printf("footprint %f %f %f %ld\n", loading, init, milliseconds(CLOCK_MONOTONIC) - began,
-         peak_kib());
   return 0;
 }
