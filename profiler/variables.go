@@ -14,13 +14,11 @@ func (r *recorder) readVariable(payload []byte) {
 	fields := strings.SplitN(string(payload), "\x00", 4)
 	read := format.Variable{Name: fields[0], Class: fields[1], Description: fields[2]}
 	for word := range slices.Chunk([]byte(fields[3]), 8) {
-		value := math.Float64frombits(binary.NativeEndian.Uint64(word))
-		if math.IsNaN(value) || math.IsInf(value, 0) {
-			return
-		}
-		read.Values = append(read.Values, value)
+		read.Values = append(read.Values, math.Float64frombits(binary.NativeEndian.Uint64(word)))
 	}
-	read.Peak = read.Sum()
+	if read.Peak = read.Sum(); !read.IsSound() {
+		return
+	}
 	i := slices.IndexFunc(r.variables, func(v format.Variable) bool { return v.Name == read.Name && v.Class == read.Class })
 	if i < 0 {
 		r.variables = append(r.variables, read)

@@ -61,6 +61,7 @@ func (p *Profile) Validate() error {
 		}
 	}
 	v.memory()
+	v.variables()
 	for _, thread := range p.Threads {
 		v.optional("a thread's last site", thread.LastSite, len(p.Sites))
 		v.operations(thread.Awaited...)

@@ -1,5 +1,10 @@
 package format
 
+import (
+	"fmt"
+	"math"
+)
+
 // MaxValues is the most values that a variable keeps apart.
 const MaxValues = 64
 
@@ -21,4 +26,19 @@ func (v *Variable) Sum() (sum float64) {
 		sum += value
 	}
 	return sum
+}
+
+// IsSound reports whether the variable's numbers can be added up over any job.
+func (v *Variable) IsSound() bool {
+	const greatest = 1e100
+	return math.Abs(v.Sum()) < greatest && math.Abs(v.Peak) < greatest
+}
+
+func (v *validator) variables() {
+	for _, variable := range v.Variables {
+		v.within("a variable's length", len(variable.Values), 1, MaxValues)
+		if v.err == nil && !variable.IsSound() {
+			v.err = fmt.Errorf("the variable %q is no number", variable.Name)
+		}
+	}
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"commlens/profiler/format"
@@ -23,6 +24,7 @@ func (p *summaryPage) details() {
 		{showHistograms, p.histograms},
 		{showCommunicators, p.communicators},
 		{showFiles, p.files},
+		{showVariables, p.variables},
 		{showTimeline, p.timeline},
 		{showRanks, p.ranks},
 		{showJob, p.job},
@@ -89,6 +91,15 @@ func (p *summaryPage) files() {
 	t := newTable(title("Files", shown, len(p.Files)), ">Ranks", ">Opens", ">Reads", ">Read", ">Writes", ">Written")
 	for _, f := range p.Files[:shown] {
 		t.add(f.Name, units.Count(f.Ranks), units.Count(f.Opens), units.Count(f.Reads), units.Bytes(f.BytesRead), units.Count(f.Writes), units.Bytes(f.BytesWritten))
+	}
+	p.tables(t)
+}
+
+func (p *summaryPage) variables() {
+	number := func(value float64) string { return strconv.FormatFloat(value, 'g', 12, 64) }
+	t := newTable("MPI_T variables", "Class", ">Sum of ranks", ">Peak", "On")
+	for _, v := range p.Variables {
+		t.add(v.Name, v.Class, number(v.Sum), number(v.Peak), fmt.Sprintf("rank %d", v.PeakRank))
 	}
 	p.tables(t)
 }

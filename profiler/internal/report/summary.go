@@ -20,6 +20,7 @@ var Details = []struct{ Flag, Help string }{
 	{showHistograms, "show each call's sizes and durations"},
 	{showCommunicators, "show communicators and their collectives"},
 	{showFiles, "show MPI-IO by file"},
+	{showVariables, "show the MPI's own performance variables"},
 	{showTimeline, "show communication over time"},
 	{showRanks, "show each rank's host, binding, times and memory"},
 	{showJob, "show the command line, libraries, settings and the profiler's cost"},
@@ -31,6 +32,7 @@ const (
 	showHistograms    = "histograms"
 	showCommunicators = "communicators"
 	showFiles         = "files"
+	showVariables     = "variables"
 	showTimeline      = "timeline"
 	showRanks         = "per-rank"
 	showJob           = "job"

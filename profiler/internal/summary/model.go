@@ -30,6 +30,7 @@ type Summary struct {
 	Regions       []Region       `json:"regions"` // a parent before its children
 	Communicators []Communicator `json:"communicators"`
 	Files         []File         `json:"files"`
+	Variables     []Variable     `json:"variables"`
 	Timeline      []Interval     `json:"timeline"`
 	Symmetric     Heap           `json:"symmetric"`
 	InFlight      []InFlight     `json:"in_flight"`

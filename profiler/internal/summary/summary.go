@@ -33,6 +33,7 @@ type builder struct {
 	timeline      timeline
 	files         map[string]*File
 	gaps          map[[2]string]*Gap
+	variables     map[[2]string]*Variable
 }
 
 // Build reads the run once. Its memory grows with the ranks and with the pairs
@@ -42,6 +43,7 @@ func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, err
 		Summary: Summary{Selection: run.FormatRanges(options.Ranks), Region: options.Region, InFlight: []InFlight{}},
 		symbols: symbols, hosts: map[string]bool{}, calls: newCallTable(), regions: regionTree{wanted: options.Region},
 		matrix: newMatrix(), communicators: communicatorTable{}, files: map[string]*File{}, gaps: map[[2]string]*Gap{},
+		variables: map[[2]string]*Variable{},
 	}
 	coverage, err := r.Each(options.Ranks, b.add)
 	if err != nil {
@@ -64,6 +66,9 @@ func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, err
 	})
 	s.Gaps = sortedRows(b.gaps, func(x, y Gap) int {
 		return cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Message, y.Message))
+	})
+	s.Variables = sortedRows(b.variables, func(x, y Variable) int {
+		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Class, y.Class))
 	})
 	return &s, nil
 }
@@ -90,6 +95,7 @@ func (b *builder) add(p *format.Profile) {
 		b.communicators.add(p, b.symbols)
 		b.timeline.add(p)
 		b.addFiles(p)
+		b.addVariables(p)
 		b.addHeap(p)
 	}
 	b.Ranks = append(b.Ranks, rank)
