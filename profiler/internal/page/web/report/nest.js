@@ -83,7 +83,7 @@ export function nest() {
   return [
     unnarrowed(true),
     intro("The calls of all ranks, folded into one program with loops. Times are for the whole run, as means over ranks, and sizes are means of a message."),
-    el("div", { class: "scroll" }, el("table", { "aria-label": "The loop nest" }, el("thead", {}, el("tr", {}, ...headings)), el("tbody", {}, ...rowsOf(treeOf(lines.rows))))),
+    el("div", { class: "scroll", tabindex: "0" }, el("table", { "aria-label": "The loop nest" }, el("thead", {}, el("tr", {}, ...headings)), el("tbody", {}, ...rowsOf(treeOf(lines.rows))))),
     footnote(lines.total > lines.rows.length && `The page holds the ${count(lines.rows.length)} longest of ${plural(lines.total, "line")}. `,
       code("commlens skeleton"), " turns these loops into a short program that predicts the run time."),
   ];
