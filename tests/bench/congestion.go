@@ -10,11 +10,14 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"text/tabwriter"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"commlens/tests/testbed"
 )
@@ -56,16 +59,27 @@ func (b *bench) congestion() error {
 	fmt.Printf("\n%s, for examples/spmv.c on %d ranks in SimGrid.\n\n", congestionTitle, simulatedRanks)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(table, "seed\tnetwork\thosts\tother pairs\tidle ms\tloaded ms\tluckiest ms\t%s\n", strings.Join(studiedObjectives, "\t"))
-	var all []studied
-	for seed := *firstScenario; seed < *firstScenario+*scenarioCount; seed++ {
-		fmt.Fprintf(os.Stderr, "scenario %d\n", seed)
-		s := &simulation{scenario: newScenario(seed), program: program, dir: b.dir}
-		times, err := s.study()
-		if err != nil {
-			return fmt.Errorf("%s: scenario %d: %w", congestionTitle, seed, err)
-		}
-		all = append(all, times)
-		fmt.Fprintf(table, "%v\t%.2f\t%.2f\t%.2f", s.scenario, 1e3*times.idle, 1e3*times.loaded, 1e3*times.luckiest)
+	all := make([]studied, max(*scenarioCount, 0))
+	var group errgroup.Group // simulated time does not depend on the machine's load
+	group.SetLimit(runtime.NumCPU())
+	for i := range all {
+		group.Go(func() (err error) {
+			s := &simulation{scenario: newScenario(*firstScenario + i), program: program}
+			if s.dir, err = os.MkdirTemp(b.dir, ""); err == nil {
+				all[i], err = s.study()
+			}
+			if err != nil {
+				return fmt.Errorf("%s: scenario %d: %w", congestionTitle, s.seed, err)
+			}
+			fmt.Fprintf(os.Stderr, "scenario %d: %.6f\n", s.seed, all[i])
+			return nil
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	for i, times := range all {
+		fmt.Fprintf(table, "%v\t%.2f\t%.2f\t%.2f", newScenario(*firstScenario+i), 1e3*times.idle, 1e3*times.loaded, 1e3*times.luckiest)
 		for _, seconds := range times.remapped {
 			fmt.Fprintf(table, "\t%s", percentOrDash(times.recovered(times.loaded, seconds)))
 		}
@@ -130,6 +144,7 @@ func (s *simulation) study() (times studied, err error) {
 	loaded := []string{"OTHER_STREAMS=streams"}
 
 	var best []string
+	var tried [][]string
 	times.idle, times.luckiest = math.Inf(1), math.Inf(1)
 	for _, objective := range studiedObjectives[:2] {
 		for _, seed := range []string{"1", "2"} {
@@ -137,6 +152,10 @@ func (s *simulation) study() (times studied, err error) {
 			if err != nil {
 				return times, err
 			}
+			if slices.ContainsFunc(tried, func(other []string) bool { return slices.Equal(other, placement) }) {
+				continue
+			}
+			tried = append(tried, placement)
 			var seconds [2]float64
 			for i, settings := range [][]string{nil, loaded} {
 				if seconds[i], err = s.simulate(placement, settings); err != nil {
