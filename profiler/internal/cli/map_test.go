@@ -128,6 +128,16 @@ func TestMapAvoidsALoadedLink(t *testing.T) {
 	}
 }
 
+func TestMapWarnsOfAShortRouteThatIsSlow(t *testing.T) {
+	inMapFolder(t, map[string]string{"chain.csv": "0,1,1000\n2,0,1000\n"})
+	saveRing(t, "first", time.Now().Add(-10*time.Second), 20)
+	saveRing(t, "second", time.Now(), 30)
+	// In order, both flows avoid the loaded cable. The shortest placement, with rank 0 on n1, cannot.
+	a := mapped(t, "--matrix chain.csv --snapshot first --snapshot second --hosts n2,n0,n1 --objective hops")
+	runtest.Equal(t, "hop-bytes", [2]float64{a.Before.HopBytes, a.After.HopBytes}, [2]float64{3000, 2000})
+	runtest.Contains(t, fmt.Sprint(a.Notes), "times as long as before")
+}
+
 func TestMapNamesWhatIsWrong(t *testing.T) {
 	inMapFolder(t, map[string]string{"hosts": "n0\nn1\nn7\n", "split.conf": "SwitchName=a Nodes=n[0-1]\nSwitchName=b Nodes=n[2-3]\n"})
 	for line, want := range map[string]string{

@@ -137,6 +137,10 @@ func Place(in Input) (*Result, error) {
 	if tied := found.Present.Of(p.Objective) == found.Score.Of(p.Objective); tied && fall(r.Before.HopBytes, r.After.HopBytes) >= Negligible {
 		r.Negligible = false
 	}
+	const notablySlower = 1.1
+	if was, is := found.Present.Worst.Seconds, found.Score.Worst.Seconds; was > 0 && is > notablySlower*was {
+		r.note("The worst link takes %.1f times as long as before, which may cost more than is gained. --objective bandwidth never lets it rise.", is/was)
+	}
 	if r.CutShort {
 		r.note("The search ran out of its %v, so another try may give another result. A longer --budget may find a better one.", in.Budget)
 	}
