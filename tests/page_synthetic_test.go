@@ -91,6 +91,7 @@ func TestPageOfManyRanks(t *testing.T) {
 		t.Error("the page has 5,000 elements or more")
 	}
 	b.shows("header", fmt.Sprintf("%d MiB in", 10*size/1024))
+	b.shows("#nest", "every rank's whole trace")
 	b.shows("#ranks tbody tr:first-child", "5001 node78 9 9.00 s 1.00 s")
 	// Each node's 64 ranks send to the next node's, and its last to the next rank.
 	b.press("#matrix select", kb.ArrowDown)

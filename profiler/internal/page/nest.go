@@ -23,7 +23,9 @@ func NewNest(traces *trace.Traces, symbols *symbol.Resolver) *Nest {
 	const mostRecords = 3_000_000
 	var records uint64
 	for _, rank := range traces.Ranks {
-		records += rank.Records()
+		if rank != nil { // it has no trace, which Build reports
+			records += rank.Records()
+		}
 	}
 	if records > mostRecords {
 		return &Nest{Problem: fmt.Sprintf("The trace has %s records, and a page looks for loops in at most %s. `commlens skeleton RUN --show` prints them.",
