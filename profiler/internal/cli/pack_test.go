@@ -131,3 +131,17 @@ func TestNothingOverwritesAPackUnasked(t *testing.T) {
 	entries, _ := os.ReadDir(".")
 	runtest.Equal(t, "files left", len(entries), 1)
 }
+
+func TestAPackDoesNotHideARun(t *testing.T) {
+	world := runtest.NewWorld(2)
+	world[1].Times.StartUnixNs++
+	dir := world.Save(t).Dir
+	runs := filepath.Dir(dir)
+	part := filepath.Join(runs, "part"+format.PackSuffix)
+	succeed(t, "pack", dir, "--ranks", "1", "-o", part)
+	// As `commlens pack -o - >new.commlens` finds it.
+	runtest.Check(t, os.WriteFile(filepath.Join(runs, "new"+format.PackSuffix), nil, 0o666))
+	runtest.Contains(t, succeed(t, "report", runs, "--json"), `"run": "`+dir+`"`)
+	runtest.Check(t, os.RemoveAll(dir))
+	runtest.Contains(t, succeed(t, "report", runs, "--json"), `"run": "`+part+`"`)
+}

@@ -13,7 +13,8 @@ import (
 )
 
 // Find returns the run that path stands for: path itself, or the run in it
-// that started last. Of a run and its pack, the folder is taken.
+// that started last. Packs count only where there is no run's folder, since a
+// pack may be a part or an earlier state of one.
 func Find(path string) (string, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -25,18 +26,25 @@ func Find(path string) (string, error) {
 	if s, err := openStore(path); err != nil || len(s.profiles) > 0 {
 		return path, err
 	}
-	var newest string
-	var newestStart time.Time
-	for _, dir := range slices.Concat(packs(path), subfolders(path)) {
-		if start, ok := started(dir); ok && !start.Before(newestStart) {
-			newest, newestStart = dir, start
-		}
+	newest := startedLast(subfolders(path))
+	if newest == "" {
+		newest = startedLast(packs(path))
 	}
 	if newest == "" {
 		return "", fmt.Errorf("%s holds no run and no rank-N%s file; runs go to COMMLENS_DIR, or else to the job's working directory, "+
 			"and `commlens doctor PROGRAM` tells whether a program can be profiled", path, format.ProfileSuffix)
 	}
 	return newest, nil
+}
+
+func startedLast(runs []string) (newest string) {
+	var newestStart time.Time
+	for _, dir := range runs {
+		if start, ok := started(dir); ok && !start.Before(newestStart) {
+			newest, newestStart = dir, start
+		}
+	}
+	return newest
 }
 
 // Folders returns the entries of dir that are named as the library names runs.
@@ -82,7 +90,9 @@ func started(dir string) (time.Time, bool) {
 	if r, err := Open(dir); err == nil {
 		return r.Start, true
 	}
-	// A damaged pack is a run too: its error says more than "no run" would.
+	if !info.IsDir() { // a damaged pack comes last, but its error says more than "no run"
+		return time.Time{}, true
+	}
 	s, _ := openStore(dir)
-	return info.ModTime(), len(s.profiles) > 0 || !info.IsDir()
+	return info.ModTime(), len(s.profiles) > 0
 }
