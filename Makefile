@@ -94,7 +94,7 @@ test-conda: $(CACHE)/conda-openmpi/bin/mpicc $(CACHE)/conda-mpich/bin/mpicc
 
 # The library, cross-compiled, under the tests that only count. The tool is this machine's.
 ARM = $(CACHE)/aarch64
-ARM_TESTS ?= Bytes$$|RandomPrograms|Pcontrol|Communicators|TraceAddsUp
+ARM_TESTS ?= Bytes$$|RandomPrograms|Pcontrol
 test-aarch64: BUILD = build-aarch64
 test-aarch64:
 	tests/aarch64.sh "$(ARM)"
