@@ -33,12 +33,15 @@ const (
 
 // scale prints how the cost of a report grows with the number of ranks.
 func (b *bench) scale() error {
-	const mostRounds = 3
+	const mostRounds = 2
 	sizes, rounds := [2]int{6_554, 65_536}, min(b.rounds, mostRounds)
 	var runs [2]string
 	for i, size := range sizes {
 		runs[i] = filepath.Join(b.dir, fmt.Sprint("scale-", size))
 		if err := writeSyntheticRun(runs[i], size); err != nil {
+			return err
+		}
+		if _, _, err := timeTool([]string{"pack", runs[i], "-o", runs[i] + format.PackSuffix}); err != nil {
 			return err
 		}
 	}
@@ -50,19 +53,13 @@ func (b *bench) scale() error {
 		command       []string
 	}{
 		{"report", "", []string{"report"}},
-		{"report --json", "", []string{"report", "--json"}},
 		{"report --html", "", []string{"report", "--html", "-"}},
-		{"pack", "", []string{"pack", "--json", "-o"}},
-		{"report, of the pack", format.PackSuffix, []string{"report"}},
+		{"report --json, of a pack", format.PackSuffix, []string{"report", "--json"}},
 	} {
 		best, peakKiB := [2]time.Duration{time.Hour, time.Hour}, int64(0)
 		for range rounds {
 			for i, run := range runs {
-				arguments := append([]string{}, use.command...)
-				if use.title == "pack" {
-					arguments = append(arguments, run+format.PackSuffix)
-				}
-				elapsed, kiB, err := timeTool(append(arguments, run+use.suffix))
+				elapsed, kiB, err := timeTool(append(use.command, run+use.suffix))
 				if err != nil {
 					return fmt.Errorf("%s: %s: %w", scaleTitle, use.title, err)
 				}
