@@ -63,6 +63,9 @@ type Port struct {
 	Up       bool    `json:"up"`
 	Speed    float64 `json:"bytes_per_s"` // 0 if unknown
 	Counters Reading `json:"counters"`
+	// Virtual is set for an Ethernet device whose traffic is also another's, or
+	// stays in the node: a bond, a VLAN, a bridge, a container's.
+	Virtual bool `json:"virtual"`
 }
 
 // Rank is a rank on the node that is running, or that ended a short while ago.

@@ -58,6 +58,21 @@ func TestPortsCPUAndMemory(t *testing.T) {
 	runtest.Equal(t, "memory", *report.Memory, fabric.Memory{TotalBytes: 8192, AvailableBytes: 3072})
 }
 
+func TestOnlyTheLowestEthernetDevicesAreNotVirtual(t *testing.T) {
+	root := t.TempDir()
+	virtual := func() map[string]bool {
+		found := map[string]bool{}
+		for _, port := range readPorts(root) {
+			found[port.Device] = port.Virtual
+		}
+		return found
+	}
+	write(t, root+"/sys/class/net", map[string]string{"veth0/type": "1", "br0/type": "1", "br0/lower_veth0": ""})
+	runtest.Equal(t, "in a container", virtual(), map[string]bool{"veth0": false, "br0": true})
+	write(t, root+"/sys/class/net", map[string]string{"eno1/type": "1", "eno1/carrier": "1", "eno1/device": "", "bond0/type": "1", "bond0/lower_eno1": ""})
+	runtest.Equal(t, "with hardware", virtual(), map[string]bool{"eno1": false, "bond0": true, "veth0": true, "br0": true})
+}
+
 // machine is a made-up node0, whose clock the test moves.
 type machine struct {
 	*watcher
@@ -156,6 +171,19 @@ func TestAnotherUsersRankIsFoundAmongUnsavedOnes(t *testing.T) {
 	for _, want := range []string{"", "", "513 runs"} {
 		m.expect(time.Second, want)
 	}
+}
+
+func TestManyFoldersAreListedSeldom(t *testing.T) {
+	m, scratch := newMachine(t, false), t.TempDir()
+	for user := range 199 {
+		runtest.Check(t, os.Mkdir(fmt.Sprint(scratch, "/", user), 0o777))
+	}
+	m.Dirs, m.dir = []string{scratch + "/*/profiles"}, scratch+"/ada/profiles"
+	runtest.Check(t, os.Mkdir(filepath.Dir(m.dir), 0o777))
+	m.expect(0, "")
+	m.save(0, 1, "node0", format.EndSnapshot)
+	m.expect(199*restPerFolder, "")
+	m.expect(time.Second, "0 runs")
 }
 
 func TestBadFilesSpoilNothing(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -45,12 +46,28 @@ func readPorts(root string) (ports []fabric.Port) {
 	}
 	// Loopback is no port, and IP over InfiniBand is counted above.
 	const ethernetType = "1"
+	var physical, others []fabric.Port
 	for _, device := range names(filepath.Join(root, "sys/class/net")) {
-		if dir := filepath.Join(root, "sys/class/net", device); len(ports) < mostPorts && text(dir, "type") == ethernetType {
-			ports = append(ports, readEthernet(dir))
+		dir := filepath.Join(root, "sys/class/net", device)
+		if text(dir, "type") != ethernetType {
+			continue
+		}
+		port, files := readEthernet(dir), names(dir)
+		port.Virtual = slices.ContainsFunc(files, func(name string) bool { return strings.HasPrefix(name, "lower_") })
+		if slices.Contains(files, "device") {
+			physical = append(physical, port)
+		} else {
+			others = append(others, port)
 		}
 	}
-	return ports
+	// A node without hardware of its own, such as a container, has only the others.
+	if slices.ContainsFunc(physical, func(p fabric.Port) bool { return p.Up }) {
+		for i := range others {
+			others[i].Virtual = true
+		}
+	}
+	ports = slices.Concat(ports, physical, others)
+	return ports[:min(len(ports), mostPorts)]
 }
 
 // rateText fits "100 Gb/sec (4X EDR)". The slowest rate has no name in old kernels.

@@ -33,14 +33,16 @@ const (
 // watcher follows the profiles of this node's ranks. One goroutine at a time uses it.
 type watcher struct {
 	Options
-	processes  processTable
-	discovered map[string]time.Time // folders of runs, with the time that a process last led there
-	runs       map[string]*runFolder
-	followed   map[string]*followed // by path
-	heldBytes  int
-	searched   time.Time
-	complaints map[string]time.Time
-	users      map[uint32]string
+	processes   processTable
+	discovered  map[string]time.Time // folders of runs, with the time that a process last led there
+	listed      []string             // the runs under Dirs
+	nextListing time.Time
+	runs        map[string]*runFolder
+	followed    map[string]*followed // by path
+	heldBytes   int
+	searched    time.Time
+	complaints  map[string]time.Time
+	users       map[uint32]string
 }
 
 // followed is a rank of this node.

@@ -20,7 +20,8 @@ const (
 	readsInIdle   = 16  // for ranks that came and went between two reports
 	smallRun      = 64  // ranks; no larger run is read unless a process here is of its owner
 	mostRuns      = 1 << 16
-	recheckEvery  = time.Minute // an old run's folder, and a file that could not be read
+	recheckEvery  = time.Minute           // at most: an old run's folder, and a file that could not be read
+	restPerFolder = 50 * time.Millisecond // between listings of the watched folders, up to recheckEvery
 	clockSlack    = 10 * time.Minute
 )
 
@@ -87,22 +88,21 @@ func (w *watcher) lacking() (lacking []*process) {
 // have waited longest for a search come first, and of those the latest.
 func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 	var dirs []string
-	for _, pattern := range w.Dirs {
-		matches, _ := filepath.Glob(pattern) // the pattern has been checked
-		dirs = append(append(dirs, pattern), matches...)
-	}
 	for dir, needed := range w.discovered {
 		if dirs = append(dirs, dir); now.Sub(needed) > linger {
 			delete(w.discovered, dir)
 		}
 	}
 	present := make(map[string]*runFolder, len(w.runs))
-	for _, path := range runsIn(dirs) {
+	for _, path := range slices.Concat(w.watchedRuns(now), runsIn(dirs)) {
+		if present[path] != nil {
+			continue
+		}
 		run := w.runs[path]
 		if run == nil {
 			run = &runFolder{size: worldSizeOf(path)}
 		}
-		if present[path] = run; !run.changed.Before(since) || now.Sub(run.looked) > recheckEvery {
+		if present[path] = run; !run.changed.Before(since) || now.Sub(run.looked) > run.rest(now) {
 			if info, err := os.Lstat(path); err == nil && info.IsDir() {
 				run.changed, run.owner = info.ModTime(), ownerOf(info)
 			}
@@ -119,6 +119,31 @@ func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 		return cmp.Or(present[a].searched.Compare(present[b].searched), present[b].changed.Compare(present[a].changed))
 	})
 	return recent
+}
+
+// watchedRuns returns the runs under Dirs. Every node lists these folders, so the
+// more there are, the less often it does.
+func (w *watcher) watchedRuns(now time.Time) []string {
+	if now.Before(w.nextListing) {
+		return w.listed
+	}
+	var dirs []string
+	folders := 0
+	for _, pattern := range w.Dirs {
+		matches, _ := filepath.Glob(pattern) // the pattern has been checked
+		dirs, folders = append(append(dirs, pattern), matches...), folders+len(matches)
+		for above := filepath.Dir(pattern); strings.ContainsAny(above, "*?["); above = filepath.Dir(above) {
+			tried, _ := filepath.Glob(above)
+			folders += len(tried)
+		}
+	}
+	w.listed, w.nextListing = runsIn(dirs), now.Add(min(recheckEvery, time.Duration(folders)*restPerFolder))
+	return w.listed
+}
+
+// rest is the time between two looks at a run that has stopped changing.
+func (r *runFolder) rest(now time.Time) time.Duration {
+	return min(max(recheckEvery, now.Sub(r.changed)/10), time.Hour)
 }
 
 // runsIn returns each run once, by however many names its folder goes.
