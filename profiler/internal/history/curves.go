@@ -201,6 +201,12 @@ func (c *Curve) Resolution(span Span) (longest int64) {
 // Pending reports whether the rank has yet to report on the end of a span.
 func (c *Curve) Pending(span Span) bool { return c.State == Running && c.Last < span.To }
 
+// Missing reports whether the rank has not reported on the end of a span although
+// it may have run: it is yet to, or it fell silent while its job went on.
+func (c *Curve) Missing(job *Job, span Span) bool {
+	return c.Pending(span) || c.State == Lost && c.Last < span.To && (job.State == Running || max(c.Last, span.From) < job.Last)
+}
+
 // InGap reports whether an end of a span lies in a time for which the rank's
 // profiles were missed, so that its totals there are only a mean.
 func (c *Curve) InGap(span Span) bool {

@@ -49,6 +49,8 @@ type Store struct {
 	lock           *os.File
 	writer, reader *sql.DB
 	epochs         epochCache
+	reading        sync.RWMutex // see emptyLog
+	longestLog     int64        // bytes
 
 	tidying sync.Mutex
 	// rolled is the end of the newest frame of each stream and tier.
@@ -60,7 +62,7 @@ type Store struct {
 // Open opens or creates a history. It leaves untouched a file that is no history,
 // that has a newer schema, or that another server has open.
 func Open(path string) (*Store, error) {
-	s := &Store{frameShare: 1, sampleShare: 1}
+	s := &Store{frameShare: 1, sampleShare: 1, longestLog: 128 << 20}
 	if err := s.open(path); err != nil {
 		_ = s.Close()
 		if pathErr, ok := errors.AsType[*os.PathError](err); ok {
@@ -172,6 +174,8 @@ type View struct {
 
 // Read calls read with a view, whose methods fail once ctx has ended.
 func (s *Store) Read(ctx context.Context, read func(*View) error) error {
+	s.reading.RLock()
+	defer s.reading.RUnlock()
 	return s.transact(ctx, s.reader, read)
 }
 

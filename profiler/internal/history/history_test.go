@@ -175,6 +175,37 @@ func TestTheSizeLimitShortensTheHistory(t *testing.T) {
 	}
 }
 
+func TestChangingRoutesCostNoJobItsHistory(t *testing.T) {
+	s, random := fresh(t), rand.New(rand.NewPCG(5, 6))
+	addSample(t, s, "short", second, Ended)
+	const changes = 40 // of 40 KiB
+	for i := range int64(changes) {
+		table := make([]byte, 40<<10)
+		for lid := range table {
+			table[lid] = byte(random.Uint32())
+		}
+		var b topology.Builder
+		b.Add(topology.Node{Description: "leaf", Switch: true, Table: table})
+		must(s.SetNetwork(must(b.Build()), began+i*minute))
+	}
+	usage := must(s.Tidy(t.Context(), began+changes*minute, Limits{roomy.Retention, 1 << 20}))
+	runtest.Equal(t, "within the limit, and jobs", []any{usage.Bytes <= 1<<20, rows(t, s, "jobs")}, []any{true, 1})
+}
+
+func TestALongLogIsEmptied(t *testing.T) {
+	s := fresh(t)
+	s.longestLog = 1 << 20
+	size := func() int64 { return must(os.Stat(s.lock.Name() + "-wal")).Size() }
+	read(t, s, func(v *View) {
+		must(v.Extent(Links)) // which keeps the log from starting afresh
+		for i := int64(0); size() <= s.longestLog; i++ {
+			appendBytes(t, s, Span{began + i, began + i + 1}, 1)
+		}
+	})
+	must(s.Tidy(t.Context(), began+second, roomy))
+	runtest.Equal(t, "the log's size", size(), 0)
+}
+
 func TestFramesNeverOverlap(t *testing.T) {
 	s := fresh(t)
 	appendBytes(t, s, Span{began, began + second}, 1)

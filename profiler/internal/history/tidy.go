@@ -2,7 +2,9 @@ package history
 
 import (
 	"context"
+	"errors"
 	"math"
+	"os"
 	"time"
 )
 
@@ -77,7 +79,9 @@ func (s *Store) Tidy(ctx context.Context, now int64, limits Limits) (Usage, erro
 			if err := s.expire(v, now, limits.Retention.Milliseconds()); err != nil {
 				return err
 			}
-			return v.one(`SELECT (page_count - freelist_count) * page_size, (SELECT coalesce(sum(bytes), 0) FROM frames)
+			// Epochs go when their frames do.
+			return v.one(`SELECT (page_count - freelist_count) * page_size,
+				(SELECT coalesce(sum(bytes), 0) FROM frames) + (SELECT coalesce(sum(length(content)), 0) FROM epochs)
 				FROM pragma_page_count, pragma_freelist_count, pragma_page_size`, nil, &used, &inFrames)
 		})
 		if err != nil {
@@ -98,7 +102,7 @@ func (s *Store) Tidy(ctx context.Context, now int64, limits Limits) (Usage, erro
 			s.frameShare, s.sampleShare = min(1, s.frameShare*grow), min(1, s.sampleShare*grow)
 		}
 		if rollErr == nil {
-			rollErr = s.release(limits.MaxBytes)
+			rollErr = errors.Join(s.release(limits.MaxBytes), s.emptyLog())
 		}
 		return Usage{used, min(s.frameShare, s.sampleShare)}, rollErr
 	}
@@ -197,4 +201,21 @@ func (s *Store) release(maxBytes int64) error {
 		}
 		return v.one("PRAGMA incremental_vacuum(8192)", nil)
 	})
+}
+
+// emptyLog holds back new readers if the log has grown too long. SQLite starts it
+// afresh only while nobody reads, which on a busy server may be never.
+func (s *Store) emptyLog() error {
+	if log, err := os.Stat(s.lock.Name() + "-wal"); err != nil || log.Size() <= s.longestLog {
+		return nil //nolint:nilerr // there is no log
+	}
+	s.reading.Lock()
+	defer s.reading.Unlock()
+	// The first does the work, and unlike the second never waits for another program's reader.
+	var busy, pages, copied int
+	err := s.writer.QueryRow("PRAGMA wal_checkpoint(PASSIVE)").Scan(&busy, &pages, &copied)
+	if err == nil && copied == pages {
+		_, err = s.writer.Exec("PRAGMA wal_checkpoint(TRUNCATE)")
+	}
+	return err
 }
