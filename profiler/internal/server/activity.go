@@ -61,6 +61,7 @@ func (q *query) addRanks(a *activity, job *history.Job, chosen history.Selection
 		a.detail.Add(detail, 1)
 		a.addVariables(detail.Variables)
 		a.add(curve, a.span)
+		a.noteLost(job, curve, a.span)
 		a.rows, a.curve, a.totals = append(a.rows, row), curve, totals
 		return nil
 	})

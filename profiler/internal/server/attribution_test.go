@@ -119,6 +119,11 @@ func TestASilentAgentLeavesAGap(t *testing.T) {
 	runtest.Equal(t, "silent", status.AgentsSilent, 1)
 	runtest.Contains(t, strings.Join(status.Problems, ""), "test://n0 does not answer: no route to host")
 	runtest.Equal(t, "rank", get[api.Rank](w, "jobs/a/ranks/0").State, api.Lost)
+	meanwhile := []float64{1000, 1000, gap, gap, gap, gap, gap, gap, gap, gap}
+	runtest.Equal(t, "the job meanwhile", lineOf(get[api.Series](w, "jobs/a/series"), "p2p_bytes_per_s"), meanwhile)
+	id := w.id("leaf0", "spine0")
+	runtest.Equal(t, "on its link", lineOf(get[api.Series](w, "links/%d/series?%s", id, between(0, 10)), "job_bytes_per_s"), meanwhile)
+	runtest.Contains(t, strings.Join(get[api.Link](w, "links/%d?last=3", id).Notes, " "), "no longer reported")
 	w.mute["n0"] = false
 	w.pass(4)
 	rates := []float64{1000, 1000, gap, gap, gap, gap, gap, gap, gap, gap, gap, 1000, 1000, 1000}
@@ -128,6 +133,34 @@ func TestASilentAgentLeavesAGap(t *testing.T) {
 	runtest.Equal(t, "totals stay exact", job.Activity.Sent.P2P, 14000)
 	alert := get[api.Alerts](w, "alerts").Alerts[0]
 	runtest.Equal(t, "alert", []any{*alert.Node, alert.From, alert.To}, []any{"n0", float64(began + 2), api.Number(began + 10)})
+}
+
+func TestAJobThatSavesSeldomHoldsNoOtherBack(t *testing.T) {
+	w := newWorld(t)
+	w.launch("slow", 1, 3, 10).every = 150
+	w.elapsed = 149
+	w.pass(5)
+	w.launch("a", 0, 2, 1000)
+	w.pass(10)
+	link := get[api.Link](w, "links/%d", w.id("leaf0", "spine0"))
+	runtest.Equal(t, "now", []any{parts(link), link.Pending}, []any{map[string]float64{"a": 10000, "": 100}, true})
+	runtest.Equal(t, "its own view", get[api.Job](w, "jobs/slow").Interval.To, began+150)
+}
+
+func TestABondIsNotAddedToItsPorts(t *testing.T) {
+	report := func(seconds int64) *fabric.Report {
+		r := &fabric.Report{Time: time.Unix(seconds, 0)}
+		for device, ports := range map[string]int64{"eno1": 1, "eno2": 1, "bond0": 2} {
+			port := fabric.Port{Kind: fabric.Ethernet, Device: device, Up: true, Speed: float64(ports * speed), Virtual: ports > 1}
+			port.Counters.Put(fabric.XmitBytes, uint64(100*ports*seconds))
+			r.Ports = append(r.Ports, port)
+		}
+		return r
+	}
+	for _, interfaces := range [][]string{nil, {"bond0"}} {
+		u := usageBetween(report(1), report(2), interfaces)
+		runtest.Equal(t, "link, node and speed", []any{u.link.Values[fabric.XmitBytes], u.ethernet.Values[fabric.XmitBytes], u.speed}, []any{uint64(200), uint64(200), 2 * speed})
+	}
 }
 
 func TestJobNodeAndRankViews(t *testing.T) {

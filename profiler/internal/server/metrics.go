@@ -64,7 +64,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 
 func (read *scrape) attribute(q *query) error {
 	onLinks, unexplained := make([]map[int]api.Number, len(read.jobs)), map[int]api.Number{}
-	span, err := q.settledWindow(read.jobs)
+	span, err := q.settledWindow(prompt(read.jobs))
 	if err != nil {
 		return err
 	}

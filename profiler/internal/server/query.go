@@ -186,6 +186,13 @@ func (q *query) awaited(job *history.Job) bool {
 	return job.State == history.Running && q.now-job.Settled <= q.patience(job.SnapshotMs)
 }
 
+// prompt returns the jobs that a live answer about several waits for. One that
+// saves seldom would hold back what is said of all the others.
+func prompt(jobs []*history.Job) []*history.Job {
+	const longestSnapshotMs = 2 * 60 * 1000
+	return slices.DeleteFunc(slices.Clone(jobs), func(job *history.Job) bool { return job.SnapshotMs > longestSnapshotMs })
+}
+
 // settledWindow is the window for comparing links with some jobs' profiles. If it is
 // live it ends where those have all come in, and by default it holds two of each.
 func (q *query) settledWindow(jobs []*history.Job) (history.Span, error) {

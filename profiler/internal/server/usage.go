@@ -30,7 +30,7 @@ func usageBetween(earlier, later *fabric.Report, interfaces []string) (u usage) 
 	}
 	// RoCE's traffic is missing from the counts of the Ethernet port that carries it.
 	isInfiniBand := func(p *fabric.Port) bool { return p.Kind == fabric.InfiniBand }
-	isEthernet := func(p *fabric.Port) bool { return p.Kind == fabric.Ethernet || p.Kind == fabric.RoCE }
+	isEthernet := func(p *fabric.Port) bool { return p.Kind == fabric.Ethernet && !p.Virtual || p.Kind == fabric.RoCE }
 	isUsual := isEthernet
 	if slices.ContainsFunc(later.Ports, func(p fabric.Port) bool { return p.Up && isInfiniBand(&p) }) {
 		isUsual = isInfiniBand

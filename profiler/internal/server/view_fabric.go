@@ -143,6 +143,7 @@ func (q *query) state() (any, error) {
 	attributed := slices.Contains(wanted, "attributed_bytes_per_s")
 	if awaited = own; attributed && err == nil {
 		awaited, err = q.runningJobs()
+		awaited = append(prompt(awaited), own...)
 	}
 	if err != nil {
 		return nil, err

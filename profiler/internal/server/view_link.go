@@ -41,7 +41,7 @@ func (q *query) link() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	span, err := q.settledWindow(jobs)
+	span, err := q.settledWindow(prompt(jobs))
 	if err != nil {
 		return nil, err
 	}
@@ -166,6 +166,7 @@ func (q *query) whoIsOn(m *measured, id int) (*api.Link, error) {
 					trafficAt(found[u.job].byRank, source)[kind] += stretch.weight * bytes
 					crossed = true
 				})
+				doubt.noteLost(u.job, curve, span)
 				if crossed {
 					doubt.add(curve, span)
 				}
@@ -259,8 +260,8 @@ func (q *query) linkNotes(l *api.Link) []string {
 
 // doubts gathers what makes figures from profiles less than exact.
 type doubts struct {
-	resolution      int64
-	pending, missed bool
+	resolution            int64
+	pending, missed, lost bool
 }
 
 func (d *doubts) add(curve *history.Curve, span history.Span) {
@@ -268,9 +269,17 @@ func (d *doubts) add(curve *history.Curve, span history.Span) {
 	d.pending, d.missed = d.pending || curve.Pending(span), d.missed || curve.InGap(span)
 }
 
+// noteLost is for every rank, since one that is not reported seems to cross no link.
+func (d *doubts) noteLost(job *history.Job, curve *history.Curve, span history.Span) {
+	d.lost = d.lost || job.State == history.Running && curve.State == history.Lost && curve.Last < span.To
+}
+
 func (d *doubts) notes(span history.Span, exactRoutes bool) (notes []string) {
 	if d.pending {
 		notes = append(notes, "Some ranks have yet to report on the end of this interval, so their traffic there is missing.")
+	}
+	if d.lost {
+		notes = append(notes, "Some ranks of a running job are no longer reported, so their traffic is missing.")
 	}
 	apart := units.Seconds(seconds(d.resolution))
 	if d.missed {

@@ -175,7 +175,7 @@ func (q *query) node() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	span, err := q.settledWindow(jobs)
+	span, err := q.settledWindow(prompt(jobs))
 	if err != nil {
 		return nil, err
 	}

@@ -121,7 +121,7 @@ func (q *query) jobsOverTime(s *steps, id int, unexplained api.Column) (map[stri
 				jobs[u.job.Name] = make(api.Column, len(s.all))
 			}
 			s.overlapping(u.stage, func(step int, part history.Span) {
-				if curve.Pending(part) || curve.InGap(part) {
+				if curve.Missing(u.job, part) || curve.InGap(part) {
 					jobs[u.job.Name][step] = api.Gap()
 				} else {
 					jobs[u.job.Name][step] += api.Number(crossing(part) / s.all[step].Seconds())
@@ -157,7 +157,7 @@ func (q *query) jobSeries() (any, error) {
 	err = q.view.Curves(job, span, history.Selection{Rank: rank, Grain: s.length}, func(curve *history.Curve) error {
 		for i, step := range s.all {
 			sum := &all[i]
-			sum.gap = sum.gap || curve.Pending(step) || curve.InGap(step)
+			sum.gap = sum.gap || curve.Missing(job, step) || curve.InGap(step)
 			if step.Within(history.Span{From: curve.Start, To: curve.Last}).Empty() {
 				continue
 			}
