@@ -35,7 +35,7 @@ type Peer struct {
 type Detail struct {
 	Calls     []Call     `msgpack:"c"` // by name
 	Sizes     []float64  `msgpack:"s"` // messages, by the bit length of their size
-	Variables []Variable `msgpack:"v"` // by name
+	Variables []Variable `msgpack:"v"` // each with the sum of its elements
 }
 
 // Call is the totals of one function.
@@ -84,6 +84,9 @@ func Summarise(p *format.Profile) (*Totals, *Detail) {
 	}
 	detail.Calls = slices.DeleteFunc(detail.Calls, func(call Call) bool { return call.Count == 0 })
 	slices.SortFunc(detail.Calls, func(a, b Call) int { return byName(&a, &b) })
+	for _, variable := range p.Variables {
+		detail.Variables = append(detail.Variables, Variable{Name: variable.Name, Class: variable.Class, Value: variable.Sum()})
+	}
 	return totals, detail
 }
 

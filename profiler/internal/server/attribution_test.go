@@ -172,14 +172,18 @@ func TestJobNodeAndRankViews(t *testing.T) {
 		r.Call("MPI_Send", format.ClassPointToPoint, 1, age, runtest.Second/10, 100)
 		r.Call("MPI_Alltoall", format.ClassCollective, 2, age, runtest.Second/5, 3000)
 		r.Communicators[0].Collectives = []format.Collective{{Function: 1, Count: age, BytesSent: 3000 * age, BytesReceived: 3000 * age}}
+		r.Variables = []format.Variable{
+			{Name: "retries", Class: "counter", Values: []float64{float64(age), float64(age)}}, {Name: "queue", Class: "level", Values: []float64{float64(r.Rank)}},
+		}
 	}}}
 	w.pass(12)
 	job := get[api.Job](w, "jobs/commlens-x?%s", between(1, 11))
 	runtest.Equal(t, "activity", job.Activity, api.Activity{
 		Sent: api.Sent{P2P: 3000, OneSided: 300, Collective: 90000}, Network: api.Traffic{Bytes: 42200, P2P: 2000, OneSided: 200, Collective: 40000},
-		CommFraction: 0.3, CPU: 6, MemoryBytes: 3 << 20, ResolutionS: 2, Variables: []api.Variable{},
-		Calls: []api.Call{{Name: "MPI_Alltoall", Class: "collective", Count: 30, TimeS: 6, BytesSent: 90000}, {Name: "MPI_Send", Class: "p2p", Count: 30, TimeS: 3, BytesSent: 3000}},
-		Sizes: []api.SizeBin{{MinBytes: 64, MaxBytes: 127, Count: 30}, {MinBytes: 2048, MaxBytes: 4095, Count: 30}},
+		CommFraction: 0.3, CPU: 6, MemoryBytes: 3 << 20, ResolutionS: 2,
+		Variables: []api.Variable{{Name: "queue", Class: "level", Sum: 3, Max: 2}, {Name: "retries", Class: "counter", Cumulative: true, Sum: 60, Min: 20, Max: 20}},
+		Calls:     []api.Call{{Name: "MPI_Alltoall", Class: "collective", Count: 30, TimeS: 6, BytesSent: 90000}, {Name: "MPI_Send", Class: "p2p", Count: 30, TimeS: 3, BytesSent: 3000}},
+		Sizes:     []api.SizeBin{{MinBytes: 64, MaxBytes: 127, Count: 30}, {MinBytes: 2048, MaxBytes: 4095, Count: 30}},
 	})
 	runtest.Equal(t, "counts", []int{job.NodesTotal, job.RanksTotal, job.LinksTotal}, []int{2, 3, 8})
 	link := get[api.Link](w, "links/%d?%s", w.id("leaf0", "spine0"), between(1, 11))
