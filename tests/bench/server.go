@@ -27,7 +27,8 @@ func init() { sections = append(sections, section{serverTitle, (*bench).server})
 
 // The server is watched for longer than its retention, so that deleting counts too.
 const (
-	serverWatch     = 70 * time.Second
+	serverAlone     = 25 * time.Second
+	serverInUse     = 61 * time.Second
 	serverRetention = 40 * time.Second
 )
 
@@ -66,6 +67,19 @@ func (b *bench) server() error {
 		return err
 	}
 	start := time.Now()
+	var alone, status struct {
+		Hosts, Links, Agents, Sweeps int
+		HistoryBytes                 float64 `json:"history_bytes"`
+		Problems                     []string
+	}
+	readStatus := func(into any) error {
+		return fetchInto(url+"/api/v1/status", func(body io.Reader) error { return json.NewDecoder(body).Decode(into) })
+	}
+	time.Sleep(serverAlone)
+	between, _, err := processCost(running[0].Pid)
+	if err := errors.Join(err, readStatus(&alone)); err != nil {
+		return err
+	}
 	visitors := []*visitor{
 		{path: "/api/v1/state?columns=utilisation", every: 2 * time.Second},
 		{path: "/api/v1/links", every: 2 * time.Second},
@@ -76,19 +90,14 @@ func (b *bench) server() error {
 		{path: "/metrics", every: 15 * time.Second},
 		{path: "/api/v1/network", every: 30 * time.Second},
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), serverWatch)
+	ctx, cancel := context.WithTimeout(context.Background(), serverInUse)
 	defer cancel()
 	var visits sync.WaitGroup
 	for _, v := range visitors {
 		visits.Go(func() { v.visit(ctx, url) })
 	}
 	<-ctx.Done()
-	var status struct {
-		Hosts, Links, Agents, Sweeps int
-		HistoryBytes                 float64 `json:"history_bytes"`
-		Problems                     []string
-	}
-	err = fetchInto(url+"/api/v1/status", func(body io.Reader) error { return json.NewDecoder(body).Decode(&status) })
+	err = readStatus(&status)
 	elapsed := time.Since(start).Seconds()
 	after, peak, costErr := processCost(running[0].Pid)
 	visits.Wait()
@@ -96,15 +105,17 @@ func (b *bench) server() error {
 		return errors.Join(err, fmt.Errorf("the server's problems: %q", status.Problems))
 	}
 
-	// The first sweep measures nothing, and the last may be under way.
-	due := int(elapsed) - 1
 	fmt.Printf("\n%s: %d hosts, %d links and %d agents on CPU %d for %.0f s, with new routes every 20 s.\nThe figures include making up the sweeps and the reports.\n\n",
 		serverTitle, status.Hosts, status.Links, status.Agents, b.cpu, elapsed)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	verdict := map[bool]string{true: "met", false: "MISSED"}
-	fmt.Fprintf(table, "Sweeps stored\t%d of %d\t%s\n", min(status.Sweeps, due), due, verdict[status.Sweeps >= due])
+	kept := func(title string, sweeps int, seconds, cpuSeconds float64) {
+		due := int(seconds) - 1 // the last may be under way
+		fmt.Fprintf(table, "%s\t%d sweeps in %.1f s, on %.0f%% of the core\t%s\n", title, sweeps, seconds, 100*cpuSeconds/seconds, verdict[sweeps >= due])
+	}
+	kept("With no requests", alone.Sweeps, serverAlone.Seconds(), between-before)
+	kept("With those below", status.Sweeps-alone.Sweeps, elapsed-serverAlone.Seconds(), after-between)
 	fmt.Fprintf(table, "Peak memory\t%.0f MiB of 1024\t%s\n", peak/(1<<20), verdict[peak < 1<<30])
-	fmt.Fprintf(table, "Share of the core\t%.0f%%\t\n", 100*(after-before)/elapsed)
 	fmt.Fprintf(table, "History, of the last %v\t%.0f MiB\t\n", serverRetention, status.HistoryBytes/(1<<20))
 	for _, v := range visitors {
 		if v.err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"runtime"
 	"sync"
 	"time"
 
@@ -56,7 +57,9 @@ func (s *Server) sweep(ctx context.Context) error {
 	r, began := &s.links, s.clock()
 	previous := r.previous
 	r.previous = nil
-	sweep, err := s.Source.Sweep(ctx)
+	sweep, err := s.readPorts(ctx)
+	s.storing.Lock()
+	defer s.storing.Unlock()
 	var epoch *history.Epoch
 	if err == nil {
 		epoch, err = s.adopt(sweep.Network, sweep.Time)
@@ -77,6 +80,18 @@ func (s *Server) sweep(ctx context.Context) error {
 	return s.recordLinks(history.Span{From: previous.Time.UnixMilli(), To: sweep.Time.UnixMilli()}, epoch, r.interval.Deltas, began)
 }
 
+// readPorts goes first too if there is only one core, but leaves others a part of
+// the interval, however long it takes.
+func (s *Server) readPorts(ctx context.Context) (*fabric.Sweep, error) {
+	if runtime.GOMAXPROCS(0) == 1 {
+		s.storing.Lock()
+		release := sync.OnceFunc(s.storing.Unlock)
+		defer release()
+		defer time.AfterFunc(s.Interval*3/4, release).Stop()
+	}
+	return s.Source.Sweep(ctx)
+}
+
 var errClock = errors.New("the clock went back")
 
 // recordLinks stores what each of the network's links counted in a span.
@@ -85,8 +100,6 @@ func (s *Server) recordLinks(span history.Span, epoch *history.Epoch, deltas []f
 	if span.Empty() {
 		return errClock
 	}
-	s.storing.Lock()
-	defer s.storing.Unlock()
 	r.fillFrames(span, epoch, deltas)
 	err := errors.Join(s.store.Append(span, r.frame, r.fabric), s.watchLinks(span, epoch, deltas))
 
