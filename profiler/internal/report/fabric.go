@@ -22,7 +22,7 @@ func Snapshot(s *fabric.Snapshot, style Style, rows int) string {
 		}
 	}
 	p.heading(fmt.Sprintf("%s, %s, %s", units.Plural(n.Hosts, "host"),
-		strings.Replace(units.Plural(switches, "switch"), "switchs", "switches", 1), units.Plural(len(n.Links)/2, "cable")))
+		units.Plural(switches, "switch"), units.Plural(len(n.Links)/2, "cable")))
 	counts := func(link int) *fabric.Counts { return &s.Sweep.Readings[link].Counts }
 	switch at := s.Sweep.Time.Local().Format(time.DateTime + " MST"); {
 	case s.Interval != nil:

@@ -4,6 +4,7 @@ package units
 import (
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // FromNs converts a profile's nanoseconds to seconds.
@@ -56,6 +57,9 @@ func Count[N int | uint64](n N) string {
 func Plural[N int | uint64](n N, noun string) string {
 	if n == 1 {
 		return "1 " + noun
+	}
+	if strings.HasSuffix(noun, "ch") {
+		noun += "e"
 	}
 	return Count(n) + " " + noun + "s"
 }
