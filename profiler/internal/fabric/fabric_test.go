@@ -164,7 +164,7 @@ func TestFetchingAReport(t *testing.T) {
 			_, _ = w.Write([]byte(body))
 		}))
 		defer server.Close()
-		return FetchReport(t.Context(), server.Client(), server.URL)
+		return FetchReport(t.Context(), server.Client(), server.URL, nil)
 	}
 	report, err := fetch(http.StatusOK, string(reportOf(t)))
 	runtest.Check(t, err)

@@ -90,8 +90,9 @@ type Rank struct {
 }
 
 // FetchReport asks the agent at a URL such as http://n1:9471. Each rank of the
-// result has a valid Profile; one without becomes a line of Problems.
-func FetchReport(ctx context.Context, client *http.Client, agent string) (*Report, error) {
+// result has a valid Profile; one without becomes a line of Problems. The exception
+// is a rank for which known, if it is not nil, says that its File needs no reading.
+func FetchReport(ctx context.Context, client *http.Client, agent string, known func(*Rank) bool) (*Report, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(agent, "/")+ReportPath, nil)
 	if err != nil {
 		return nil, err
@@ -109,7 +110,7 @@ func FetchReport(ctx context.Context, client *http.Client, agent string) (*Repor
 	if err != nil {
 		return nil, fmt.Errorf("the agent at %s: %w", agent, err)
 	}
-	report, err := DecodeReport(content)
+	report, err := decodeReport(content, known)
 	if err != nil {
 		return nil, fmt.Errorf("the agent at %s: %w", agent, err)
 	}
@@ -117,7 +118,9 @@ func FetchReport(ctx context.Context, client *http.Client, agent string) (*Repor
 }
 
 // DecodeReport reads a report and the profiles in it.
-func DecodeReport(content []byte) (*Report, error) {
+func DecodeReport(content []byte) (*Report, error) { return decodeReport(content, nil) }
+
+func decodeReport(content []byte, known func(*Rank) bool) (*Report, error) {
 	if len(content) > MaxReportBytes {
 		return nil, fmt.Errorf("its report is over the limit of %d MiB", MaxReportBytes>>20)
 	}
@@ -136,12 +139,16 @@ func DecodeReport(content []byte) (*Report, error) {
 	}
 	ranks := report.Ranks[:0]
 	for _, rank := range report.Ranks {
+		if known != nil && known(&rank) {
+			ranks = append(ranks, rank)
+			continue
+		}
 		profile, err := format.Decode(rank.File)
 		if err != nil {
 			report.Problems = append(report.Problems, fmt.Sprintf("rank %d of %s: %v", rank.Rank, rank.Run, err))
 			continue
 		}
-		rank.File, rank.Profile, rank.Rank, rank.WorldSize = nil, profile, profile.Rank, profile.WorldSize
+		rank.Profile, rank.Rank, rank.WorldSize = profile, profile.Rank, profile.WorldSize
 		ranks = append(ranks, rank)
 	}
 	report.Ranks = ranks

@@ -51,6 +51,9 @@ type agent struct {
 	problems []string
 	reported time.Time
 	usage    usage // between its last two reports
+	// stored has the profiles of its last report that the history holds. Most come
+	// again unchanged, and are then not decoded.
+	stored map[profileKey]origin
 }
 
 // agentState is what others may know of an agent.
@@ -166,14 +169,17 @@ func (c closing) RoundTrip(request *http.Request) (*http.Response, error) {
 func (s *Server) fetch(ctx context.Context, client *http.Client, a *agent) {
 	s.giveWay()
 	asked := s.clock()
-	report, err := fabric.FetchReport(ctx, client, a.url)
+	report, err := fabric.FetchReport(ctx, client, a.url, func(rank *fabric.Rank) bool {
+		_, stored := a.stored[keyOf(rank)]
+		return stored
+	})
 	result := &arrival{agent: a, report: report, at: s.clock(), err: err}
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		result.err = fmt.Errorf("the agent at %s does not answer: %w", a.url, urlErr.Err)
 	} else if err == nil && (report.Host == "" || len(report.Host) > 255 || report.Time.IsZero()) {
 		result.err = fmt.Errorf("the agent at %s gave no time or no host's name", a.url)
 	} else if err == nil {
-		result.ranks = s.summariseRanks(report, asked, result.at)
+		result.ranks = s.summariseRanks(report, a.stored, asked, result.at)
 		report.Ranks = nil
 	}
 	s.agents.lock.Lock()

@@ -147,6 +147,22 @@ func TestAJobThatSavesSeldomHoldsNoOtherBack(t *testing.T) {
 	runtest.Equal(t, "its own view", get[api.Job](w, "jobs/slow").Interval.To, began+150)
 }
 
+func TestAnUnchangedProfileIsNotDecodedAgain(t *testing.T) {
+	w := newWorld(t)
+	w.launch("a", 0, 2, 1000).every = 20
+	w.pass(20)
+	w.fetch(t.Context(), w.Client, w.agents.all[0])
+	runtest.Equal(t, "decoded", w.agents.arrived[0].ranks[0].detail != nil, false)
+	w.agents.arrived = nil
+	for _, state := range []string{api.Running, api.Lost, api.Running} {
+		w.mute["n0"] = state == api.Lost
+		w.pass(6)
+		runtest.Equal(t, "the rank", get[api.Rank](w, "jobs/a/ranks/0").State, state)
+	}
+	w.pass(2)
+	runtest.Equal(t, "bytes", get[api.Job](w, "jobs/a").Job.Sent.P2P, 40000)
+}
+
 func TestABondIsNotAddedToItsPorts(t *testing.T) {
 	report := func(seconds int64) *fabric.Report {
 		r := &fabric.Report{Time: time.Unix(seconds, 0)}

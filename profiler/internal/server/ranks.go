@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"hash/maphash"
 	"time"
 
 	"commlens/profiler/format"
@@ -13,8 +14,29 @@ import (
 // reportedRank is a rank in a report, before it is known to be news.
 type reportedRank struct {
 	history.Sample
+	key    profileKey
+	began  time.Time // by its agent's clock
 	totals *attribution.Totals
-	detail *attribution.Detail
+	detail *attribution.Detail // nil if the profile is stored, and then Sample has only its Process
+}
+
+// profileKey is the same in two reports if there is nothing new to store of a rank.
+type profileKey struct {
+	run     string
+	digest  uint64
+	running bool
+}
+
+var digestSeed = maphash.MakeSeed()
+
+func keyOf(rank *fabric.Rank) profileKey {
+	return profileKey{rank.Run, maphash.Bytes(digestSeed, rank.File), rank.Running}
+}
+
+// origin is whose a profile is.
+type origin struct {
+	process history.Process
+	began   time.Time
 }
 
 // liveRank is a rank that its agent still reports.
@@ -35,7 +57,7 @@ func (s *Server) patience(snapshotMs int64) int64 {
 
 // summariseRanks reduces a report's profiles, and moves them to the server's clock
 // if the agent's cannot be right.
-func (s *Server) summariseRanks(report *fabric.Report, asked, answered time.Time) []reportedRank {
+func (s *Server) summariseRanks(report *fabric.Report, stored map[profileKey]origin, asked, answered time.Time) []reportedRank {
 	const tolerance = 50 * time.Millisecond
 	var ahead time.Duration
 	if report.Time.Before(asked.Add(-tolerance)) || report.Time.After(answered.Add(tolerance)) {
@@ -43,37 +65,16 @@ func (s *Server) summariseRanks(report *fabric.Report, asked, answered time.Time
 	}
 	var ranks []reportedRank
 	for _, rank := range report.Ranks {
-		p := rank.Profile
-		start := time.Unix(0, p.Times.StartUnixNs)
-		// Its start gives a rank's age, which a step of the node's clock since then
-		// would falsify; but no profile is from the future.
-		age := time.Duration(min(p.Times.SavedNs, uint64(oldestRank)))
-		if latest := report.Time.Add(-age); start.After(latest) {
-			start = latest
+		var r reportedRank
+		key := keyOf(&rank)
+		if rank.Profile != nil {
+			r = s.summariseRank(&rank, report.Time, ahead)
+		} else {
+			r.Process, r.began, r.totals = stored[key].process, stored[key].began, new(attribution.Totals)
 		}
-		r := reportedRank{Sample: history.Sample{
-			Launch: history.Launch{
-				Run: rank.Run, SchedulerID: rank.Job, User: rank.User, Program: rank.Program,
-				WorldSize: p.WorldSize, SnapshotMs: int64(min(p.Times.SnapshotNs, uint64(oldestRank)) / 1e6),
-			},
-			Process: history.Process{Run: rank.Run, Rank: p.Rank, PID: rank.PID, StartNs: p.Times.StartUnixNs},
-			Start:   start.Add(-ahead).UnixMilli(), SavedNs: int64(age),
-		}}
-		r.Patience = s.patience(r.SnapshotMs)
-		switch {
-		case p.End.Kind != format.EndSnapshot:
-			r.State = history.Ended
-		case rank.Running:
-			r.State = history.Running
-		default:
-			r.State = history.Lost
-		}
-		for _, gap := range p.Gaps {
-			r.Partial = r.Partial || gap.Partial
-		}
-		r.totals, r.detail = attribution.Summarise(p)
+		r.key = key
 		if rank.CPUS != nil {
-			r.totals.CPUS, r.totals.CPUOverS = *rank.CPUS, report.Time.Sub(start).Seconds()
+			r.totals.CPUS, r.totals.CPUOverS = *rank.CPUS, report.Time.Sub(r.began).Seconds()
 		}
 		if rank.ResidentBytes != nil {
 			r.totals.Resident = float64(*rank.ResidentBytes)
@@ -81,6 +82,40 @@ func (s *Server) summariseRanks(report *fabric.Report, asked, answered time.Time
 		ranks = append(ranks, r)
 	}
 	return ranks
+}
+
+// summariseRank takes the time by the agent's clock, and how far that is ahead.
+func (s *Server) summariseRank(rank *fabric.Rank, now time.Time, ahead time.Duration) reportedRank {
+	p := rank.Profile
+	start := time.Unix(0, p.Times.StartUnixNs)
+	// Its start gives a rank's age, which a step of the node's clock since then
+	// would falsify; but no profile is from the future.
+	age := time.Duration(min(p.Times.SavedNs, uint64(oldestRank)))
+	if latest := now.Add(-age); start.After(latest) {
+		start = latest
+	}
+	r := reportedRank{began: start, Sample: history.Sample{
+		Launch: history.Launch{
+			Run: rank.Run, SchedulerID: rank.Job, User: rank.User, Program: rank.Program,
+			WorldSize: p.WorldSize, SnapshotMs: int64(min(p.Times.SnapshotNs, uint64(oldestRank)) / 1e6),
+		},
+		Process: history.Process{Run: rank.Run, Rank: p.Rank, PID: rank.PID, StartNs: p.Times.StartUnixNs},
+		Start:   start.Add(-ahead).UnixMilli(), SavedNs: int64(age),
+	}}
+	r.Patience = s.patience(r.SnapshotMs)
+	switch {
+	case p.End.Kind != format.EndSnapshot:
+		r.State = history.Ended
+	case rank.Running:
+		r.State = history.Running
+	default:
+		r.State = history.Lost
+	}
+	for _, gap := range p.Gaps {
+		r.Partial = r.Partial || gap.Partial
+	}
+	r.totals, r.detail = attribution.Summarise(p)
+	return r
 }
 
 const oldestRank = 10 * 365 * 24 * time.Hour
@@ -91,10 +126,13 @@ func (s *Server) recordRanks(arrived []*arrival) error {
 	live := s.agents.ranks
 	var samples []*history.Sample
 	for _, result := range arrived {
+		result.agent.stored = nil
 		for i := range result.ranks {
 			r := &result.ranks[i]
 			known := live[r.Process]
-			if known == nil {
+			if known == nil && r.detail == nil {
+				continue // it was given up, and is read again in the next report
+			} else if known == nil {
 				known = &liveRank{savedNs: -1}
 				live[r.Process] = known
 			}
@@ -103,7 +141,7 @@ func (s *Server) recordRanks(arrived []*arrival) error {
 				known.cpuS, known.cpuOverS = r.totals.CPUS, r.totals.CPUOverS
 			}
 			known.resident = cmp.Or(r.totals.Resident, known.resident)
-			if r.SavedNs < known.savedNs || r.SavedNs == known.savedNs && r.State == known.state {
+			if r.detail == nil || r.SavedNs < known.savedNs || r.SavedNs == known.savedNs && r.State == known.state {
 				continue
 			}
 			r.Node, r.totals.CPUS, r.totals.CPUOverS, r.totals.Resident = result.agent.name, known.cpuS, known.cpuOverS, known.resident
@@ -129,6 +167,14 @@ func (s *Server) recordRanks(arrived []*arrival) error {
 	}
 	for _, process := range gone {
 		delete(live, process)
+	}
+	for _, result := range arrived {
+		result.agent.stored = make(map[profileKey]origin, len(result.ranks))
+		for i := range result.ranks {
+			if r := &result.ranks[i]; live[r.Process] != nil {
+				result.agent.stored[r.key] = origin{r.Process, r.began}
+			}
+		}
 	}
 	return nil
 }
