@@ -151,3 +151,54 @@ func TestMemoryDoesNotGrowWithTheJob(t *testing.T) {
 		t.Errorf("8 ranks took %d bytes, and 16 million %d", small, large)
 	}
 }
+
+// sendToAll adds a send of 8 bytes to each rank, and returns the tick after them.
+func (r *rig) sendToAll(now uint64) uint64 {
+	for peer := range r.shared.WorldSize {
+		r.add(0, event.Event{Enter: now, Exit: now + 1, Function: fnMessage, Op: event.Send, Object: world, Peer: peer, Bytes: 8})
+		now += 2
+	}
+	return now
+}
+
+// These are peers enough to fill the table of habits, and rounds enough to renew it.
+func TestMorePeersThanHabits(t *testing.T) {
+	const peers, rounds = 60_000, 27
+	r, now := newRigOfSize(1, peers), uint64(10)
+	for range rounds {
+		now = r.sendToAll(now)
+	}
+	r.drain(now)
+	p := r.export(event.Clock{Ticks: now, MonotonicNs: now})
+	if len(p.Peers) != peers {
+		t.Fatalf("got %d peers, want %d", len(p.Peers), peers)
+	}
+	for _, peer := range p.Peers {
+		if want := (format.Traffic{Messages: rounds, Bytes: 8 * rounds}); peer.Sent != want {
+			t.Fatalf("got %+v, want %+v sent", peer, want)
+		}
+	}
+}
+
+func TestAPendingRequestKeepsNoForgottenHabits(t *testing.T) {
+	r, now := newRigOfSize(1, 4000), uint64(10)
+	heapAfter := func(unloads int) uint64 {
+		for range unloads {
+			now = r.sendToAll(now)
+			r.add(0, post(now, now+1, 1))
+			r.add(0, wait(now+2, now+3, 8))
+			r.add(0, post(now+4, now+5, 1))
+			r.add(0, event.Event{Enter: now + 6, Exit: now + 6, Op: event.Unload, Flags: event.Continued})
+			now += 10
+		}
+		r.drain(now)
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		runtime.KeepAlive(r)
+		return memory.HeapAlloc
+	}
+	if few, many := heapAfter(2), heapAfter(20); many > few+1<<20 {
+		t.Errorf("the heap grew from %d bytes to %d", few, many)
+	}
+}

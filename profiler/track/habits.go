@@ -102,6 +102,7 @@ func (t *Tracker) ForgetHabits() {
 		if h.comm != nil {
 			h.comm.habits = nil
 		}
+		*h = *noHabit // or a request that names it would keep all that it leads to
 	}
 	t.habits = habits{}
 }
