@@ -24,6 +24,7 @@ typedef struct {
   uintptr_t frame;         /* the wrapper that it is in */
   uintptr_t fortran_frame; /* the Fortran entry that it is in */
   uintptr_t fortran_caller;
+  const void *lent;  /* the statuses that the wrapper of MPI_Waitall has lent */
   uint16_t expected; /* the function that this Fortran entry has yet to call */
   uint8_t flags;     /* for its next call */
   bool direct;       /* the call came through PMPI_, and must go on through PMPI_ */
@@ -39,7 +40,6 @@ typedef struct {
   bool slow_enter, slow_leave;
   bool owned;
   void (*between_calls)(void); /* or null */
-  const void *lent;            /* the statuses that the wrapper of MPI_Waitall has lent */
   cl_ring ring;
   struct { /* the calls that callbacks have interrupted */
     cl_place place;

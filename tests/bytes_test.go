@@ -46,7 +46,7 @@ func TestHazards(t *testing.T) {
 		if times := r.profiles(t)[0].Times; times.CommNs < 100e6 {
 			t.Errorf("rank 0 waited about 0.3 s for rank 1, but has %+v", times)
 		}
-		checkCalls(t, r.report(t), map[string]totals{"MPI_Send": {3, 40}, "MPI_Barrier": {2}})
+		checkCalls(t, r.report(t), map[string]totals{"MPI_Send": {2 + 4, 4 * 40}, "MPI_Barrier": {2}})
 	})
 }
 

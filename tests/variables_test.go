@@ -43,3 +43,11 @@ func TestPerformanceVariables(t *testing.T) {
 		}
 	})
 }
+
+// Open MPI's shmem_finalize ends MPI too, and a reading falls due after that.
+func TestPerformanceVariablesEndWithTheMPI(t *testing.T) {
+	forEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) {
+		command := []string{compile(t, shmem, "programs/mixed.c"), "mpi", "late"}
+		checkExpectations(t, run(t, shmem, job{Ranks: 2, Command: command, Env: []string{"COMMLENS_VARIABLES=all"}}))
+	})
+}

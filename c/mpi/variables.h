@@ -120,12 +120,20 @@ static void cl_read_pvars(void) {
   errno = saved;
 }
 
+/* shmem_finalize ends Open MPI too, and some calls may follow that. */
+static bool cl_has_ended(void) {
+  int ended = true;
+  PMPI(Finalized)(&ended);
+  return ended;
+}
+
 static void cl_read_pvars_when_due(void) {
   static uint64_t due_ns;
   uint64_t now = cl_system_ns(CLOCK_MONOTONIC_COARSE);
   if (now >= due_ns) {
     due_ns = now + 1000000000;
-    cl_read_pvars();
+    if (!cl_has_ended())
+      cl_read_pvars();
   }
 }
 
@@ -148,7 +156,7 @@ static void cl_open_pvars(cl_thread *t) {
 }
 
 static void cl_close_pvars(void) {
-  if (!cl_pvars)
+  if (!cl_pvars || cl_has_ended())
     return;
   cl_read_pvars();
   int saved = errno;

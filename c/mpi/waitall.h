@@ -21,12 +21,12 @@ static cl_inner_wait *cl_own_wait;
 static int cl_wait_without_revealing(size_t count, MPI_Request *requests, MPI_Status *statuses) {
   int error = cl_own_wait(count, requests, statuses);
   cl_thread *t = cl_self;
-  if (!CL_RARE(error) || !statuses || statuses != t->lent)
+  if (!CL_RARE(error) || !statuses || statuses != t->place.lent)
     return error;
   for (size_t i = 0; i < count; i++)
     if (statuses[i].MPI_ERROR == MPI_ERR_PENDING)
       return error;
-  t->lent = NULL;
+  t->place.lent = NULL;
   return cl_own_wait(count, requests, MPI_STATUSES_IGNORE); /* only the failed are left */
 }
 
@@ -62,10 +62,10 @@ CL_INLINE int cl_waited_for_all(cl_thread *t, int error, bool lent, cl_awaited a
   for (int i = 0; lent && cl_statuses_hide && !error && i < awaited.count; i++)
     if (CL_RARE(statuses[i].MPI_ERROR != MPI_SUCCESS) && requests[i] != MPI_REQUEST_NULL)
       outcome = error = cl_raise_hidden(awaited.count, requests);
-  for (int i = 0; CL_RARE(!t->lent && lent) && i < awaited.count; i++)
+  for (int i = 0; CL_RARE(!t->place.lent && lent) && i < awaited.count; i++)
     if (statuses[i].MPI_ERROR != MPI_SUCCESS)
       outcome = MPI_ERR_IN_STATUS;
-  t->lent = NULL;
+  t->place.lent = NULL;
 #endif
   (void)lent;
   cl_completed_all(t, outcome, awaited, requests, NULL, statuses);

@@ -60,7 +60,7 @@ var shapes = map[string]shape{
 	"free_request": {before: holdRequest, after: "cl_on_request(t, CL_OP_FREE_REQUEST, held);"},
 	"complete_any": {before: await, always: "cl_completed_any(t, result, awaited, requests, {index|NULL}, {flag|NULL}, status);"},
 	"complete_all": {
-		before: awaitMany + "\n{unless flag}t->lent = statuses_lent ? statuses : NULL;",
+		before: awaitMany + "\n{unless flag}t->place.lent = statuses_lent ? statuses : NULL;",
 		always: "{if flag}cl_completed_all(t, result, awaited, requests, flag, statuses);\n" +
 			"{unless flag}result = cl_waited_for_all(t, result, statuses_lent, awaited, requests, statuses);",
 	},

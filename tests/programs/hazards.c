@@ -52,19 +52,42 @@ static void free_type_in_use(void) {
   expect_message(rank == 0 ? "sent" : "received", 1 - rank, 24);
 }
 
-static void truncate_persistent_receive(void) {
-  MPI_Request request;
+static int wait_again(void *state, MPI_Status *status) {
+  (void)state;
+  status->MPI_SOURCE = status->MPI_TAG = MPI_UNDEFINED;
+  MPI_Status_set_elements(status, MPI_BYTE, 0);
+  MPI_Status_set_cancelled(status, 0);
+  MPI_Request none = MPI_REQUEST_NULL;
+  return MPI_Waitall(1, &none, MPI_STATUSES_IGNORE);
+}
+
+static int free_nothing(void *state) { return (void)state, MPI_SUCCESS; }
+static int cancel_nothing(void *state, int done) { return (void)state, (void)done, MPI_SUCCESS; }
+
+enum { PERSISTENT = 1, BESIDE_A_CALLBACK = 2, WAYS = 4 };
+
+static void truncate_receive(int way) {
+  MPI_Request requests[2] = {MPI_REQUEST_NULL, MPI_REQUEST_NULL};
   MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
   if (rank == 0) {
     MPI_Send(out, 10, MPI_INT, 1, 4, WORLD);
     return;
   }
-  MPI_Recv_init(in, 5, MPI_INT, 0, 4, WORLD, &request);
+  if (way & BESIDE_A_CALLBACK) {
+    MPI_Grequest_start(wait_again, free_nothing, cancel_nothing, NULL, &requests[0]);
+    MPI_Grequest_complete(requests[0]);
+  }
   MPI_Probe(0, 4, WORLD, MPI_STATUS_IGNORE);
-  MPI_Start(&request);
-  printf("failed: %d\n", MPI_Waitall(1, &request, MPI_STATUSES_IGNORE) != MPI_SUCCESS);
-  if (request != MPI_REQUEST_NULL)
-    MPI_Request_free(&request);
+  if (way & PERSISTENT) {
+    MPI_Recv_init(in, 5, MPI_INT, 0, 4, WORLD, &requests[1]);
+    MPI_Start(&requests[1]);
+  } else {
+    MPI_Irecv(in, 5, MPI_INT, 0, 4, WORLD, &requests[1]);
+  }
+  int failed = MPI_Waitall(2, requests, MPI_STATUSES_IGNORE) != MPI_SUCCESS;
+  printf("way %d: failed %d, freed %d\n", way, failed, requests[1] == MPI_REQUEST_NULL);
+  if (requests[1] != MPI_REQUEST_NULL)
+    MPI_Request_free(&requests[1]);
 }
 
 static jmp_buf escape;
@@ -92,7 +115,8 @@ int main(int argc, char **argv) {
     if (!setjmp(escape))
       MPI_Send(out, 1, MPI_INT, size, 0, WORLD);
     wait_from_deeper();
-    truncate_persistent_receive(); /* with threads, Open MPI 4 hangs in this */
+    for (int way = 0; way < WAYS; way++)
+      truncate_receive(way); /* with threads, Open MPI 4 hangs in this */
   } else {
     restart_buffered_send();
     free_type_in_use();

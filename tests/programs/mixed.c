@@ -1,7 +1,8 @@
 /* MPI and OpenSHMEM in one program, on 2 ranks. With an argument, MPI starts
- * first. */
+ * first. With two, the last calls come a second late. */
 #include "pes.h"
 #include <mpi.h>
+#include <unistd.h>
 
 int main(int argc, char **argv) {
   int started, ended, out = 1, in;
@@ -24,6 +25,8 @@ int main(int argc, char **argv) {
   }
   shmem_free(remote);
   shmem_finalize();
+  if (argc > 2)
+    usleep(1100000);
   MPI_Finalized(&ended);
   if (!ended)
     MPI_Finalize();
