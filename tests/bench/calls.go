@@ -50,6 +50,7 @@ var rows = []row{
 	{"10,000 pending: Irecv, Isend, Waitall", "mpi_calls.c", "pending", "MPI_Isend", nil, target{2, exchangeTitle}},
 	{"1,000 communicators: Allreduce", "mpi_calls.c", "communicators", "MPI_Allreduce", nil, target{2, allreduceTitle}},
 	{"5,000 sites: Send", "mpi_calls.c", "sites", "MPI_Send", nil, target{2, sendTitle}},
+	{"Changing sizes: Irecv, Send, Waitall", "mpi_calls.c", "changing", "MPI_Send", nil, target{}},
 	{"Derived type: Irecv, Isend, Waitall", "mpi_calls.c", "derived", "MPI_Isend", nil, target{}},
 	{"Persistent: Startall, Waitall", "mpi_calls.c", "persistent", "MPI_Startall", nil, target{}},
 	{"Memory: put to 8 arrays in turn", "shmem_calls.c", "put_around", "shmem_long_put", nil, target{}},

@@ -65,10 +65,19 @@ func (b *bench) footprint() error {
 	return table.Flush()
 }
 
-// medianWithInterval adds the 95% interval that the order of the values gives.
+// medianWithInterval adds the sign test's interval, of at least 95%.
 func medianWithInterval(values []float64) string {
-	reach := min(0.98/math.Sqrt(float64(len(values))), 0.5)
-	return fmt.Sprintf("%.2f (%.2f to %.2f)", quantile(values, 0.5), quantile(values, 0.5-reach), quantile(values, 0.5+reach))
+	sorted, n := slices.Sorted(slices.Values(values)), len(values)
+	outside := -1 // how many values at each end it leaves out
+	chance := math.Pow(0.5, float64(n))
+	for tail := chance; tail <= 0.025 && outside < n/2; tail += chance {
+		outside++
+		chance *= float64(n-outside) / float64(outside+1)
+	}
+	if outside < 0 {
+		return fmt.Sprintf("%.2f (too few launches)", quantile(values, 0.5))
+	}
+	return fmt.Sprintf("%.2f (%.2f to %.2f)", quantile(values, 0.5), sorted[outside], sorted[n-1-outside])
 }
 
 func (b *bench) makeCalls(p profiler, calls int) (footprint, error) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -128,7 +129,32 @@ func checkRecorded(dir, function string) error {
 	if err != nil {
 		return fmt.Errorf("no report: %w", err)
 	}
-	if !strings.Contains(string(report), strconv.Quote(function)) {
+	return checkWhole(report, function)
+}
+
+// checkWhole refuses the report of a run in which recording, or a trace, stopped early.
+func checkWhole(text []byte, function string) error {
+	var report struct {
+		Ranks []struct{ End string }
+		Gaps  []struct {
+			Kind, Message string
+			Partial       bool
+		}
+	}
+	if err := json.Unmarshal(text, &report); err != nil {
+		return err
+	}
+	for _, rank := range report.Ranks {
+		if rank.End != "finalize" {
+			return fmt.Errorf("a rank's profile ends with %q, not with finalize", rank.End)
+		}
+	}
+	for _, gap := range report.Gaps {
+		if gap.Partial || strings.HasPrefix(gap.Kind, "trace_") {
+			return fmt.Errorf("not all was recorded: %s", gap.Message)
+		}
+	}
+	if !strings.Contains(string(text), strconv.Quote(function)) {
 		return fmt.Errorf("the report has no %s", function)
 	}
 	return nil

@@ -21,6 +21,17 @@ static void exchange_with_self(int count) {
   }
 }
 
+/* A blocking send that has a peer, and never the size or the tag of the last. */
+static void exchange_changing_sizes(int count) {
+  static char from[8], to[8];
+  for (MPI_Request request; count--;) {
+    int size = 1 + count % 8;
+    MPI_Irecv(to, size, MPI_BYTE, 0, size, MPI_COMM_WORLD, &request);
+    MPI_Send(from, size, MPI_BYTE, 0, size, MPI_COMM_WORLD);
+    MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+  }
+}
+
 static void poll_in_vain(int count) {
   for (int flag; count--;)
     MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE);
@@ -132,6 +143,7 @@ int main(int argc, char **argv) {
   static const Case cases[] = {
       {"send", 1, send_to_nobody},
       {"exchange", 3, exchange_with_self},
+      {"changing", 3, exchange_changing_sizes},
       {"iprobe", 1, poll_in_vain},
       {"allreduce", 1, reduce},
       {"malloc", 1, send_beside_malloc},
