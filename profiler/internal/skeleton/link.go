@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 )
 
 // runtime holds the C that skeletons are made of. Each paragraph defines one thing,
@@ -65,8 +66,11 @@ func link(shmem bool, definitions, code []string) string {
 			scan(parts[i] + " open_" + name + " close_" + name)
 		}
 	}
-	for _, text := range append(code, main) {
-		scan(text)
+	scan(main)
+	for _, text := range code { // which is long, and has no comments
+		for name := range strings.FieldsFuncSeq(text, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
+			use(name)
+		}
 	}
 
 	var text strings.Builder

@@ -1,6 +1,10 @@
 package skeleton
 
-import "slices"
+import (
+	"slices"
+
+	"commlens/profiler/internal/skeleton/loops"
+)
 
 // balance makes every send meet a receive. A receive that got nothing is dropped,
 // and a message that nobody took is received at the end.
@@ -101,6 +105,37 @@ func (r *reader) retag(sequences []sequence) {
 		st.fromTag = q.values[q.read]
 		q.read++
 	})
+}
+
+// separateLong keeps a site's long messages apart from its short ones where they
+// alternate in a fixed pattern, as on the levels of a multigrid cycle. Their mean
+// would be sent by another protocol, and would hide the bursts that fill a link.
+func (r *reader) separateLong(steps []step) {
+	const shortest, ratio, longestPattern, fewestChanges = 32 << 10, 16, 16, 8
+	sends := map[[2]int32][]*step{}
+	for i := range steps {
+		if st := &steps[i]; st.to != nobody && !r.shmem && r.kindOf(st) <= kindExchange {
+			sends[[2]int32{st.call, st.to}] = append(sends[[2]int32{st.call, st.to}], st)
+		}
+	}
+	for _, series := range sends {
+		least, most := series[0].bytes, series[0].bytes
+		for _, st := range series {
+			least, most = min(least, st.bytes), max(most, st.bytes)
+		}
+		if most < shortest || least > most/ratio {
+			continue
+		}
+		long := make([]int32, len(series))
+		for i, st := range series {
+			long[i] = int32(truth(st.bytes > most/2))
+		}
+		if len(slices.Compact(slices.Clone(long))) > fewestChanges && loops.Size(loops.Find(long)) <= longestPattern {
+			for i, st := range series {
+				st.size = long[i]
+			}
+		}
+	}
 }
 
 // countTraffic fills the matrix, in the direction that the data moves.

@@ -59,7 +59,7 @@ type op struct {
 	// collective's root is the first of its context.
 	first, count, covers int32
 	// size is a collective's bytes for each member, or its index into
-	// program.shares; or the bytes of an atomic operation.
+	// program.shares; the bytes of an atomic operation; or 1 for a long message.
 	size int32
 }
 

@@ -14,12 +14,8 @@ import (
 	"commlens/profiler/internal/trace"
 )
 
-const (
-	// recordingNs is what the profiler adds between two calls.
-	recordingNs = 15
-	// spinNs is the longest gap after an empty poll that is still waiting.
-	spinNs = 1000
-)
+// spinNs is the longest gap after an empty poll that is still waiting.
+const spinNs = 1000
 
 // reader turns traces into sequences.
 type reader struct {
@@ -109,7 +105,26 @@ func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
 	rr.work += float64(finish - min(rr.now, finish))
 	rr.endPolls(false)
 	rr.add(&site{Function: format.Function{Name: "finalize"}}, call{kind: kindEnd})
+	discountRecording(rr.steps)
 	return rr.sequence, rr.err
+}
+
+// discountRecording takes out of every burst what recording adds between two calls.
+// Calls that follow each other at once show how much that is.
+func discountRecording(steps []step) {
+	const atOnceNs, fewestShare = 200, 10
+	sum, count := 0.0, 0
+	for i := range steps {
+		if steps[i].work < atOnceNs {
+			sum, count = sum+float64(steps[i].work), count+1
+		}
+	}
+	if count*fewestShare < len(steps) {
+		return
+	}
+	for i := range steps {
+		steps[i].work -= float32(sum / float64(count))
+	}
 }
 
 func (r *reader) kindOf(s *step) kind { return r.calls.keys[s.call].kind }
@@ -203,7 +218,7 @@ func (r *rankReader) add(s *site, c call) *step {
 	}
 	r.steps = append(r.steps, step{
 		op:   op{call: s.number, context: absent, to: nobody, from: nobody},
-		work: float32((max(r.work, 0) - recordingNs) * r.speed), time: float32(r.spent),
+		work: float32(max(r.work, 0) * r.speed), time: float32(r.spent),
 	})
 	r.work, r.spent = 0, 0
 	return &r.steps[len(r.steps)-1]

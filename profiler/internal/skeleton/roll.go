@@ -7,20 +7,20 @@ import (
 	"strings"
 )
 
-var (
-	number       = regexp.MustCompile(`-?\b\d+\b`)
-	neighbourUse = regexp.MustCompile(`neighbour\([-\d, ]+\)`)
-)
+var number = regexp.MustCompile(`-?\b\d+\b`)
 
 // roll writes statements that differ only in their numbers, such as those for each
 // neighbour of a stencil, as a loop over a table.
 func roll(lines []string) []string {
 	const longestBody, fewestRounds = 4, 4
-	shapes := make([]string, len(lines))
+	shapes, known := make([]string, len(lines)), map[string]string{}
 	for i, line := range lines {
 		// A statement with a fraction or a loop in it is left alone.
-		if shapes[i] = fmt.Sprint(i); neighbourUse.MatchString(line) && !strings.Contains(line, ".") && !strings.Contains(line, "for (") {
-			shapes[i] = number.ReplaceAllString(line, "#")
+		if shapes[i] = fmt.Sprint(i); strings.Contains(line, "neighbour(") && !strings.Contains(line, ".") && !strings.Contains(line, "for (") {
+			if known[line] == "" {
+				known[line] = number.ReplaceAllString(line, "#")
+			}
+			shapes[i] = known[line]
 		}
 	}
 	var rolled []string

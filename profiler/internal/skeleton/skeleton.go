@@ -153,7 +153,7 @@ func (r *reader) build(traces *trace.Traces, speeds []float64, guess bool) (chan
 	changed = r.pairSignals(sequences, guess)
 	r.balance(sequences)
 	for _, seq := range sequences {
-		if guess {
+		if r.separateLong(seq.steps); guess {
 			r.findChance(seq.steps)
 			changed = r.takeTurns(seq.steps) || changed
 		}

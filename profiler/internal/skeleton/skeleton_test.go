@@ -241,6 +241,17 @@ func TestImbalanceThatMovesIsKept(t *testing.T) {
 	}
 }
 
+func TestLongAndShortMessagesStayApart(t *testing.T) {
+	s := newScript(2)
+	for range 20 {
+		for _, bytes := range []uint64{100, 300, 70_000} {
+			s.call(0, "MPI_Send", 5, Send(1, 0, bytes))
+			s.call(1, "MPI_Recv", 6, Receive(0, 0, bytes))
+		}
+	}
+	runtest.Contains(t, s.mustBuild(t, 10).Source(), "OUT(200)", "OUT(70000)", "shortened(20, 2)", "shortened(60, 6)")
+}
+
 func TestRefusals(t *testing.T) {
 	crossed := newScript(2)
 	for rank := range 2 {

@@ -12,12 +12,37 @@ type burst struct {
 	byRank []float64
 	total  float64
 	peaks  []float32
+	// long is the part of byRank that came in bursts of longNs, and longs their count.
+	long  []float64
+	longs int
 
 	// What the skeleton does: mean nanoseconds in each run, times the rank's entry
 	// in one of program.loads. A share of all ranks' work goes to one in turn.
 	mean, uneven float64
 	load         int
 	among        *node // whose ranks do it: its own node, or the loop around that
+}
+
+const (
+	longNs    = 20_000
+	denseRuns = 16_384
+)
+
+// discountProfiler takes out the time in which the profiler's own thread had the
+// rank's CPU. Between dense calls a trace has no stalls, and that time shows as
+// rare long bursts where there is otherwise none. It is bounded by what a call can
+// cost the profiler.
+func (b *burst) discountProfiler(runs int) {
+	const rare, callNs, usualNs = 500, 100, 1000
+	if b.longs*rare > runs*len(b.long) {
+		return
+	}
+	for rank, ns := range b.long {
+		if b.byRank[rank]-ns < usualNs*float64(runs) {
+			ns = min(ns, callNs*float64(runs))
+			b.byRank[rank], b.total, b.peaks = b.byRank[rank]-ns, b.total-ns, nil
+		}
+	}
 }
 
 // measurer adds the sizes and times of one rank's steps to the nodes.
@@ -52,6 +77,12 @@ func (m *measurer) walk(views []view, run int) {
 			}
 			continue
 		}
+		if work >= longNs && v.runs >= denseRuns {
+			if b.longs++; b.long == nil {
+				b.long = make([]float64, len(v.ops))
+			}
+			b.long[m.rank] += float64(work)
+		}
 		if st.to != nobody {
 			if v.bytes == nil {
 				v.bytes = make([]int64, len(v.ops))
@@ -68,7 +99,10 @@ func (m *measurer) walk(views []view, run int) {
 func (p *program) fitWork() {
 	const negligible = 0.002
 	totals := make([]float64, p.ranks)
-	eachNode(p.nest, func(n *node) { addTo(totals, n.burst.byRank) })
+	eachNode(p.nest, func(n *node) {
+		n.burst.discountProfiler(n.runs)
+		addTo(totals, n.burst.byRank)
+	})
 	// Where ranks hardly compute, their time sets a floor; but that may have been
 	// spent waiting for a shared CPU.
 	reference := func(crowd float64) float64 { return max(slices.Max(totals), p.wall/crowd, 1) }
