@@ -1,6 +1,7 @@
 package skeleton
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"slices"
@@ -96,6 +97,19 @@ func (w *writer) neighbour(offset []int) rule {
 
 // ruleFor returns a rule that gives the peers, wherever there is one; or nil.
 func (w *writer) ruleFor(peers []int64) *rule {
+	key := make([]byte, 0, 64)
+	for _, peer := range peers {
+		key = binary.AppendVarint(key, peer)
+	}
+	found, known := w.rules[string(key)]
+	if !known {
+		found = w.findRule(peers)
+		w.rules[string(key)] = found
+	}
+	return found
+}
+
+func (w *writer) findRule(peers []int64) *rule {
 	peers = mapValues(peers, func(peer int64) int64 {
 		if peer == nobody {
 			return anyValue

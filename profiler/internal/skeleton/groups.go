@@ -10,6 +10,7 @@ import (
 // group is loops that feed each other. Taking a unit out of each, which is some
 // of its iterations, leaves every send its receive.
 type group struct {
+	loops []*node
 	unit  map[*node]int
 	units int
 	cost  float64
@@ -147,8 +148,8 @@ func (g *grouper) groups(body []*node) (groups []*group) {
 			continue
 		}
 		var inner []*node
-		inStep := isDisjoint(found.loops(body))
-		for _, loop := range found.loops(body) {
+		inStep := isDisjoint(found.loops)
+		for _, loop := range found.loops {
 			inStep = inStep && !grouped[loop] && loop.count == found.units && found.unit[loop] == 1
 			grouped[loop], inner = true, append(inner, loop.body...)
 			found.cost += g.costs[loop] * float64(found.units*found.unit[loop]) / float64(loop.count)
@@ -166,11 +167,6 @@ func (g *grouper) groups(body []*node) (groups []*group) {
 func workIn(body []*node) (ns float64) {
 	eachNode(body, func(n *node) { ns += max(n.burst.total, 0) })
 	return ns
-}
-
-// loops returns the group's loops in the order of a body.
-func (g *group) loops(body []*node) []*node {
-	return slices.DeleteFunc(slices.Clone(body), func(n *node) bool { return g.unit[n] == 0 })
 }
 
 func isDisjoint(nodes []*node) bool {
@@ -192,6 +188,7 @@ func (g *grouper) grow(seed *node, spans map[end][]span, starts map[*node]map[en
 	var links []link
 	found := &group{unit: map[*node]int{seed: 1}}
 	for queue := []*node{seed}; len(queue) > 0; queue = queue[1:] {
+		found.loops = append(found.loops, queue[0])
 		byEnd := func(a, b end) int { return cmp.Or(cmp.Compare(a.channel, b.channel), cmp.Compare(a.side, b.side)) }
 		for _, e := range slices.SortedFunc(maps.Keys(starts[queue[0]]), byEnd) {
 			own, opposite := starts[queue[0]][e], end{e.channel, 1 - e.side}

@@ -149,7 +149,7 @@ func isScaled(n *node) bool {
 func (p *program) withAgreements(groups []*group) (nest []*node) {
 	common, seen := map[*node]bool{}, map[*node]bool{}
 	for _, g := range groups {
-		loops, ranks := g.loops(p.nest), 0
+		loops, ranks := g.loops, 0
 		for _, loop := range loops {
 			ranks += len(loop.ranks())
 		}

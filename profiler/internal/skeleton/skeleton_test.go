@@ -12,7 +12,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/internal/run/runtest"
 	"commlens/profiler/internal/symbol"
-	. "commlens/profiler/internal/trace/tracetest" //nolint:staticcheck // traces are written in its words
+	. "commlens/profiler/internal/trace/tracetest"
 )
 
 // script writes a trace in which every call takes a microsecond.

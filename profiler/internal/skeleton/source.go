@@ -16,6 +16,7 @@ type writer struct {
 	*program
 	rankAt     []int64           // by cell of the topology
 	conditions map[string]string // by their values
+	rules      map[string]*rule  // by their peers
 	names      map[string]string // of definitions, by their layout
 	counts     map[string]int    // of things that are numbered
 	tables     []string
@@ -27,7 +28,7 @@ type writer struct {
 }
 
 func newWriter(p *program) *writer {
-	w := &writer{program: p, conditions: map[string]string{}, names: map[string]string{}, counts: map[string]int{}, bufferedBytes: make([]int64, p.ranks)}
+	w := &writer{program: p, rules: map[string]*rule{}, conditions: map[string]string{}, names: map[string]string{}, counts: map[string]int{}, bufferedBytes: make([]int64, p.ranks)}
 	cells := 1
 	for _, size := range p.shape.Dims {
 		cells *= size
