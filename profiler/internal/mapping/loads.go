@@ -16,6 +16,7 @@ type loads struct {
 	price     []float64
 	squarings int
 	cost      float64
+	ceiling   []int64 // what each link may carry; nil for any amount
 
 	// The move under trial.
 	change  []int64
@@ -117,6 +118,17 @@ func (l *loads) worst() (worst float64) {
 	return worst
 }
 
+// limit refuses all further moves that would make a link dearer than slack times the worst one now.
+func (l *loads) limit(slack float64) {
+	most := slack * l.worst()
+	l.ceiling = make([]int64, len(l.price))
+	for link, price := range l.price {
+		l.ceiling[link] = max(l.carried[link], int64(min(most/price*(1+1e-9), 1<<62)))
+	}
+}
+
+func (l *loads) overflows(link int32) bool { return l.carried[link]+l.change[link] > l.ceiling[link] }
+
 func (l *loads) shift(from, to int, weight int64) {
 	if from == to {
 		return
@@ -161,7 +173,10 @@ func (l *loads) try(moves []move, allowed float64) (change float64, made bool) {
 	for _, link := range l.touched {
 		change += l.costOf(link, l.carried[link]+l.change[link]) - l.costOf(link, l.carried[link])
 	}
-	if made = change <= allowed; made {
+	if made = change <= allowed; l.ceiling != nil && slices.ContainsFunc(l.touched, l.overflows) {
+		change, made = 0, false // no heat would let it pass, so it must not raise the heat
+	}
+	if made {
 		l.cost += change
 	} else {
 		l.exchange(moves)

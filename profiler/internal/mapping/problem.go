@@ -58,7 +58,8 @@ const (
 	Hops Objective = iota
 	// Bandwidth is the most loaded link: Score.Worst.Seconds.
 	Bandwidth
-	// Stalls is transmit-wait along the routes: Score.StallBytes.
+	// Stalls is transmit-wait along the routes: Score.StallBytes, as far as that
+	// can fall without crowding the job's bytes onto other links.
 	Stalls
 )
 

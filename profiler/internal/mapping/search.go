@@ -17,43 +17,37 @@ func Search(p *Problem) (*Result, error) {
 	if err := p.checkRoom(); err != nil {
 		return nil, err
 	}
-	c, r := newClock(p), &Result{}
-	var present []int
+	c, r, best := newClock(p), &Result{}, &choice{problem: p}
 	if p.Present != nil {
 		score, err := Evaluate(p, p.Present)
 		if err != nil {
 			return nil, err
 		}
 		if r.Present = &score; p.fits(p.Present) {
-			present = p.Present
-			r.Placement, r.Score = slices.Clone(present), score
+			best.placement, best.score = slices.Clone(p.Present), score
 		}
-	}
-	offer := func(placement []int) error {
-		score, err := Evaluate(p, placement)
-		if err == nil && (r.Placement == nil || score.beats(r.Score, p.Objective)) {
-			r.Placement, r.Score = placement, score
-		}
-		return err
 	}
 	m, err := newMachine(p)
 	if err != nil {
 		return nil, err
 	}
 	s := newSearch(newGraph(p.Ranks, p.Flows, directions{true, true}), m, p.Seed, c)
-	steers := p.Network != nil && (p.Objective == Bandwidth || p.Objective == Stalls && p.stalls())
-	if c.stage(0.95); steers {
+	stalls := p.Network != nil && p.Objective == Stalls && p.stalls()
+	steers := p.Network != nil && p.Objective == Bandwidth
+	if c.stage(0.95); steers || stalls {
 		c.to = 0.3
 	}
-	if err := offer(m.hostsOf(s.shortRoutes(m.sitesOf(p, present), leastEffort))); err != nil {
+	short := m.hostsOf(s.shortRoutes(m.sitesOf(p, best.placement), leastEffort))
+	if stalls {
+		err = s.avoidStalls(best, short)
+	} else if err = best.offer(short); err == nil && steers {
+		c.stage(0.95)
+		err = s.steer(best, 0)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if steers {
-		c.stage(0.95)
-		if err := s.steer(p, r.Placement, offer); err != nil {
-			return nil, err
-		}
-	}
+	r.Placement, r.Score = best.placement, best.score
 	c.stage(1)
 	if r.Cores, err = s.pickCores(p, r.Placement); err != nil {
 		return nil, err
@@ -61,6 +55,21 @@ func Search(p *Problem) (*Result, error) {
 	c.show(1)
 	r.CutShort = c.expired
 	return r, nil
+}
+
+// choice keeps the best of the placements that it is offered, by its problem's objective.
+type choice struct {
+	problem   *Problem
+	placement []int
+	score     Score
+}
+
+func (c *choice) offer(placement []int) error {
+	score, err := Evaluate(c.problem, placement)
+	if err == nil && (c.placement == nil || score.beats(c.score, c.problem.Objective)) {
+		c.placement, c.score = placement, score
+	}
+	return err
 }
 
 // search holds what the stages share. They divide their effort by counting

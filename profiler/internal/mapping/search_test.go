@@ -101,11 +101,22 @@ func TestAgainstExhaustiveSearch(t *testing.T) {
 	for seed := range uint64(60) {
 		p := randomProblem(t, seed, 6)
 		least, placement := math.Inf(1), make([]int, p.Ranks)
+		found, judge, slowest := solve(t, p), p, math.Inf(1)
+		if p.Objective == Stalls && p.Network != nil && p.stalls() {
+			if slices.Equal(found.Placement, p.Present) {
+				continue
+			}
+			// Only a slower worst link may buy fewer stalls.
+			judge = p.slowed(Stalls)
+			score, _ := Evaluate(judge, found.Placement)
+			slowest = score.Worst.Seconds
+		}
 		var try func(rank int)
 		try = func(rank int) {
 			if rank == p.Ranks {
-				score, _ := Evaluate(p, placement)
-				least = min(least, score.Of(p.Objective))
+				if score, _ := Evaluate(judge, placement); score.Worst.Seconds <= slowest {
+					least = min(least, score.Of(p.Objective))
+				}
 				return
 			}
 			for host := range p.Hosts {
@@ -115,7 +126,7 @@ func TestAgainstExhaustiveSearch(t *testing.T) {
 			}
 		}
 		try(0)
-		if got := solve(t, p).Score.Of(p.Objective); got > 1.05*least {
+		if got := found.Score.Of(p.Objective); got > 1.05*least {
 			t.Errorf("seed %d, objective %d: got %g, and the best is %g", seed, p.Objective, got, least)
 		}
 	}
@@ -185,6 +196,25 @@ func TestSteersRoundLoad(t *testing.T) {
 				t.Errorf("objective %d, torus %t: from %+v to %+v", objective, onTorus, r.Present, r.Score)
 			}
 		}
+	}
+}
+
+func TestStallsDoNotDriveAJobOntoAFullLink(t *testing.T) {
+	// Rank 0 sends to rank 1 on two of three hosts in a ring. One link is free but
+	// waits a little, and all the others never wait because they are the full ones.
+	p := shuffled(t, placements.Traffic{Ranks: 2}, placements.Torus(1, 3))
+	p.Flows, p.Objective, p.Present = []Flow{{0, 1, 100}}, Stalls, []int{0, 1}
+	p.Links = slices.Repeat([]Link{{Capacity: 100, Load: 100}}, p.Network.Links())
+	there, _ := p.route(nil, 0, 1)
+	p.Links[there[0]] = Link{Capacity: 100, Wait: 0.05}
+	if r := solve(t, p); r.Score.Worst.Seconds != 1 {
+		t.Errorf("from %+v to %+v", r.Present, r.Score)
+	}
+	// A link that is nearly as fast and does not wait is better.
+	back, _ := p.route(nil, 1, 0)
+	p.Links[back[0]] = Link{Capacity: 100, Load: 4}
+	if r := solve(t, p); !slices.Equal(r.Placement, []int{1, 0}) {
+		t.Errorf("got %v, with %+v", r.Placement, r.Score)
 	}
 }
 

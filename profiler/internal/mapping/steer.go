@@ -4,32 +4,6 @@ import (
 	"slices"
 )
 
-func (p *Problem) stalls() bool {
-	return slices.ContainsFunc(p.Links, func(link Link) bool { return link.Wait > 0 })
-}
-
-// prices returns what a byte costs on each link.
-func (p *Problem) prices() []float64 {
-	prices := p.spare()
-	if p.Objective == Bandwidth {
-		for link, spare := range prices {
-			prices[link] = 1 / spare
-		}
-		return prices
-	}
-	// A link that does not stall is not free, or routes would grow without bound.
-	sum, stalling := 0.0, 0.0
-	for _, link := range p.Links {
-		if link.Wait > 0 {
-			sum, stalling = sum+link.Wait, stalling+1
-		}
-	}
-	for i, link := range p.Links {
-		prices[i] = max(link.Wait, 0)*stalling/sum + 0.01
-	}
-	return prices
-}
-
 // steerer anneals a placement by the cost of its real routes. It moves ranks,
 // the contents of hosts, and those of switches.
 type steerer struct {
@@ -44,26 +18,33 @@ type steerer struct {
 	dice     dice
 }
 
-// steer offers placements that avoid loaded or stalling links.
-func (s *search) steer(p *Problem, start []int, offer func([]int) error) error {
+// steer offers the choice placements that avoid loaded or stalling links. To
+// avoid stalls, it may let the worst link take slack times as long.
+func (s *search) steer(chosen *choice, slack float64) error {
 	if len(s.graph.Arcs) == 0 {
 		return nil
 	}
+	p := chosen.problem
 	t := &steerer{search: s, loads: newLoads(p, &s.splitter.Work), dice: dice(s.random.Uint64())}
 	t.listHosts()
-	t.price = p.prices()
+	t.price = p.spare()
+	for link, spare := range t.price {
+		t.price[link] = 1 / spare
+	}
+	best := slices.Clone(chosen.placement)
+	t.set(best)
 	arcs := int64(len(s.graph.Arcs))
 	effort := max(min(8000*arcs*int64(p.Ranks), 128<<20), min(1000*arcs, 1<<30), 2<<20)
-	s.splitter.Work, s.planned = 0, effort
 	// A low power of each link's time sees the whole network, and a high one only the worst.
-	broad, sharp := 0, 0
-	if p.Objective == Bandwidth {
-		broad, sharp = 1, 4
+	broad, sharp := 1, 4
+	if p.Objective == Stalls {
+		t.limit(slack)
+		t.price, broad, sharp, effort = p.stallPrices(), 0, 0, effort/2
 	}
-	best := slices.Clone(start)
+	s.splitter.Work, s.planned = 0, effort
 	t.set(best)
 	t.sharpen(broad)
-	if s.machine.lattice != nil {
+	if s.machine.lattice != nil && p.Objective == Bandwidth {
 		best = t.bestImage(best, effort/10)
 	}
 	// The share of moves for the worse that a round begins by accepting.
@@ -85,7 +66,7 @@ func (s *search) steer(p *Problem, start []int, offer func([]int) error) error {
 			return t.failure
 		}
 		found, cost := slices.Clone(t.host), t.recount()
-		if err := offer(found); err != nil {
+		if err := chosen.offer(found); err != nil {
 			return err
 		}
 		if cost < t.set(best) {
