@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -24,6 +25,9 @@ type Table struct {
 // ErrNoHeader is Open's error for a file in which no line names a wanted column.
 var ErrNoHeader = errors.New("no header")
 
+// failedFormula is what a spreadsheet saves in place of a value. It begins no comment.
+var failedFormula = regexp.MustCompile(`(?m)^#(N/A|NAME\?|DIV/0!|[A-Z]{3,6}!)`)
+
 // Open finds the header and the separator: those of the first lines that give
 // the highest positive score. What precedes the header is a title.
 func Open(in io.Reader, score func(header []string) int) (*Table, error) {
@@ -34,6 +38,9 @@ func Open(in io.Reader, score func(header []string) int) (*Table, error) {
 	}
 	if !bytes.Contains(text, []byte("\n")) {
 		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
+	}
+	if bytes.Contains(text, []byte("\n#")) {
+		text = failedFormula.ReplaceAll(text, []byte(`"$0"`))
 	}
 	t, best, number, offset := new(Table), 0, 0, 0
 	for line := range bytes.Lines(text) {
