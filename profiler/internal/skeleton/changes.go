@@ -20,6 +20,7 @@ const (
 	spreadOut   = "each rank's total is kept, and spread over all peers"
 	inOneThread = "made by another thread; the main thread makes it"
 	asBuffered  = "becomes buffered, since it would deadlock if it waited for its receive"
+	inFinalize  = "made within finalize, after the time that is predicted; left out"
 	reordered   = "peers take turns in a fixed order"
 )
 

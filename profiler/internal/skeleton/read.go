@@ -100,6 +100,8 @@ func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
 		}
 		if record.ExitNs <= finish {
 			rr.record(record, record.ExitNs > begin)
+		} else if record.Site != format.None && rr.sites[record.Site].Class.Communicates() {
+			r.changes.add(rr.sites[record.Site].Name, inFinalize, max(record.Polls, 1), float64(record.ExitNs-record.EnterNs))
 		}
 	}
 	rr.work += float64(finish - min(rr.now, finish))
