@@ -39,6 +39,7 @@ func TestKnownOptima(t *testing.T) {
 	}{
 		// Each edge is one hop.
 		{stencil(true, false, 16, 16, 16), torus(1, 16, 16, 16), 3 * 4096},
+		{stencil(true, false, 64, 32, 32), torus(1, 32, 32, 64), 3 * 65536},
 		{stencil(false, false, 3, 10, 5), torus(1, 5, 3, 10), 2*50 + 9*15 + 4*30},
 		{stencil(true, false, 64), torus(1, 4, 4, 4), 64},
 		{stencil(true, false, 6, 16), torus(1, 4, 6, 4), 2 * 96},

@@ -86,6 +86,7 @@ type folder struct {
 	room    []int32 // what each dimension of the lattice can still be multiplied by
 	slots   int32
 	tries   int
+	unbent  bool // each dimension lies along only one of the lattice's
 	best    []folding
 }
 
@@ -110,7 +111,7 @@ func (f *folder) fold(dim int, period int32, used uint64) {
 			continue
 		}
 		for size, before := min(left, *room), *room; size > 1 && f.tries > 0; size-- {
-			if left%size != 0 {
+			if left%size != 0 || f.unbent && along != insideHosts && size != left {
 				continue
 			}
 			f.tries--
@@ -153,7 +154,7 @@ func (f *folder) judge() {
 // foldings returns placements that keep the stencil's lines straight. They begin
 // at the first site, and need all the hosts of a box from there.
 func (s *stencil) foldings(m *machine) (places [][]int32) {
-	f := folder{stencil: s, lattice: m.lattice, slots: m.sites[0].slots, tries: 20_000}
+	f := folder{stencil: s, lattice: m.lattice, slots: m.sites[0].slots}
 	sites, origin := m.siteByNode(), m.sites[0].at
 	for dim, size := range m.lattice.Dims {
 		at, length := slices.Clone(origin), int32(0)
@@ -162,7 +163,11 @@ func (s *stencil) foldings(m *machine) (places [][]int32) {
 		}
 		f.room = append(f.room, length)
 	}
-	f.fold(0, 1, 0)
+	// A large stencil has more foldings than can be tried, so the plain ones go first.
+	for _, f.unbent = range []bool{true, false} {
+		f.tries = 20_000
+		f.fold(0, 1, 0)
+	}
 	for _, folding := range f.best {
 		for _, mirrored := range []bool{false, true} {
 			if place := s.lay(m, sites, folding.digits, mirrored); place != nil {
