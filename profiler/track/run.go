@@ -36,12 +36,19 @@ func (t *Tracker) TakeRun(records []event.Event, run *Run) (done int) {
 		var taken int
 		if t.trace == nil {
 			taken = takeByHabit[untraced](t, rest)
-		} else if rest[0].Op == event.Empty || t.trace.Ready(&rest[0]) {
+		} else if t.cursor.polls = isPoll(&rest[0]); t.cursor.polls {
+			taken = takeByHabit[traced](t, rest)
+			for i := range taken {
+				t.trace.Call(t.steps[i].Site, &rest[i])
+			}
+		} else if t.trace.Ready(&rest[0]) {
 			taken = takeByHabit[traced](t, rest)
 			t.trace.Steps(t.steps[:taken])
 		}
 		t.settleRun(rest, run)
-		if done += taken; !t.cursor.timed {
+		if done += taken; t.cursor.turned {
+			continue
+		} else if !t.cursor.timed {
 			break
 		}
 		run.OneSided = true
@@ -58,7 +65,11 @@ type cursor struct {
 	previous *habit
 	used     uint // how many habits have records to settle
 	timed    bool // the record at which it stopped has yet to be applied, but no more
+	// A trace folds polls, so it takes them apart from other calls.
+	polls, turned bool
 }
+
+func isPoll(e *event.Event) bool { return e.Op == event.Empty && e.Flags == 0 }
 
 func (t *Tracker) settleRun(records []event.Event, run *Run) {
 	run.Site, run.Unlike = t.cursor.previous.site, t.cursor.Unlike
@@ -91,6 +102,10 @@ func takeByHabit[mode untraced | traced](t *Tracker, records []event.Event) int 
 	h, i := c.previous, 0
 	for ; i < len(records); i++ {
 		e, guess := &records[i], h.next
+		if tracing && isPoll(e) != c.polls {
+			c.turned = true
+			break
+		}
 		if guess.word != lastWord(e) || guess.caller != e.Caller || guess.object != e.Object {
 			place, word := placeOf(e, h.site, c.Region)
 			key := keyOf(e, place, word)
@@ -138,7 +153,7 @@ func takeByHabit[mode untraced | traced](t *Tracker, records []event.Event) int 
 		}
 
 		if h.action != doMove {
-			if h.action == doPoll && !tracing {
+			if h.action == doPoll && (!tracing || c.polls) {
 				h.alike++
 				continue
 			}

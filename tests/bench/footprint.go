@@ -100,7 +100,7 @@ func (b *bench) watch(dir string, ranks int, p profiler, function string, comman
 		return all, err
 	}
 	outcome, err := succeeded(process)
-	lines := strings.Split(outcome.Stdout, "footprint ")[1:]
+	lines := strings.Split(outcome.Stdout, "watched: ")[1:]
 	if err == nil && len(lines) != ranks {
 		err = fmt.Errorf("%d of %d ranks reported", len(lines), ranks)
 	}

@@ -42,7 +42,7 @@ func link(shmem bool, definitions, code []string) string {
 		own = paragraphs("shmem.c")
 	}
 	includes, main := own[0], own[len(own)-1]
-	parts := slices.Concat(definitions, own[1:2], paragraphs("common.c"), own[2:len(own)-1])
+	parts := slices.Concat(definitions, own[1:2], paragraphs("work_and_loops.c"), own[2:len(own)-1])
 	names, byName := make([]string, len(parts)), map[string]int{}
 	for i, part := range parts {
 		if match := defined.FindStringSubmatch(part); match != nil {

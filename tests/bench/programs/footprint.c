@@ -28,7 +28,7 @@ static int watch(char **command) {
     return 1;
   double cpu = used.ru_utime.tv_sec + used.ru_stime.tv_sec +
                1e-6 * (used.ru_utime.tv_usec + used.ru_stime.tv_usec);
-  printf("footprint %f %f %ld\n", seconds() - began, cpu, used.ru_maxrss);
+  printf("watched: %f %f %ld\n", seconds() - began, cpu, used.ru_maxrss);
   return 0;
 }
 
