@@ -173,6 +173,17 @@ func TestAnotherUsersRankIsFoundAmongUnsavedOnes(t *testing.T) {
 	}
 }
 
+func TestALargeJobThatSavesOnlyAtItsEndIsFound(t *testing.T) {
+	m := newMachine(t, true)
+	m.startProcess(1070, 50)
+	m.expect(0, "")
+	m.save(70, 100, "node0", format.EndFinalize)
+	runtest.Check(t, os.RemoveAll(m.root+"/proc/1070"))
+	m.expect(5*time.Second, "70 ended")
+	m.expect(time.Second, "70 ended")
+	runtest.Equal(t, "still sought", len(m.departed), 0)
+}
+
 func TestManyFoldersAreListedSeldom(t *testing.T) {
 	m, scratch := newMachine(t, false), t.TempDir()
 	for user := range 199 {

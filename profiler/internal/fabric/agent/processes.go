@@ -18,6 +18,7 @@ const threadName = "commlens"
 // process is a process of this node.
 type process struct {
 	stat
+	pid      int
 	profiled bool
 	// The rest is known of a profiled one.
 	owner   uint32
@@ -94,7 +95,7 @@ func (t *processTable) update(pid int) *process {
 	}
 	p := t.byPID[pid]
 	if p == nil || p.startTicks != now.startTicks {
-		p = &process{}
+		p = &process{pid: pid}
 		t.byPID[pid] = p
 	}
 	// The library starts its threads late, after the MPI's.

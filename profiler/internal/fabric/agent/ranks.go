@@ -37,6 +37,7 @@ type watcher struct {
 	discovered  map[string]time.Time // folders of runs, with the time that a process last led there
 	listed      []string             // the runs under Dirs
 	nextListing time.Time
+	departed    map[*process]time.Time // those that ended before their profile was found
 	runs        map[string]*runFolder
 	followed    map[string]*followed // by path
 	heldBytes   int
@@ -73,7 +74,8 @@ func newWatcher(options Options) (*watcher, error) {
 	}
 	return &watcher{
 		Options: options, processes: processTable{filepath.Join(options.Root, "proc"), map[int]*process{}},
-		discovered: map[string]time.Time{}, followed: map[string]*followed{}, complaints: map[string]time.Time{}, users: map[uint32]string{},
+		discovered: map[string]time.Time{}, departed: map[*process]time.Time{},
+		followed: map[string]*followed{}, complaints: map[string]time.Time{}, users: map[uint32]string{},
 	}, nil
 }
 

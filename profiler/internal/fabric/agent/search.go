@@ -3,6 +3,7 @@ package agent
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -38,8 +39,7 @@ type runFolder struct {
 
 // search looks for profiles of this node that are not yet followed.
 func (w *watcher) search(now time.Time) {
-	w.processes.scan()
-	lacking := w.lacking()
+	lacking := w.scan(now)
 	since := now.Add(-linger)
 	for _, p := range lacking {
 		if start := p.started.Add(-clockSlack); start.Before(since) {
@@ -68,6 +68,24 @@ func (w *watcher) search(now time.Time) {
 			w.consider(file, run, rank, now)
 		}
 	}
+}
+
+// scan returns the processes whose profiles are to be looked for. Some have just
+// ended: a short job saves only as it does.
+func (w *watcher) scan(now time.Time) []*process {
+	before := w.lacking()
+	w.processes.scan()
+	for _, p := range before {
+		if w.processes.byPID[p.pid] != p {
+			w.departed[p] = now
+		}
+	}
+	found := map[int]bool{}
+	for _, f := range w.followed {
+		found[f.PID] = true
+	}
+	maps.DeleteFunc(w.departed, func(p *process, when time.Time) bool { return found[p.pid] || now.Sub(when) > 2*recheckEvery })
+	return slices.AppendSeq(w.lacking(), maps.Keys(w.departed))
 }
 
 // lacking returns the profiled processes whose profile has not been found.
