@@ -2,6 +2,7 @@
  * is a signal. The other ranks wait for it, unless all end alike. */
 #define _GNU_SOURCE
 #include "either.h"
+#include <glob.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -47,6 +48,19 @@ static void end_twice(void) {
     raise(SIGUSR2);
 }
 
+#ifndef SHMEM
+/* Profiled ranks take their files' names in the background, soon after init. */
+static void await_files(size_t count) {
+  size_t found = getenv("LD_PRELOAD") ? 0 : count;
+  for (int tries = 0; found < count && tries < 2000; tries++) {
+    glob_t files;
+    usleep(10000);
+    found = glob("commlens-*/rank-*.profile.zst", 0, NULL, &files) == 0 ? files.gl_pathc : 0;
+    globfree(&files);
+  }
+}
+#endif
+
 static void end_alone(void) {
   pthread_t thread;
   end_twice();
@@ -66,9 +80,11 @@ static void end_alone(void) {
   if (is("error")) /* some MPIs are built to check no argument */
     MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER);
   int values[3] = {0};
-  if (is("truncation"))
+  if (is("truncation")) {
+    await_files(2);
     MPI_Sendrecv(values, 2, MPI_INT, 0, 0, values + 2, 1, MPI_INT, 0, 0, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
+  }
 #endif
   if (atoi(ending))
     kill(getpid(), atoi(ending));
