@@ -9,7 +9,6 @@
 #define IGNORE MPI_STATUS_IGNORE
 
 static int rank, data[2];
-static char bulk[8 << 20]; /* its transfer outlasts the error of aligned clocks */
 
 static void arrive(const char *name, int late) {
   struct timespec now;
@@ -47,9 +46,9 @@ static void messages(void) {
 
   arrive("receiver", 0);
   if (rank == 0) {
-    MPI_Recv(bulk, sizeof bulk, MPI_BYTE, 3, 0, WORLD, IGNORE);
+    MPI_Recv(data, 1, MPI_INT, 3, 0, WORLD, IGNORE);
   } else if (rank == 3) {
-    MPI_Ssend(bulk, sizeof bulk, MPI_BYTE, 0, 0, WORLD); /* synchronous send */
+    MPI_Ssend(data, 1, MPI_INT, 0, 0, WORLD); /* synchronous send */
   }
 
   arrive("polling", 1);
