@@ -113,7 +113,7 @@ type meeting struct {
 // observer finds the causes and effects of one pass.
 type observer struct {
 	*system
-	early    map[*Message]stamp // received, and not yet sent
+	early    map[*Message]stamp // ended on one side, and not yet entered on the other
 	meetings map[*Collective]*meeting
 	worst    int64
 }
@@ -144,16 +144,24 @@ func (o *observer) precedes(cause, effect stamp) {
 
 func (o *observer) message(e Event, part *Part) {
 	m := part.Message
+	var cause *Part
 	switch {
-	case !e.IsExit && part.Kind == format.PartSend:
+	case !e.IsExit:
 		if effect, ok := o.early[m]; ok {
 			delete(o.early, m)
 			o.precedes(stamp{e.Rank, e.Enter}, effect)
 		}
-	case !e.IsExit || !part.Receives():
-	case m.Send != nil:
-		o.precedes(stamp{m.From, m.Send.Call.Enter}, stamp{e.Rank, e.Exit})
-	case !m.Done:
+		return
+	case part.Receives():
+		cause = m.Send
+	case part.AwaitsReceive():
+		cause = m.Receive
+	default:
+		return
+	}
+	if cause != nil {
+		o.precedes(stamp{cause.Call.Rank, cause.Call.Enter}, stamp{e.Rank, e.Exit})
+	} else if _, known := o.early[m]; !m.Done && !known {
 		o.early[m] = stamp{e.Rank, e.Exit}
 	}
 }

@@ -119,12 +119,14 @@ func (m *matcher) post(part *Part, end outcome) {
 			m.channels[key] = backlog{waiting.first, message}
 		}
 	}
-	if part.Message = message; !sends {
+	if part.Message = message; sends {
+		message.Send = part
+	} else {
 		message.Receive = part
-		return
 	}
-	if message.Send = part; message.held != nil {
+	if message.held != nil {
 		m.release(message.held)
+		message.held = nil
 	}
 }
 
@@ -208,7 +210,8 @@ func (m *matcher) link(f *rankFeed, call *Call) {
 func (m *matcher) await(f *rankFeed, call *Call) bool {
 	for i := range call.Parts {
 		part := &call.Parts[i]
-		if message := part.Message; message != nil && message.Send == nil && part.Receives() && m.traced(message.From) {
+		if message := part.Message; message != nil && (message.Send == nil && part.Receives() && m.traced(message.From) ||
+			message.Receive == nil && part.AwaitsReceive() && m.traced(message.To)) {
 			message.held = f
 			return true
 		}
@@ -233,10 +236,8 @@ func (m *matcher) leave(f *rankFeed, call *Call) {
 		}
 		if message := part.Message; message != nil {
 			message.open--
-			message.Done = message.open == 0
-			if part.Receives() {
-				message.received, message.held = true, nil
-			}
+			message.Done, message.held = message.open == 0, nil
+			message.received = message.received || part.Receives()
 		}
 		if c := part.Collective; c != nil {
 			c.ended++

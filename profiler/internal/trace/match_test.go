@@ -32,6 +32,9 @@ func checkStream(t *testing.T, traces *trace.Traces) trace.Matching {
 			if c := part.Collective; c != nil && part.Ends() && part.Needs() == trace.NeedsAll && c.Entered < c.Expected {
 				return fmt.Errorf("%+v ended before all had entered", *e.Call)
 			}
+			if part.AwaitsReceive() && part.Message.Receive == nil {
+				return fmt.Errorf("%+v ended before its receive began", *e.Call)
+			}
 			if !part.Receives() || part.Cancelled || part.Peer < 0 || traces.Ranks[part.Peer] == nil || traces.Ranks[part.Peer].End != format.TraceComplete {
 				continue
 			}

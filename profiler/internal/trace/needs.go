@@ -12,6 +12,16 @@ func (p *Part) Receives() bool {
 	return p.Kind == format.PartProbe || p.Does() == format.PartReceive && p.Ends()
 }
 
+// AwaitsReceive reports whether the part's receive must have been posted by the
+// time that its call returns: it ends a synchronous send.
+func (p *Part) AwaitsReceive() bool {
+	if p.Does() != format.PartSend || !p.Ends() || p.Cancelled || p.Call.Failed {
+		return false
+	}
+	name := p.Origin().Call.Function.Name
+	return strings.HasPrefix(name, "MPI_Ssend") || strings.HasPrefix(name, "MPI_Issend")
+}
+
 // Origin returns the part that began the operation, which may be p itself.
 func (p *Part) Origin() *Part {
 	if p.Begun != nil {

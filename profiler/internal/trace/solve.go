@@ -198,8 +198,13 @@ func fitPair(to, back *link) line {
 		drift = from
 	}
 	low, high := corridor(drift)
-	if len(to.exits) == 0 || low > high {
+	if low > high {
 		return line{(low + high) / 2, drift}
+	}
+	if len(to.exits) == 0 {
+		// Long waits make a wide corridor, whose middle says less than the hosts' clocks do.
+		reach := 2 * max(low, -high, nearlyNs)
+		return line{min(max((low+high)/2, -reach), reach), drift}
 	}
 	var offsets []float64
 	for _, p := range to.exits {

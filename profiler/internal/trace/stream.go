@@ -4,7 +4,8 @@ import "commlens/profiler/format"
 
 // Each visits the entry to and the exit from every call of every rank, in the
 // order of time, and stops at visit's first error. A message's send is entered
-// before its receive ends, and so are the members that a collective depends on.
+// before its receive ends, its receive before a synchronous send ends, and the
+// members that a collective depends on before it ends.
 func (t *Traces) Each(visit func(Event) error) (Matching, error) {
 	// Holding one rank back can make another's messages early in turn.
 	const chain = 16

@@ -211,7 +211,7 @@ type Message struct {
 	open     int // sides that have yet to end
 	received bool
 	next     *Message  // in its channel
-	held     *rankFeed // waits for the send
+	held     *rankFeed // waits for the other side
 }
 
 // Collective is one collective operation. All members get the same pointer.

@@ -16,8 +16,8 @@ type place struct {
 	bursts map[*place]int32 // the activities that follow it, by the place that ends them
 	// opaque is set if its time may be waiting for something that the trace does
 	// not name, and so stays as it is in a replay.
-	opaque                bool
-	buffered, synchronous bool // sends
+	opaque   bool
+	buffered bool // a send that never waits
 }
 
 // catalogue gives equal places and activities of all ranks one identity.
@@ -57,7 +57,7 @@ func (c *catalogue) intern(key Place, class format.Class) *place {
 		p = &place{
 			Place: key, bursts: map[*place]int32{},
 			opaque:   class == format.ClassIO || class == format.ClassSync && (strings.HasPrefix(key.Call, "MPI_Win") && !has("flush", "fence") || has("wait", "test", "lock")),
-			buffered: has("_Bsend", "_Ibsend"), synchronous: has("_Ssend", "_Issend"),
+			buffered: has("_Bsend", "_Ibsend"),
 		}
 		p.inside = c.add(Activity{Inside: &p.Place})
 		c.places[key] = p

@@ -235,12 +235,10 @@ func (a *analysis) leave(t *thread, call *trace.Call) {
 		part := &call.Parts[i]
 		if x := a.messages[part.Message]; x != nil && part.Receives() {
 			need(&x.send, LateSender)
+		} else if x != nil && part.AwaitsReceive() {
+			need(&x.receive, LateReceiver)
 		} else if x != nil && part.Ends() {
-			how := a.place(part.Origin().Call)
-			if how.synchronous {
-				t.stamp.clocks.await(&x.receive.clocks)
-			}
-			if !how.buffered {
+			if !a.place(part.Origin().Call).buffered {
 				evident.consider(&x.receive, LateReceiver)
 			}
 		} else if g := a.collectives[part.Collective]; g != nil && part.Ends() {

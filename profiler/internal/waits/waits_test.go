@@ -109,6 +109,23 @@ func TestAFenceTransfersAndAFileCallDoesNot(t *testing.T) {
 	near(t, "ideal network", r.WhatIf.IdealNetwork, 0.018)
 }
 
+// The send ends 1 µs after its receive begins, and nothing else says that the
+// receiver's clock is ahead by more than that.
+func TestLateReceiverWhoseClockIsAhead(t *testing.T) {
+	for _, ahead := range []int64{0, tt.Us, 3 * tt.Us, 100 * tt.Us} {
+		w := tt.NewWorld(2)
+		w[0].Call("MPI_Ssend", 2, 10*ms, 50*ms+tt.Us, tt.Send(1, 0, 4))
+		w[1].Call("MPI_Recv", 3, 50*ms, 50*ms+tt.Us, tt.Receive(0, 0, 4))
+		w[0].Call("MPI_Wait", 5, 61*ms, 90*ms+tt.Us, w[0].Post("MPI_Issend", 4, 60*ms, 61*ms, tt.Send(1, 0, 4)))
+		w[1].Call("MPI_Recv", 3, 90*ms, 90*ms+tt.Us, tt.Receive(0, 0, 4))
+		w.Finalize(100 * ms)
+		w[1].ShiftNs = ahead
+		if got := analyse(t, w).Totals.LateReceiver; math.Abs(got-0.069) > 2*float64(ahead+tt.Us)/1e9 {
+			t.Errorf("with a clock %d ns ahead: got %v s, want 0.040 + 0.029", ahead, got)
+		}
+	}
+}
+
 func TestLateReceiver(t *testing.T) {
 	w := tt.NewWorld(2)
 	w[0].Call("MPI_Send", 2, 10*ms, 52*ms, tt.Send(1, 0, 8))
