@@ -32,7 +32,7 @@ func dependencies(path string, program *elf.File, environ launch.Environment) []
 		path = resolved
 	}
 	user := filepath.SplitList(environ.Get("LD_LIBRARY_PATH"))
-	system := append(configuredFolders("/etc/ld.so.conf", 0), "/lib64", "/usr/lib64", "/lib", "/usr/lib")
+	system := append(configuredFolders("/etc/ld.so.conf"), "/lib64", "/usr/lib64", "/lib", "/usr/lib")
 	var found []dependency
 	for queue := []loaded{describe(dependency{path: path}, program, nil)}; len(queue) > 0; queue = queue[1:] {
 		parent := queue[0]
@@ -81,26 +81,33 @@ func searchPath(file *elf.File, tag elf.DynTag, path string) []string {
 }
 
 // configuredFolders returns the folders that ldconfig would put in its cache.
-func configuredFolders(file string, depth int) []string {
-	const deepest = 4
-	text, _ := os.ReadFile(file)
-	var folders []string
-	for line := range strings.Lines(string(text)) {
-		line, _, _ = strings.Cut(line, "#")
-		words := strings.Fields(line)
-		if len(words) < 2 || words[0] != "include" || depth == deepest {
-			folders = append(folders, words...)
-			continue
+func configuredFolders(file string) (folders []string) {
+	seen := map[string]bool{}
+	var read func(file string)
+	read = func(file string) {
+		if seen[file] {
+			return
 		}
-		for _, pattern := range words[1:] {
-			if !filepath.IsAbs(pattern) {
-				pattern = filepath.Join(filepath.Dir(file), pattern)
+		seen[file] = true
+		text, _ := os.ReadFile(file)
+		for line := range strings.Lines(string(text)) {
+			line, _, _ = strings.Cut(line, "#")
+			words := strings.Fields(line)
+			if len(words) < 2 || words[0] != "include" {
+				folders = append(folders, words...)
+				continue
 			}
-			included, _ := filepath.Glob(pattern)
-			for _, name := range included {
-				folders = append(folders, configuredFolders(name, depth+1)...)
+			for _, pattern := range words[1:] {
+				if !filepath.IsAbs(pattern) {
+					pattern = filepath.Join(filepath.Dir(file), pattern)
+				}
+				included, _ := filepath.Glob(pattern)
+				for _, name := range included {
+					read(name)
+				}
 			}
 		}
 	}
+	read(file)
 	return folders
 }

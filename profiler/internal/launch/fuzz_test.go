@@ -29,3 +29,13 @@ func FuzzLauncherOptions(f *testing.F) {
 		runtest.Equal(t, "a list extended twice", extendSlurmList(once, names), once)
 	})
 }
+
+func FuzzPreloadList(f *testing.F) {
+	f.Add("libasan.so /old/libcommlens.so:libjemalloc.so")
+	f.Fuzz(func(t *testing.T, list string) {
+		const library = "/lib/libcommlens.so"
+		once := addPreload(list, library)
+		runtest.Equal(t, "the library is last", strings.HasSuffix(":"+once, ":"+library), true)
+		runtest.Equal(t, "a library added twice", addPreload(once, library), once)
+	})
+}
