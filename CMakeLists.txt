@@ -120,7 +120,7 @@ add_custom_command(OUTPUT "${lib}/libcommlens-wrap.a"
 add_custom_target(archive ALL DEPENDS "${lib}/libcommlens-wrap.a")
 
 add_custom_target(tool ALL
-  COMMAND ${target_go} build -o "${CMAKE_BINARY_DIR}/bin/commlens" ./profiler/cmd/commlens
+  COMMAND ${target_go} build -ldflags=-bindnow -o "${CMAKE_BINARY_DIR}/bin/commlens" ./profiler/cmd/commlens
   WORKING_DIRECTORY "${source}" VERBATIM)
 
 # The tool writes its own man pages and completions, if it can run here.

@@ -68,8 +68,10 @@ func checkNotices(t *testing.T, notices string) {
 			t.Errorf("there is no notice for %s %s", module[1], module[2])
 		}
 	}
-	if len(modules) == 0 || !strings.Contains(notices, "Zstandard") {
-		t.Errorf("the tool has %d modules, and the notices lack zstd's own", len(modules))
+	for _, holder := range []string{"Zstandard", "Yuta Mori", "Yann Collet"} {
+		if len(modules) == 0 || !strings.Contains(notices, holder) {
+			t.Errorf("the tool has %d modules, and the notices of zstd's C code lack %s", len(modules), holder)
+		}
 	}
 }
 

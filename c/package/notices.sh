@@ -6,9 +6,10 @@ set -eu
 
 go=$1 file=$2
 
+# notice TITLE <TEXT
 notice() {
   printf '\n======== %s\n\n' "$1"
-  tr -d '\r' <"$2"
+  tr -d '\r'
 }
 
 modules=$("$go" list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Version}} {{.Dir}}{{end}}{{end}}' ./shim ./profiler/cmd/commlens)
@@ -17,12 +18,16 @@ modules=$("$go" list -deps -f '{{with .Module}}{{if not .Main}}{{.Path}} {{.Vers
   # Some distributions keep Go's licence elsewhere. x/sys has the same text.
   licence=$("$go" env GOROOT)/LICENSE
   [ -f "$licence" ] || licence=$("$go" list -m -f '{{.Dir}}' golang.org/x/sys)/LICENSE
-  notice "The Go runtime and standard library" "$licence"
+  notice "The Go runtime and standard library" <"$licence"
   echo "$modules" | LC_ALL=C sort -u | while read -r path version folder; do
     [ -n "$path" ] || continue
     names=$(find "$folder" -maxdepth 1 -type f \( -iname '*licen[cs]e*' -o -iname 'copying*' -o -iname 'notice*' \) ! -name '*.go' | LC_ALL=C sort)
     [ -n "$names" ] || { echo "notices: $path has no licence file" >&2; exit 1; }
-    echo "$names" | while read -r name; do notice "$path $version: ${name##*/}" "$name"; done
+    echo "$names" | while read -r name; do notice "$path $version: ${name##*/}" <"$name"; done
   done
+  # zstd holds works with notices of their own, which only their sources give.
+  zstd=$("$go" list -m -f '{{.Dir}}' github.com/DataDog/zstd)
+  sed -n '/Copyright.*Yuta Mori/,/DEALINGS IN THE SOFTWARE/s/^ \* \{0,1\}//p' "$zstd/divsufsort.h" | notice "libdivsufsort-lite, in zstd"
+  sed -n '/Copyright (C)/,/SUCH DAMAGE/p; /SUCH DAMAGE/q' "$zstd/zstd_v07.c" | notice "The decoders of older formats, in zstd"
 } >"$file.new"
 mv "$file.new" "$file"
