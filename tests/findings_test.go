@@ -105,6 +105,27 @@ func TestTroublesOfBinding(t *testing.T) {
 	})
 }
 
+// On a loaded machine rank 0 loses its CPU too, and the answer is the same.
+func TestATakenCPUIsNotBlamedOnTheProgram(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		if strings.HasPrefix(readText(t, needFile(t, "/proc/self/schedstat")), "0 0 0") {
+			missing(t, "this kernel does not count the wait for a CPU")
+		}
+		command := []string{needCommand(t, "taskset"), "-c", strings.Join(twoCPUs(t), ","), compile(t, mpi, troublesSource), "cpu_contention"}
+		dir := run(t, mpi, job{Ranks: 2, Command: command, Env: []string{"COMMLENS_TRACE=1"}}).runDir(t)
+		checkFinding(t, dir, "cpu_contention", "cpu_contention", "1 on ", "without a CPU")
+		found := findingsOf(t, dir)
+		for _, kind := range []string{"late_sender", "communication", "imbalance"} {
+			if f, ok := found[kind]; ok {
+				t.Errorf("the ranks do equal work, but got %+v", f)
+			}
+		}
+		if notes := outputOf(t, testbed.Tool(), "waits", dir, "--json"); !strings.Contains(notes, "without a CPU") {
+			t.Errorf("waits does not tell of it:\n%.600s", notes)
+		}
+	})
+}
+
 func TestTroublesOfHosts(t *testing.T) {
 	withLibrary(t, testbed.OpenMPI, func(t *testing.T, mpi *testbed.MPI) {
 		cluster := startCluster(t, 1, 2)

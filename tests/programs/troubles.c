@@ -3,8 +3,10 @@
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <sched.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 #define WORLD MPI_COMM_WORLD
@@ -32,6 +34,44 @@ static void wander(double seconds) {
   }
 }
 
+static void keep_to_nth_cpu(int n) {
+  cpu_set_t open, one;
+  sched_getaffinity(0, sizeof open, &open);
+  CPU_ZERO(&one);
+  for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+    if (CPU_ISSET(cpu, &open) && n-- == 0)
+      CPU_SET(cpu, &one);
+  sched_setaffinity(0, sizeof one, &one);
+}
+
+static double cpu_seconds(void) {
+  struct timespec used;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+  return used.tv_sec + 1e-9 * used.tv_nsec;
+}
+
+static void compute(double seconds) {
+  for (double end = cpu_seconds() + seconds; cpu_seconds() < end;)
+    continue;
+}
+
+/* Two ranks do equal work on a CPU each, while another process wants rank 1's. */
+static void contend(int rank) {
+  keep_to_nth_cpu(rank);
+  pid_t rival = rank == 1 ? fork() : -1;
+  if (rival == 0) {
+    compute(10);
+    _exit(0);
+  }
+  for (int step = 0; step < 30; step++) {
+    compute(0.02);
+    MPI_Sendrecv(data, 1, MPI_BYTE, 1 - rank, 0, data + 1, 1, MPI_BYTE, 1 - rank, 0, WORLD,
+                 MPI_STATUS_IGNORE);
+  }
+  if (rival > 0)
+    kill(rival, SIGKILL);
+}
+
 int main(int argc, char **argv) {
   int rank, size, done = 0;
   MPI_Request request;
@@ -52,6 +92,8 @@ int main(int argc, char **argv) {
     usleep(on_host("n1") ? 900000 : 100000);
   if (IS("unbound"))
     wander(1);
+  if (IS("cpu_contention"))
+    contend(rank);
   /* A slow network could explain this wait, but not the sender's haste. */
   for (int i = 0; IS("late_large") && i < 2; i++) {
     if (rank == 0) {

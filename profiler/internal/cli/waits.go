@@ -48,10 +48,8 @@ func waitsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		for _, finding := range findings.Find(profile) {
-			if finding.Kind == "oversubscribed" {
-				result.Notes = append(result.Notes, finding.Message+" Until then, transfer and the gain from a faster network are overstated.")
-			}
+		for _, finding := range findings.SharedCPUs(profile) {
+			result.Notes = append(result.Notes, finding.Message+" Until then, transfer and the gain from a faster network are overstated.")
 		}
 		var programs []string
 		for _, program := range profile.Job.Programs {

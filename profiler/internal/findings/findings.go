@@ -27,7 +27,7 @@ type Finding struct {
 }
 
 var checks = []func(*summary.Summary) []Finding{
-	partial, oversubscribed, unbound, unevenLoad, splitPairs,
+	partial, oversubscribed, contention, unbound, unevenLoad, splitPairs,
 	lateSenders, tinyMessages, busyPolling, barriers, allToOne, smallIO, serialIO,
 	slowInit, leakedRequests, leakedCommunicators, leakedHeap, fullHeap, ownCost,
 }
@@ -94,6 +94,7 @@ func Find(s *summary.Summary) []Finding {
 			}
 		}
 	}
+	others = discountContention(s, others)
 	if !slices.ContainsFunc(others, func(f Finding) bool { return f.AtStake > 0 }) {
 		others = append(others, unexplained(s)...)
 	}

@@ -1,6 +1,7 @@
 package findings
 
 import (
+	"fmt"
 	"testing"
 
 	"commlens/profiler/format"
@@ -46,11 +47,11 @@ func TestFindings(t *testing.T) {
 			w[1].Process.Scheduling = format.Scheduling{QueuedNs: runtest.Second / 10, Migrations: 300}
 			return w
 		}},
-		"moved 1,000 times, and queued for 2 s": {func(w runtest.World) runtest.World {
+		"moved 2,500 times, and queued for 0.5 s": {func(w runtest.World) runtest.World {
 			bind(w, 0, 64)
-			w[1].Process.Scheduling = format.Scheduling{QueuedNs: 2 * runtest.Second, Migrations: 1000}
+			w[1].Process.Scheduling = format.Scheduling{QueuedNs: runtest.Second / 2, Migrations: 2500}
 			return w
-		}, "unbound", []string{"rank 1 was moved between CPUs 1,000 times", "waited 2.00 s", "at most 3.00 s", "--bind-to core"}},
+		}, "unbound", []string{"rank 1 was moved between CPUs 2,500 times", "waited 500 ms", "at most 3.00 s", "--bind-to core"}},
 		"one computes 10 s and three 2 s": {func(w runtest.World) runtest.World {
 			for _, i := range []int{0, 1, 3} {
 				w[i].Times.CommNs = 8 * runtest.Second
@@ -77,6 +78,38 @@ func TestFindings(t *testing.T) {
 				t.Errorf("got %+v, want %q", found, c.kind)
 			}
 		})
+	}
+}
+
+// Two ranks run for 10 s. Each case gives their seconds in one call, and without a CPU.
+func TestContention(t *testing.T) {
+	for _, c := range []struct {
+		name, call   string
+		count        uint64
+		comm, queued [2]uint64
+		cost         uint64
+		want         []string
+	}{
+		{"equal work, and half a CPU for rank 1", "MPI_Recv", 100, [2]uint64{5, 0}, [2]uint64{0, 5}, 0, []string{"cpu_contention 5"}},
+		{"the same times with a CPU each", "MPI_Recv", 100, [2]uint64{5, 0}, [2]uint64{}, 0, []string{"imbalance 2.5", "late_sender 2.5"}},
+		{"half a CPU each, and turns at waiting", "MPI_Allreduce", 1000, [2]uint64{8, 8}, [2]uint64{5, 5}, 0, []string{"cpu_contention 10"}},
+		{"only the rank that waits lacks a CPU", "MPI_Recv", 1, [2]uint64{10, 0}, [2]uint64{5, 0}, 0, []string{"imbalance 5", "late_sender 5"}},
+		{"uneven even so", "MPI_Allreduce", 100, [2]uint64{8, 0}, [2]uint64{0, 2}, 0, []string{"imbalance 4", "cpu_contention 2"}},
+		{"barriers come after the cause", "MPI_Barrier", 1000, [2]uint64{4, 4}, [2]uint64{0, 4}, 0, []string{"cpu_contention 4", "needless_barriers 4"}},
+		{"the profiler's worker had the CPU", "MPI_Allreduce", 100, [2]uint64{}, [2]uint64{2, 2}, 2, []string{"profiler_cost 2"}},
+	} {
+		world := runtest.NewWorld(2)
+		for i, rank := range world {
+			rank.Call(c.call, format.ClassPointToPoint, 1, c.count, c.comm[i]*runtest.Second/c.count, 0)
+			rank.Process.Scheduling.QueuedNs, rank.Times.CostNs = c.queued[i]*runtest.Second, c.cost*runtest.Second
+		}
+		s, err := summary.Build(world.Save(t), symbol.NewResolver(symbol.Options{}), summary.Options{})
+		runtest.Check(t, err)
+		var got []string
+		for _, f := range Find(s) {
+			got = append(got, fmt.Sprintf("%s %.3g", f.Kind, f.AtStake))
+		}
+		runtest.Equal(t, c.name, got, c.want)
 	}
 }
 

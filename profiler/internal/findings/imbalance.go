@@ -26,6 +26,15 @@ func excess(s *summary.Summary) float64 {
 	return most.Compute() * (1 - s.Efficiency.LoadBalance)
 }
 
+// excessWork is excess without the time in which ranks had no CPU.
+func excessWork(s *summary.Summary) float64 {
+	var most, all float64
+	for _, rank := range s.Ranks {
+		most, all = max(most, work(rank)), all+work(rank)
+	}
+	return most - all/float64(len(s.Ranks))
+}
+
 // slowHost looks for a host whose every rank computes longer than any other.
 func slowHost(s *summary.Summary) []Finding {
 	_, most := s.LoadExtremes()
@@ -54,7 +63,7 @@ func communicates(site summary.Site) bool { return site.Class.Communicates() }
 func imbalance(s *summary.Summary) []Finding {
 	_, most := s.LoadExtremes()
 	over := excess(s)
-	if !matters(s, over) {
+	if !matters(s, over) || len(contention(s)) > 0 && !matters(s, excessWork(s)) {
 		return nil
 	}
 	mean := most.Compute() - over

@@ -101,6 +101,11 @@ type Rank struct {
 	Volume
 
 	CPUs []format.Range `json:"-"`
+	// QueuedShare is the part of the run in which it wanted a CPU that neither it
+	// nor the profiler had. Unlike Queued, it serves for a region too.
+	QueuedShare float64 `json:"-"`
+	// CommCalls counts its communication calls, other than empty polls.
+	CommCalls uint64 `json:"-"`
 }
 
 // Compute returns the time that the rank spent outside communication.

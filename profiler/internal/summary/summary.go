@@ -85,6 +85,9 @@ func (b *builder) add(p *format.Profile) {
 	for i := range p.Sites {
 		if site := &p.Sites[i]; scope.holds[site.Region] {
 			rank.add(site.BytesSent, site.BytesReceived)
+			if p.Functions[site.Function].Class.Communicates() {
+				rank.CommCalls += site.Count - min(site.EmptyPolls, site.Count)
+			}
 			b.calls.add(p, i, b.symbols)
 		}
 	}
@@ -110,7 +113,16 @@ func describeRank(p *format.Profile) Rank {
 		Queued: units.FromNs(p.Process.Scheduling.QueuedNs), Migrations: p.Process.Scheduling.Migrations,
 		CPUs: p.Process.CPUs, CPUList: run.FormatRanges(p.Process.CPUs), HostCPUs: p.Process.HostCPUs,
 		Threads: len(p.Threads), Pending: p.PendingCount, PeakResident: p.Process.PeakResident,
+		QueuedShare: queuedShare(p),
 	}
+}
+
+// queuedShare errs on the low side: the kernel's count goes on through finalize,
+// and the profiler's worker may have run on the rank's own CPU.
+func queuedShare(p *format.Profile) float64 {
+	queued := p.Process.Scheduling.QueuedNs
+	queued -= min(p.Times.FinalizeNs+p.Times.CostNs, queued)
+	return min(units.Share(queued, p.Times.WallNs+p.Times.PausedNs), 1)
 }
 
 func (b *builder) addJob(p *format.Profile) {
