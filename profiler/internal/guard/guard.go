@@ -19,14 +19,12 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
-	"golang.org/x/net/netutil"
 )
 
 // The limits of a request. Nothing that is served takes a body.
 const (
 	maxHeaderBytes = 16 << 10
 	maxBodyBytes   = 64 << 10
-	maxConnections = 512
 	readTimeout    = 10 * time.Second
 	answerTimeout  = time.Minute
 	idleTimeout    = 2 * time.Minute
@@ -90,7 +88,7 @@ func (o *Options) Open() (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.listener, l.URL = netutil.LimitListener(listener, maxConnections), "http://"+listener.Addr().String()
+	l.listener, l.URL = newLobby(listener), "http://"+listener.Addr().String()
 	if secure != nil {
 		l.listener, l.URL = tls.NewListener(l.listener, secure), "https://"+listener.Addr().String()
 	} else if !local {
@@ -117,19 +115,21 @@ func (l *Listener) Close() error { return l.listener.Close() }
 
 // Protect lets through only requests that bear the token, if there is one.
 func (l *Listener) Protect(next http.Handler) http.Handler {
-	if l.token == nil {
-		return next
-	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		digest := sha256.Sum256([]byte(strings.TrimSpace(token)))
-		if !strings.EqualFold(scheme, "Bearer") || subtle.ConstantTimeCompare(digest[:], l.token[:]) != 1 {
+		if l.token != nil && !l.bearsToken(r) {
 			w.Header().Set("WWW-Authenticate", "Bearer")
 			http.Error(w, "this needs the token: send the header Authorization: Bearer TOKEN", http.StatusUnauthorized)
 			return
 		}
+		keepUntilAnswered(r)
 		next.ServeHTTP(w, r)
 	})
+}
+
+func (l *Listener) bearsToken(r *http.Request) bool {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	digest := sha256.Sum256([]byte(strings.TrimSpace(token)))
+	return strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(digest[:], l.token[:]) == 1
 }
 
 // Serve answers until the context ends, and then lets open requests finish for
@@ -141,6 +141,7 @@ func (l *Listener) Serve(ctx context.Context, handler http.Handler) error {
 		ErrorLog:    log.New(io.Discard, "", 0), // a scanner's failed handshakes would fill it
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
+	followGuests(server)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l.listener) }()
 	select {

@@ -4,10 +4,13 @@ import (
 	"context"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -36,7 +39,11 @@ func serve(t *testing.T, o Options) string {
 			if _, limited := r.Context().Deadline(); !limited {
 				t.Error("a request has no time limit")
 			}
-			if r.URL.Path == "/moved" {
+			if r.URL.Path == "/endless" {
+				for r.Context().Err() == nil && http.NewResponseController(w).Flush() == nil {
+					_, _ = w.Write(make([]byte, 1<<10)) // the next flush fails too
+				}
+			} else if r.URL.Path == "/moved" {
 				http.Redirect(w, r, "/", http.StatusFound)
 			} else if _, err := io.Copy(io.Discard, r.Body); err != nil {
 				w.WriteHeader(http.StatusRequestEntityTooLarge)
@@ -120,6 +127,44 @@ func TestTokenAndTLS(t *testing.T) {
 	runtest.Equal(t, "with another", ask(t, file(t, token+"0"), certificate, url, nil), "401")
 	runtest.Contains(t, ask(t, right, "", url, nil), "unknown authority")
 	runtest.Contains(t, ask(t, right, certificate, url+"/moved", nil), "redirect")
+}
+
+func TestIdleClientsGiveWay(t *testing.T) {
+	tokenFile := file(t, token)
+	url := serve(t, Options{TokenFile: tokenFile})
+	client, err := Client(tokenFile, "", time.Minute)
+	runtest.Check(t, err)
+	long, err := client.Get(url + "/endless")
+	runtest.Check(t, err)
+	defer long.Body.Close()
+
+	// After its refusal, each of these would keep its place for the idle timeout.
+	var idle []net.Conn
+	for range maxConnections + 20 {
+		connection, err := net.Dial("tcp", strings.TrimPrefix(url, "http://"))
+		runtest.Check(t, err)
+		defer connection.Close()
+		_, err = io.WriteString(connection, "GET / HTTP/1.1\r\nHost: localhost\r\n\r\n")
+		runtest.Check(t, err)
+		idle = append(idle, connection)
+	}
+	runtest.Equal(t, "with the token", ask(t, tokenFile, "", url, nil), "200")
+
+	runtest.Check(t, idle[0].SetDeadline(time.Now().Add(time.Minute)))
+	if _, err := io.Copy(io.Discard, idle[0]); errors.Is(err, os.ErrDeadlineExceeded) {
+		t.Error("the oldest idle connection is still open, so there are more than the limit")
+	}
+	const moreThanIsBuffered = 16 << 20
+	_, err = io.CopyN(io.Discard, long.Body, moreThanIsBuffered)
+	runtest.Check(t, err)
+}
+
+func TestTheAddressWithTheMostIdleConnectionsGivesWay(t *testing.T) {
+	l, now := &lobby{guests: map[*guest]bool{}}, time.Now()
+	for age, address := range []string{"127.0.0.2", "127.0.0.2", "127.0.0.3", "127.0.0.3", "127.0.0.3", "127.0.0.2"} {
+		l.guests[&guest{from: netip.MustParseAddr(address), since: now.Add(-time.Duration(age)), served: age > 2}] = true
+	}
+	runtest.Equal(t, "its age", now.Sub(l.idlest().since), 1)
 }
 
 func FuzzReadToken(f *testing.F) {
