@@ -25,7 +25,6 @@ import (
 const (
 	linger          = 5 * time.Minute // an ended rank stays in the reports
 	mostFileBytes   = 8 << 20
-	mostHeldBytes   = fabric.MaxReportBytes / 2 // JSON adds a third
 	mostComplaints  = 10
 	longestUserText = 256
 )
@@ -83,12 +82,14 @@ func (w *watcher) look(now time.Time) (list rankList) {
 	for path, f := range w.followed {
 		// The process comes first, so that one that has ended has its last profile.
 		w.observe(f, now)
-		if err := w.reread(path, f); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		newer := *f
+		if err := w.reread(path, &newer); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			w.complain(path, err, now)
+		} else if newer.file != f.file && w.follow(path, &newer, now) {
+			f = &newer
 		}
 		if f.Running = f.Running && !f.stale.IsZero(); !f.Running && now.Sub(f.active) > linger {
-			w.heldBytes -= len(f.File)
-			delete(w.followed, path)
+			w.drop(path)
 		}
 	}
 	if now.Sub(w.searched) >= searchEvery {
@@ -123,29 +124,25 @@ func (w *watcher) consider(path string, run *runFolder, rank int, now time.Time)
 		w.complain(path, err, now)
 		run.pass(rank, now.Add(recheckEvery))
 	default:
-		if w.observe(f, now); f.Running || now.Sub(f.active) <= linger {
-			w.followed[path] = f
-		} else {
-			w.heldBytes -= len(f.File)
+		if w.observe(f, now); !f.Running && now.Sub(f.active) > linger {
 			run.pass(rank, now.Add(linger))
+		} else if !w.follow(path, f, now) {
+			run.pass(rank, now.Add(recheckEvery))
 		}
 	}
 }
 
-func (w *watcher) complain(path string, err error, now time.Time) {
+func (w *watcher) complain(what string, err error, now time.Time) {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
-	complaint := fmt.Sprintf("%s is left out: %v", path, err)
+	complaint := fmt.Sprintf("%s is left out: %v", what, err)
 	if _, known := w.complaints[complaint]; known || len(w.complaints) < mostComplaints {
 		w.complaints[complaint] = now
 	}
 }
 
-var (
-	errElsewhere = errors.New("it is of another host")
-	errFull      = fmt.Errorf("a report holds at most %d ranks and %s of profiles", fabric.MaxReportRanks, units.Bytes(mostHeldBytes))
-)
+var errElsewhere = errors.New("it is of another host")
 
 // reread loads a profile if it has changed. Any user can have put anything there.
 func (w *watcher) reread(path string, f *followed) error {
@@ -173,10 +170,7 @@ func (w *watcher) reread(path string, f *followed) error {
 		return err
 	case !strings.EqualFold(topology.ShortName(p.Process.Host), topology.ShortName(w.Host)):
 		return errElsewhere
-	case w.heldBytes+len(content)-len(f.File) > mostHeldBytes || f.file == nil && len(w.followed) >= fabric.MaxReportRanks:
-		return errFull
 	}
-	w.heldBytes += len(content) - len(f.File)
 	folder := filepath.Dir(path)
 	if worldSizeOf(folder) == 0 { // a large run's subfolder
 		folder = filepath.Dir(folder)

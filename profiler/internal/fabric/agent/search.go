@@ -102,8 +102,9 @@ func (w *watcher) lacking() (lacking []*process) {
 	return lacking
 }
 
-// recentRuns returns the folders that have changed since a time. Those that
-// have waited longest for a search come first, and of those the latest.
+// recentRuns returns the folders that have changed since a time. The owners take
+// turns: first comes the one who has waited longest for a search, then the folder
+// that has, and then the latest.
 func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 	var dirs []string
 	for dir, needed := range w.discovered {
@@ -112,7 +113,7 @@ func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 		}
 	}
 	present := make(map[string]*runFolder, len(w.runs))
-	for _, path := range slices.Concat(w.watchedRuns(now), runsIn(dirs)) {
+	for _, path := range slices.Concat(w.watchedRuns(now), runsIn(dirs, mostRuns)) {
 		if present[path] != nil {
 			continue
 		}
@@ -133,8 +134,15 @@ func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 		}
 	}
 	w.runs = present
+	served := map[uint32]time.Time{}
+	for _, path := range recent {
+		if run := present[path]; run.searched.After(served[run.owner]) {
+			served[run.owner] = run.searched
+		}
+	}
 	slices.SortFunc(recent, func(a, b string) int {
-		return cmp.Or(present[a].searched.Compare(present[b].searched), present[b].changed.Compare(present[a].changed))
+		x, y := present[a], present[b]
+		return cmp.Or(served[x.owner].Compare(served[y.owner]), x.searched.Compare(y.searched), y.changed.Compare(x.changed))
 	})
 	return recent
 }
@@ -155,7 +163,7 @@ func (w *watcher) watchedRuns(now time.Time) []string {
 			folders += len(tried)
 		}
 	}
-	w.listed, w.nextListing = runsIn(dirs), now.Add(min(recheckEvery, time.Duration(folders)*restPerFolder))
+	w.listed, w.nextListing = runsIn(dirs, mostRuns), now.Add(min(recheckEvery, time.Duration(folders)*restPerFolder))
 	return w.listed
 }
 
@@ -164,21 +172,29 @@ func (r *runFolder) rest(now time.Time) time.Duration {
 	return min(max(recheckEvery, now.Sub(r.changed)/10), time.Hour)
 }
 
-// runsIn returns each run once, by however many names its folder goes.
-func runsIn(dirs []string) (runs []string) {
+// runsIn returns each run once, by however many names its folder goes. If there are
+// more than so many, the fullest folders lose some.
+func runsIn(dirs []string, most int) []string {
 	for i, dir := range dirs {
 		if actual, err := filepath.EvalSymlinks(dir); err == nil {
 			dirs[i] = actual
 		}
 	}
 	slices.Sort(dirs)
+	var layers [][]string // each folder's first run, each one's second, and so on
 	for _, dir := range slices.Compact(dirs) {
+		found := 0
 		for _, name := range append(names(dir), ".") {
-			if path := filepath.Join(dir, name); worldSizeOf(path) > 0 && len(runs) < mostRuns {
-				runs = append(runs, path)
+			if path := filepath.Join(dir, name); worldSizeOf(path) > 0 && found < most {
+				if found == len(layers) {
+					layers = append(layers, nil)
+				}
+				layers[found], found = append(layers[found], path), found+1
 			}
 		}
 	}
+	runs := slices.Concat(layers...)
+	runs = runs[:min(len(runs), most)]
 	slices.Sort(runs)
 	return slices.Compact(runs)
 }
