@@ -108,9 +108,10 @@ func (c *epochCache) find(id int64) *Epoch {
 
 // keep adds an epoch. The caller holds the lock.
 func (c *epochCache) keep(e *Epoch) {
-	const mostLinks = 1 << 17 // in the others together, unless there is only one
+	// A live answer ends some way back, so two changes can lie between its start and now.
+	const mostLinks, least = 1 << 17, 2 // links in the others together, unless they are so few
 	c.others = append(c.others, e)
-	for len(c.others) > max(1, mostLinks/(e.Links()+512)) {
+	for len(c.others) > max(least, mostLinks/(e.Links()+512)) {
 		c.others = slices.Delete(c.others, 0, 1)
 	}
 }

@@ -334,3 +334,12 @@ func FuzzBlock(f *testing.F) {
 		}
 	})
 }
+
+func TestTwoEarlierEpochsOfALargeNetworkStayLoaded(t *testing.T) {
+	var c epochCache
+	cables := make([]Cable, 1<<17)
+	for id := range int64(3) {
+		c.keep(&Epoch{ID: id, Catalogue: Catalogue{Cables: cables}})
+	}
+	runtest.Equal(t, "loaded", []bool{c.find(0) != nil, c.find(1) != nil, c.find(2) != nil}, []bool{false, true, true})
+}

@@ -17,9 +17,11 @@ import (
 	"commlens/profiler/internal/server/api"
 )
 
-// The limits of answering. A request waits for its turn within its time.
+// The limits of answering. A request waits for its turn within its time. Scrapes have
+// turns of their own, since Prometheus gives up long before a slow answer does.
 const (
 	mostAnswers = 4
+	mostScrapes = 2
 	answerTime  = 30 * time.Second
 )
 
@@ -124,12 +126,12 @@ func writeObject(w io.Writer, object []byte) {
 }
 
 // inTurn runs work on the history, once few enough others are at it.
-func (s *Server) inTurn(r *http.Request, limit time.Duration, work func(*query) error) error {
+func (s *Server) inTurn(r *http.Request, turns chan struct{}, limit time.Duration, work func(*query) error) error {
 	ctx, cancel := context.WithTimeout(r.Context(), limit)
 	defer cancel()
 	select {
-	case s.answers <- struct{}{}:
-		defer func() { <-s.answers }()
+	case turns <- struct{}{}:
+		defer func() { <-turns }()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
@@ -142,7 +144,7 @@ func (s *Server) inTurn(r *http.Request, limit time.Duration, work func(*query) 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, answer func(*query) (any, error)) {
 	var text []byte
 	var long stream
-	err := s.inTurn(r, answerTime, func(q *query) error {
+	err := s.inTurn(r, s.answers, answerTime, func(q *query) error {
 		if err := q.parse(); err != nil {
 			return err
 		}

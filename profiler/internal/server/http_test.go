@@ -2,6 +2,8 @@ package server
 
 import (
 	"encoding/json"
+	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -196,6 +198,32 @@ func TestMetricsLeaveGapsOut(t *testing.T) {
 	for _, line := range lines {
 		if strings.Contains(line, `_total{link="4",from="n2"`) {
 			t.Errorf("a gap has a value: %s", line)
+		}
+	}
+}
+
+func TestAScrapeFollowsNewRoutesAndWaitsForNoAnswer(t *testing.T) {
+	w := newWorld(t)
+	w.launch("a", 0, 2, 1000)
+	w.launch("b", 1, 3, 300)
+	w.pass(16, func() { w.route(1, true) })
+	w.pass(4)
+	spines := []int{w.id("leaf0", "spine0"), w.id("leaf0", "spine1")}
+	for range mostAnswers {
+		w.answers <- struct{}{}
+	}
+	server := httptest.NewServer(w.handler())
+	defer server.Close()
+	response, err := server.Client().Get(server.URL + "/metrics")
+	runtest.Check(t, err)
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	runtest.Check(t, err)
+	// Of the last 10 s, 6 went over one spine and 4 over the other.
+	for job, rate := range map[string]int{"a": 1000, "b": 300} {
+		for spine, tenths := range []int{6, 4} {
+			runtest.Contains(t, string(text), fmt.Sprintf(`scheduler_id="%s",user="ada",program="app",link="%d",from="leaf0",from_port="%d",to="spine%d",to_port="1"} %d`+"\n",
+				job, spines[spine], 3+spine, spine, rate*tenths/10))
 		}
 	}
 }

@@ -43,27 +43,41 @@ func ranDuring(job *history.Job, span history.Span) bool {
 // laid is some jobs' traffic on every link, by link id.
 type laid struct {
 	traffic map[int]*attribution.Traffic
-	upS     []float64 // for how long each link was up
-	exact   bool
+	routing
+}
+
+// routing is what is known of the links in the span of some laid traffic.
+type routing struct {
+	upS   []float64 // for how long each link was up
+	exact bool
 }
 
 func (l *laid) bytesPerS(id int) api.Number {
 	if traffic := l.traffic[id]; traffic != nil {
-		return rounded(ratio(traffic.Sum(), l.upS[id]))
+		return l.perS(id, traffic.Sum())
 	}
 	return 0
 }
 
+func (r *routing) perS(id int, bytes float64) api.Number { return rounded(ratio(bytes, r.upS[id])) }
+
 // lay lays the traffic of some jobs, or of one rank of theirs, along its routes.
 func (q *query) lay(jobs []*history.Job, rank *int, span history.Span) (l *laid, err error) {
 	l = &laid{traffic: map[int]*attribution.Traffic{}}
+	l.routing, err = q.layEach(jobs, rank, span, func(_, id int, traffic *attribution.Traffic) { trafficAt(l.traffic, id).Add(*traffic, 1) })
+	return l, err
+}
+
+// layEach calls found with each job's traffic on each link in each stage. It takes
+// the stages once for all jobs, since a large network's epoch is slow to load.
+func (q *query) layEach(jobs []*history.Job, rank *int, span history.Span, found func(job, id int, traffic *attribution.Traffic)) (r routing, err error) {
 	placed := placements{}
-	l.exact, err = q.eachStage(span, func(stage history.Span, epoch *history.Epoch) error {
-		l.upS = append(l.upS, make([]float64, max(0, epoch.Links()-len(l.upS)))...)
+	r.exact, err = q.eachStage(span, func(stage history.Span, epoch *history.Epoch) error {
+		r.upS = append(r.upS, make([]float64, max(0, epoch.Links()-len(r.upS)))...)
 		for _, id := range epoch.LinkIDs {
-			l.upS[id] += stage.Seconds()
+			r.upS[id] += stage.Seconds()
 		}
-		for _, job := range jobs {
+		for i, job := range jobs {
 			if !ranDuring(job, stage) || job.Nodes < 2 {
 				continue
 			}
@@ -87,12 +101,12 @@ func (q *query) lay(jobs []*history.Job, rank *int, span history.Span) (l *laid,
 				return err
 			}
 			for link, traffic := range links {
-				trafficAt(l.traffic, epoch.LinkIDs[link]).Add(*traffic, 1)
+				found(i, epoch.LinkIDs[link], traffic)
 			}
 		}
 		return nil
 	})
-	return l, err
+	return r, err
 }
 
 func trafficAt[K comparable](sums map[K]*attribution.Traffic, key K) *attribution.Traffic {

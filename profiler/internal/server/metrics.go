@@ -37,14 +37,14 @@ type scrape struct {
 // first build and sort an object for each of a large fabric's 600,000 series.
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	var read scrape
-	err := s.inTurn(r, answerTime, func(q *query) (err error) {
+	err := s.inTurn(r, s.scrapes, answerTime, func(q *query) (err error) {
 		if read.jobs, err = q.runningJobs(); err == nil {
 			read.alerts, err = q.view.ActiveAlerts()
 		}
 		return err
 	})
 	if err == nil {
-		if err = s.inTurn(r, attributionTime, read.attribute); errors.Is(err, context.DeadlineExceeded) {
+		if err = s.inTurn(r, s.scrapes, attributionTime, read.attribute); errors.Is(err, context.DeadlineExceeded) {
 			err = nil
 		}
 	}
@@ -72,15 +72,17 @@ func (read *scrape) attribute(q *query) error {
 	if err != nil {
 		return err
 	}
-	for i := range read.jobs {
-		laid, err := q.lay(read.jobs[i:i+1], nil, m.Span)
-		if err != nil {
-			return err
-		}
+	for i := range onLinks {
 		onLinks[i] = map[int]api.Number{}
-		for id := range laid.traffic {
-			onLinks[i][id] = laid.bytesPerS(id)
-			unexplained[id] -= onLinks[i][id]
+	}
+	routing, err := q.layEach(read.jobs, nil, m.Span, func(job, id int, traffic *attribution.Traffic) { onLinks[job][id] += api.Number(traffic.Sum()) })
+	if err != nil {
+		return err
+	}
+	for _, rates := range onLinks {
+		for id, bytes := range rates {
+			rates[id] = routing.perS(id, float64(bytes))
+			unexplained[id] -= rates[id]
 		}
 	}
 	if err := q.read(m, slices.Collect(maps.Keys(unexplained))); err != nil {

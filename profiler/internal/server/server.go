@@ -54,8 +54,9 @@ type Server struct {
 	epoch   atomic.Pointer[history.Epoch] // the newest
 	links   linkRecorder
 	agents  agentRecorder
-	answers chan struct{} // has a place for each request that may be worked on at once
 	sums    sumCache
+	// These have a place for each request that may be worked on at once.
+	answers, scrapes chan struct{}
 	// storing is held while a sweep is stored; see giveWay.
 	storing sync.RWMutex
 
@@ -72,7 +73,7 @@ func New(ctx context.Context, config Config, store *history.Store) (*Server, err
 
 func newServer(ctx context.Context, config Config, store *history.Store, clock func() time.Time) (*Server, error) {
 	s := &Server{
-		Config: config, store: store, clock: clock, answers: make(chan struct{}, mostAnswers),
+		Config: config, store: store, clock: clock, answers: make(chan struct{}, mostAnswers), scrapes: make(chan struct{}, mostScrapes),
 		problems: map[string][]string{}, logged: map[string]time.Time{},
 	}
 	if s.Source == nil {
