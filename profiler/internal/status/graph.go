@@ -114,7 +114,7 @@ func (g *graph) mayBeComplete(r *rank, w *wait) bool {
 	case w.Kind == format.OperationCollective:
 		return false
 	case w.Kind == format.OperationReceive && peer != nil:
-		return peer.sentTo(r.rank) > w.received
+		return peer.sent[r.rank] > w.received
 	}
 	return true
 }
@@ -149,7 +149,7 @@ func (g *graph) matched(r *rank, w *wait) bool {
 		return meets(r.rank, *w, peer.rank, other) || meets(peer.rank, other, r.rank, *w)
 	}
 	// A send that is still pending may have been received long ago.
-	underWay := w.Kind == format.OperationSend || peer.sentTo(r.rank) > w.received
+	underWay := w.Kind == format.OperationSend || peer.sent[r.rank] > w.received
 	return peer.waitsIn(otherHalf) || underWay && slices.ContainsFunc(peer.pending, otherHalf)
 }
 

@@ -34,13 +34,9 @@ type rank struct {
 	threads []thread // never empty
 	// sequences holds the collectives that have returned, by communicator.
 	sequences map[uint64]uint64
-	sent      []sentCount // by peer
-	pending   []wait      // its requests, if it is in a call that can advance them
-}
-
-type sentCount struct {
-	peer     int
-	messages uint64
+	pending   []wait // its requests, if it is in a call that can advance them
+	// sent counts its messages to each rank that is stuck receiving from it.
+	sent map[int]uint64
 }
 
 type thread struct {
@@ -81,10 +77,6 @@ func (j *job) add(p *format.Profile, symbols *symbol.Resolver) *rank {
 	for _, c := range p.Communicators {
 		r.sequences[c.ID] = c.Sequence
 	}
-	for _, peer := range p.Peers {
-		r.sent = append(r.sent, sentCount{peer.Rank, peer.Sent.Messages})
-	}
-	slices.SortFunc(r.sent, func(a, b sentCount) int { return cmp.Compare(a.peer, b.peer) })
 	if p.End.Kind == format.EndFinalize {
 		r.threads = []thread{{activity: Done}}
 		for _, t := range p.Threads {
@@ -108,6 +100,31 @@ func (j *job) add(p *format.Profile, symbols *symbol.Resolver) *rank {
 		r.threads = []thread{{activity: Computing, place: summary.Operation{Since: units.FromNs(p.Times.WallNs)}}}
 	}
 	return r
+}
+
+// countSent reads again the ranks that others are stuck receiving from. Keeping
+// every rank's counts from the start would take memory for all pairs.
+func (j *job) countSent(files *run.Run) error {
+	for _, r := range j.present {
+		for _, t := range r.threads {
+			for _, w := range t.waits {
+				if peer := j.ranks[w.Peer]; peer != nil && t.stuck() && w.Kind == format.OperationReceive {
+					if peer.sent == nil {
+						peer.sent = map[int]uint64{}
+					}
+					peer.sent[r.rank] = 0
+				}
+			}
+		}
+	}
+	return files.Again(func(rank int) bool { return j.ranks[rank] != nil && j.ranks[rank].sent != nil }, func(p *format.Profile) {
+		sent := j.ranks[p.Rank].sent
+		for _, peer := range p.Peers {
+			if _, wanted := sent[peer.Rank]; wanted {
+				sent[peer.Rank] = peer.Sent.Messages
+			}
+		}
+	})
 }
 
 func (j *job) describeThread(p *format.Profile, recorded format.Thread, symbols *symbol.Resolver) thread {
@@ -198,13 +215,6 @@ func (j *job) describeWait(p *format.Profile, operation format.Operation, symbol
 // from outside is judged by what it was waiting for then.
 func (r *rank) ended() bool {
 	return r.end.Kind == format.EndFinalize || r.end.Kind == format.EndExit || r.end.Kind == format.EndAbort
-}
-
-func (r *rank) sentTo(peer int) uint64 {
-	if at, ok := slices.BinarySearchFunc(r.sent, peer, func(s sentCount, peer int) int { return cmp.Compare(s.peer, peer) }); ok {
-		return r.sent[at].messages
-	}
-	return 0
 }
 
 // waitsIn reports whether one of the rank's threads has a wait that passes test.

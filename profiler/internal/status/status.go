@@ -112,7 +112,7 @@ func savedAt(p *format.Profile) time.Time {
 	return time.Unix(0, p.Times.StartUnixNs+int64(p.Times.SavedNs))
 }
 
-// Analyse reads the run once.
+// Analyse groups the ranks of a run, and explains their waits.
 func Analyse(r *run.Run, symbols *symbol.Resolver, observer Observer) (*Status, error) {
 	j := newJob(r.WorldSize)
 	status := &Status{State: Finished}
@@ -129,6 +129,9 @@ func Analyse(r *run.Run, symbols *symbol.Resolver, observer Observer) (*Status, 
 			latest = rank.saved
 		}
 	})
+	if err == nil {
+		err = j.countSent(r)
+	}
 	if err != nil {
 		return nil, err
 	}
