@@ -41,11 +41,10 @@ func diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			s, err := summary.Build(in.Run, in.symbols, summary.Options{})
+			s, err := summary.Build(in.Run, in.symbols, summary.Options{NoMatrix: true})
 			if err != nil {
 				return err
 			}
-			s.Matrix = nil // the bulk of a large run
 			runs, all.Warnings = append(runs, s), append(all.Warnings, in.warn(command, s.Coverage).Warnings...)
 		}
 		d := diff.Compare(runs, findings.IsPartial)

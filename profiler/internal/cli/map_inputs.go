@@ -17,6 +17,7 @@ import (
 	"commlens/profiler/internal/run"
 	"commlens/profiler/internal/summary"
 	"commlens/profiler/internal/traffic"
+	"commlens/profiler/internal/units"
 )
 
 // readPath reads a file, or stdin for "-".
@@ -49,7 +50,8 @@ func (f *mapFlags) readJob(command *cobra.Command, arguments []string) (*placeme
 		if len(s.Missing) > 0 && f.usesOwnHosts() {
 			return nil, "", fmt.Errorf("the run has no profile of %s, so not all of its hosts are known; give --hosts", run.NameRanks(s.Missing))
 		}
-		return placement.FromRun(s), filepath.Base(in.Dir), nil
+		job, err := jobOfRun(s)
+		return job, filepath.Base(in.Dir), err
 	}
 	m, err := readPath(command, f.matrix, func(name string, in io.Reader) (*traffic.Matrix, error) {
 		return traffic.Read(name, in, decimalMarks[strings.ToLower(f.decimal)])
@@ -64,6 +66,23 @@ func (f *mapFlags) readJob(command *cobra.Command, arguments []string) (*placeme
 		title = "The matrix"
 	}
 	return &placement.Job{Ranks: max(m.Ranks, f.worldSize), Flows: m.Flows}, title, nil
+}
+
+// jobOfRun places a dense run by its heaviest pairs.
+func jobOfRun(s *summary.Summary) (*placement.Job, error) {
+	const perRank = 64
+	if !s.Pairs.Dense() {
+		return placement.FromRun(s), nil
+	}
+	cells, share, err := s.Pairs.Heaviest(perRank * s.WorldSize)
+	if err != nil {
+		return nil, err
+	}
+	s.Matrix = cells
+	job := placement.FromRun(s)
+	job.Notes = append(job.Notes, fmt.Sprintf("Too many pairs of ranks talk to weigh them all. The placement and its figures cover the heaviest %s, which have %s of the bytes.",
+		units.Count(len(cells)), units.Percent(share)))
+	return job, nil
 }
 
 func (f *mapFlags) usesOwnHosts() bool { return f.sameHosts || f.hosts == "" && !f.hasNetwork() }

@@ -70,10 +70,13 @@ func reportCommand() *cobra.Command {
 		if html.path != "" && !flags.json {
 			return nil
 		}
+		matrix := struct {
+			Cells report.Stream `json:"matrix"`
+		}{func(visit func(any)) error { return s.Pairs.Each(func(cell summary.Cell) { visit(cell) }) }}
 		return flags.print(command, func(style report.Style) string {
 			view.Style = style
 			return report.Summary(s, found.Findings, view)
-		}, found, s, unresolved)
+		}, found, s, matrix, unresolved)
 	})
 	return command
 }

@@ -44,7 +44,7 @@ func waitsCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		profile, err := summary.Build(in.Run, in.symbols, summary.Options{})
+		profile, err := summary.Build(in.Run, in.symbols, summary.Options{NoMatrix: true})
 		if err != nil {
 			return err
 		}

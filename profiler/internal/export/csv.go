@@ -128,14 +128,18 @@ func (e *Export) allTables(folder string) (err error) {
 
 func (e *Export) fillTables(tables map[string]*table) error {
 	var err error
+	matrix, pairs := tables["matrix"], summary.NewPairs(e.run)
 	if !slices.Contains(traceTables, e.Table) {
 		err = e.eachProfile(func(p *format.Profile) {
 			addTotals(tables, p)
 			e.addSites(tables, p)
+			if matrix != nil {
+				pairs.Add(p)
+			}
 		})
 	}
-	if t := tables["matrix"]; t != nil && err == nil {
-		err = e.addMatrix(t)
+	if matrix != nil && err == nil {
+		err = pairs.Each(func(cell summary.Cell) { matrix.row(int(cell.From), int(cell.To), cell.Bytes, cell.Messages) })
 	}
 	if t := tables["events"]; t != nil && err == nil {
 		err = e.timeline(&eventsTable{e, t})
@@ -220,15 +224,4 @@ func (e *Export) addSites(tables map[string]*table, p *format.Profile) {
 	eachRuntimeCall(p, func(call string, held format.Holding) {
 		tables["heap"].row(p.Rank, "runtime", call, nil, nil, nil, nil, held.Allocations, nil, held.PeakBytes, held.Bytes)
 	})
-}
-
-func (e *Export) addMatrix(t *table) error {
-	s, err := summary.Build(e.run, e.symbols, summary.Options{Ranks: e.Ranks})
-	if err != nil {
-		return err
-	}
-	for _, cell := range s.Matrix {
-		t.row(int(cell.From), int(cell.To), cell.Bytes, cell.Messages)
-	}
-	return nil
 }

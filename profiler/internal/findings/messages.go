@@ -51,7 +51,7 @@ func provenRate(s *summary.Summary) float64 {
 // that share CPUs wait for those, and are left out.
 func lateSenders(s *summary.Summary) []Finding {
 	const latency = 50e-6
-	if len(oversubscribed(s)) > 0 {
+	if len(oversubscribed(s)) > 0 || s.Pairs.Dense() {
 		return nil
 	}
 	bytesPerSecond := provenRate(s)

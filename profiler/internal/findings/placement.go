@@ -78,7 +78,7 @@ func splitPairs(s *summary.Summary) []Finding {
 	cells := slices.DeleteFunc(slices.Clone(s.Matrix), func(c summary.Cell) bool {
 		return c.From == c.To || hostOf[c.From] == "" || hostOf[c.To] == ""
 	})
-	slices.SortStableFunc(cells, func(a, b summary.Cell) int { return cmp.Compare(b.Bytes, a.Bytes) })
+	slices.SortFunc(cells, func(a, b summary.Cell) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), summary.ByPair(a, b)) })
 	groups := groupHeaviest(cells, slots)
 
 	var all, leaving, stillLeaving uint64

@@ -1,6 +1,7 @@
 package pattern
 
 import (
+	"iter"
 	"math"
 	"slices"
 )
@@ -20,13 +21,13 @@ type graph struct {
 func (g *graph) size() int32       { return int32(len(g.start) - 1) }
 func (g *graph) row(v int32) []arc { return g.arcs[g.start[v]:g.start[v+1]] }
 
-func newGraph(ranks int, flows []Flow) *graph {
+func newGraph(ranks int, flows iter.Seq[Flow]) *graph {
 	ranks = max(ranks, 0)
 	counts := func(f Flow) bool {
 		return f.From != f.To && min(f.From, f.To) >= 0 && int(max(f.From, f.To)) < ranks && f.Messages|f.Bytes != 0
 	}
 	g := &graph{start: make([]int, ranks+1)}
-	for _, f := range flows {
+	for f := range flows {
 		if counts(f) {
 			g.start[f.From]++
 			g.start[f.To]++
@@ -36,7 +37,7 @@ func newGraph(ranks int, flows []Flow) *graph {
 		g.start[v+1] += g.start[v]
 	}
 	g.arcs = make([]arc, g.start[ranks])
-	for _, f := range slices.Backward(flows) {
+	for f := range flows {
 		if counts(f) {
 			g.start[f.From]--
 			g.start[f.To]--

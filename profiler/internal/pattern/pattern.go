@@ -4,6 +4,7 @@ package pattern
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,6 +18,7 @@ const (
 	Tree      = "tree"
 	AllToAll  = "all_to_all"
 	Irregular = "irregular"
+	Unknown   = "unknown" // it was not looked for
 )
 
 // Flow is what one rank sends to another. A pair may occur more than once.
@@ -40,7 +42,8 @@ type Shape struct {
 	Coordinates [][]int `json:"-"`
 }
 
-func shapeless(kind string) Shape { return Shape{Kind: kind, Dims: []int{}, Periodic: []bool{}} }
+// Shapeless returns a shape without dimensions.
+func Shapeless(kind string) Shape { return Shape{Kind: kind, Dims: []int{}, Periodic: []bool{}} }
 
 // String names the shape as a reader would: "ring of 8", "4x4 torus with diagonals".
 func (s Shape) String() string {
@@ -80,7 +83,10 @@ const (
 
 // Find returns the shape of the traffic among ranks 0 to ranks-1. Its time is
 // close to linear in the flows. Flows to other ranks are ignored.
-func Find(ranks int, flows []Flow) Shape {
+func Find(ranks int, flows []Flow) Shape { return FindIn(ranks, slices.Values(flows)) }
+
+// FindIn is Find for flows that are kept in another form. It reads them twice.
+func FindIn(ranks int, flows iter.Seq[Flow]) Shape {
 	all := newGraph(ranks, flows)
 	var partial *Shape
 	for _, weigh := range []measure{byVolume, byMessages} {
@@ -110,7 +116,7 @@ func Find(ranks int, flows []Flow) Shape {
 	if partial != nil {
 		return *partial
 	}
-	return shapeless(Irregular)
+	return Shapeless(Irregular)
 }
 
 // addsDiagonalsTo reports whether the traffic that seemed stray is a stencil's corners.
@@ -153,7 +159,7 @@ func recogniseActive(g *graph) (Shape, bool) {
 func recognise(g *graph) Shape {
 	n := int(g.size())
 	if !g.connected() {
-		return shapeless(Irregular)
+		return Shapeless(Irregular)
 	}
 	complete := n > 3 && g.complete()
 	if !complete {
@@ -162,7 +168,7 @@ func recognise(g *graph) Shape {
 		}
 	}
 	if len(g.arcs) == 2*(n-1) {
-		return shapeless(Tree)
+		return Shapeless(Tree)
 	}
 	// A stencil's faces are usually heavier than its corners.
 	for _, least := range g.thresholds(byVolume, 1) {
@@ -173,12 +179,12 @@ func recognise(g *graph) Shape {
 		}
 	}
 	if complete {
-		return shapeless(AllToAll)
+		return Shapeless(AllToAll)
 	}
 	if l := locateAmongDiagonals(g); l != nil {
 		return l.shape()
 	}
-	return shapeless(Irregular)
+	return Shapeless(Irregular)
 }
 
 func (l *layout) shape() Shape {

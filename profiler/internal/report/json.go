@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
@@ -10,6 +11,9 @@ import (
 
 // Schema numbers the layout of all JSON output. Keys are only ever added.
 const Schema = 1
+
+// Stream is a list of records that are too many to hold.
+type Stream func(visit func(record any)) error
 
 // JSON writes one object that holds "schema" and the fields of each struct in
 // parts. A list of records has one to a line, and is encoded as it is written,
@@ -45,8 +49,8 @@ func (w *jsonWriter) text(text string) {
 	}
 }
 
-func (w *jsonWriter) value(value reflect.Value) {
-	encoded, err := json.Marshal(value.Interface())
+func (w *jsonWriter) value(value any) {
+	encoded, err := json.Marshal(value)
 	if w.err == nil {
 		w.err = err
 	}
@@ -54,18 +58,29 @@ func (w *jsonWriter) value(value reflect.Value) {
 }
 
 func (w *jsonWriter) field(value reflect.Value) {
-	switch {
-	case value.Kind() == reflect.Slice && value.Len() == 0:
-		w.text("[]")
-	case value.Kind() == reflect.Slice && value.Type().Elem().Kind() == reflect.Struct:
-		separator := "[\n    "
-		for i := range value.Len() {
-			w.text(separator)
-			w.value(value.Index(i))
-			separator = ",\n    "
-		}
-		w.text("\n  ]")
+	switch stream, streams := value.Interface().(Stream); {
+	case streams:
+		w.records(stream)
+	case value.Kind() == reflect.Slice && (value.Len() == 0 || value.Type().Elem().Kind() == reflect.Struct):
+		w.records(func(visit func(any)) error {
+			for i := range value.Len() {
+				visit(value.Index(i).Interface())
+			}
+			return nil
+		})
 	default:
-		w.value(value)
+		w.value(value.Interface())
 	}
+}
+
+func (w *jsonWriter) records(stream Stream) {
+	separator, end := "\n    ", "]"
+	w.text("[")
+	err := stream(func(record any) {
+		w.text(separator)
+		w.value(record)
+		separator, end = ",\n    ", "\n  ]"
+	})
+	w.err = cmp.Or(w.err, err)
+	w.text(end)
 }

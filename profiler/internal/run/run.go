@@ -110,9 +110,25 @@ func Open(dir string) (*Run, error) {
 // in rank order. Only a few profiles are in memory at once. It fails only if it
 // could visit none.
 func (r *Run) Each(selection Selection, visit func(*format.Profile)) (Coverage, error) {
-	files := selected(r.profiles, selection)
+	return r.visit(selected(r.profiles, selection), "reading profiles", visit).finish(selection)
+}
+
+// Again visits some of the profiles that Each has visited, as they are now. It
+// fails if one can no longer be read.
+func (r *Run) Again(wanted func(rank int) bool, visit func(*format.Profile)) error {
+	files := slices.DeleteFunc(slices.Clone(r.profiles), func(f rankFile) bool { return !wanted(f.rank) })
+	check := r.visit(files, "reading profiles again", visit)
+	for _, file := range check.BadFiles {
+		if !check.seen[file.Rank] {
+			return fmt.Errorf("%s has changed while the run was being read: %s", file.Path, file.Reason)
+		}
+	}
+	return nil
+}
+
+func (r *Run) visit(files []rankFile, label string, visit func(*format.Profile)) *check {
 	check := r.newCheck()
-	bar := r.StartProgress("reading profiles", int64(len(files)))
+	bar := r.StartProgress(label, int64(len(files)))
 	defer bar.Stop()
 	for read := range ReadAhead(files, r.profile) {
 		bar.Add(1)
@@ -120,7 +136,7 @@ func (r *Run) Each(selection Selection, visit func(*format.Profile)) (Coverage, 
 			visit(read.Value)
 		}
 	}
-	return check.finish(selection)
+	return check
 }
 
 // check tells the profiles that belong to a run from those that do not.

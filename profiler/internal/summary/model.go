@@ -24,7 +24,6 @@ type Summary struct {
 	Calls         []Call         `json:"calls"` // by time, greatest first
 	Sites         []Site         `json:"sites"` // likewise
 	Sizes         []SizeBin      `json:"sizes"`
-	Matrix        []Cell         `json:"matrix"` // by sender, then receiver
 	Topology      pattern.Shape  `json:"topology"`
 	Outside       Traffic        `json:"outside"`
 	Regions       []Region       `json:"regions"` // a parent before its children
@@ -36,6 +35,10 @@ type Summary struct {
 	InFlight      []InFlight     `json:"in_flight"`
 	Gaps          []Gap          `json:"gaps"`
 
+	// Matrix is by sender, then receiver. It is empty if Pairs is dense; Pairs gives
+	// all cells in any case.
+	Matrix []Cell `json:"-"`
+	Pairs  *Pairs `json:"-"`
 	// OldestPending posted a request that some rank still had at finalize.
 	OldestPending symbol.Location `json:"-"`
 }

@@ -3,6 +3,7 @@ package summary
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -19,16 +20,18 @@ type Options struct {
 	// Region is a region's name or path. The tables that profiles do not keep
 	// by region are then left empty.
 	Region string
+	// NoMatrix leaves the matrix empty, which is the bulk of a large run.
+	NoMatrix bool
 }
 
 type builder struct {
 	heapSteps *uint64 // the hash of the first PE's requests
 	Summary
+	noMatrix      bool
 	symbols       *symbol.Resolver
 	hosts         map[string]bool
 	calls         callTable
 	regions       regionTree
-	matrix        matrix
 	communicators communicatorTable
 	timeline      timeline
 	files         map[string]*File
@@ -36,14 +39,14 @@ type builder struct {
 	variables     map[[2]string]*Variable
 }
 
-// Build reads the run once. Its memory grows with the ranks and with the pairs
-// that talk, and not with what each rank recorded.
+// Build reads the run once. Its memory grows with the ranks, and not with what
+// each rank recorded.
 func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, error) {
 	b := builder{
-		Summary: Summary{Selection: run.FormatRanges(options.Ranks), Region: options.Region, InFlight: []InFlight{}},
+		Summary: Summary{Selection: run.FormatRanges(options.Ranks), Region: options.Region, InFlight: []InFlight{}, Pairs: NewPairs(r)},
 		symbols: symbols, hosts: map[string]bool{}, calls: newCallTable(), regions: regionTree{wanted: options.Region},
-		matrix: newMatrix(), communicators: communicatorTable{}, files: map[string]*File{}, gaps: map[[2]string]*Gap{},
-		variables: map[[2]string]*Variable{},
+		communicators: communicatorTable{}, files: map[string]*File{}, gaps: map[[2]string]*Gap{},
+		noMatrix: options.NoMatrix, variables: map[[2]string]*Variable{},
 	}
 	coverage, err := r.Each(options.Ranks, b.add)
 	if err != nil {
@@ -56,7 +59,7 @@ func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, err
 	s.Coverage, s.Job.Hosts = coverage, len(b.hosts)
 	s.Totals, s.Efficiency = budget(s.Ranks)
 	s.Calls, s.Sites, s.Sizes = b.calls.rows()
-	s.Matrix, s.Outside = b.matrix.rows(), b.matrix.outside
+	s.Matrix, s.Outside = s.Pairs.rows(), s.Pairs.Outside
 	s.Topology = s.topology()
 	s.Regions = b.regions.rows()
 	s.Communicators = b.communicators.rows()
@@ -67,6 +70,11 @@ func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, err
 	s.Gaps = sortedRows(b.gaps, func(x, y Gap) int {
 		return cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Message, y.Message))
 	})
+	if s.Pairs.Dense() {
+		s.Gaps = append(s.Gaps, Gap{Kind: "dense_matrix", Count: 1, Ranks: []int{}, Message: fmt.Sprintf(
+			"More than %s pairs of ranks talk, so the matrix is not analysed: there are no heaviest pairs, topology or findings about them. "+
+				"--json and `commlens export --format csv` list all pairs, and --ranks selects fewer.", units.Count(s.Pairs.most))})
+	}
 	s.Variables = sortedRows(b.variables, func(x, y Variable) int {
 		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Class, y.Class))
 	})
@@ -94,7 +102,9 @@ func (b *builder) add(p *format.Profile) {
 	if b.Region != "" {
 		rank.Wall, rank.Comm = units.FromNs(scope.timeNs), units.FromNs(min(scope.commNs, scope.timeNs))
 	} else {
-		b.matrix.add(p)
+		if !b.noMatrix {
+			b.Pairs.Add(p)
+		}
 		b.communicators.add(p, b.symbols)
 		b.timeline.add(p)
 		b.addFiles(p)

@@ -3,9 +3,14 @@ package summary
 import "commlens/profiler/internal/pattern"
 
 func (s *Summary) topology() pattern.Shape {
-	flows := make([]pattern.Flow, len(s.Matrix))
-	for i, cell := range s.Matrix {
-		flows[i] = pattern.Flow{From: cell.From, To: cell.To, Messages: cell.Messages, Bytes: cell.Bytes}
+	if s.Pairs.Dense() {
+		return pattern.Shapeless(pattern.Unknown)
 	}
-	return pattern.Find(s.WorldSize, flows)
+	return pattern.FindIn(s.WorldSize, func(yield func(pattern.Flow) bool) {
+		for _, cell := range s.Matrix {
+			if !yield(pattern.Flow{From: cell.From, To: cell.To, Messages: cell.Messages, Bytes: cell.Bytes}) {
+				return
+			}
+		}
+	})
 }
