@@ -69,7 +69,8 @@ export function waits() {
     unnarrowed(true),
     intro("A rank waits when its partner has not yet arrived. What a call takes after that is transfer."),
     ...data.notes.map((note) => caution(note)),
-    run.findings.rows.some((f) => f.kind === "oversubscribed") && caution("Ranks shared cores, so transfer and the gain from a faster network are overstated."),
+    run.findings.rows.some((f) => ["oversubscribed", "cpu_contention"].includes(f.kind)) &&
+      caution("Ranks waited for a CPU, so transfer and the gain from a faster network are overstated."),
     whatIf(data),
     breakdown(parts.map((part) => ({ ...part, value: data.totals[part.key] }))),
     heading("By rank"),
