@@ -234,6 +234,29 @@ func TestFabricPagesKeepNamesAsText(t *testing.T) {
 	b.until("$('.frame.stale') && $('.trouble').innerText.includes('The figures below are from')")
 }
 
+// The hosts have the ids 0 and 1, the leaves 2 and 3, and the spine 4.
+func TestFabricPagesTellSwitchesOfOneNameApart(t *testing.T) {
+	_, server := serveTopology(t, `Hca 1 "n0"
+[1] "S-0000000000000001"[1]
+Hca 1 "n1"
+[1] "S-0000000000000002"[1]
+Switch 2 "S-0000000000000001" # "Quantum"
+Switch 2 "S-0000000000000002" # "Quantum"
+Switch 2 "S-0000000000000003" # "Quantum"
+[1] "S-0000000000000001"[2]
+[2] "S-0000000000000002"[2]
+`, "n0")
+	b := newTab(t)
+	b.visit(server, "#/route?source=n0&target=n1", "Route from n0 to n1")
+	b.follow("#hosts", "Quantum #4[2] → Quantum #3[2]", "Quantum #4[2] → Quantum #3[2]")
+	b.follow("header", "Quantum #3", "Switch Quantum #3")
+	b.shows("header", "GUID 0x0000000000000002")
+	b.follow("#links td:nth-child(2)", "Quantum #4", "Switch Quantum #4")
+	b.js(`dispatchEvent(new KeyboardEvent("keydown", { key: "/" }))`)
+	b.do(chromedp.KeyEvent("#3" + kb.Enter))
+	b.arrives("Switch Quantum #3")
+}
+
 // 16 pods have 16 leaves of 16 hosts each. The benchmark has 20,000 hosts, with traffic.
 func TestFabricMapOfManyHosts(t *testing.T) {
 	conf := "SwitchName=core Switches=pod[0-15]\n"

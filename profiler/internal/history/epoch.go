@@ -2,6 +2,7 @@ package history
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 
 	"commlens/profiler/internal/topology"
@@ -16,7 +17,8 @@ type Epoch struct {
 	Catalogue
 	// The ids of the network's nodes and links.
 	NodeIDs, LinkIDs []int
-	present          []int // by link id: the network's link, or None
+	present          []int          // by link id: the network's link, or None
+	named            map[string]int // how many nodes have each name
 }
 
 // Catalogue is everything that the network has held so far.
@@ -79,6 +81,23 @@ func (e *Epoch) Link(id int) int {
 		return topology.None
 	}
 	return e.present[id]
+}
+
+// Label returns a node's name, with its id if another node has the same. Switches
+// that nobody has named all bear their maker's.
+func (e *Epoch) Label(node int) string {
+	name := e.Nodes[node].Name
+	if e.named[name] > 1 {
+		return fmt.Sprintf("%s #%d", name, node)
+	}
+	return name
+}
+
+// LinkName is like Network.LinkName, with labels, and also for a link that is down.
+func (e *Epoch) LinkName(id int) string {
+	from, fromPort := e.Start(id)
+	to, toPort := e.Start(id ^ 1)
+	return fmt.Sprintf("%s[%d] -> %s[%d]", e.Label(from), fromPort, e.Label(to), toPort)
 }
 
 // next returns the epoch that follows e, which may be the zero Epoch.
@@ -166,13 +185,18 @@ func (e *Epoch) numberLinks(devices []int) {
 		e.LinkIDs[i], e.LinkIDs[i+1] = id, id^1
 		e.Cables[id/2].Speed, e.Cables[id/2].DownSince = link.Speed, 0
 	}
-	e.findPresent()
+	e.index()
 }
 
-func (e *Epoch) findPresent() {
+// index derives what Link and Label need.
+func (e *Epoch) index() {
 	e.present = slices.Repeat([]int{topology.None}, e.Links())
 	for link, id := range e.LinkIDs {
 		e.present[id] = link
+	}
+	e.named = make(map[string]int, len(e.Nodes))
+	for _, node := range e.Nodes {
+		e.named[node.Name]++
 	}
 }
 

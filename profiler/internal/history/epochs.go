@@ -79,7 +79,7 @@ func decodeEpoch(content []byte) (*Epoch, error) {
 	}) {
 		e.numberLinks(e.numberNodes())
 	}
-	e.findPresent()
+	e.index()
 	return e, nil
 }
 

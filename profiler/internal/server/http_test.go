@@ -51,6 +51,22 @@ func TestAlerts(t *testing.T) {
 	runtest.Equal(t, "after a restart", get[api.Alerts](w, "alerts").Alerts[0].To, began+10)
 }
 
+func TestSwitchesThatShareANameAreToldApart(t *testing.T) {
+	// The switches have the ids 4 to 7, in the order of their GUIDs.
+	w := newWorld(t, withRules("link_down"), func(w *world) { w.switchName = "n1"; w.route(0, true) })
+	w.pass(2, func() { w.route(0, false) })
+	var hops []string
+	for _, hop := range get[api.Route](w, "route?source=n0&target=n2").Hops {
+		hops = append(hops, fmt.Sprint(hop.Node, ",", hop.Link.FromID, ",", hop.Link.FromLabel, ",", hop.Link.ToLabel))
+	}
+	runtest.Equal(t, "hops", hops, []string{"n0,0,n0,n1 #4", "n1,4,n1 #4,n1 #6", "n1,6,n1 #6,n1 #5", "n1,5,n1 #5,n2"})
+	runtest.Equal(t, "the alert", get[api.Alerts](w, "alerts").Alerts[0].Subject, "n1 #4[4] -> n1 #7[1]")
+	for path, want := range map[string]string{"n1": "host n1 #1 0x0000000000000002", "n1?id=5": "switch n1 #5 0x0000000000000065", "n1%20%236": "switch n1 #6 0x0000000000000066"} {
+		node := get[api.Node](w, "nodes/%s", path)
+		runtest.Equal(t, path, strings.Join(append([]string{node.Kind, node.Label}, node.GUIDs...), " "), want)
+	}
+}
+
 func toText(value any) string {
 	if number, ok := value.(float64); ok {
 		value = api.Number(number)

@@ -104,7 +104,8 @@ func (m *measured) load(id int) api.LinkLoad {
 	from, fromPort := m.epoch.Start(id)
 	to, toPort := m.epoch.Start(id ^ 1)
 	l := api.LinkLoad{
-		ID: id, Reverse: id ^ 1, From: m.epoch.Nodes[from].Name, FromPort: fromPort, To: m.epoch.Nodes[to].Name, ToPort: toPort, FromID: from, ToID: to,
+		ID: id, Reverse: id ^ 1, From: m.epoch.Nodes[from].Name, FromPort: fromPort, To: m.epoch.Nodes[to].Name, ToPort: toPort,
+		FromID: from, ToID: to, FromLabel: m.epoch.Label(from), ToLabel: m.epoch.Label(to),
 		Up: m.epoch.Link(id) != topology.None, Capacity: capacity(m.epoch, id), Bytes: api.Gap(), PeakPerS: api.Gap(),
 		BytesPerS: m.bytesPerS(id), Utilisation: m.utilisation(id), WaitPerS: m.waitPerS(id), Errors: m.errors(id),
 		Coverage: float64(fraction(float64(m.table.At(history.BytesTime, id))/1e6, m.Seconds())),

@@ -49,12 +49,12 @@ type Config struct {
 // Server is a fabric server.
 type Server struct {
 	Config
-	store   *history.Store
-	clock   func() time.Time
-	epoch   atomic.Pointer[history.Epoch] // the newest
-	links   linkRecorder
-	agents  agentRecorder
-	sums    sumCache
+	store  *history.Store
+	clock  func() time.Time
+	epoch  atomic.Pointer[history.Epoch] // the newest
+	links  linkRecorder
+	agents agentRecorder
+	sums   sumCache
 	// These have a place for each request that may be worked on at once.
 	answers, scrapes chan struct{}
 	// storing is held while a sweep is stored; see giveWay.

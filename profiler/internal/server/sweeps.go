@@ -190,7 +190,7 @@ func (s *Server) watchLinks(span history.Span, epoch *history.Epoch, deltas []fa
 			return math.NaN()
 		}
 	}
-	m := alerts.Measurement{From: span.From, To: span.To, Count: epoch.Links(), Name: func(id int) string { return linkName(epoch, id) }}
+	m := alerts.Measurement{From: span.From, To: span.To, Count: epoch.Links(), Name: epoch.LinkName}
 	totals := s.links.totals // this goroutine is its only writer
 	return s.watch(s.links.watcher, m, map[alerts.Metric]func(int) float64{
 		alerts.Utilisation: of(func(link int) (float64, bool) {
@@ -220,11 +220,4 @@ func truth(is bool) float64 {
 		return 1
 	}
 	return 0
-}
-
-// linkName is like Network.LinkName, also for a link that is down.
-func linkName(epoch *history.Epoch, id int) string {
-	from, fromPort := epoch.Start(id)
-	to, toPort := epoch.Start(id ^ 1)
-	return fmt.Sprintf("%s[%d] -> %s[%d]", epoch.Nodes[from].Name, fromPort, epoch.Nodes[to].Name, toPort)
 }

@@ -70,8 +70,9 @@ func (q *query) topology() (any, error) {
 	}
 	t := &api.Topology{Epoch: epoch.ID, Since: seconds(epoch.Since)}
 	nodes, links := &t.Nodes, &t.Links
-	for _, node := range epoch.Nodes {
-		nodes.Name, nodes.Kind, nodes.Level = append(nodes.Name, node.Name), append(nodes.Kind, kindOf(node)), append(nodes.Level, node.Level)
+	for id, node := range epoch.Nodes {
+		nodes.Name, nodes.Label = append(nodes.Name, node.Name), append(nodes.Label, epoch.Label(id))
+		nodes.Kind, nodes.Level = append(nodes.Kind, kindOf(node)), append(nodes.Level, node.Level)
 	}
 	column := func() []int { return make([]int, epoch.Links()) }
 	*links = api.TopologyLinks{From: column(), FromPort: column(), To: column(), ToPort: column(), Reverse: column(), Capacity: api.Gaps(epoch.Links()), Down: []int{}}

@@ -148,7 +148,7 @@ func (q *query) verdict(m *measured, job *history.Job, used []api.UsedLink) ([]s
 		return []string{"None of its traffic is known to have crossed the network in this interval."}, nil
 	}
 	var notes []string
-	name := func(l *api.UsedLink) string { return linkName(m.epoch, l.Link.ID) }
+	name := func(l *api.UsedLink) string { return m.epoch.LinkName(l.Link.ID) }
 	peak := func(l api.UsedLink) api.Number { return fraction(float64(l.Link.PeakPerS), float64(l.Link.Capacity)) }
 	fullest := &used[0]
 	burstiest := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(peak(a), peak(b)) })

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"commlens/profiler/internal/history"
@@ -121,14 +122,29 @@ func (q *query) nodes() (any, error) {
 
 // askedNode is the node in a request's path.
 type askedNode struct {
-	name     string
-	kind     string
-	id, slot int   // None if the network, or the agents, do not know it
-	out      []int // link ids, by port
+	name, label string
+	guids       []string
+	kind        string
+	id, slot    int   // None if the network, or the agents, do not know it
+	out         []int // link ids, by port
 }
 
-// findNode takes a name as the history has it, or any other name of a host. The
-// parameter id chooses among nodes that share a name.
+// nodeNamed takes a label, any name of a host, or that of a switch. It returns an id
+// or None. A host comes before a switch of its name, since agents and ranks mean it.
+func nodeNamed(epoch *history.Epoch, name string) int {
+	id := slices.IndexFunc(epoch.Nodes, func(node history.Node) bool { return node.Name == name })
+	if host, err := epoch.Network.Host(name); err == nil && (id < 0 || !epoch.Nodes[id].Switch || epoch.Network.Nodes[host].Name == name) {
+		return epoch.NodeIDs[host]
+	}
+	for other := 0; id < 0 && other < len(epoch.Nodes); other++ {
+		if epoch.Label(other) == name {
+			return other
+		}
+	}
+	return id
+}
+
+// findNode lets the parameter id choose among nodes that share a name.
 func (q *query) findNode() (*askedNode, error) {
 	epoch, err := q.askedEpoch()
 	if err != nil {
@@ -138,18 +154,20 @@ func (q *query) findNode() (*askedNode, error) {
 	if err != nil {
 		return nil, err
 	}
-	n := &askedNode{name: q.request.PathValue("node"), kind: api.Host}
-	n.id = slices.IndexFunc(epoch.Nodes, func(node history.Node) bool { return node.Name == n.name })
-	if host, err := epoch.Network.Host(n.name); err == nil && (n.id < 0 || !epoch.Nodes[n.id].Switch) {
-		n.id = epoch.NodeIDs[host]
-	}
+	name := q.request.PathValue("node")
+	n := &askedNode{name: name, label: name, kind: api.Host, id: nodeNamed(epoch, name), guids: []string{}}
 	if id, err := q.count("id", topology.None, 0, len(epoch.Nodes)-1); err != nil {
 		return nil, err
 	} else if id != topology.None {
 		n.id = id
 	}
 	if n.id != topology.None {
-		n.name, n.kind = epoch.Nodes[n.id].Name, kindOf(epoch.Nodes[n.id])
+		n.name, n.label, n.kind = epoch.Nodes[n.id].Name, epoch.Label(n.id), kindOf(epoch.Nodes[n.id])
+	}
+	for _, device := range epoch.Devices {
+		if device.Node == n.id && device.Key.GUID != 0 {
+			n.guids = append(n.guids, fmt.Sprintf("0x%016x", device.Key.GUID))
+		}
 	}
 	if n.slot = lookUp(slots, n.name, topology.None); n.kind == api.Switch {
 		n.slot = topology.None
@@ -195,7 +213,7 @@ func (q *query) node() (any, error) {
 		return nil, err
 	}
 	n := &api.Node{
-		Interval: q.interval(m.Span), Kind: asked.kind, Out: []api.LinkLoad{}, In: []api.LinkLoad{},
+		Interval: q.interval(m.Span), Label: asked.label, GUIDs: asked.guids, Kind: asked.kind, Out: []api.LinkLoad{}, In: []api.LinkLoad{},
 		NodeRow: nodeRow(asked.name, asked.id, asked.slot, usage, lookUp(q.lastReports(), asked.name, api.Gap())),
 	}
 	for _, id := range asked.out {

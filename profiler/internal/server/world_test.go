@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -44,6 +45,8 @@ type world struct {
 	flows   []*flow
 	jobs    []*madeJob
 	logged  []string
+	// switchName, if it is set, is that of every switch.
+	switchName string
 
 	sweepErr error
 	mute     map[string]bool // links that do not answer, and hosts whose agents do not
@@ -118,7 +121,7 @@ func (w *world) route(spine int, both bool) {
 	up := uint8(3 + spine)
 	tables := [][]uint8{{0, 1, 2, up, up}, {0, up, up, 1, 2}, {0, 1, 1, 2, 2}, {0, 1, 1, 2, 2}}
 	for i, name := range []string{"leaf0", "leaf1", "spine0", "spine1"} {
-		b.Add(topology.Node{Description: name, Switch: true, GUID: uint64(100 + i), Table: tables[i]})
+		b.Add(topology.Node{Description: cmp.Or(w.switchName, name), Switch: true, GUID: uint64(100 + i), Table: tables[i]})
 	}
 	for i := range 4 {
 		host := b.Add(topology.Node{Description: fmt.Sprintf("n%d mlx5_0", i), GUID: uint64(1 + i)})

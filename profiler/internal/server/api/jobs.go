@@ -173,6 +173,8 @@ type Nodes struct {
 type Node struct {
 	Interval Interval `json:"interval"`
 	NodeRow
+	Label      string       `json:"label"`
+	GUIDs      []string     `json:"guids"` // of the switch, or of the host's adapters
 	Kind       string       `json:"kind"`
 	Out        []LinkLoad   `json:"out"` // by port
 	In         []LinkLoad   `json:"in"`  // the reverse of each

@@ -21,7 +21,9 @@ type Topology struct {
 // TopologyNodes has one entry per node in each list.
 type TopologyNodes struct {
 	Name []string `json:"name"`
-	Kind []string `json:"kind"`
+	// Label is the name, followed by " #" and the id if another node has the same.
+	Label []string `json:"label"`
+	Kind  []string `json:"kind"`
 	// Level is the number of links to the nearest host: 0 for a host, 1 for a leaf.
 	Level []int `json:"level"`
 }
@@ -70,6 +72,8 @@ type LinkLoad struct {
 	ToPort      int    `json:"to_port"`
 	FromID      int    `json:"from_id"`
 	ToID        int    `json:"to_id"`
+	FromLabel   string `json:"from_label"`
+	ToLabel     string `json:"to_label"`
 	Reverse     int    `json:"reverse"`
 	Up          bool   `json:"up"` // at the end of the interval
 	Capacity    Number `json:"capacity"`

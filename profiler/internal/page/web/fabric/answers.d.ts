@@ -12,7 +12,7 @@ declare namespace api {
   }
   interface Topology {
     epoch: number;
-    nodes: { name: string[]; kind: string[] };
+    nodes: { name: string[]; label: string[]; kind: string[] };
     links: { from: number[]; from_port: number[]; to: number[]; to_port: number[]; reverse: number[]; capacity: Figure[]; down: number[] };
   }
   type Column = "bytes_per_s" | "utilisation" | "wait_per_s" | "errors" | "job_bytes_per_s" | "attributed_bytes_per_s";
@@ -20,7 +20,8 @@ declare namespace api {
   interface Series extends Answer { from: number[]; to: number[]; lines: { name: string; job?: string; unit: string; values: Figure[] }[] }
 
   interface Load {
-    id: number; reverse: number; from: string; from_id: number; from_port: number; to: string; to_id: number; to_port: number; up: boolean; capacity: Figure; coverage: number;
+    id: number; reverse: number; from: string; from_id: number; from_label: string; from_port: number;
+    to: string; to_id: number; to_label: string; to_port: number; up: boolean; capacity: Figure; coverage: number;
     bytes: Figure; bytes_per_s: Figure; peak_bytes_per_s: Figure; utilisation: Figure; free_bytes_per_s: Figure; wait_per_s: Figure; errors: Figure;
   }
   interface Links extends Answer { total: number; links: Load[] }
@@ -68,7 +69,9 @@ declare namespace api {
     infiniband_out_per_s: Figure; infiniband_in_per_s: Figure; ethernet_out_per_s: Figure; ethernet_in_per_s: Figure;
   }
   interface Nodes extends Answer { total: number; nodes: NodeRow[] }
-  interface Node extends Answer, NodeRow { kind: string; out: Load[]; in: Load[]; jobs: JobSummary[]; activity: Activity; ranks_total: number; ranks: RankRow[] }
+  interface Node extends Answer, NodeRow {
+    label: string; guids: string[]; kind: string; out: Load[]; in: Load[]; jobs: JobSummary[]; activity: Activity; ranks_total: number; ranks: RankRow[];
+  }
 
   interface Rule { metric: string; above: number; for_s: number }
   interface Alert extends Rule { id: number; link: number | null; node: string | null; subject: string; from: number; to: Figure; peak: number; message: string }

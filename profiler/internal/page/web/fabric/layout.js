@@ -96,7 +96,7 @@ function rowsOf({ nodes: { kind }, links }) {
 /** @param {api.Topology} topology */
 export function layOut(topology) {
   const looseHosts = 32;
-  const { name } = topology.nodes;
+  const { label: name } = topology.nodes;
   const row = rowsOf(topology);
   const rows = row.reduce((most, r) => Math.max(most, r), 1);
   const byName = upTo(name.length).sort((a, b) => row[a] - row[b] || collator.compare(name[a], name[b]));

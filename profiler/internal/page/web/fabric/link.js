@@ -5,7 +5,7 @@ import { ask, get } from "./api.js";
 import { axes, chartHelp, charts } from "./charts.js";
 import { bitRate, figure, listOf, liveTable, measuredShare, rate, ticks, whole } from "./figures.js";
 import { partly } from "./loads.js";
-import { badge, jobName, linkName, linkTo, onlyId, plain, toJob, toNode, toRank } from "./names.js";
+import { badge, jobName, linkName, linkTo, onlyId, plain, toEnd, toJob, toNode, toRank } from "./names.js";
 import { estimateHelp, kindColumns, notes, trafficColumn } from "./traffic.js";
 
 const jobColours = ["blue", "orange", "green", "pink", "sky", "yellow"];
@@ -44,7 +44,7 @@ export function link(id) {
     ];
     return {
       title: linkName(load), interval,
-      about: ["From ", toNode(load.from, { id: load.from_id }), " to ", toNode(load.to, { id: load.to_id }), " · ", load.reverse >= 0 && linkTo("The other direction", ["links", load.reverse]),
+      about: ["From ", toEnd(load, "from"), " to ", toEnd(load, "to"), " · ", load.reverse >= 0 && linkTo("The other direction", ["links", load.reverse]),
         " · ", linkTo("On the map", [], { mark: load.from, id: load.from_id }), !load.up && badge("down", "red")],
       facts: facts(
         ["Utilisation", figure(load.utilisation, percent), load.capacity === null ? "its capacity is not known" : `of ${bitRate(load.capacity)}`],
@@ -62,7 +62,7 @@ export function link(id) {
         answer.jobs.length > 0 && ["sources", "Where the data came from", sources(answer)],
         answer.error_counts.length > 0 && ["errors", "Errors", liveTable({
           noun: "counters", list: listOf(answer.error_counts),
-          columns: [{ title: `Counter at ${plain(load.from)}[${load.from_port}]`, value: (e) => plain(e.name) }, { title: "Rose by", value: (e) => e.count, format: count }],
+          columns: [{ title: `Counter at ${plain(load.from_label)}[${load.from_port}]`, value: (e) => plain(e.name) }, { title: "Rose by", value: (e) => e.count, format: count }],
         })],
       ],
     };

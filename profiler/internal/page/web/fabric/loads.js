@@ -39,7 +39,7 @@ export const lacksSpeeds = async (status) => status.source === "agents" && (awai
  */
 export const chosenMetric = async (status) => metrics.find((metric) => metric.key === here().query.by) ?? ((await lacksSpeeds(status)) ? traffic : metrics[0]);
 
-export const waitHelp = "Ticks in which the port had data and could not send it (PortXmitWait). A tick's length depends on the hardware.";
+const waitHelp = "Ticks in which the port had data and could not send it (PortXmitWait). A tick's length depends on the hardware.";
 
 /** @param {api.Load} link */
 export const partly = (link) => link.coverage > 0 && link.coverage < 0.9;

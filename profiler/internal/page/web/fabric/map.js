@@ -62,7 +62,7 @@ function keysOf(shades) {
  */
 function tipOf({ topology: { nodes, links }, at, row }, shades, { node, link }) {
   /** @type {(id: number) => string} */
-  const name = (id) => linkName({ from: nodes.name[links.from[id]], from_port: links.from_port[id], to: nodes.name[links.to[id]], to_port: links.to_port[id] });
+  const name = (id) => linkName({ from_label: nodes.label[links.from[id]], from_port: links.from_port[id], to_label: nodes.label[links.to[id]], to_port: links.to_port[id] });
   /** @type {(id: number) => string} */
   const value = (id) => (shades.only?.has(id) === false ? "not on the route" : shades.ofLink[id] === down ? "down" : figure(shades.values[id], shades.format));
   if (link !== undefined) {
@@ -70,7 +70,7 @@ function tipOf({ topology: { nodes, links }, at, row }, shades, { node, link }) 
     return [name(link), `${shades.name}: ${value(link)}`, links.reverse[link] >= 0 && `The other way: ${value(links.reverse[link])}`, capacity !== null && `Capacity: ${bitRate(capacity)}`];
   }
   if (node === undefined) return null;
-  const [title, worst] = [plain(nodes.name[node]), shades.worstAt[node]];
+  const [title, worst] = [plain(nodes.label[node]), shades.worstAt[node]];
   if (worst < 0) return [title, "No cable is known"];
   const downs = at[node].filter((cable) => shades.ofLink[cable.links[0]] === down).length;
   if (row[node] > 0) return [title, `Switch with ${plural(at[node].length, "cable")}${downs ? `, ${downs} down` : ""}`, `${shades.name}: ${value(worst)}, on ${name(worst)}`];

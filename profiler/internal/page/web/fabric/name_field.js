@@ -6,7 +6,7 @@ let made = 0;
 /**
  * A field for a node's name, which suggests some as it is typed in.
  * @param {Record<string, string>} attributes
- * @param {string} [kind] The only kind of node to suggest.
+ * @param {string} [kind] The only kind of node to suggest. Without it, nodes that share a name are told apart.
  */
 export function nameField(attributes, kind) {
   const mostSuggested = 12;
@@ -16,7 +16,7 @@ export function nameField(attributes, kind) {
   async function matches() {
     const nodes = (await anyTopology().catch(() => undefined))?.nodes; // the view says what is wrong
     const typed = input.value.trim().toLowerCase();
-    const found = nodes?.name.filter((name, i) => (!kind || nodes.kind[i] === kind) && name.toLowerCase().includes(typed)) ?? [];
+    const found = nodes?.[kind ? "name" : "label"].filter((name, i) => (!kind || nodes.kind[i] === kind) && name.toLowerCase().includes(typed)) ?? [];
     return found.sort((a, b) => a.length - b.length).slice(0, mostSuggested);
   }
 

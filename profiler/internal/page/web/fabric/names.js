@@ -30,6 +30,9 @@ export const linkTo = (text, path, query) => el("a", { href: href(path, query) }
 /** @type {(name: string, query?: Query) => HTMLElement} */
 export const toNode = (name, query) => linkTo(name, ["nodes", name], query);
 
+/** @type {(link: api.Load, end: "from" | "to") => HTMLElement} Switches can share a name, so this goes by id. */
+export const toEnd = (link, end) => linkTo(link[`${end}_label`], ["nodes", link[end]], { id: link[`${end}_id`] });
+
 /** @type {(job: string, rank: number) => HTMLElement} */
 export const toRank = (job, rank) => linkTo(`Rank ${rank}`, ["jobs", job, "ranks", rank]);
 
@@ -42,8 +45,8 @@ export const onlyId = (id) => ({ id, program: "", scheduler_id: "", user: "" });
 /** @type {(job: api.JobName, query?: Query) => HTMLElement} */
 export const toJob = (job, query) => linkTo(jobName(job), ["jobs", job.id], query);
 
-/** @param {Pick<api.Load, "from" | "from_port" | "to" | "to_port">} link */
-export const linkName = (link) => plain(`${link.from}[${link.from_port}] → ${link.to}[${link.to_port}]`);
+/** @param {Pick<api.Load, "from_label" | "from_port" | "to_label" | "to_port">} link */
+export const linkName = (link) => plain(`${link.from_label}[${link.from_port}] → ${link.to_label}[${link.to_port}]`);
 
 /** @type {(text: string, colour?: string) => HTMLElement} */
 export const badge = (text, colour = "") => el("span", { class: `badge ${colour}` }, text);

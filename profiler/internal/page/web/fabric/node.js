@@ -8,7 +8,7 @@ import { axes, chartHelp, charts } from "./charts.js";
 import { figure, listOf, liveTable, rate } from "./figures.js";
 import { jobTable } from "./jobs.js";
 import { loadColumns } from "./loads.js";
-import { jobName, linkTo, onlyId, plain, toJob, toNode } from "./names.js";
+import { jobName, linkTo, onlyId, plain, toEnd, toJob } from "./names.js";
 
 /** @param {api.Load[]} loads */
 function sum(loads) {
@@ -19,11 +19,11 @@ function sum(loads) {
 /** @param {api.Node} answer */
 function linkTable(answer) {
   const { name, ...others } = loadColumns((/** @type {api.Load} */ load) => load);
-  const far = (/** @type {api.Load} */ load) => (answer.out.includes(load) ? { name: load.to, id: load.to_id } : { name: load.from, id: load.from_id });
+  const far = (/** @type {api.Load} */ load) => (answer.out.includes(load) ? "to" : "from");
   const loads = [...answer.out, ...answer.in].sort((a, b) => (b.utilisation ?? -1) - (a.utilisation ?? -1));
   return liveTable({
     noun: "links", list: listOf(loads), sorted: "Utilisation", shown: 12,
-    columns: [name, { title: "Far end", value: (load) => plain(far(load).name), cell: (load) => toNode(far(load).name, { id: far(load).id }) }, ...Object.values(others)],
+    columns: [name, { title: "Far end", value: (load) => plain(load[`${far(load)}_label`]), cell: (load) => toEnd(load, far(load)) }, ...Object.values(others)],
   });
 }
 
@@ -43,10 +43,11 @@ export const node = (name) => async (status) => {
     { name: `${label}: out`, colour: "blue", values: values(out) }, { name: "In", colour: "orange", line: true, values: values(inward) }]);
   const jobOf = (/** @type {api.RankRow} */ rank) => jobs.find((job) => job.id === rank.job) ?? onlyId(rank.job);
   return {
-    title: `${isHost ? "Host" : "Switch"} ${plain(answer.name)}`, interval,
+    title: `${isHost ? "Host" : "Switch"} ${plain(answer.label)}`, interval,
     about: [
       answer.id === null ? "The network's topology lacks it" : linkTo("On the map", [], { mark: answer.name, id: answer.id }),
       isHost && answer.id !== null && el("span", {}, " · ", linkTo("A route from here", ["route"], { source: answer.name })),
+      answer.guids.length > 0 && ` · GUID ${answer.guids.join(", ")}`,
       answer.reported !== null && ` · its agent last reported at ${clock(answer.reported)}`,
     ],
     facts: facts(

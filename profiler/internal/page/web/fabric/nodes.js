@@ -19,7 +19,7 @@ export async function nodes() {
     liveTable({
       noun: "hosts", list: listOf(answer.nodes, answer.total), kept: "first", shown: 25, searchable: true,
       columns: [
-        { title: "Host", wide: true, value: (n) => plain(n.name), cell: (n) => toNode(n.name) },
+        { title: "Host", wide: true, value: (n) => plain(n.name), cell: (n) => toNode(n.name, { id: n.id }) },
         measuredShare("CPU", (n) => n.cpu), measured("Memory", (n) => n.memory_bytes, bytes, { always: true }), measured("Of", (n) => n.memory_total_bytes, bytes),
         measured("InfiniBand out", (n) => n.infiniband_out_per_s, rate), measured("InfiniBand in", (n) => n.infiniband_in_per_s, rate),
         measured("Ethernet out", (n) => n.ethernet_out_per_s, rate), measured("Ethernet in", (n) => n.ethernet_in_per_s, rate),

@@ -147,7 +147,7 @@ function paintBoxes(pen, { scene, shades, layout, x }) {
       else outline(pen, [left + 1, top + 1, width - 2, height - 2], shade === down && (width < 30 || !(scene.inRow || layout.row[box.node] > 0)));
     }
     pen.fillStyle = shade < 0 ? themed("text") : isDark ? "#ffffff" : "#101318";
-    for (const box of boxes) if (box.width >= 30 && (scene.inRow || layout.row[box.node] > 0)) label(pen, box, plain(layout.topology.nodes.name[box.node]), plain(layout.brief(box.node)), x);
+    for (const box of boxes) if (box.width >= 30 && (scene.inRow || layout.row[box.node] > 0)) label(pen, box, plain(layout.topology.nodes.label[box.node]), plain(layout.brief(box.node)), x);
   }
 }
 

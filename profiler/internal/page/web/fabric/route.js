@@ -53,7 +53,7 @@ export function route() {
       title: plain(`Route from ${answer.source} to ${answer.target}`), interval: answer.interval,
       facts: facts(
         ["Links", count(loads.length)],
-        ["Free bandwidth", figure(answer.free_bytes_per_s, rate), narrowest && plain(`least from ${narrowest.from} to ${narrowest.to}`)],
+        ["Free bandwidth", figure(answer.free_bytes_per_s, rate), narrowest && plain(`least from ${narrowest.from_label} to ${narrowest.to_label}`)],
         ["Waiting", figure(answer.wait_per_s, ticks), "summed over the links"]),
       cards: [
         ["hosts", "Between two hosts", form.element,
