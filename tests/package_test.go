@@ -53,6 +53,7 @@ func TestPackages(t *testing.T) {
 		if len(units) != 2 {
 			t.Errorf("its units are %v, want the agent's and the server's", units)
 		}
+		t.Run("module", func(t *testing.T) { checkSystemModule(t, root+"/usr") })
 		// Without a script, nothing can enable or start a service.
 		if scripts, _ := filepath.Glob(root + "/DEBIAN/p*"); len(scripts) > 0 {
 			t.Errorf("it has the scripts %v", scripts)
@@ -105,5 +106,15 @@ func checkModule(t *testing.T, prefix string) {
 	got := outputOf(t, "sh", "-c", script, "sh", needCommand(t, "modulecmd"), modules)
 	if want := prefix + "/bin/commlens\n" + prefix + "/lib/pkgconfig"; !strings.HasPrefix(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+// checkSystemModule loads the module as if it were in /usr, where it sets nothing.
+func checkSystemModule(t *testing.T, prefix string) {
+	text := readText(t, prefix+"/share/modulefiles/commlens/"+config.Version)
+	path := filepath.Join(t.TempDir(), "commlens")
+	check(t, os.WriteFile(path, regexp.MustCompile(`(?m)^set prefix .*`).ReplaceAll([]byte(text), []byte("set prefix /usr")), 0o666))
+	if got := runCommand(t, needCommand(t, "modulecmd"), "sh", "load", path); !strings.Contains(got.Stdout, "LOADEDMODULES=") || strings.Contains(got.Stdout, "MANPATH") {
+		t.Errorf("got %s%s", got.Stdout, got.Stderr)
 	}
 }
