@@ -116,6 +116,9 @@ func (r *reader) read(in io.Reader) error {
 		return errors.New("it is not a text file; unpack it, or save it as UTF-8")
 	}
 	if r.files == 1 && bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
+		if err := spreadsheet.CheckSize(in, MaxJSONBytes); err != nil {
+			return err
+		}
 		content, err := spreadsheet.ReadText(text, MaxJSONBytes)
 		if err == nil {
 			r.saved, err = r.decode(content)

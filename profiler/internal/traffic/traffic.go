@@ -17,6 +17,7 @@ import (
 // The limits of a matrix.
 const (
 	MostRanks     = 1 << 20
+	MostEntries   = 1 << 25
 	mostFileBytes = 1 << 30
 	mostBytes     = 1 << 63 // of all flows together
 )
@@ -38,7 +39,10 @@ func Read(name string, in io.Reader, decimal byte) (*Matrix, error) {
 }
 
 func read(in io.Reader, decimal byte) (*Matrix, error) {
-	text, err := spreadsheet.ReadText(in, mostFileBytes)
+	if err := spreadsheet.CheckSize(in, mostFileBytes); err != nil {
+		return nil, err
+	}
+	text, err := spreadsheet.ReadText(&entryCounter{in: in}, mostFileBytes)
 	if err != nil {
 		return nil, err
 	}
