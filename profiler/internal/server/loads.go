@@ -18,7 +18,7 @@ type measured struct {
 	epoch  *history.Epoch // at the end
 }
 
-// cover finds the frames of a span; sum then reads them.
+// cover finds the frames of a span; read then sums them.
 func (q *query) cover(stream history.Stream, span history.Span) (m *measured, err error) {
 	m = &measured{Span: span}
 	if m.frames, err = q.view.Cover(stream, span, history.AnyGrain); err != nil {
@@ -31,6 +31,15 @@ func (q *query) cover(stream history.Stream, span history.Span) (m *measured, er
 	return m, err
 }
 
+// coverSettled finds the links' frames in the settled window of some jobs.
+func (q *query) coverSettled(jobs []*history.Job) (*measured, error) {
+	span, err := q.settledWindow(jobs)
+	if err != nil {
+		return nil, err
+	}
+	return q.cover(history.Links, span)
+}
+
 // sumCache holds the last sum of all links, which every live viewer wants.
 type sumCache struct {
 	sync.Mutex
@@ -38,9 +47,9 @@ type sumCache struct {
 	table  *history.Table
 }
 
-// allLinks measures every link.
-func (q *query) allLinks(span history.Span) (*measured, error) {
-	m, err := q.cover(history.Links, span)
+// allLinks measures every link, in the settled window of some jobs.
+func (q *query) allLinks(jobs []*history.Job) (*measured, error) {
+	m, err := q.coverSettled(jobs)
 	if err != nil {
 		return nil, err
 	}

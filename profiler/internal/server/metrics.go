@@ -64,11 +64,7 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 
 func (read *scrape) attribute(q *query) error {
 	onLinks, unexplained := make([]map[int]api.Number, len(read.jobs)), map[int]api.Number{}
-	span, err := q.settledWindow(prompt(read.jobs))
-	if err != nil {
-		return err
-	}
-	m, err := q.cover(history.Links, span)
+	m, err := q.coverSettled(prompt(read.jobs))
 	if err != nil {
 		return err
 	}

@@ -149,11 +149,7 @@ func (q *query) state() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	span, err := q.settledWindow(awaited)
-	if err != nil {
-		return nil, err
-	}
-	m, err := q.allLinks(span)
+	m, err := q.allLinks(awaited)
 	if err != nil {
 		return nil, err
 	}
@@ -198,11 +194,7 @@ func (q *query) topLinks() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	span, err := q.settledWindow(nil)
-	if err != nil {
-		return nil, err
-	}
-	m, err := q.allLinks(span)
+	m, err := q.allLinks(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -249,11 +241,7 @@ func (q *query) route() (any, error) {
 	if source == "" || target == "" {
 		return nil, badRequest("a route needs the hosts source and target")
 	}
-	span, err := q.settledWindow(nil)
-	if err != nil {
-		return nil, err
-	}
-	m, err := q.cover(history.Links, span)
+	m, err := q.coverSettled(nil)
 	if err != nil {
 		return nil, err
 	}

@@ -70,15 +70,43 @@ func (q *query) askedJob() (job *history.Job, rank *int, span history.Span, err 
 	return job, rank, span, err
 }
 
-// usedLinks returns the links that a job's traffic crossed, the fullest first.
-func (q *query) usedLinks(m *measured, job *history.Job, rank *int) (used []api.UsedLink, exact bool, err error) {
+// work is what a job, or one of its ranks, did.
+type work struct {
+	job       *history.Job
+	rank      *int
+	placement *attribution.Placement
+	activity  *activity
+	links     *measured
+	used      []api.UsedLink // those that its traffic crossed, the fullest first
+	exact     bool           // every change of routes was followed
+}
+
+// askedWork is that of the job or the rank in the request's path.
+func (q *query) askedWork() (*work, error) {
+	job, rank, span, err := q.askedJob()
+	if err != nil {
+		return nil, err
+	}
+	m, err := q.cover(history.Links, span)
+	if err != nil {
+		return nil, err
+	}
+	w := &work{job: job, rank: rank, activity: newActivity(m.Span), links: m}
+	if w.placement, err = q.addRanks(w.activity, job, history.Selection{Rank: rank}); err != nil {
+		return nil, err
+	}
 	laid, err := q.lay([]*history.Job{job}, rank, m.Span)
 	if err != nil {
-		return nil, false, err
+		return nil, err
 	}
 	if err := q.read(m, slices.Collect(maps.Keys(laid.traffic))); err != nil {
-		return nil, false, err
+		return nil, err
 	}
+	w.used, w.exact = usedLinks(m, laid), laid.exact
+	return w, nil
+}
+
+func usedLinks(m *measured, laid *laid) (used []api.UsedLink) {
 	for id, traffic := range laid.traffic {
 		if link := (api.UsedLink{Link: m.load(id), Traffic: toAPI(*traffic)}); link.Bytes > 0 {
 			link.Share = fraction(traffic.Sum()/laid.upS[id], float64(rate(m.table, history.Bytes, id)))
@@ -88,33 +116,22 @@ func (q *query) usedLinks(m *measured, job *history.Job, rank *int) (used []api.
 	slices.SortFunc(used, func(a, b api.UsedLink) int {
 		return cmp.Or(highestFirst(a.Link.Utilisation, b.Link.Utilisation), cmp.Compare(b.Bytes, a.Bytes), a.Link.ID-b.Link.ID)
 	})
-	return used, laid.exact, nil
+	return used
 }
 
 func (q *query) job() (any, error) {
-	job, _, span, err := q.askedJob()
+	w, err := q.askedWork()
 	if err != nil {
 		return nil, err
 	}
-	m, err := q.cover(history.Links, span)
-	if err != nil {
-		return nil, err
-	}
-	a := newActivity(m.Span)
-	if _, err := q.addRanks(a, job, history.Selection{}); err != nil {
-		return nil, err
-	}
-	used, exact, err := q.usedLinks(m, job, nil)
-	if err != nil {
-		return nil, err
-	}
+	job, a, m, used := w.job, w.activity, w.links, w.used
 	j := &api.Job{Interval: q.interval(m.Span), Job: summaryOf(job), Activity: a.finish(q), LinksTotal: len(used), Links: first(q, used)}
 	nodes := byNode(a.rows)
 	j.RanksTotal, j.Ranks, j.NodesTotal, j.Nodes = len(a.rows), first(q, a.rows), len(nodes), first(q, nodes)
 	if j.Notes, err = q.verdict(m, job, used); err != nil {
 		return nil, err
 	}
-	j.Notes = append(append(j.Notes, a.notes(m.Span, exact)...), jobCaveats(job)...)
+	j.Notes = append(append(j.Notes, a.notes(m.Span, w.exact)...), jobCaveats(job)...)
 	if a.unplaced >= 1 {
 		j.Notes = append(j.Notes, fmt.Sprintf("%s could not be laid on routes, since the other end is not known: neighbourhood collectives, other worlds, or ranks without a profile.",
 			units.Bytes(uint64(a.unplaced))))
@@ -204,35 +221,24 @@ func (q *query) whose(m *measured, job *history.Job, id int) (string, error) {
 }
 
 func (q *query) rank() (any, error) {
-	job, rank, span, err := q.askedJob()
+	w, err := q.askedWork()
 	if err != nil {
 		return nil, err
 	}
-	m, err := q.cover(history.Links, span)
-	if err != nil {
-		return nil, err
-	}
-	a := newActivity(m.Span)
-	placement, err := q.addRanks(a, job, history.Selection{Rank: rank})
-	if err != nil {
-		return nil, err
-	} else if a.curve == nil {
-		return nil, notFound("no agent has reported rank %d of %s", *rank, job.Name)
-	}
-	used, _, err := q.usedLinks(m, job, rank)
-	if err != nil {
-		return nil, err
+	a := w.activity
+	if a.curve == nil {
+		return nil, notFound("no agent has reported rank %d of %s", *w.rank, w.job.Name)
 	}
 	var peers []api.RankPart
 	for _, peer := range a.totals.Peers {
 		traffic := toAPI(attribution.Traffic{attribution.PointToPoint: peer.Sent, attribution.OneSided: peer.Put + peer.Got})
 		if peer.Rank >= 0 && traffic.Bytes > 0 {
-			peers = append(peers, api.RankPart{Rank: peer.Rank, Node: placement.Node(peer.Rank), Traffic: traffic})
+			peers = append(peers, api.RankPart{Rank: peer.Rank, Node: w.placement.Node(peer.Rank), Traffic: traffic})
 		}
 	}
 	slices.SortFunc(peers, busiestRankFirst)
 	return &api.Rank{
-		Interval: q.interval(m.Span), Job: summaryOf(job), Rank: *rank, Node: a.curve.Node, PID: a.curve.PID, State: stateNames[a.curve.State],
-		Activity: a.finish(q), PeersTotal: len(peers), Peers: first(q, peers), LinksTotal: len(used), Links: first(q, used),
+		Interval: q.interval(w.links.Span), Job: summaryOf(w.job), Rank: *w.rank, Node: a.curve.Node, PID: a.curve.PID, State: stateNames[a.curve.State],
+		Activity: a.finish(q), PeersTotal: len(peers), Peers: first(q, peers), LinksTotal: len(w.used), Links: first(q, w.used),
 	}, nil
 }

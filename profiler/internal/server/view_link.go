@@ -15,22 +15,22 @@ import (
 	"commlens/profiler/internal/units"
 )
 
-// linkID returns the link in the request's path, which must be one of an epoch's.
-func (q *query) linkID(epoch *history.Epoch) (int, error) {
+// askedLink returns the link in the request's path, and the epoch that has it.
+func (q *query) askedLink() (*history.Epoch, int, error) {
+	epoch, err := q.askedEpoch()
+	if err != nil {
+		return nil, 0, err
+	}
 	text := q.request.PathValue("link")
 	id, err := strconv.Atoi(text)
 	if err != nil || id < 0 || id >= epoch.Links() {
-		return 0, notFound("there is no link %q at that time; the ids run from 0 to %d", text, epoch.Links()-1)
+		return nil, 0, notFound("there is no link %q at that time; the ids run from 0 to %d", text, epoch.Links()-1)
 	}
-	return id, nil
+	return epoch, id, nil
 }
 
 func (q *query) link() (any, error) {
-	epoch, err := q.askedEpoch()
-	if err != nil {
-		return nil, err
-	}
-	id, err := q.linkID(epoch)
+	epoch, id, err := q.askedLink()
 	if err != nil {
 		return nil, err
 	}
@@ -41,11 +41,7 @@ func (q *query) link() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	span, err := q.settledWindow(prompt(jobs))
-	if err != nil {
-		return nil, err
-	}
-	m, err := q.cover(history.Links, span)
+	m, err := q.coverSettled(prompt(jobs))
 	if err != nil {
 		return nil, err
 	}

@@ -193,11 +193,7 @@ func (q *query) node() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	span, err := q.settledWindow(prompt(jobs))
-	if err != nil {
-		return nil, err
-	}
-	m, err := q.cover(history.Links, span)
+	m, err := q.coverSettled(prompt(jobs))
 	if err != nil {
 		return nil, err
 	}

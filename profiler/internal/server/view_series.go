@@ -41,11 +41,7 @@ func loadLines(bytes, utilisation, wait, errs api.Column) []api.Line {
 }
 
 func (q *query) linkSeries() (any, error) {
-	epoch, err := q.askedEpoch()
-	if err != nil {
-		return nil, err
-	}
-	id, err := q.linkID(epoch)
+	_, id, err := q.askedLink()
 	if err != nil {
 		return nil, err
 	}
