@@ -1,11 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"os"
-	"os/signal"
-	"syscall"
-
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/internal/fabric/mad"
@@ -14,40 +9,6 @@ import (
 )
 
 func init() { fabricCommands = append(fabricCommands, fabricRouteCommand) }
-
-// fabricChoice is the choice between the live fabric and files.
-type fabricChoice struct {
-	live     mad.Options
-	topology string
-	tables   []string
-}
-
-func (c *fabricChoice) addFlags(command *cobra.Command) {
-	flags := command.Flags()
-	flags.StringVar(&c.topology, "topology", "", "in place of the live fabric, read a `FILE`: a snapshot, ibnetdiscover's output or topology.conf; or torus:XxYxZ or mesh:XxYxZ")
-	flags.StringArrayVar(&c.tables, "tables", nil, "take routes from this `FILE` of dump_fts's output; may be repeated")
-	c.live.AddFlags(flags)
-}
-
-func (c *fabricChoice) isLive(command *cobra.Command) (bool, error) {
-	if c.topology == "" && (len(c.tables) > 0 || command.Flags().Changed("topology")) {
-		return false, usageError("--topology needs a file, and --tables needs --topology")
-	}
-	return c.topology == "", nil
-}
-
-// fabricAction is action for a command that must end through mad.Exit, also when
-// the reader of its output has gone.
-func fabricAction(body func(*cobra.Command, []string) error) func(*cobra.Command, []string) error {
-	return action(func(command *cobra.Command, arguments []string) error {
-		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-		err := body(command, arguments)
-		if errors.Is(err, syscall.EPIPE) {
-			return &exitError{status: 128 + int(syscall.SIGPIPE)}
-		}
-		return err
-	})
-}
 
 func fabricRouteCommand() *cobra.Command {
 	var choice fabricChoice

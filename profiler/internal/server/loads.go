@@ -107,8 +107,6 @@ func (m *measured) utilisation(id int) api.Number {
 	return fraction(float64(rate(m.table, history.Bytes, id)), m.epoch.Cables[id/2].Speed)
 }
 
-func thousandths(n api.Number) api.Number { return rounded(n*1e3) / 1e3 }
-
 func (m *measured) load(id int) api.LinkLoad {
 	from, fromPort := m.epoch.Start(id)
 	to, toPort := m.epoch.Start(id ^ 1)

@@ -9,7 +9,6 @@ import (
 	"sync"
 	"time"
 
-	"commlens/profiler/internal/alerts"
 	"commlens/profiler/internal/fabric"
 	"commlens/profiler/internal/history"
 	"commlens/profiler/internal/topology"
@@ -170,54 +169,4 @@ func (r *linkRecorder) fillFrames(span history.Span, epoch *history.Epoch, delta
 
 func errorColumn(counter fabric.Counter) int {
 	return history.FirstError + int(counter-fabric.SymbolErrors)
-}
-
-// forgetAfter ends the alert for a cable that has been down for so long that it
-// must have been taken out.
-const forgetAfter = 24 * time.Hour
-
-func (s *Server) watchLinks(span history.Span, epoch *history.Epoch, deltas []fabric.Delta) error {
-	// A link that is down breaks no rule but that one.
-	of := func(value func(link int) (float64, bool)) func(int) float64 {
-		return func(id int) float64 {
-			link := epoch.Link(id)
-			if link == topology.None {
-				return 0
-			}
-			if number, known := value(link); known {
-				return number
-			}
-			return math.NaN()
-		}
-	}
-	m := alerts.Measurement{From: span.From, To: span.To, Count: epoch.Links(), Name: epoch.LinkName}
-	totals := s.links.totals // this goroutine is its only writer
-	return s.watch(s.links.watcher, m, map[alerts.Metric]func(int) float64{
-		alerts.Utilisation: of(func(link int) (float64, bool) {
-			rate, known := deltas[link].Rate(fabric.XmitBytes)
-			speed := epoch.Network.Links[link].Speed
-			return min(1, rate/speed), known && speed > 0
-		}),
-		alerts.Wait: of(func(link int) (float64, bool) { return deltas[link].Rate(fabric.XmitWait) }),
-		alerts.Errors: of(func(link int) (float64, bool) {
-			sum, known := deltas[link].Errors()
-			return float64(sum), known
-		}),
-		alerts.Unmeasured: of(func(link int) (float64, bool) {
-			id := epoch.LinkIDs[link]
-			expected := s.Source != nil || id < len(totals) && totals[id].ever
-			return truth(expected && !deltas[link].Known.Has(fabric.XmitBytes)), true
-		}),
-		alerts.LinkDown: func(id int) float64 {
-			since := epoch.Cables[id/2].DownSince
-			return truth(id%2 == 0 && since != 0 && span.To-since < forgetAfter.Milliseconds())
-		},
-	})
-}
-
-func truth(is bool) float64 {
-	if is {
-		return 1
-	}
-	return 0
 }

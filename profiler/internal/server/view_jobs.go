@@ -38,6 +38,11 @@ func (q *query) jobs() (any, error) {
 	return &api.Jobs{Interval: q.interval(span), Total: len(jobs), Jobs: q.summaries(jobs)}, err
 }
 
+func (q *query) runningJobs() ([]*history.Job, error) {
+	jobs, err := q.view.Jobs(history.Span{From: q.now, To: q.now})
+	return slices.DeleteFunc(jobs, func(job *history.Job) bool { return job.State != history.Running }), err
+}
+
 // jobsNamed returns at least one job, or an error.
 func (q *query) jobsNamed(name string) ([]*history.Job, error) {
 	jobs, err := q.view.JobsNamed(name)
@@ -154,70 +159,6 @@ func byNode(rows []api.RankRow) []api.JobNode {
 	}
 	slices.SortStableFunc(nodes, func(a, b api.JobNode) int { return cmp.Compare(b.Network.Bytes, a.Network.Bytes) })
 	return nodes
-}
-
-// crowded is the utilisation from which a link may well slow a job down.
-const crowded = 0.7
-
-// verdict says whether the network may have held a job up, and who else was on it.
-func (q *query) verdict(m *measured, job *history.Job, used []api.UsedLink) ([]string, error) {
-	if len(used) == 0 {
-		return []string{"None of its traffic is known to have crossed the network in this interval."}, nil
-	}
-	var notes []string
-	name := func(l *api.UsedLink) string { return m.epoch.LinkName(l.Link.ID) }
-	peak := func(l api.UsedLink) api.Number { return fraction(float64(l.Link.PeakPerS), float64(l.Link.Capacity)) }
-	fullest := &used[0]
-	burstiest := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(peak(a), peak(b)) })
-	switch full := float64(fullest.Link.Utilisation); {
-	case !fullest.Link.Utilisation.Known():
-		notes = append(notes, "How full its links were is not known.")
-	case full >= crowded:
-		whose, err := q.whose(m, job, fullest.Link.ID)
-		if err != nil {
-			return nil, err
-		}
-		notes = append(notes, fmt.Sprintf("The network may have held it up: %s was %s full%s.", name(fullest), units.Percent(full), whose))
-	case peak(burstiest) >= crowded:
-		notes = append(notes, fmt.Sprintf("Its links were at most %s full on average, but %s reached %s.", units.Percent(full), name(&burstiest), units.Percent(float64(peak(burstiest)))))
-	default:
-		notes = append(notes, fmt.Sprintf("Its links had room: the fullest, %s, was %s full.", name(fullest), units.Percent(full)))
-	}
-	if waiting := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(a.Link.WaitPerS, b.Link.WaitPerS) }); waiting.Link.WaitPerS >= 1 {
-		notes = append(notes, fmt.Sprintf("Data waited most at %s: %s ticks a second.", name(&waiting), units.Count(uint64(waiting.Link.WaitPerS))))
-	}
-	if faulty := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(a.Link.Errors, b.Link.Errors) }); faulty.Link.Errors > 0 {
-		notes = append(notes, fmt.Sprintf("%s counted %s.", name(&faulty), units.Plural(uint64(faulty.Link.Errors), "error")))
-	}
-	unknown := 0
-	for _, link := range used {
-		unknown += int(truth(!link.Link.Utilisation.Known()))
-	}
-	if unknown > 0 && unknown < len(used) {
-		notes = append(notes, fmt.Sprintf("How full %d of its %d links were is not known.", unknown, len(used)))
-	}
-	return notes, nil
-}
-
-// whose ends a sentence with whose traffic was on a link.
-func (q *query) whose(m *measured, job *history.Job, id int) (string, error) {
-	all := *q
-	all.limit = mostEntries
-	link, err := all.whoIsOn(m, id)
-	if err != nil {
-		return "", err
-	}
-	var own float64
-	var other string
-	for _, part := range link.Jobs {
-		if part.Job.ID == job.Name {
-			own = float64(part.Share)
-		} else if other == "" {
-			other = fmt.Sprintf(", %s was %s's %s (%s)", units.Percent(float64(part.Share)), part.Job.User, part.Job.Program, cmp.Or(part.Job.SchedulerID, part.Job.ID))
-		}
-	}
-	return fmt.Sprintf(". Of that traffic %s was its own%s, and %s is unexplained", units.Percent(own), other,
-		units.Percent(units.Share(float64(link.Unexplained), float64(link.Link.Bytes)))), nil
 }
 
 func (q *query) rank() (any, error) {

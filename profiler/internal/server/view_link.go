@@ -2,8 +2,6 @@ package server
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"slices"
 	"strconv"
 
@@ -12,7 +10,6 @@ import (
 	"commlens/profiler/internal/history"
 	"commlens/profiler/internal/server/api"
 	"commlens/profiler/internal/topology"
-	"commlens/profiler/internal/units"
 )
 
 // askedLink returns the link in the request's path, and the epoch that has it.
@@ -52,75 +49,6 @@ func (q *query) link() (any, error) {
 		return nil, err
 	}
 	return q.whoIsOn(m, id)
-}
-
-// stretch is a time in which a link was measured. Rolled-up frames can hide gaps,
-// so weight is the measured part of the time that it was up.
-type stretch struct {
-	history.Span
-	weight float64
-	whole  bool // it holds no gap
-}
-
-// measuredTimes returns the frames in which a link was measured, each with the seconds
-// for which it was as its weight. Finer frames take the place of one that holds a gap,
-// while they last and so does the budget.
-func (q *query) measuredTimes(frames []history.Frame, id int, budget *int) (all []stretch, err error) {
-	var found []stretch
-	next := 0
-	err = q.view.EachFrame(history.Links, frames, []int{id}, func(span history.Span, table *history.Table) {
-		// A port is not read at quite the same point of each sweep.
-		if timeS := float64(table.At(history.BytesTime, id)) / 1e6; timeS > 0 {
-			found = append(found, stretch{span, timeS, !frames[next].RolledUp || timeS > 0.95*span.Seconds()})
-		}
-		next++
-	})
-	for _, s := range found {
-		var finer []history.Frame
-		if err == nil && !s.whole && *budget > 0 {
-			*budget--
-			finer, err = q.view.Cover(history.Links, s.Span, (s.To-s.From)/2)
-		}
-		parts := []stretch{s}
-		if len(finer) > 1 {
-			parts, err = q.measuredTimes(finer, id, budget)
-		}
-		all = append(all, parts...)
-	}
-	return all, err
-}
-
-// stretches returns when a link was measured, so that jobs are credited for those
-// times alone. For a link that never was, that is the whole span.
-func (q *query) stretches(m *measured, id int) ([]stretch, error) {
-	const most = 16
-	times, err := q.measuredTimes(m.frames, id, new(most))
-	if err != nil || len(times) == 0 {
-		return []stretch{{m.Span, 1, true}}, err
-	}
-	all := times[:1]
-	for _, s := range times[1:] {
-		if last := &all[len(all)-1]; last.To == s.From && last.whole && s.whole || len(all) == most {
-			last.To, last.weight = s.To, last.weight+s.weight
-		} else {
-			all = append(all, s)
-		}
-	}
-	upS := make([]float64, len(all))
-	_, err = q.eachStage(m.Span, func(stage history.Span, epoch *history.Epoch) error {
-		for i := range all {
-			if epoch.Link(id) != topology.None {
-				upS[i] += max(0, all[i].Within(stage).Seconds())
-			}
-		}
-		return nil
-	})
-	for i := range all {
-		if all[i].weight /= upS[i]; math.Abs(all[i].weight-1) < 0.02 || upS[i] == 0 {
-			all[i].weight = 1
-		}
-	}
-	return all, err
 }
 
 // jobOnLink is a job's traffic on one link, by the rank that it came from.
@@ -230,72 +158,4 @@ func (q *query) jobPart(job *history.Job, on *jobOnLink) (part api.JobPart, tota
 
 func busiestRankFirst(a, b api.RankPart) int {
 	return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), a.Rank-b.Rank)
-}
-
-func (q *query) linkNotes(l *api.Link) []string {
-	notes := []string{}
-	switch {
-	case l.Link.Coverage == 0 && q.Source == nil:
-		notes = append(notes, "No agent measured this link, so only what the profiles explain is known.")
-	case l.Link.Coverage == 0:
-		notes = append(notes, "This link was not measured in this interval, so only what the profiles explain is known.")
-	case l.Link.Coverage < 1:
-		notes = append(notes, fmt.Sprintf("This link was measured for %s of this interval, and the jobs' bytes are for that part.", units.Percent(l.Link.Coverage)))
-	}
-	if q.Agents == nil && len(l.Jobs) == 0 {
-		notes = append(notes, "The server asks no agents, so it knows of no jobs: give it --agents.")
-	}
-	if l.Attributed.Collective > 0.001*l.Attributed.Bytes {
-		notes = append(notes, "Collective bytes are an estimate, from the usual algorithms: the MPI may have used others.")
-	}
-	if l.Excess > 0.05*l.Link.Bytes {
-		notes = append(notes, "The profiles explain more than the link carried. Some traffic may have taken another route or network, or fallen just outside this interval.")
-	}
-	return notes
-}
-
-// doubts gathers what makes figures from profiles less than exact.
-type doubts struct {
-	resolution            int64
-	pending, missed, lost bool
-}
-
-func (d *doubts) add(curve *history.Curve, span history.Span) {
-	d.resolution = max(d.resolution, curve.Resolution(span))
-	d.pending, d.missed = d.pending || curve.Pending(span), d.missed || curve.InGap(span)
-}
-
-// noteLost is for every rank, since one that is not reported seems to cross no link.
-func (d *doubts) noteLost(job *history.Job, curve *history.Curve, span history.Span) {
-	d.lost = d.lost || job.State == history.Running && curve.State == history.Lost && curve.Last < span.To
-}
-
-func (d *doubts) notes(span history.Span, exactRoutes bool) (notes []string) {
-	if d.pending {
-		notes = append(notes, "Some ranks have yet to report on the end of this interval, so their traffic there is missing.")
-	}
-	if d.lost {
-		notes = append(notes, "Some ranks of a running job are no longer reported, so their traffic is missing.")
-	}
-	apart := units.Seconds(seconds(d.resolution))
-	if d.missed {
-		notes = append(notes, fmt.Sprintf("Some profiles were missed, so the ranks' traffic is a mean over as much as %s.", apart))
-	} else if 2*d.resolution > span.To-span.From+1000 {
-		notes = append(notes, fmt.Sprintf("The ranks' profiles are up to %s apart, and their traffic is taken to be steady in between.", apart))
-	}
-	if !exactRoutes {
-		notes = append(notes, "The routes changed too often to follow each change; a shorter interval is exact.")
-	}
-	return notes
-}
-
-// jobCaveats says what a job's profiles lack.
-func jobCaveats(job *history.Job) (notes []string) {
-	if job.Ranks < job.WorldSize {
-		notes = append(notes, fmt.Sprintf("Agents have reported only %d of the %d ranks of %s; traffic to and from the others is not attributed.", job.Ranks, job.WorldSize, job.Name))
-	}
-	if job.Partial {
-		notes = append(notes, fmt.Sprintf("Some profiles of %s are partial; `commlens report` says why.", job.Name))
-	}
-	return notes
 }

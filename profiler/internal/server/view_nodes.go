@@ -26,17 +26,6 @@ var nodeLines = []struct {
 	{"ethernet_in_per_s", "bytes/s", history.EthernetIn, 1, func(n *api.NodeRow) *api.Number { return &n.EthernetIn }},
 }
 
-// inUnit rounds a value as its unit deserves.
-func inUnit(value api.Number, unit string) api.Number {
-	switch unit {
-	case "fraction":
-		return fraction(float64(value), 1)
-	case "ticks/s", "cores":
-		return thousandths(value)
-	}
-	return rounded(value)
-}
-
 // nodeRow describes a node. Its slot is None if it has never had an agent.
 func nodeRow(name string, id, slot int, table *history.Table, reported api.Number) api.NodeRow {
 	row := api.NodeRow{Name: name, Reported: reported}
