@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -159,7 +158,7 @@ func addTotals(tables map[string]*table, p *format.Profile) {
 	tables["ranks"].row(p.Rank, p.Process.Host, p.Process.Program, p.End.Kind, seconds(p.Times.WallNs), seconds(p.Times.CommNs),
 		seconds(p.Times.InitNs), seconds(p.Times.FinalizeNs), len(p.Threads), p.Process.PeakResident, p.Symmetric.PeakBytes, p.Symmetric.LiveBytes)
 
-	totals, sizes := make([]format.Site, len(p.Functions)), make([][65]uint64, len(p.Functions))
+	totals, sizes := make([]format.Site, len(p.Functions)), make([]summary.Histogram, len(p.Functions))
 	for i := range p.Sites {
 		site := &p.Sites[i]
 		total := &totals[site.Function]
@@ -167,27 +166,23 @@ func addTotals(tables map[string]*table, p *format.Profile) {
 		total.TimeNs += site.TimeNs
 		total.BytesSent += site.BytesSent
 		total.BytesReceived += site.BytesReceived
-		for bin, count := range site.Sizes.Counts {
-			sizes[site.Function][site.Sizes.First+bin] += count
-		}
+		sizes[site.Function].Add(site.Sizes)
 	}
 	for i, function := range p.Functions {
 		if total := &totals[i]; total.Count+total.BytesSent+total.BytesReceived > 0 {
 			tables["calls"].row(p.Rank, function.Name, function.Class, total.Count, seconds(total.TimeNs), total.BytesSent, total.BytesReceived)
 		}
-		for bin, count := range sizes[i] {
-			if most := uint64(math.MaxUint64) >> (64 - bin); count > 0 {
-				tables["sizes"].row(p.Rank, function.Name, most-most/2, most, count)
-			}
+		for _, bin := range sizes[i].Bins() {
+			tables["sizes"].row(p.Rank, function.Name, bin.Min, bin.Max, bin.Count)
 		}
 	}
 
 	for i := 1; i < len(p.Regions); i++ {
 		tables["regions"].row(p.Rank, regionCell(p, i), p.Regions[i].Name, p.Regions[i].Count, seconds(p.Regions[i].TimeNs))
 	}
-	bins, width := &p.Timeline, seconds(p.Timeline.BinNs)
-	for i := range bins.CommNs {
-		tables["timeline"].row(p.Rank, seconds(i)*width, seconds(i+1)*width, seconds(bins.CommNs[i]), bins.BytesSent[i], bins.BytesReceived[i], bins.HeapBytes[i])
+	width := seconds(p.Timeline.BinNs)
+	for i, bin := range summary.Bins(&p.Timeline) {
+		tables["timeline"].row(p.Rank, seconds(i)*width, seconds(i+1)*width, seconds(bin.CommNs), bin.BytesSent, bin.BytesReceived, bin.HeapBytes)
 	}
 	for _, file := range p.Files {
 		tables["files"].row(p.Rank, file.Name, file.Opens, file.Read.Messages, file.Read.Bytes, file.Written.Messages, file.Written.Bytes)

@@ -40,11 +40,11 @@ func (t *callTable) add(p *format.Profile, index int, symbols *symbol.Resolver) 
 }
 
 func (t *callTable) rows() ([]Call, []Site, []SizeBin) {
-	var sizes histogram
+	var sizes Histogram
 	calls := make([]Call, 0, len(t.calls))
 	for name, tally := range t.calls {
 		calls = append(calls, Call{name, tally.counters()})
-		sizes.add(format.Histogram{Counts: tally.sizes[:]})
+		sizes.Add(format.Histogram{Counts: tally.sizes[:]})
 	}
 	slices.SortFunc(calls, func(a, b Call) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name)) })
 	sites := make([]Site, 0, len(t.order))
@@ -52,7 +52,7 @@ func (t *callTable) rows() ([]Call, []Site, []SizeBin) {
 		sites = append(sites, Site{key.call, key.site, t.sites[key].counters()})
 	}
 	slices.SortStableFunc(sites, func(a, b Site) int { return cmp.Compare(b.Time, a.Time) })
-	return calls, sites, sizes.sizeBins()
+	return calls, sites, sizes.Bins()
 }
 
 // tally adds up sites, rank after rank.
@@ -64,7 +64,7 @@ type tally struct {
 	rank             int // the latest
 	rankNs           uint64
 	maxRankNs        uint64
-	sizes, durations histogram
+	sizes, durations Histogram
 }
 
 func (t *tally) add(rank int, class format.Class, site *format.Site) {
@@ -86,30 +86,32 @@ func (t *tally) add(rank int, class format.Class, site *format.Site) {
 	t.EmptyPolls += site.EmptyPolls
 	t.UnknownSizes += site.UnknownSizes
 	t.Volume.add(site.BytesSent, site.BytesReceived)
-	t.sizes.add(site.Sizes)
-	t.durations.add(site.Durations)
+	t.sizes.Add(site.Sizes)
+	t.durations.Add(site.Durations)
 }
 
 func (t *tally) counters() Counters {
 	c := t.Counters
 	c.Time, c.Min, c.Max, c.MaxRankTime = t.timeNs/1e9, units.FromNs(t.minNs), units.FromNs(t.maxNs), units.FromNs(t.maxRankNs)
-	c.Sizes, c.Durations = t.sizes.sizeBins(), []DurationBin{}
-	for _, bin := range t.durations.sizeBins() {
+	c.Sizes, c.Durations = t.sizes.Bins(), []DurationBin{}
+	for _, bin := range t.durations.Bins() {
 		c.Durations = append(c.Durations, DurationBin{units.FromNs(bin.Min), units.FromNs(bin.Max), bin.Count})
 	}
 	return c
 }
 
-type histogram [format.HistogramBins]uint64
+// Histogram adds up those of profiles.
+type Histogram [format.HistogramBins]uint64
 
-func (h *histogram) add(other format.Histogram) {
+// Add adds one.
+func (h *Histogram) Add(other format.Histogram) {
 	for i, count := range other.Counts {
 		h[other.First+i] += count
 	}
 }
 
-// sizeBins returns the bins that are not empty.
-func (h *histogram) sizeBins() []SizeBin {
+// Bins returns the bins that are not empty.
+func (h *Histogram) Bins() []SizeBin {
 	bins := []SizeBin{}
 	for bits, count := range h {
 		if count > 0 {

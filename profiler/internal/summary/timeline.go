@@ -13,30 +13,42 @@ type timeline struct {
 	bins  []Interval
 }
 
-func (t *timeline) add(p *format.Profile) {
-	source := &p.Timeline
-	length := max(len(source.CommNs), len(source.BytesSent), len(source.BytesReceived), len(source.HeapBytes))
-	if length > 0 && source.BinNs > t.binNs {
-		finer := *t
-		*t = timeline{binNs: source.BinNs}
-		for i, bin := range finer.bins {
-			t.merge(uint64(i)*finer.binNs+finer.binNs/2, bin)
-		}
-	}
-	for i := range length {
+// Bin is one bin of a rank's timeline.
+type Bin struct {
+	CommNs uint64
+	Volume
+	HeapBytes uint64
+}
+
+// Bins returns a timeline's bins. Its lists need not be equally long.
+func Bins(t *format.Timeline) []Bin {
+	bins := make([]Bin, max(len(t.CommNs), len(t.BytesSent), len(t.BytesReceived), len(t.HeapBytes)))
+	for i := range bins {
 		at := func(values []uint64) uint64 {
 			if i < len(values) {
 				return values[i]
 			}
 			return 0
 		}
-		startNs := uint64(i) * source.BinNs
-		within := func(momentNs uint64) uint64 { return min(max(momentNs, startNs), startNs+source.BinNs) }
+		bins[i] = Bin{at(t.CommNs), Volume{at(t.BytesSent), at(t.BytesReceived)}, at(t.HeapBytes)}
+	}
+	return bins
+}
+
+func (t *timeline) add(p *format.Profile) {
+	bins, binNs := Bins(&p.Timeline), p.Timeline.BinNs
+	if len(bins) > 0 && binNs > t.binNs {
+		finer := *t
+		*t = timeline{binNs: binNs}
+		for i, bin := range finer.bins {
+			t.merge(uint64(i)*finer.binNs+finer.binNs/2, bin)
+		}
+	}
+	for i, bin := range bins {
+		startNs := uint64(i) * binNs
+		within := func(momentNs uint64) uint64 { return min(max(momentNs, startNs), startNs+binNs) }
 		wallNs := within(p.Times.BeginNs+p.Times.WallNs+p.Times.PausedNs) - within(p.Times.BeginNs)
-		t.merge(startNs+source.BinNs/2, Interval{
-			Wall: units.FromNs(wallNs), Comm: units.FromNs(at(source.CommNs)),
-			Volume: Volume{at(source.BytesSent), at(source.BytesReceived)}, HeapBytes: at(source.HeapBytes),
-		})
+		t.merge(startNs+binNs/2, Interval{Wall: units.FromNs(wallNs), Comm: units.FromNs(bin.CommNs), Volume: bin.Volume, HeapBytes: bin.HeapBytes})
 	}
 }
 
