@@ -85,6 +85,14 @@ func TestABadFileIsNamedAndTheRunLabelled(t *testing.T) {
 	runtest.Contains(t, stdout, "This run is partial", "In flight", "from rank 1")
 }
 
+func TestTheLongestRegionsAreShownAmongEqualOnes(t *testing.T) {
+	world := runtest.NewWorld(1)
+	world[0].Regions = []format.Region{
+		{}, {Name: "first", TimeNs: 9}, {Name: "a", Parent: 1, TimeNs: 1}, {Name: "b", Parent: 1, TimeNs: 1}, {Name: "second", TimeNs: 8},
+	}
+	runtest.Contains(t, succeed(t, "report", world.Save(t).Dir, "--top", "3"), "Regions (3 of 4)", "\n  first ", "\n    a ", "\n  second ")
+}
+
 func TestExitStatus(t *testing.T) {
 	dir := runtest.NewWorld(1).Save(t).Dir
 	for command, want := range map[string]int{
@@ -166,11 +174,13 @@ func FuzzAnalyses(f *testing.F) {
 			return
 		}
 		dir := runtest.World{{Profile: p}}.Save(t).Dir
+		uses := []string{"report --html -", "diff " + dir, "pack -o -", "export --format pprof -o -", "export --format csv -o " + t.TempDir()}
 		for _, command := range []string{"report", "memory", "status"} {
-			for _, flag := range []string{"--all", "--json", "--depth=1"} {
-				if status, _, stderr := commlens(command, dir, flag); status != 0 {
-					t.Errorf("%s %s: %s", command, flag, stderr)
-				}
+			uses = append(uses, command+" --all", command+" --json", command+" --depth=1")
+		}
+		for _, use := range uses {
+			if status, _, stderr := commlens(append(strings.Fields(use), dir)...); status != 0 {
+				t.Errorf("%s: %s", use, stderr)
 			}
 		}
 	})

@@ -2,7 +2,6 @@ package cli
 
 import (
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -51,11 +50,7 @@ func waitsCommand() *cobra.Command {
 		for _, finding := range findings.SharedCPUs(profile) {
 			result.Notes = append(result.Notes, finding.Message+" Until then, transfer and the gain from a faster network are overstated.")
 		}
-		var programs []string
-		for _, program := range profile.Job.Programs {
-			programs = append(programs, program.Name)
-		}
-		view := report.WaitsView{Program: strings.Join(programs, " + "), Rows: flags.rows(0), PerRank: perRank || flags.all}
+		view := report.WaitsView{Program: profile.Job.Name(), Rows: flags.rows(0), PerRank: perRank || flags.all}
 		return flags.print(command, func(style report.Style) string {
 			view.Style = style
 			return report.Waits(result, view)

@@ -65,9 +65,8 @@ func (p *summaryPage) histograms() {
 }
 
 func (p *summaryPage) communicators() {
-	shown := p.limit(detailRows, len(p.Communicators))
-	t := newTable(title("Communicators", shown, len(p.Communicators)), "Ranks", ">Count", ">Sent", ">Received", ">Time", "Made by")
-	for _, c := range p.Communicators[:shown] {
+	t, shown := firstRows(p.rows(detailRows), p.Communicators, "Communicators", "Ranks", ">Count", ">Sent", ">Received", ">Time", "Made by")
+	for _, c := range shown {
 		name, members, origin := cmp.Or(c.Name, "(unnamed)"), c.Members, ""
 		if c.Freed > 0 {
 			name += fmt.Sprintf(", %s freed", units.Count(c.Freed))
@@ -87,9 +86,8 @@ func (p *summaryPage) communicators() {
 }
 
 func (p *summaryPage) files() {
-	shown := p.limit(detailRows, len(p.Files))
-	t := newTable(title("Files", shown, len(p.Files)), ">Ranks", ">Opens", ">Reads", ">Read", ">Writes", ">Written")
-	for _, f := range p.Files[:shown] {
+	t, shown := firstRows(p.rows(detailRows), p.Files, "Files", ">Ranks", ">Opens", ">Reads", ">Read", ">Writes", ">Written")
+	for _, f := range shown {
 		t.add(f.Name, units.Count(f.Ranks), units.Count(f.Opens), units.Count(f.Reads), units.Bytes(f.BytesRead), units.Count(f.Writes), units.Bytes(f.BytesWritten))
 	}
 	p.tables(t)
@@ -106,7 +104,7 @@ func (p *summaryPage) variables() {
 
 func (p *summaryPage) timeline() {
 	t := newTable("Timeline", ">Sent", ">Received", ">Heap", ">Communication", "")
-	for _, interval := range p.CoarseTimeline(max(p.limit(16, len(p.Timeline)), 1)) {
+	for _, interval := range p.CoarseTimeline(p.rows(16)) {
 		if interval.Wall == 0 {
 			continue // all ranks are in init or finalize
 		}
@@ -118,10 +116,9 @@ func (p *summaryPage) timeline() {
 }
 
 func (p *summaryPage) ranks() {
-	shown := p.limit(detailRows, len(p.Ranks))
-	t := newTable(title("Ranks", shown, len(p.Ranks)), "Program", "Host", "CPUs", ">Computing", ">Communication",
+	t, shown := firstRows(p.rows(detailRows), p.Ranks, "Ranks", "Program", "Host", "CPUs", ">Computing", ">Communication",
 		">Paused", ">Sent", ">Resident", ">Cost", "End")
-	for _, r := range p.Ranks[:shown] {
+	for _, r := range shown {
 		program, paused, end := "", "", r.End
 		if len(p.Job.Programs) > 1 {
 			program = r.Program

@@ -48,12 +48,6 @@ func (p *memoryPage) partial(name string, usage *memory.Usage) {
 	}
 }
 
-// firstRows returns a table for the rows of a list that fit, and those rows.
-func firstRows[T any](p *memoryPage, list []T, name string, headings ...string) (*table, []T) {
-	shown := min(p.rows, len(list))
-	return newTable(append([]string{title(name, shown, len(list))}, headings...)...), list[:shown]
-}
-
 func (p *memoryPage) resident(resident memory.Resident) {
 	ranks := slices.SortedStableFunc(slices.Values(resident.Ranks), func(a, b memory.RankResident) int { return cmp.Compare(b.PeakBytes, a.PeakBytes) })
 	p.gap()
@@ -119,7 +113,7 @@ func (p *memoryPage) overTime(heap *memory.Symmetric) {
 }
 
 func (p *memoryPage) sites(heap *memory.Heap) {
-	t, sites := firstRows(p, heap.Sites, "Sites", ">Count", ">Size", ">Own peak", ">At the peak", ">Not freed", ">Lifetime", "Where")
+	t, sites := firstRows(p.rows, heap.Sites, "Sites", ">Count", ">Size", ">Own peak", ">At the peak", ">Not freed", ">Lifetime", "Where")
 	for _, site := range sites {
 		size, lifetime := units.Bytes(site.MaxBytes), ""
 		if site.MinBytes != site.MaxBytes {
@@ -138,7 +132,7 @@ func (p *memoryPage) sites(heap *memory.Heap) {
 }
 
 func (p *memoryPage) targets(all []memory.Target) {
-	t, targets := firstRows(p, all, "Traffic by target", ">Puts", ">Put", ">Gets", ">Got", ">Fetching atomics", "Where")
+	t, targets := firstRows(p.rows, all, "Traffic by target", ">Puts", ">Put", ">Gets", ">Got", ">Fetching atomics", "Where")
 	for _, target := range targets {
 		where := target.String()
 		switch target.Kind {

@@ -1,10 +1,7 @@
 package report
 
 import (
-	"fmt"
 	"slices"
-	"strconv"
-	"strings"
 
 	"commlens/profiler/internal/memory"
 	"commlens/profiler/internal/units"
@@ -24,25 +21,25 @@ func (p *memoryPage) runtime(r *memory.Runtime) {
 	p.line("  No type      %s of the live bytes", units.Percent(r.UntypedShare))
 	p.line("  Shared       %s more is mapped, and not in these figures", units.Bytes(r.SharedBytes))
 
-	calls, byCall := firstRows(p, r.ByCall, "By call", ">Live", ">Own peak")
+	calls, byCall := firstRows(p.rows, r.ByCall, "By call", ">Live", ">Own peak")
 	for _, call := range byCall {
 		calls.add(call.Call, units.Bytes(call.Bytes), units.Bytes(call.PeakBytes))
 	}
-	libraries, byLibrary := firstRows(p, r.ByLibrary, "By library", ">Live", ">At the peak")
+	libraries, byLibrary := firstRows(p.rows, r.ByLibrary, "By library", ">Live", ">At the peak")
 	for _, library := range byLibrary {
 		libraries.add(shorten(library.Library, longestName), units.Bytes(library.Bytes), units.Bytes(library.AtPeakBytes))
 	}
 	p.tables(calls, libraries)
-	types, byType := firstRows(p, r.ByType, "By type", ">Live", ">Objects")
+	types, byType := firstRows(p.rows, r.ByType, "By type", ">Live", ">Objects")
 	for _, kind := range byType {
 		types.add(shorten(kind.Type, longestName), units.Bytes(kind.Bytes), units.Count(kind.Objects))
 	}
-	shared, mappings := firstRows(p, r.Shared, "Shared mappings", ">Mapped", ">Count")
+	shared, mappings := firstRows(p.rows, r.Shared, "Shared mappings", ">Mapped", ">Count")
 	for _, mapping := range mappings {
 		shared.add(shorten(mapping.Name, longestName), units.Bytes(mapping.Bytes), units.Count(mapping.Count))
 	}
 	p.tables(types, shared)
-	sites, bySite := firstRows(p, r.BySite, "By site", ">Live", ">Own peak", ">Blocks", "Type")
+	sites, bySite := firstRows(p.rows, r.BySite, "By site", ">Live", ">Own peak", ">Blocks", "Type")
 	for _, site := range bySite {
 		sites.add(shorten(site.Where(), longestName), units.Bytes(site.Bytes), units.Bytes(site.PeakBytes), units.Count(site.Blocks), site.Type)
 	}
@@ -50,99 +47,13 @@ func (p *memoryPage) runtime(r *memory.Runtime) {
 	p.tree(r.Tree)
 }
 
-// tree shows the nodes with the most inclusive bytes, among which are all their
-// ancestors.
+// tree shows the nodes with the most inclusive bytes, twice as many as other rows.
 func (p *memoryPage) tree(all []memory.Node) {
-	const deepestIndent = 12
-	nodes := slices.DeleteFunc(slices.Clone(all), func(n memory.Node) bool { return n.Depth == 0 && n.Type == memory.NoType })
-	var sizes []uint64
+	all = slices.DeleteFunc(slices.Clone(all), func(n memory.Node) bool { return n.Depth == 0 && n.Type == memory.NoType })
+	inclusive := func(n memory.Node) uint64 { return n.InclusiveBytes }
+	t, nodes := largestRows(2*min(p.rows, len(all)), all, inclusive, "What belongs to what", ">Inclusive", ">Own", ">Objects")
 	for _, node := range nodes {
-		sizes = append(sizes, node.InclusiveBytes)
-	}
-	slices.Sort(sizes)
-	shown := min(len(nodes), 2*min(p.rows, len(nodes)))
-	t := newTable(title("What belongs to what", shown, len(nodes)), ">Inclusive", ">Own", ">Objects")
-	for _, node := range nodes {
-		if len(t.rows) <= shown && node.InclusiveBytes >= sizes[len(sizes)-shown] {
-			t.add(strings.Repeat("  ", min(node.Depth, deepestIndent))+shorten(node.Type, longestName),
-				units.Bytes(node.InclusiveBytes), units.Bytes(node.OwnBytes), units.Count(node.Objects))
-		}
+		t.add(indented(node.Depth, shorten(node.Type, longestName)), units.Bytes(node.InclusiveBytes), units.Bytes(node.OwnBytes), units.Count(node.Objects))
 	}
 	p.tables(t)
-}
-
-// Growth returns the text report of how memory grows over some runs.
-func Growth(s *memory.Scaling, runs []*memory.Usage, style Style, rows int) string {
-	p, to := &memoryPage{page{Style: style}, rows}, &s.Projection
-	p.heading("Growth of memory over " + units.Plural(len(runs), "run"))
-	for _, usage := range runs {
-		p.partial(usage.Dir, usage)
-	}
-	t := newTable("Runs", ">PEs", ">Per node", ">Runtime")
-	for _, run := range to.Runs {
-		t.add(run.Dir, units.Count(run.PEs), units.Count(run.PerNode), bytesOrBlank(run.RuntimeBytes))
-	}
-	p.tables(t)
-
-	p.gap()
-	heading := fmt.Sprintf("Each PE at %s PEs, with %s per node", units.Count(to.PEs), units.Count(to.PerNode))
-	if !to.Verified {
-		heading += ": unverified"
-	}
-	p.heading(heading)
-	for i, total := range []memory.Projected{to.Runtime, to.Shared, to.Symmetric} {
-		if total.High > 0 {
-			p.line("  %-16s %s", []string{"Runtime", "Shared mappings", "Symmetric heap"}[i], projected(total))
-		}
-	}
-	if !to.Verified {
-		p.paragraph("  * ", "In these runs the PEs on a node rise with all PEs, so growth with either looks the same. "+
-			"All but that of shared mappings is projected as growth with all PEs. Add a run on more nodes to tell them apart.")
-	} else if !slices.ContainsFunc(to.Runs, func(run memory.Sized) bool { return run.PerNode != to.Runs[0].PerNode }) && to.PerNode != to.Runs[0].PerNode {
-		p.paragraph("  * ", "Every run has the same PEs per node, so the effect of another number is unknown and left out.")
-	}
-
-	// A site whose blocks have a type is shown as that type.
-	shown := func(list []memory.Growth) []memory.Growth {
-		return slices.DeleteFunc(slices.Clone(list), func(g memory.Growth) bool { return g.Type != "" && rows != AllRows })
-	}
-	t, growth := firstRows(p, shown(s.Growth), "What grows", "Kind", ">Bytes per PE", ">Per PE on the node", ">Projected", "Fit")
-	for _, g := range growth {
-		quality := g.Fit
-		if g.Fit != memory.FitExact {
-			quality += fmt.Sprintf(", R2 %.3f", g.R2)
-		}
-		t.add(shorten(g.Name, longestName), g.Kind, slope(g.PerPE), slope(g.PerLocalPE), projected(g.Projected), quality)
-	}
-	if p.tables(t); len(growth) == 0 {
-		p.line("  Nothing grows steadily with the number of PEs.")
-	}
-	p.rows = max(p.rows/4, 1)
-	t, steps := firstRows(p, shown(s.Steps), "Single steps, not projected", "Kind", "In each run")
-	for _, g := range steps {
-		var sizes []string
-		for _, bytes := range g.Measured {
-			sizes = append(sizes, units.Bytes(bytes))
-		}
-		t.add(shorten(g.Name, longestName), g.Kind, strings.Join(sizes, ", "))
-	}
-	p.tables(t)
-	return p.text.String()
-}
-
-func projected(bytes memory.Projected) string {
-	if low, high := units.Bytes(bytes.Bytes), units.Bytes(bytes.High); low != high {
-		return low + " to " + high
-	}
-	return units.Bytes(bytes.Bytes)
-}
-
-func slope(bytes float64) string {
-	switch {
-	case bytes == 0:
-		return ""
-	case bytes >= 100 || bytes == float64(uint64(bytes)):
-		return units.Count(uint64(bytes + 0.5))
-	}
-	return strconv.FormatFloat(bytes, 'g', 3, 64)
 }

@@ -10,7 +10,6 @@ import (
 	"commlens/profiler/internal/phases"
 	"commlens/profiler/internal/run"
 	"commlens/profiler/internal/units"
-	"commlens/profiler/internal/waits"
 )
 
 // PhasesView says what the text of `commlens phases` shows.
@@ -34,12 +33,7 @@ func Phases(r *phases.Result, view PhasesView) string {
 	p.shown = r.Phases[:min(cmp.Or(view.Rows, usualRows), len(r.Phases))]
 	p.heading(fmt.Sprintf("%s: %s in %s on %s, by %s", shorten(view.Program, 40), units.Plural(len(r.Phases), "phase"),
 		units.Plural(r.Bursts, "burst"), units.Plural(r.WorldSize, "rank"), p.basis()))
-	if len(r.Notes) > 0 {
-		p.gap()
-		for _, note := range r.Notes {
-			p.paragraph("  * ", note)
-		}
-	}
+	p.bullets(r.Notes)
 	p.tables(p.overview())
 	p.tables(p.counters())
 	p.tables(p.sources())
@@ -119,12 +113,11 @@ func (p *phasesPage) sources() *table {
 	const from, until, indent, trifle = "from ", "  to ", 16, 0.1
 	t := newTable("Phase", ">Part", "Source")
 	all := p.view.Rows == AllRows
-	names := waitsPage{view: WaitsView{Rows: p.view.Rows}} // places read as they do there
 	where := func(place *phases.Place) string {
 		if place.String() == place.Call {
 			return place.Call
 		}
-		return names.where((*waits.Place)(place), p.Width-indent-len(from))
+		return nameCall(place.Call, place.Site, p.Width-indent-len(from), p.view.Rows)
 	}
 	for _, phase := range p.shown {
 		id := strconv.Itoa(phase.ID)

@@ -2,7 +2,6 @@ package report
 
 import (
 	"fmt"
-	"strings"
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/run"
@@ -23,16 +22,15 @@ func Status(s *status.Status, style Style, rows int) string {
 		for _, d := range s.Diagnoses[:shown] {
 			p.paragraph("  * ", d.Message)
 			for _, step := range d.Steps[:min(rows, len(d.Steps))] {
-				p.line("      rank %d: %s at %v", step.Rank, strings.TrimSpace(step.Call+" "+step.Partner()), step.Location)
+				p.line("      rank %d: %s at %v", step.Rank, withPartner(step.Operation), step.Location)
 			}
 		}
 	} else if s.State != status.Finished {
 		p.gap()
 		p.line("The profiles show no rank that is held up by another.")
 	}
-	shown := min(rows, len(s.Groups))
-	t := newTable(title("Ranks", shown, len(s.Groups)), "Doing", "Peers", ">For", "End", "Where")
-	for _, g := range s.Groups[:shown] {
+	t, groups := firstRows(rows, s.Groups, "Ranks", "Doing", "Peers", ">For", "End", "Where")
+	for _, g := range groups {
 		doing, where := activity(g)
 		t.add(run.FormatRanks(g.Ranks), doing, run.FormatRanks(g.Peers), since(g), ending(g), where)
 	}

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -56,13 +57,8 @@ type summaryPage struct {
 
 func (p *summaryPage) shows(flag string) bool { return slices.Contains(p.view.Show, flag) }
 
-// limit returns how many of total rows to show, where a screen has room for usual.
-func (p *summaryPage) limit(usual, total int) int {
-	if p.view.Rows > 0 {
-		return min(p.view.Rows, total)
-	}
-	return min(usual, total)
-}
+// rows returns how many rows a table may have, where a screen has room for usual.
+func (p *summaryPage) rows(usual int) int { return cmp.Or(p.view.Rows, usual) }
 
 // Summary returns the text report of a run.
 func Summary(s *summary.Summary, found []findings.Finding, view View) string {
@@ -85,10 +81,6 @@ func Summary(s *summary.Summary, found []findings.Finding, view View) string {
 }
 
 func (p *summaryPage) header() {
-	var programs []string
-	for _, program := range p.Job.Programs {
-		programs = append(programs, program.Name)
-	}
 	scope := ""
 	if p.Selection != "" {
 		scope += ", showing ranks " + p.Selection
@@ -96,7 +88,7 @@ func (p *summaryPage) header() {
 	if p.Region != "" {
 		scope += ", in region " + p.Region
 	}
-	p.heading(fmt.Sprintf("%s: %s on %s%s", shorten(strings.Join(programs, " + "), 60),
+	p.heading(fmt.Sprintf("%s: %s on %s%s", shorten(p.Job.Name(), 60),
 		units.Plural(p.WorldSize, "rank"), units.Plural(p.Job.Hosts, "host"), scope))
 	p.line("%s, started %s", p.Dir, p.Job.Start.Local().Format("2006-01-02 15:04"))
 }
@@ -114,7 +106,7 @@ func (p *summaryPage) findings(found []findings.Finding) {
 			messages = append(messages, "Note: "+gap.Message)
 		}
 	}
-	shown := p.limit(5, len(messages))
+	shown := min(p.rows(5), len(messages))
 	p.gap()
 	p.heading(title("Findings", shown, len(messages)))
 	for _, message := range messages[:shown] {
@@ -164,13 +156,14 @@ func (p *summaryPage) topology() {
 }
 
 func (p *summaryPage) inFlight() *table {
-	shown := p.limit(4, len(p.InFlight))
-	t := newTable(title("In flight", shown, len(p.InFlight)), "Call", ">For", "Where")
-	for _, call := range p.InFlight[:shown] {
-		t.add(fmt.Sprint("rank ", call.Rank), strings.TrimSpace(call.Call+" "+call.Partner()), units.Seconds(call.Since), fmt.Sprint(call.Location))
+	t, shown := firstRows(p.rows(4), p.InFlight, "In flight", "Call", ">For", "Where")
+	for _, call := range shown {
+		t.add(fmt.Sprint("rank ", call.Rank), withPartner(call.Operation), units.Seconds(call.Since), fmt.Sprint(call.Location))
 	}
 	return t
 }
+
+func withPartner(o summary.Operation) string { return strings.TrimSpace(o.Call + " " + o.Partner()) }
 
 // listed reports whether a call belongs in the tables. Init and finalize lie
 // outside the elapsed time, and local calls are noise until all rows are wanted.
@@ -180,7 +173,7 @@ func (p *summaryPage) listed(c summary.Counters) bool {
 
 func (p *summaryPage) shownCalls() (calls []summary.Call, total int) {
 	calls = slices.DeleteFunc(slices.Clone(p.Calls), func(c summary.Call) bool { return !p.listed(c.Counters) })
-	return calls[:p.limit(6, len(calls))], len(calls)
+	return calls[:min(p.rows(6), len(calls))], len(calls)
 }
 
 // share returns a call's part of all the ranks' time, as a number and a bar.
@@ -204,9 +197,8 @@ func (p *summaryPage) calls() *table {
 
 func (p *summaryPage) sites() *table {
 	sites := slices.DeleteFunc(slices.Clone(p.Sites), func(s summary.Site) bool { return !p.listed(s.Counters) })
-	shown := p.limit(6, len(sites))
-	t := newTable(title("Sites", shown, len(sites)), ">Count", ">Time", ">Share", "Where")
-	for _, site := range sites[:shown] {
+	t, shown := firstRows(p.rows(6), sites, "Sites", ">Count", ">Time", ">Share", "Where")
+	for _, site := range shown {
 		where := site.Location
 		if p.view.Rows != AllRows {
 			where.Function = shorten(where.Function, 48)
@@ -240,7 +232,7 @@ func (p *summaryPage) callers(frames []symbol.Location) []string {
 // sizes joins neighbouring bins until they fit the screen.
 func (p *summaryPage) sizes() *table {
 	bins := p.Sizes
-	for joined := 2; len(bins) > p.limit(5, len(bins)); joined++ {
+	for joined := 2; len(bins) > p.rows(5); joined++ {
 		bins = nil
 		for _, bin := range p.Sizes {
 			if last := len(bins) - 1; last >= 0 && bin.Max>>joined < max(bins[last].Min, 1) {
@@ -270,7 +262,7 @@ func (p *summaryPage) sizeTable(name string, bins []summary.SizeBin) *table {
 }
 
 func (p *summaryPage) pairs() *table {
-	shown := p.limit(5, len(p.Matrix))
+	shown := min(p.rows(5), len(p.Matrix))
 	t := newTable(title("Pairs", shown, len(p.Matrix)), ">Messages", ">Bytes")
 	for _, cell := range p.HeaviestPairs(shown) {
 		t.add(fmt.Sprintf("%d -> %d", cell.From, cell.To), units.Count(cell.Messages), units.Bytes(cell.Bytes))
@@ -281,22 +273,11 @@ func (p *summaryPage) pairs() *table {
 	return t
 }
 
-// regions shows the longest. A parent is never shorter than its children, so
-// they still form a tree.
 func (p *summaryPage) regions() *table {
-	const deepestIndent = 12
-	shown := p.limit(6, len(p.Regions))
-	t := newTable(title("Regions", shown, len(p.Regions)), ">Count", ">Time", ">Communication", ">Sent")
-	times := make([]float64, len(p.Regions))
-	for i, region := range p.Regions {
-		times[i] = region.Time
-	}
-	slices.Sort(times)
-	for _, region := range p.Regions {
-		if len(t.rows) <= shown && region.Time >= times[len(times)-shown] {
-			t.add(strings.Repeat("  ", min(region.Depth, deepestIndent))+shorten(region.Name, 60), units.Count(region.Count),
-				units.Seconds(region.Time), units.Percent(units.Share(region.Comm, region.Time)), bytesOrBlank(region.BytesSent))
-		}
+	t, regions := largestRows(p.rows(6), p.Regions, func(r summary.Region) float64 { return r.Time }, "Regions", ">Count", ">Time", ">Communication", ">Sent")
+	for _, region := range regions {
+		t.add(indented(region.Depth, shorten(region.Name, 60)), units.Count(region.Count),
+			units.Seconds(region.Time), units.Percent(units.Share(region.Comm, region.Time)), bytesOrBlank(region.BytesSent))
 	}
 	return t
 }
@@ -315,18 +296,4 @@ func (p *summaryPage) heap() {
 			p.line("  An allocation failed, a free was wrong or the PEs' requests differ: see commlens memory")
 		}
 	}
-}
-
-func bytesOrBlank(n uint64) string {
-	if n == 0 {
-		return ""
-	}
-	return units.Bytes(n)
-}
-
-func countOrBlank(n uint64) string {
-	if n == 0 {
-		return ""
-	}
-	return units.Count(n)
 }

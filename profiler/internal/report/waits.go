@@ -32,12 +32,7 @@ func Waits(r *waits.Result, view WaitsView) string {
 	p := &waitsPage{page: page{Style: view.Style}, Result: r, view: view}
 	p.heading(fmt.Sprintf("%s: %s, %s elapsed; %s and %s matched, %s unmatched", shorten(view.Program, 40), units.Plural(r.WorldSize, "rank"),
 		units.Seconds(r.Elapsed), units.Plural(r.Messages, "message"), units.Plural(r.Collectives, "collective"), units.Count(r.Unmatched)))
-	if len(r.Notes) > 0 {
-		p.gap()
-		for _, note := range r.Notes {
-			p.paragraph("  * ", note)
-		}
-	}
+	p.bullets(r.Notes)
 	p.tables(p.budget(), p.whatIf())
 	p.efficiency()
 	p.tables(p.sites())
@@ -102,32 +97,8 @@ func (p *waitsPage) efficiency() {
 		units.Percent(e.Parallel), units.Percent(e.LoadBalance), units.Percent(e.Serialisation), units.Percent(e.Transfer)))
 }
 
-// where names a place in about room characters, by giving up the function's
-// parameters, the library, outer namespaces and the name's middle, in that order.
 func (p *waitsPage) where(place *waits.Place, room int) string {
-	const leastName = 20
-	if place.Call == "" {
-		return "the edge of the trace"
-	}
-	at, library := place.Location, true
-	text := func() string {
-		if library || at.File != "" || at.Function == "" {
-			return place.Call + " in " + at.String()
-		}
-		return fmt.Sprintf("%s in %s (%#x)", place.Call, at.Function, at.Address)
-	}
-	over := func() int { return width(text()) - room }
-	if p.view.Rows != AllRows && over() > 0 {
-		if open := strings.IndexByte(at.Function, '('); open > 0 {
-			at.Function = at.Function[:open]
-		}
-		library = false
-		for over() > 0 && strings.Count(at.Function, "::") > 1 && !strings.Contains(at.Function, "<") {
-			_, at.Function, _ = strings.Cut(at.Function, "::")
-		}
-		at.Function = shorten(at.Function, max(width(at.Function)-over(), leastName))
-	}
-	return text()
+	return nameCall(place.Call, place.Site, room, p.view.Rows)
 }
 
 // lastColumn returns how far a table's last column is from the margin.

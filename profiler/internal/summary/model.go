@@ -1,6 +1,7 @@
 package summary
 
 import (
+	"strings"
 	"time"
 
 	"commlens/profiler/format"
@@ -54,6 +55,15 @@ type Job struct {
 	Libraries []string          `json:"libraries"`
 	Profiler  string            `json:"profiler"`
 	Settings  map[string]string `json:"settings"`
+}
+
+// Name returns those of its programs.
+func (j Job) Name() string {
+	var names []string
+	for _, program := range j.Programs {
+		names = append(names, program.Name)
+	}
+	return strings.Join(names, " + ")
 }
 
 // Program is one executable of a job.
