@@ -35,7 +35,7 @@ func diffCommand() *cobra.Command {
 			return usageError("--fail-above is %q, expected a percentage such as 10%%", failAbove)
 		}
 		var runs []*summary.Summary
-		all := warnings{[]string{}}
+		var unresolved warnings
 		for _, argument := range arguments {
 			in, err := flags.open(command, []string{argument})
 			if err != nil {
@@ -45,10 +45,11 @@ func diffCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			runs, all.Warnings = append(runs, s), append(all.Warnings, in.warn(command, s.Coverage).Warnings...)
+			runs = append(runs, s)
+			unresolved.add(in.warn(command, s.Coverage))
 		}
 		d := diff.Compare(runs, findings.IsPartial)
-		if err := flags.print(command, func(style report.Style) string { return report.Diff(d, style, flags.rows(6)) }, d, all); err != nil {
+		if err := flags.print(command, func(style report.Style) string { return report.Diff(d, style, flags.rows(6)) }, d, unresolved); err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(d.Runs, func(r diff.Run) bool { return r.Partial }); gated && i >= 0 {

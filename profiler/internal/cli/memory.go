@@ -66,7 +66,8 @@ library's own memory. Given runs at three or more sizes, fit their growth.
 				if err != nil {
 					return err
 				}
-				runs, unresolved = append(runs, usage), in.warn(command, usage.Coverage)
+				runs = append(runs, usage)
+				unresolved.add(in.warn(command, usage.Coverage))
 			}
 			last := runs[len(runs)-1]
 			if len(runs) == 1 {

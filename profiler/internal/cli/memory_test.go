@@ -1,6 +1,12 @@
 package cli
 
-import "testing"
+import (
+	"fmt"
+	"testing"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/run/runtest"
+)
 
 func TestNumbersOfPEsAsPeopleWriteThem(t *testing.T) {
 	for text, want := range map[string]peCount{
@@ -12,4 +18,18 @@ func TestNumbersOfPEsAsPeopleWriteThem(t *testing.T) {
 			t.Errorf("%q: got %d and %v, want %d", text, got, err, want)
 		}
 	}
+}
+
+func TestGrowthHasTheWarningsOfEveryRun(t *testing.T) {
+	arguments := []string{"memory", "--json"}
+	for _, size := range []int{1, 2, 4} {
+		world := runtest.NewWorld(size)
+		for _, r := range world {
+			r.Modules[0].Path = fmt.Sprint("/nowhere/app", size)
+			site := r.Call("shmem_malloc", format.ClassHeap, 1, 1, 1, 0)
+			r.Symmetric = format.Heap{Allocations: 1, Sites: []format.HeapSite{{Site: site, Allocations: 1}}}
+		}
+		arguments = append(arguments, world.Save(t).Dir)
+	}
+	runtest.Contains(t, succeed(t, arguments...), "app1 is not on", "app2 is not on", "app4 is not on")
 }

@@ -135,6 +135,8 @@ type warnings struct {
 	Warnings []string `json:"warnings"`
 }
 
+func (w *warnings) add(more warnings) { w.Warnings = append(w.Warnings, more.Warnings...) }
+
 // warn tells on stderr of the files that could not be used.
 func (in input) warn(command *cobra.Command, coverage run.Coverage) warnings {
 	const mostNamed = 10
