@@ -2,19 +2,11 @@ package cli
 
 import (
 	"cmp"
-	"fmt"
-	"io"
 	"math"
-	"os"
-	"os/signal"
 	"slices"
-	"strconv"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/sys/unix"
 
 	"commlens/profiler/internal/export"
 )
@@ -52,11 +44,7 @@ func exportCommand() *cobra.Command {
 	flags.StringVar(&options.Table, "table", "", "csv: write only this `table`, as a file: "+strings.Join(export.Tables, ", "))
 	flags.Float64Var(&options.Flops, "flops", 1e9, "simgrid: a second of computation is `N` operations")
 	flags.BoolVar(&options.NoPhases, "no-phases", false, "perfetto: leave out the computation phases, which take memory to find")
-	var reading cobra.Command
-	shared.addFlags(&reading)
-	for _, name := range []string{"skip", "depth", "search"} {
-		flags.AddFlag(reading.Flags().Lookup(name))
-	}
+	shared.addSiteFlags(command)
 	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(export.Formats, cobra.ShellCompDirectiveNoFileComp))
 
 	command.RunE = action(func(command *cobra.Command, arguments []string) (err error) {
@@ -75,12 +63,11 @@ func exportCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-		defer stop()
 		if path == "-" {
-			stop() // there is nothing to clean up
 			err = e.Stream(command.Context(), command.OutOrStdout())
 		} else {
+			ctx, stop := interruptible(command)
+			defer stop()
 			err = e.Write(ctx, path)
 		}
 		if err != nil {
@@ -123,25 +110,6 @@ func checkExport(command *cobra.Command, options *export.Options, path string) e
 		return usageError("--format %s is binary, and stdout is a terminal", options.Format)
 	}
 	return nil
-}
-
-func isTerminal(out io.Writer) bool {
-	file, ok := out.(*os.File)
-	if !ok {
-		return false
-	}
-	_, err := unix.IoctlGetWinsize(int(file.Fd()), unix.TIOCGWINSZ)
-	return err == nil
-}
-
-// parseTime reads seconds, or a time with its unit, that is not negative.
-func parseTime(text string) (time.Duration, bool) {
-	text = strings.ReplaceAll(text, " ", "")
-	if number, err := strconv.ParseFloat(text, 64); err == nil {
-		text = fmt.Sprintf("%.9fs", number)
-	}
-	length, err := time.ParseDuration(text)
-	return length, err == nil && length >= 0
 }
 
 func parseWindow(command *cobra.Command, from, to string) (export.Window, error) {

@@ -3,14 +3,12 @@ package cli
 import (
 	"cmp"
 	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/internal/allocation"
-	"commlens/profiler/internal/export"
 	"commlens/profiler/internal/launchfile"
 	"commlens/profiler/internal/mapping"
 	"commlens/profiler/internal/placement"
@@ -36,8 +34,6 @@ type mapFlags struct {
 	counts []int
 	format *launchfile.Format
 }
-
-var decimalMarks = map[string]byte{"point": '.', ".": '.', "comma": ',', ",": ','}
 
 var objectiveNames = map[string]mapping.Objective{
 	"hops": mapping.Hops, "hop-bytes": mapping.Hops, "length": mapping.Hops, "route-length": mapping.Hops,
@@ -136,7 +132,7 @@ func (f *mapFlags) deliver(command *cobra.Command, result *placement.Result, vie
 	var err error
 	switch {
 	case view.Path != "":
-		err = export.ToFile(view.Path, write)
+		err = writePath(command, view.Path, write)
 	case f.json:
 		var content strings.Builder
 		err = write(&content)
@@ -180,7 +176,7 @@ func (f *mapFlags) check(command *cobra.Command, arguments []string) error {
 		return usageError("a matrix names no hosts; give --hosts, --topology or both")
 	case given("world-size") && (f.worldSize < 1 || f.worldSize > traffic.MostRanks):
 		return usageError("--world-size is %d, expected 1 to %d", f.worldSize, traffic.MostRanks)
-	case given("decimal") && decimalMarks[strings.ToLower(f.decimal)] == 0:
+	case given("decimal") && parseMark(f.decimal) == 0:
 		return usageError("--decimal is %q, expected point or comma", f.decimal)
 	case given("cores-per-rank") && (f.in.CoresPerRank < 1 || f.in.CoresPerRank > allocation.MostCores):
 		return usageError("--cores-per-rank is %d, expected 1 to %d", f.in.CoresPerRank, allocation.MostCores)
@@ -215,12 +211,8 @@ func (f *mapFlags) checkOutput(given func(string) bool) error {
 	if f.outputPath == "-" {
 		f.outputPath = ""
 	}
-	target, err := os.Stat(f.outputPath)
-	if err != nil || !target.Mode().IsRegular() {
-		return nil
-	}
 	for _, path := range slices.Concat([]string{f.matrix, f.hosts, f.hwloc, f.topology, f.tokenFile, f.caFile, f.live.KeyFile}, f.tables, f.snapshots) {
-		if input, err := os.Stat(path); err == nil && os.SameFile(input, target) {
+		if overwrites(f.outputPath, path) {
 			return usageError("--output would overwrite %s, which is an input", path)
 		}
 	}

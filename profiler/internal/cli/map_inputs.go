@@ -20,19 +20,6 @@ import (
 	"commlens/profiler/internal/units"
 )
 
-// readPath reads a file, or stdin for "-".
-func readPath[T any](command *cobra.Command, path string, read func(name string, in io.Reader) (T, error)) (result T, err error) {
-	if path == "-" {
-		return read("stdin", command.InOrStdin())
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return result, err
-	}
-	defer file.Close()
-	return read(path, file)
-}
-
 // readJob returns the job, and a title for it.
 func (f *mapFlags) readJob(command *cobra.Command, arguments []string) (*placement.Job, string, error) {
 	if f.matrix == "" {
@@ -54,7 +41,7 @@ func (f *mapFlags) readJob(command *cobra.Command, arguments []string) (*placeme
 		return job, filepath.Base(in.Dir), err
 	}
 	m, err := readPath(command, f.matrix, func(name string, in io.Reader) (*traffic.Matrix, error) {
-		return traffic.Read(name, in, decimalMarks[strings.ToLower(f.decimal)])
+		return traffic.Read(name, in, parseMark(f.decimal))
 	})
 	if err != nil {
 		return nil, "", err

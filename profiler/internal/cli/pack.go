@@ -3,15 +3,12 @@ package cli
 import (
 	"io"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"strings"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/export"
 	"commlens/profiler/internal/report"
 	"commlens/profiler/internal/run"
 	"commlens/profiler/internal/symbol"
@@ -69,20 +66,11 @@ func (f *packFlags) run(command *cobra.Command, arguments []string) error {
 	if !f.noSource {
 		describer.Sources = &symbol.Sources{Search: f.symbols.Search, Packed: in.Index.Sources}
 	}
-	ctx := command.Context()
 	var packed *run.Packed
-	write := func(out io.Writer) (err error) {
-		packed, err = in.Pack(ctx, out, in.ranks, !f.noTrace, describer)
+	err = writePath(command, f.path, func(out io.Writer) (err error) {
+		packed, err = in.Pack(out, in.ranks, !f.noTrace, describer)
 		return err
-	}
-	if f.path == "-" {
-		err = write(command.OutOrStdout())
-	} else {
-		var stop func()
-		ctx, stop = signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-		defer stop()
-		err = export.ToFile(f.path, write)
-	}
+	})
 	if err != nil {
 		return err
 	}

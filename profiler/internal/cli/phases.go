@@ -2,15 +2,14 @@ package cli
 
 import (
 	"errors"
+	"io"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/export"
 	"commlens/profiler/internal/phases"
 	"commlens/profiler/internal/report"
 	"commlens/profiler/internal/run"
@@ -97,7 +96,7 @@ func (f *phasesFlags) run(command *cobra.Command, arguments []string) error {
 		}
 		return result.WriteCSV(command.OutOrStdout())
 	} else if f.to != "" {
-		if err := export.ToFile(f.to, result.WriteCSV); err != nil {
+		if err := writePath(command, f.to, result.WriteCSV); err != nil {
 			return err
 		}
 	}
@@ -108,19 +107,10 @@ func (f *phasesFlags) run(command *cobra.Command, arguments []string) error {
 }
 
 func (f *phasesFlags) readFile(command *cobra.Command) (*phases.Source, error) {
-	if f.from == "-" {
-		return phases.FromCSV("stdin", command.InOrStdin(), f.file)
-	}
-	file, err := os.Open(f.from)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	own, _ := file.Stat()
-	if target, err := os.Stat(f.to); err == nil && os.SameFile(own, target) {
+	if f.from != "-" && f.to != "-" && overwrites(f.to, f.from) {
 		return nil, usageError("--csv would overwrite %s, which --from-csv reads", f.from)
 	}
-	return phases.FromCSV(f.from, file, f.file)
+	return readPath(command, f.from, func(name string, in io.Reader) (*phases.Source, error) { return phases.FromCSV(name, in, f.file) })
 }
 
 func (f *phasesFlags) check(command *cobra.Command, arguments []string) error {
@@ -130,10 +120,7 @@ func (f *phasesFlags) check(command *cobra.Command, arguments []string) error {
 			names[i] = phases.FeatureName(name)
 		}
 	}
-	f.file = phases.CSVOptions{
-		Features: o.Features, Unit: phases.Units[strings.ToLower(f.unit)],
-		Decimal: map[string]byte{"point": '.', ".": '.', "comma": ',', ",": ','}[strings.ToLower(f.decimal)],
-	}
+	f.file = phases.CSVOptions{Features: o.Features, Unit: phases.Units[strings.ToLower(f.unit)], Decimal: parseMark(f.decimal)}
 	outside := func(x, least, most float64) bool { return !(least <= x && x <= most) }
 	switch {
 	case given("from-csv") && f.from == "" || given("csv") && f.to == "":

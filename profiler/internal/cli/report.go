@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/export"
 	"commlens/profiler/internal/findings"
 	"commlens/profiler/internal/memory"
 	"commlens/profiler/internal/page"
@@ -137,14 +136,11 @@ func (p *pageFlags) write(command *cobra.Command, in input, r page.Report, searc
 	if err != nil {
 		return err
 	}
-	write := func(out io.Writer) error {
+	err = writePath(command, p.path, func(out io.Writer) error {
 		_, err := out.Write(text)
 		return err
-	}
-	if p.path == "-" {
-		return write(command.OutOrStdout())
-	}
-	if err := export.ToFile(p.path, write); err != nil {
+	})
+	if err != nil || p.path == "-" {
 		return err
 	}
 	say(command, "wrote %s (%s)", p.path, units.Bytes(uint64(len(text))))

@@ -33,6 +33,11 @@ func (s *source) addFlags(command *cobra.Command) {
 	flags.SortFlags = false
 	flags.BoolVar(&s.all, "all", false, "show everything, with every row")
 	flags.IntVar(&s.top, "top", 0, "show up to `N` rows in each table")
+	s.addSiteFlags(command)
+}
+
+func (s *source) addSiteFlags(command *cobra.Command) {
+	flags := command.Flags()
 	flags.StringSliceVar(&s.symbols.Skip, "skip", nil, "credit calls from this library, source file or function to its caller; a `name` or a pattern")
 	flags.IntVar(&s.symbols.Depth, "depth", 0, "tell sites apart by at most `N` frames")
 	s.addSearchFlag(command)
@@ -117,13 +122,9 @@ func (s *source) open(command *cobra.Command, arguments []string) (input, error)
 // checkOutputs keeps a command from writing over the pack that it reads, which
 // may be the only copy of the run.
 func checkOutputs(command *cobra.Command, path string) error {
-	read, err := os.Stat(path)
-	if err != nil || read.IsDir() {
-		return nil
-	}
 	for _, name := range []string{"output", "html", "csv"} {
 		value, _ := command.Flags().GetString(name) // empty if it has no such flag
-		if written, err := os.Stat(value); err == nil && os.SameFile(read, written) {
+		if overwrites(value, path) {
 			return usageError("--%s would overwrite %s, the run that is being read", name, path)
 		}
 	}

@@ -40,7 +40,7 @@ func ToFile(path string, write func(io.Writer) error) error {
 	switch {
 	case err != nil:
 	case info.IsDir():
-		return fmt.Errorf("%s is a folder, and this export is one file", path)
+		return fmt.Errorf("%s is a folder, expected the name of a file", path)
 	case !info.Mode().IsRegular():
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {

@@ -122,7 +122,7 @@ func (e *Export) openTraces() error {
 
 // Write writes the export to a path, or leaves the path as it was.
 func (e *Export) Write(ctx context.Context, path string) error {
-	switch e.ctx = ctx; {
+	switch e.until(ctx); {
 	case !e.IsFolder():
 		return ToFile(path, func(out io.Writer) error { return e.Stream(ctx, out) })
 	case e.Format == "otf2":
@@ -135,7 +135,7 @@ func (e *Export) Write(ctx context.Context, path string) error {
 
 // Stream writes an export that is one file.
 func (e *Export) Stream(ctx context.Context, out io.Writer) error {
-	e.ctx = ctx
+	e.until(ctx)
 	write := map[string]func(io.Writer) error{"perfetto": e.perfetto, "pprof": e.pprof, "csv": e.oneTable}[e.Format]
 	if write == nil || e.IsFolder() {
 		return fmt.Errorf("the format %q is not one file", e.Format)
@@ -146,6 +146,8 @@ func (e *Export) Stream(ctx context.Context, out io.Writer) error {
 	}
 	return buffer.Flush()
 }
+
+func (e *Export) until(ctx context.Context) { e.ctx, e.run = ctx, e.run.Until(ctx) }
 
 func (e *Export) note(message string, arguments ...any) {
 	if text := fmt.Sprintf(message, arguments...); !slices.Contains(e.Notes, text) {
@@ -166,9 +168,7 @@ func (e *Export) eachProfile(visit func(*format.Profile)) (err error) {
 				gaps[gap.Kind] = gap.Message
 			}
 		}
-		if e.ctx.Err() == nil {
-			visit(p)
-		}
+		visit(p)
 	})
 	if len(e.Coverage.Missing) > 0 {
 		e.note("There is no readable profile of %s.", run.NameRanks(e.Coverage.Missing))
@@ -179,7 +179,7 @@ func (e *Export) eachProfile(visit func(*format.Profile)) (err error) {
 	for _, kind := range slices.Sorted(maps.Keys(gaps)) {
 		e.note("%s", gaps[kind])
 	}
-	return errors.Join(err, context.Cause(e.ctx))
+	return err
 }
 
 func (e *Export) profileOf(rank int) (*format.Profile, error) {

@@ -3,7 +3,6 @@ package run
 import (
 	"archive/zip"
 	"bytes"
-	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -37,7 +36,6 @@ type reading struct {
 
 type packer struct {
 	*Run
-	ctx     context.Context
 	out     io.Writer
 	archive *zip.Writer
 	index   format.PackIndex
@@ -45,7 +43,7 @@ type packer struct {
 }
 
 // Pack writes the files of the selected ranks to out as one, unchanged.
-func (r *Run) Pack(ctx context.Context, out io.Writer, selection Selection, withTraces bool, describer Describer) (*Packed, error) {
+func (r *Run) Pack(out io.Writer, selection Selection, withTraces bool, describer Describer) (*Packed, error) {
 	files := selected(r.profiles, selection)
 	if withTraces {
 		files = slices.Concat(files, selected(r.traces, selection))
@@ -53,7 +51,7 @@ func (r *Run) Pack(ctx context.Context, out io.Writer, selection Selection, with
 	if len(files) > maxPackedFiles {
 		return nil, fmt.Errorf("%s has %d files, which is %w; --ranks and --no-trace select fewer", r.Dir, len(files), errTooManyFiles)
 	}
-	p := &packer{Run: r, ctx: ctx, out: out}
+	p := &packer{Run: r, out: out}
 	p.archive = zip.NewWriter(p)
 	check := r.newCheck()
 	bar := r.StartProgress("packing", int64(len(files)))
@@ -152,11 +150,8 @@ func (p *packer) close() error {
 	return p.archive.Close()
 }
 
-// Write counts the archive's bytes, and fails once the user has interrupted.
+// Write counts the archive's bytes.
 func (p *packer) Write(data []byte) (int, error) {
-	if err := context.Cause(p.ctx); err != nil {
-		return 0, err
-	}
 	size, err := p.out.Write(data)
 	p.result.Bytes += uint64(size)
 	return size, err

@@ -3,6 +3,7 @@
 package run
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -22,6 +23,13 @@ type Run struct {
 	// Progress is where reading shows how far it is, if that is a terminal.
 	Progress io.Writer
 	store
+	ctx context.Context
+}
+
+// Until returns the run, with its reading of profiles ending when ctx does.
+func (r Run) Until(ctx context.Context) *Run {
+	r.ctx = ctx
+	return &r
 }
 
 // StartProgress begins a bar for a long step of an analysis.
@@ -102,7 +110,7 @@ func Open(dir string) (*Run, error) {
 	}
 	return &Run{
 		Dir: dir, WorldSize: best.WorldSize, Start: time.Unix(0, best.Times.StartUnixNs),
-		LaunchID: best.Process.LaunchID, store: s,
+		LaunchID: best.Process.LaunchID, store: s, ctx: context.Background(),
 	}, nil
 }
 
@@ -110,14 +118,21 @@ func Open(dir string) (*Run, error) {
 // in rank order. Only a few profiles are in memory at once. It fails only if it
 // could visit none.
 func (r *Run) Each(selection Selection, visit func(*format.Profile)) (Coverage, error) {
-	return r.visit(selected(r.profiles, selection), "reading profiles", visit).finish(selection)
+	check, err := r.visit(selected(r.profiles, selection), "reading profiles", visit)
+	if err != nil {
+		return Coverage{}, err
+	}
+	return check.finish(selection)
 }
 
 // Again visits some of the profiles that Each has visited, as they are now. It
 // fails if one can no longer be read.
 func (r *Run) Again(wanted func(rank int) bool, visit func(*format.Profile)) error {
 	files := slices.DeleteFunc(slices.Clone(r.profiles), func(f rankFile) bool { return !wanted(f.rank) })
-	check := r.visit(files, "reading profiles again", visit)
+	check, err := r.visit(files, "reading profiles again", visit)
+	if err != nil {
+		return err
+	}
 	for _, file := range check.BadFiles {
 		if !check.seen[file.Rank] {
 			return fmt.Errorf("%s has changed while the run was being read: %s", file.Path, file.Reason)
@@ -126,17 +141,20 @@ func (r *Run) Again(wanted func(rank int) bool, visit func(*format.Profile)) err
 	return nil
 }
 
-func (r *Run) visit(files []rankFile, label string, visit func(*format.Profile)) *check {
+func (r *Run) visit(files []rankFile, label string, visit func(*format.Profile)) (*check, error) {
 	check := r.newCheck()
 	bar := r.StartProgress(label, int64(len(files)))
 	defer bar.Stop()
 	for read := range ReadAhead(files, r.profile) {
+		if err := context.Cause(r.ctx); err != nil {
+			return nil, err
+		}
 		bar.Add(1)
 		if check.admit(read.Key, read.Value, read.Err) {
 			visit(read.Value)
 		}
 	}
-	return check
+	return check, nil
 }
 
 // check tells the profiles that belong to a run from those that do not.

@@ -1,0 +1,46 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// parseTime reads seconds, or a time with its unit, that is not negative.
+func parseTime(text string) (time.Duration, bool) {
+	text = strings.ReplaceAll(text, " ", "")
+	if number, err := strconv.ParseFloat(text, 64); err == nil {
+		text = fmt.Sprintf("%.9fs", number)
+	}
+	length, err := time.ParseDuration(text)
+	return length, err == nil && length >= 0
+}
+
+// parseMark reads the name of a decimal mark. It returns 0 for any other text.
+func parseMark(text string) byte {
+	return map[string]byte{"point": '.', ".": '.', "comma": ',', ",": ','}[strings.ToLower(text)]
+}
+
+// peCount is a flag that takes 1000000, 1,000,000 or 1e6.
+type peCount int
+
+var inThousands = regexp.MustCompile(`^\d{1,3}(,\d{3})+$`)
+
+func (n *peCount) String() string { return strconv.Itoa(int(*n)) }
+func (n *peCount) Type() string   { return "int" }
+
+func (n *peCount) Set(text string) error {
+	if inThousands.MatchString(text) {
+		text = strings.ReplaceAll(text, ",", "")
+	}
+	value, err := strconv.ParseFloat(text, 64)
+	if err != nil || value != math.Trunc(value) || value < 1 || value > 1<<53 {
+		return errors.New("expected a whole number from 1, such as 65536 or 1e6")
+	}
+	*n = peCount(value)
+	return nil
+}
