@@ -164,12 +164,11 @@ func TestFetchingAReport(t *testing.T) {
 			_, _ = w.Write([]byte(body))
 		}))
 		defer server.Close()
-		return FetchReport(t.Context(), server.Client(), server.URL, nil)
+		return FetchReport(t.Context(), server.Client(), server.URL)
 	}
 	report, err := fetch(http.StatusOK, string(reportOf(t)))
 	runtest.Check(t, err)
-	runtest.Equal(t, "what arrived", []int{len(report.Ranks), report.Ranks[0].Profile.Rank, int(report.Ports[0].Counters.Values[RcvBytes])}, []int{1, 1, 9})
-	runtest.Contains(t, report.Problems[0], "of cut")
+	runtest.Equal(t, "what arrived", []int{len(report.Ranks), len(report.Ranks[1].File), int(report.Ports[0].Counters.Values[RcvBytes])}, []int{2, 20, 9})
 	for body, want := range map[string]string{
 		"<html>": "not a report", `{"schema": 2}`: "schema 2",
 		`{"schema": 1, "ranks": [{}` + strings.Repeat(",{}", MaxReportRanks) + "]}": "the limit is 4096",
@@ -184,10 +183,8 @@ func TestFetchingAReport(t *testing.T) {
 func FuzzDecodeReport(f *testing.F) {
 	f.Add(reportOf(f))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if report, err := DecodeReport(content); err == nil {
-			for _, rank := range report.Ranks {
-				runtest.Check(t, rank.Profile.Validate())
-			}
+		if report, err := decodeReport(content); err == nil && (report.Schema != ReportSchema || len(report.Ranks) > MaxReportRanks) {
+			t.Errorf("got schema %d and %d ranks", report.Schema, len(report.Ranks))
 		}
 	})
 }

@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"commlens/profiler/format"
 	"commlens/profiler/internal/topology"
 )
 
@@ -84,15 +83,12 @@ type Rank struct {
 	// CPUS and ResidentBytes are the process's, and nil if it cannot be seen.
 	CPUS          *float64 `json:"cpu_s"`
 	ResidentBytes *uint64  `json:"resident_bytes"`
-	// File is the content of the rank's profile. FetchReport turns it into Profile.
-	File    []byte          `json:"profile"`
-	Profile *format.Profile `json:"-"`
+	// File is the content of the rank's profile, which may be damaged.
+	File []byte `json:"profile"`
 }
 
-// FetchReport asks the agent at a URL such as http://n1:9471. Each rank of the
-// result has a valid Profile; one without becomes a line of Problems. The exception
-// is a rank for which known, if it is not nil, says that its File needs no reading.
-func FetchReport(ctx context.Context, client *http.Client, agent string, known func(*Rank) bool) (*Report, error) {
+// FetchReport asks the agent at a URL such as http://n1:9471.
+func FetchReport(ctx context.Context, client *http.Client, agent string) (*Report, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(agent, "/")+ReportPath, nil)
 	if err != nil {
 		return nil, err
@@ -110,17 +106,14 @@ func FetchReport(ctx context.Context, client *http.Client, agent string, known f
 	if err != nil {
 		return nil, fmt.Errorf("the agent at %s: %w", agent, err)
 	}
-	report, err := decodeReport(content, known)
+	report, err := decodeReport(content)
 	if err != nil {
 		return nil, fmt.Errorf("the agent at %s: %w", agent, err)
 	}
 	return report, nil
 }
 
-// DecodeReport reads a report and the profiles in it.
-func DecodeReport(content []byte) (*Report, error) { return decodeReport(content, nil) }
-
-func decodeReport(content []byte, known func(*Rank) bool) (*Report, error) {
+func decodeReport(content []byte) (*Report, error) {
 	if len(content) > MaxReportBytes {
 		return nil, fmt.Errorf("its report is over the limit of %d MiB", MaxReportBytes>>20)
 	}
@@ -137,20 +130,5 @@ func decodeReport(content []byte, known func(*Rank) bool) (*Report, error) {
 	if len(report.Ranks) > MaxReportRanks {
 		return nil, fmt.Errorf("its report has %d ranks, and the limit is %d", len(report.Ranks), MaxReportRanks)
 	}
-	ranks := report.Ranks[:0]
-	for _, rank := range report.Ranks {
-		if known != nil && known(&rank) {
-			ranks = append(ranks, rank)
-			continue
-		}
-		profile, err := format.Decode(rank.File)
-		if err != nil {
-			report.Problems = append(report.Problems, fmt.Sprintf("rank %d of %s: %v", rank.Rank, rank.Run, err))
-			continue
-		}
-		rank.Profile, rank.Rank, rank.WorldSize = profile, profile.Rank, profile.WorldSize
-		ranks = append(ranks, rank)
-	}
-	report.Ranks = ranks
 	return &report, nil
 }

@@ -169,10 +169,7 @@ func (c closing) RoundTrip(request *http.Request) (*http.Response, error) {
 func (s *Server) fetch(ctx context.Context, client *http.Client, a *agent) {
 	s.giveWay()
 	asked := s.clock()
-	report, err := fabric.FetchReport(ctx, client, a.url, func(rank *fabric.Rank) bool {
-		_, stored := a.stored[keyOf(rank)]
-		return stored
-	})
+	report, err := fabric.FetchReport(ctx, client, a.url)
 	result := &arrival{agent: a, report: report, at: s.clock(), err: err}
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		result.err = fmt.Errorf("the agent at %s does not answer: %w", a.url, urlErr.Err)

@@ -2,6 +2,7 @@ package server
 
 import (
 	"cmp"
+	"fmt"
 	"hash/maphash"
 	"time"
 
@@ -56,7 +57,8 @@ func (s *Server) patience(snapshotMs int64) int64 {
 }
 
 // summariseRanks reduces a report's profiles, and moves them to the server's clock
-// if the agent's cannot be right.
+// if the agent's cannot be right. It decodes one at a time, and none that is stored.
+// One that is damaged becomes a problem of the report.
 func (s *Server) summariseRanks(report *fabric.Report, stored map[profileKey]origin, asked, answered time.Time) []reportedRank {
 	const tolerance = 50 * time.Millisecond
 	var ahead time.Duration
@@ -67,10 +69,13 @@ func (s *Server) summariseRanks(report *fabric.Report, stored map[profileKey]ori
 	for _, rank := range report.Ranks {
 		var r reportedRank
 		key := keyOf(&rank)
-		if rank.Profile != nil {
-			r = s.summariseRank(&rank, report.Time, ahead)
+		if known, ok := stored[key]; ok {
+			r.Process, r.began, r.totals = known.process, known.began, new(attribution.Totals)
+		} else if profile, err := format.Decode(rank.File); err == nil {
+			r = s.summariseRank(&rank, profile, report.Time, ahead)
 		} else {
-			r.Process, r.began, r.totals = stored[key].process, stored[key].began, new(attribution.Totals)
+			report.Problems = append(report.Problems, fmt.Sprintf("rank %d of %s: %v", rank.Rank, rank.Run, err))
+			continue
 		}
 		r.key = key
 		if rank.CPUS != nil {
@@ -85,8 +90,7 @@ func (s *Server) summariseRanks(report *fabric.Report, stored map[profileKey]ori
 }
 
 // summariseRank takes the time by the agent's clock, and how far that is ahead.
-func (s *Server) summariseRank(rank *fabric.Rank, now time.Time, ahead time.Duration) reportedRank {
-	p := rank.Profile
+func (s *Server) summariseRank(rank *fabric.Rank, p *format.Profile, now time.Time, ahead time.Duration) reportedRank {
 	start := time.Unix(0, p.Times.StartUnixNs)
 	// Its start gives a rank's age, which a step of the node's clock since then
 	// would falsify; but no profile is from the future.

@@ -48,7 +48,7 @@ func TestOneUserCannotFillAReport(t *testing.T) {
 			if time.Now().After(deadline) {
 				t.Fatalf("got the ranks %v, want %v", got, want)
 			}
-			report, err := fabric.FetchReport(t.Context(), server.Client(), server.URL, func(*fabric.Rank) bool { return true })
+			report, err := fabric.FetchReport(t.Context(), server.Client(), server.URL)
 			runtest.Check(t, err)
 			got, problems = map[string]int{}, strings.Join(report.Problems, "\n")
 			for _, rank := range report.Ranks {
