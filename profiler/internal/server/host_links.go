@@ -11,17 +11,10 @@ import (
 // onlyCable returns the link that leaves a host, or None unless it has just one.
 func onlyCable(network *topology.Network, name string) int {
 	host, err := network.Host(name)
-	if err != nil || len(network.Nodes[host].Out) != 1 {
+	if err != nil || len(network.Exits(host)) != 1 {
 		return topology.None
 	}
-	for _, node := range network.Nodes[network.Hosts:] {
-		if node.Switch {
-			break
-		} else if node.Host == host {
-			return topology.None
-		}
-	}
-	return network.Nodes[host].Out[0]
+	return network.Exits(host)[0]
 }
 
 // hostLinks turns the hosts' own counters into those of their cables: what a host

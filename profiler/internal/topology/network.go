@@ -99,6 +99,9 @@ func (n *Network) LinkAt(node, port int) int {
 	return None
 }
 
+// Exits returns the links that leave any of a host's adapters. Do not change them.
+func (n *Network) Exits(host int) []int { return n.exits[host] }
+
 // LinkName returns a text such as "leaf0[5] -> spine0[1]".
 func (n *Network) LinkName(link int) string {
 	l := &n.Links[link]
