@@ -44,6 +44,23 @@ type Rule struct {
 // Defaults are the rules of a server that was given none.
 var Defaults = []string{"utilisation>90%:10s", "errors>0", "link_down", "unmeasured:30s", "memory>95%:30s", "agent_silent:30s"}
 
+// ParseRules reads several rules, and leaves out repeats and the word none.
+func ParseRules(texts []string) (rules []Rule, err error) {
+	for _, text := range texts {
+		if text == "none" {
+			continue
+		}
+		rule, err := ParseRule(text)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(rules, rule) {
+			rules = append(rules, rule)
+		}
+	}
+	return rules, nil
+}
+
 // ParseRule reads METRIC[>THRESHOLD][:DURATION].
 func ParseRule(text string) (Rule, error) {
 	condition, duration, timed := strings.Cut(strings.ToLower(text), ":")

@@ -10,7 +10,6 @@ import (
 	"os/signal"
 	"path/filepath"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -116,14 +115,8 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 		say(command, "%s", warning)
 	}
 	say(command, "serving at %s/ with the history in %s", listener.URL, path)
-	measuring, stopMeasuring := context.WithCancel(ctx)
-	ended := make(chan struct{})
-	go func() { s.Run(measuring); close(ended) }()
-	err = listener.Serve(ctx, s.Handler(page.Fabric(), listener.Protect))
-	stopMeasuring()
-	stop() // a second signal ends it at once
-	<-ended
-	return errors.Join(err, store.Close())
+	context.AfterFunc(ctx, stop) // a second signal ends it at once
+	return errors.Join(s.Serve(ctx, listener, page.Fabric()), store.Close())
 }
 
 func (f *serveFlags) config(command *cobra.Command) (c server.Config, err error) {
@@ -161,8 +154,11 @@ func (f *serveFlags) config(command *cobra.Command) (c server.Config, err error)
 			return c, fmt.Errorf("--link-speed is %q, expected a speed such as 25Gbit or 3Gbyte/s", f.linkSpeed)
 		}
 	}
-	if c.Rules, err = f.alertRules(); err != nil {
-		return c, err
+	if f.rules == nil {
+		f.rules = alerts.Defaults
+	}
+	if c.Rules, err = alerts.ParseRules(f.rules); err != nil {
+		return c, fmt.Errorf("--alert: %w", err)
 	}
 	c.Agents, err = f.agentURLs()
 	return c, err
@@ -189,26 +185,6 @@ func parseQuantity(text string, units map[string]float64) float64 {
 		return value * unit
 	}
 	return math.NaN()
-}
-
-func (f *serveFlags) alertRules() (rules []alerts.Rule, err error) {
-	texts := f.rules
-	if texts == nil {
-		texts = alerts.Defaults
-	}
-	for _, text := range texts {
-		if text == "none" {
-			continue
-		}
-		rule, err := alerts.ParseRule(text)
-		if err != nil {
-			return nil, fmt.Errorf("--alert: %w", err)
-		}
-		if !slices.Contains(rules, rule) {
-			rules = append(rules, rule)
-		}
-	}
-	return rules, nil
 }
 
 // historyPath follows systemd's StateDirectory, and otherwise the XDG convention.

@@ -89,9 +89,10 @@ func TestPortsAreMatchedAcrossNetworks(t *testing.T) {
 	var interval Interval
 	interval.Between(sweepOf(t, "SwitchName=s Nodes=b,c", 1), sweepOf(t, "SwitchName=s Nodes=b,c,a", 4))
 	other := sweepOf(t, "SwitchName=S Nodes=x,C.example.org", 0).Network
+	carried := Interval{Network: other, Deltas: CarryOver(interval.Deltas, interval.Network, other)}
 	for on, want := range map[*Interval]map[string]float64{
-		&interval:          {"b[1] -> s[1]": 1000, "s[1] -> b[1]": 1000, "c[1] -> s[2]": 1000, "s[2] -> c[1]": 2000},
-		interval.On(other): {"C.example.org[1] -> S[2]": 1000, "S[2] -> C.example.org[1]": 2000},
+		&interval: {"b[1] -> s[1]": 1000, "s[1] -> b[1]": 1000, "c[1] -> s[2]": 1000, "s[2] -> c[1]": 2000},
+		&carried:  {"C.example.org[1] -> S[2]": 1000, "S[2] -> C.example.org[1]": 2000},
 	} {
 		rates := map[string]float64{}
 		for link, delta := range on.Deltas {

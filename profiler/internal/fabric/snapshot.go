@@ -141,17 +141,6 @@ func decodeSnapshot(content []byte) (*Snapshot, error) {
 	return s, nil
 }
 
-// On returns the sweep for another description of the same network. A link that
-// the sweep lacks is a gap.
-func (s *Sweep) On(network *topology.Network) *Sweep {
-	return &Sweep{s.Time, network, CarryOver(s.Readings, s.Network, network), s.Problems}
-}
-
-// On returns the interval for another description of the same network.
-func (i *Interval) On(network *topology.Network) *Interval {
-	return &Interval{i.Start, i.End, network, CarryOver(i.Deltas, i.Network, network)}
-}
-
 // CarryOver takes a value for each link of one network, and returns those for
 // another description of it. A link that the first lacks gets the zero value.
 // It matches links by GUID and port, or else by the names of their ends.

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 
@@ -222,10 +221,4 @@ func (e *Epoch) findLevels() {
 			}
 		}
 	}
-}
-
-func sameNetwork(a, b *topology.Network) bool {
-	return slices.Equal(a.Links, b.Links) && slices.EqualFunc(a.Nodes, b.Nodes, func(x, y topology.Node) bool {
-		return x.Description == y.Description && x.Switch == y.Switch && x.GUID == y.GUID && bytes.Equal(x.Table, y.Table)
-	})
 }

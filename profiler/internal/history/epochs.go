@@ -127,7 +127,7 @@ func (s *Store) SetNetwork(network *topology.Network, since int64) (*Epoch, erro
 	switch {
 	case last == nil:
 		e = new(Epoch).next(network, since)
-	case sameNetwork(last.Network, network):
+	case last.Network.Same(network):
 		same := *last
 		e, same.Network = &same, network
 	default:

@@ -17,6 +17,7 @@ import (
 
 	"commlens/profiler/internal/alerts"
 	"commlens/profiler/internal/fabric"
+	"commlens/profiler/internal/guard"
 	"commlens/profiler/internal/history"
 	"commlens/profiler/internal/topology"
 )
@@ -89,8 +90,17 @@ func newServer(ctx context.Context, config Config, store *history.Store, clock f
 	return s, s.sweep(ctx)
 }
 
-// Run measures until the context ends.
-func (s *Server) Run(ctx context.Context) {
+// Serve measures and answers until the context ends, or the listener fails.
+func (s *Server) Serve(ctx context.Context, listener *guard.Listener, pages http.Handler) error {
+	ctx, stop := context.WithCancel(ctx)
+	var measuring sync.WaitGroup
+	defer measuring.Wait()
+	defer stop()
+	measuring.Go(func() { s.measure(ctx) })
+	return listener.Serve(ctx, s.Handler(pages, listener.Protect))
+}
+
+func (s *Server) measure(ctx context.Context) {
 	const tidyInterval = 2 * time.Second
 	// Most of the heap is tables without pointers, which cost a collection nothing.
 	if os.Getenv("GOGC") == "" {

@@ -88,11 +88,9 @@ func newWorld(t *testing.T, adjust ...func(*world)) *world {
 
 func withRules(texts ...string) func(*world) {
 	return func(w *world) {
-		for _, text := range texts {
-			rule, err := alerts.ParseRule(text)
-			runtest.Check(w.t, err)
-			w.config.Rules = append(w.config.Rules, rule)
-		}
+		var err error
+		w.config.Rules, err = alerts.ParseRules(texts)
+		runtest.Check(w.t, err)
 	}
 }
 

@@ -90,15 +90,6 @@ func (g *Grid) steps(d int, from, to int32) int {
 	return steps
 }
 
-func (g *Grid) hops(from, to int) (hops int) {
-	target := g.Coordinates(to)
-	for d, at := range g.Coordinates(from) {
-		steps := g.steps(d, at, target[d])
-		hops += max(steps, -steps)
-	}
-	return hops
-}
-
 // route finds each next host by arithmetic, so that no load waits for another.
 func (g *Grid) route(route []int, from, to int) []int {
 	target, stride := g.Coordinates(to), 1

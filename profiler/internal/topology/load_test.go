@@ -155,8 +155,8 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		for host := range min(n.Hosts, 8) {
-			if route, err := n.Route(nil, 0, host); err == nil && len(route) != n.Hops(0, host) {
-				t.Errorf("the route %v has %d hops", route, n.Hops(0, host))
+			if route, err := n.Route(nil, 0, host); err == nil && host > 0 && n.Nodes[n.Links[route[len(route)-1]].To].Host != host {
+				t.Errorf("the route %v does not end at host %d", route, host)
 			}
 		}
 		_, _, err = n.Describe().Network()

@@ -3,7 +3,9 @@
 package topology
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"sync"
 )
 
@@ -111,6 +113,13 @@ func (n *Network) LinkName(link int) string {
 // HasTables reports whether routes follow forwarding tables. If not, they are
 // a model: dimension order on a grid, and shortest paths elsewhere.
 func (n *Network) HasTables() bool { return n.tables }
+
+// Same reports whether two networks have the same nodes, cables and routes.
+func (n *Network) Same(other *Network) bool {
+	return slices.Equal(n.Links, other.Links) && slices.EqualFunc(n.Nodes, other.Nodes, func(x, y Node) bool {
+		return x.Description == y.Description && x.Switch == y.Switch && x.GUID == y.GUID && bytes.Equal(x.Table, y.Table)
+	})
+}
 
 // index derives what look-ups need from Nodes and Links.
 func (n *Network) index() {

@@ -49,26 +49,6 @@ func (n *Network) Route(route []int, from, to int) ([]int, error) {
 	return route, fmt.Errorf("no route from %q to %q: %s", n.Nodes[from].Name, n.Nodes[to].Name, first.why)
 }
 
-// Hops returns the number of links on the route, or None if there is none. Two
-// hosts on one switch are 2 apart, and neighbours on a grid 1.
-func (n *Network) Hops(from, to int) int {
-	switch {
-	case from == to:
-		return 0
-	case n.Grid != nil:
-		return n.Grid.hops(from, to)
-	case !n.tables:
-		_, _, hops := n.nearest(from, to)
-		return hops
-	}
-	var room [16]int
-	route, err := n.Route(room[:0], from, to)
-	if err != nil {
-		return None
-	}
-	return len(route)
-}
-
 // nearest returns the links that leave two hosts towards each other on a shortest
 // path, and its length or None.
 func (n *Network) nearest(from, to int) (exit, back, hops int) {

@@ -68,11 +68,8 @@ func TestRoutesAreWholeAndShortest(t *testing.T) {
 		for to := range n.Hosts {
 			want, connected := found[to]
 			route, err := n.Route(nil, from, to)
-			if !connected {
-				want = None
-			}
-			if n.Hops(from, to) != want || (err == nil) != connected || len(route) != max(want, 0) {
-				t.Fatalf("to %d: %d hops, the route %v and %v; want %d", to, n.Hops(from, to), route, err, want)
+			if (err == nil) != connected || len(route) != want {
+				t.Fatalf("to %d: the route %v and %v; want %d hops", to, route, err, want)
 			}
 			at := from
 			for _, link := range route {
@@ -117,7 +114,7 @@ func TestAFullFatTreeCarriesAShiftWithoutSharing(t *testing.T) {
 		}
 	}
 	runtest.Equal(t, "links in use", len(used), 6*n.Hosts)
-	runtest.Equal(t, "allocations", testing.AllocsPerRun(10, func() { _, _ = n.Route(route[:0], 0, 63); n.Hops(0, 63) }), 0)
+	runtest.Equal(t, "allocations", testing.AllocsPerRun(10, func() { _, _ = n.Route(route[:0], 0, 63) }), 0)
 }
 
 func TestFindingAHost(t *testing.T) {
@@ -151,7 +148,7 @@ func BenchmarkRouteAmong65536Hosts(b *testing.B) {
 	runtest.Check(b, err)
 	for name, n := range map[string]*Network{"tree": tree, "torus": torus} {
 		for host := range n.Hosts {
-			n.Hops(0, host)
+			_, _ = n.Route(nil, 0, host)
 		}
 		b.Run(name, func(b *testing.B) {
 			var route []int

@@ -4,7 +4,6 @@
 package mad
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -189,7 +188,7 @@ func (f *Fabric) resurvey(ctx context.Context) error {
 		return err
 	}
 	f.due = time.Now().Add(surveyEvery)
-	if f.survey != nil && same(s.network, f.survey.network) {
+	if f.survey != nil && s.network.Same(f.survey.network) {
 		s.network = f.survey.network
 	} else {
 		if f.survey != nil {
@@ -199,12 +198,6 @@ func (f *Fabric) resurvey(ctx context.Context) error {
 	}
 	f.survey = s
 	return nil
-}
-
-func same(a, b *topology.Network) bool {
-	return slices.Equal(a.Links, b.Links) && slices.EqualFunc(a.Nodes, b.Nodes, func(x, y topology.Node) bool {
-		return x.GUID == y.GUID && x.Description == y.Description && bytes.Equal(x.Table, y.Table)
-	})
 }
 
 func shorten(problems []string) []string {

@@ -43,7 +43,7 @@ func main() {
 	}
 }
 
-func serve(config server.Config, options guard.Options, path string, pods, jobs int, reroute time.Duration) error {
+func serve(config server.Config, options guard.Options, path string, pods, jobs int, reroute time.Duration) (err error) {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	made := &jobSet{count: jobs, hosts: pods * podHosts, start: time.Now()}
@@ -51,12 +51,8 @@ func serve(config server.Config, options guard.Options, path string, pods, jobs 
 	if jobs > 0 {
 		config.Agents, config.Client = made.agents, &http.Client{Transport: made}
 	}
-	for _, text := range alerts.Defaults {
-		rule, err := alerts.ParseRule(text)
-		if err != nil {
-			return err
-		}
-		config.Rules = append(config.Rules, rule)
+	if config.Rules, err = alerts.ParseRules(alerts.Defaults); err != nil {
+		return err
 	}
 	store, err := history.Open(path)
 	if err != nil {
@@ -69,14 +65,7 @@ func serve(config server.Config, options guard.Options, path string, pods, jobs 
 	}
 	if err == nil {
 		fmt.Fprintf(os.Stderr, "serving at %s/\n", listener.URL)
-		served := make(chan error)
-		go func() {
-			err := listener.Serve(ctx, s.Handler(page.Fabric(), listener.Protect))
-			stop()
-			served <- err
-		}()
-		s.Run(ctx)
-		err = <-served
+		err = s.Serve(ctx, listener, page.Fabric())
 	}
 	return errors.Join(err, store.Close())
 }
