@@ -248,7 +248,7 @@ func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
 				return nil, err
 			}
 			report.Ranks = append(report.Ranks, fabric.Rank{
-				Run: job.run, Job: job.id, User: "ada", Program: "app", PID: 1000 + rank, Running: job.end == 0, File: file,
+				Run: job.run, Job: job.id, User: "ada", Program: "app", PID: 1000 + rank, Running: job.end == 0, File: bytes.Clone(file),
 				CPUS: new(2 * float64(w.elapsed-job.start)), ResidentBytes: new(uint64(1 << 20)),
 			})
 		}
