@@ -17,7 +17,7 @@ import (
 // the end of each line. It refuses one of more than limit bytes.
 func ReadText(in io.Reader, limit int64) ([]byte, error) {
 	limited := &io.LimitedReader{R: in, N: limit + 1}
-	decoded := transform.NewReader(limited, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
+	decoded := transform.NewReader(limited, decoder())
 	// In pieces, so that a refusal costs no more memory than what was read.
 	var pieces [][]byte
 	for size, ended := int64(4096), false; !ended; size = min(2*size, 16<<20) {
@@ -52,4 +52,9 @@ func CheckSize(in io.Reader, limit int64) error {
 
 func tooLarge(limit int64) error {
 	return fmt.Errorf("it is larger than the limit of %s", units.Bytes(uint64(limit)))
+}
+
+// decoder gives valid UTF-8. BOMOverride alone checks nothing after UTF-8's own mark.
+func decoder() transform.Transformer {
+	return transform.Chain(unicode.BOMOverride(transform.Nop), unicode.UTF8.NewDecoder())
 }

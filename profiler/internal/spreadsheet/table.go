@@ -10,7 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
 
@@ -32,7 +31,7 @@ var failedFormula = regexp.MustCompile(`(?m)^#(N/A|NAME\?|DIV/0!|[A-Z]{3,6}!)`)
 // the highest positive score. What precedes the header is a title.
 func Open(in io.Reader, score func(header []string) int) (*Table, error) {
 	const mostTitleLines = 200
-	text, err := io.ReadAll(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())))
+	text, err := io.ReadAll(transform.NewReader(in, decoder()))
 	if err != nil {
 		return nil, err
 	}
