@@ -171,7 +171,7 @@ func (r *Runtime) stop(thread uint64, name string) {
 // Export takes a census of the live blocks. Place turns a return address into a
 // frame, and function an Event.Function into the profile's number.
 func (r *Runtime) Export(place func(uint64) format.Frame, function func(uint16) int) *format.Runtime {
-	space := openSpace()
+	space := openSpace(self)
 	defer space.close()
 	c := takeCensus(space, slices.Sorted(maps.Keys(r.blocks)), r)
 	out := &format.Runtime{Total: r.ledger.Holding, Types: c.types, Tree: c.tree, Mappings: space.shared}

@@ -21,10 +21,10 @@ type space struct {
 	shared []format.Mapping
 }
 
-func openSpace() *space {
+func openSpace(folder string) *space {
 	s := &space{}
-	s.memory, _ = os.Open(self + "/mem")
-	maps, err := os.Open(self + "/maps")
+	s.memory, _ = os.Open(folder + "/mem")
+	maps, err := os.Open(folder + "/maps")
 	if err != nil {
 		return s
 	}

@@ -28,7 +28,6 @@ type statics struct {
 // readStatics reads the symbol table of the running program, and finds nothing
 // in a stripped one. Package debug/elf would add a megabyte to every rank.
 func readStatics(place func(uint64) format.Frame) *statics {
-	const sectionBytes, symbolBytes, symbolTable, dynamicSymbols, object = 64, 24, 2, 11, 1
 	inside := entryPoint() + 1
 	frame := place(inside)
 	s := &statics{module: frame.Module, bias: inside - frame.Address}
@@ -37,18 +36,27 @@ func readStatics(place func(uint64) format.Frame) *statics {
 		return s
 	}
 	defer file.Close()
+	if frame.Module != format.NoModule {
+		s.read(file)
+	}
+	return s
+}
+
+func (s *statics) read(file io.ReaderAt) {
+	const sectionBytes, symbolBytes, symbolTable, dynamicSymbols, object = 64, 24, 2, 11, 1
 	var header, section [sectionBytes]byte
-	if _, err := file.ReadAt(header[:], 0); err != nil || frame.Module == format.NoModule {
-		return s
+	if _, err := file.ReadAt(header[:], 0); err != nil {
+		return
 	}
 	for i := range uint64(order.Uint16(header[60:])) {
 		if _, err := file.ReadAt(section[:], int64(order.Uint64(header[40:])+i*sectionBytes)); err != nil {
 			break
 		}
-		if kind := order.Uint32(section[4:]); kind != symbolTable && kind != dynamicSymbols {
+		kind, offset, size := order.Uint32(section[4:]), int64(order.Uint64(section[24:])), int64(order.Uint64(section[32:]))
+		if kind != symbolTable && kind != dynamicSymbols || offset < 0 || size < 0 { // the loader never checks sections
 			continue
 		}
-		symbols := bufio.NewReaderSize(io.NewSectionReader(file, int64(order.Uint64(section[24:])), int64(order.Uint64(section[32:]))), 1<<16)
+		symbols := bufio.NewReaderSize(io.NewSectionReader(file, offset, size), 1<<16)
 		for symbol := make([]byte, symbolBytes); ; {
 			if _, err := io.ReadFull(symbols, symbol); err != nil {
 				break
@@ -59,7 +67,6 @@ func readStatics(place func(uint64) format.Frame) *statics {
 		}
 	}
 	slices.SortFunc(s.variables, func(a, b stretch) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.bytes, b.bytes)) })
-	return s
 }
 
 func entryPoint() uint64 {

@@ -42,7 +42,7 @@ func (m *Modules) Frame(address uint64) format.Frame {
 	holds := func(code mapping) bool { return code.start < address && address <= code.end }
 	i := slices.IndexFunc(m.code, holds)
 	if i < 0 {
-		m.code = readCode()
+		m.code = readCode(self + "/maps")
 		i = slices.IndexFunc(m.code, holds)
 	}
 	if i < 0 {
@@ -78,8 +78,8 @@ func (m *Modules) place(code *mapping) {
 	}
 }
 
-func readCode() []mapping {
-	file, err := os.Open(self + "/maps")
+func readCode(maps string) []mapping {
+	file, err := os.Open(maps)
 	if err != nil {
 		return nil
 	}
