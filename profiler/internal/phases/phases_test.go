@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -267,6 +269,21 @@ func TestLocalCallsPollsAndThreads(t *testing.T) {
 		got = append(got, fmt.Sprintf("%d: %d+%.0f", b.Thread, b.Begin/ms, b.Ns/ms))
 	}
 	runtest.Equal(t, "bursts", got, []string{"0: 0+3", "0: 4+1", "0: 7+2", "0: 9+9", "1: 21+4", "0: 19+11"})
+}
+
+func TestAJobThatFinalizesMeanwhileAddsNoBurst(t *testing.T) {
+	w := tracetest.NewWorld(1)
+	w[0].Call("MPI_Barrier", 10, 3*ms, 4*ms, tracetest.Barrier())
+	w[0].End = format.TraceCut
+	running := w.Open(t)
+	r, err := Analyse(FromTraces(running, symbol.NewResolver(symbol.Options{})), Options{})
+	runtest.Check(t, err)
+	w.Finalize(9 * ms)
+	name := format.RankPath(0, 1, format.TraceSuffix)
+	runtest.Check(t, os.Rename(filepath.Join(w.Save(t).Dir, name), filepath.Join(running.Coverage.Dir, name)))
+	var table strings.Builder
+	runtest.Check(t, r.WriteCSV(&table))
+	runtest.Equal(t, "a header and one burst", strings.Count(table.String(), "\n"), 2)
 }
 
 func TestCountersTellPhasesOfEqualLengthApart(t *testing.T) {

@@ -149,21 +149,19 @@ func (r *traceReader) read(rank *trace.Rank, visit func(*Burst, []float64)) erro
 		c.columns = append(c.columns, slices.Index(r.names, name))
 	}
 	// What a running job has appended since the traces were opened is left out.
-	for calls := uint64(0); ; {
+	for range rank.Records() {
 		record, err := reader.Next()
 		if errors.Is(err, io.EOF) {
 			return nil
 		} else if err != nil {
 			return fmt.Errorf("the trace of rank %d has changed while it was being read: %w", rank.Header.Rank, err)
 		}
-		if record.Site != format.None {
-			calls += max(record.Polls, 1)
-		}
-		if calls > rank.Calls || record.Site >= len(c.sites) || record.Thread >= len(c.threads) {
+		if record.Site >= len(c.sites) || record.Thread >= len(c.threads) {
 			return nil
 		}
 		c.add(record)
 	}
+	return nil
 }
 
 func (c *rankCutter) placeOf(site int) *Place {
