@@ -38,7 +38,7 @@ func (f *mapFlags) readJob(command *cobra.Command, arguments []string) (*placeme
 			return nil, "", fmt.Errorf("the run has no profile of %s, so not all of its hosts are known; give --hosts", run.NameRanks(s.Missing))
 		}
 		job, err := jobOfRun(s)
-		return job, filepath.Base(in.Dir), err
+		return job, in.Name(), err
 	}
 	m, err := readPath(command, f.matrix, func(name string, in io.Reader) (*traffic.Matrix, error) {
 		return traffic.Read(name, in, parseMark(f.decimal))

@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -59,7 +58,7 @@ func (f *packFlags) run(command *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	if err := f.name(in.Dir); err != nil {
+	if err := f.name(in.Run); err != nil {
 		return err
 	}
 	describer := &symbol.Packer{Resolver: in.symbols}
@@ -90,16 +89,11 @@ func (f *packFlags) run(command *cobra.Command, arguments []string) error {
 }
 
 // name chooses the file, if -o does not, or names a folder.
-func (f *packFlags) name(dir string) error {
+func (f *packFlags) name(r *run.Run) error {
 	if info, err := os.Stat(f.path); f.path != "" && (err != nil || !info.IsDir()) {
 		return nil
 	}
-	absolute, err := filepath.Abs(dir)
-	if err != nil {
-		return err
-	}
-	name := strings.TrimSuffix(filepath.Base(absolute), format.PackSuffix) + format.PackSuffix
-	f.path = filepath.Join(f.path, name)
+	f.path = filepath.Join(f.path, r.Name()+format.PackSuffix)
 	// The user did not ask for this name, so it must not cost another run.
 	if _, err := os.Lstat(f.path); err == nil {
 		return usageError("%s exists; name the file with -o, which replaces it", f.path)

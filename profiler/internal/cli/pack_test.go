@@ -3,6 +3,9 @@ package cli
 import (
 	"bytes"
 	"encoding/json"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"slices"
@@ -130,6 +133,26 @@ func TestNothingOverwritesAPackUnasked(t *testing.T) {
 	succeed(t, "report", pack)
 	entries, _ := os.ReadDir(".")
 	runtest.Equal(t, "files left", len(entries), 1)
+}
+
+// The server's load must lack the job's own traffic, however its run is named.
+func TestMapAsksTheServerForTheRunByItsName(t *testing.T) {
+	var asked []string
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if job := r.URL.Query().Get("job"); job != "" {
+			asked = append(asked, job)
+		}
+		_, _ = io.WriteString(w, `{"schema": 1}`)
+	}))
+	defer server.Close()
+	dir := filepath.Join(t.TempDir(), "commlens-job7")
+	runtest.NewRank(0, 1).Save(t, dir)
+	t.Chdir(dir)
+	succeed(t, "pack", "-o", "..")
+	for _, run := range []string{dir, ".", dir + format.PackSuffix} {
+		commlens("map", run, "--server", server.URL)
+	}
+	runtest.Equal(t, "jobs", asked, slices.Repeat([]string{"commlens-job7"}, 3))
 }
 
 func TestAPackDoesNotHideARun(t *testing.T) {

@@ -74,7 +74,7 @@ func (f *phasesFlags) run(command *cobra.Command, arguments []string) error {
 	} else if in, err = f.open(command, arguments); err == nil {
 		var traces *trace.Traces
 		if traces, err = trace.Open(in.Run); err == nil {
-			bursts, view.Program = phases.FromTraces(traces, in.symbols), filepath.Base(in.Dir)
+			bursts, view.Program = phases.FromTraces(traces, in.symbols), in.Name()
 		}
 	}
 	if err != nil {

@@ -7,7 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"commlens/profiler/format"
@@ -30,6 +32,15 @@ type Run struct {
 func (r Run) Until(ctx context.Context) *Run {
 	r.ctx = ctx
 	return &r
+}
+
+// Name returns that of the run's folder, which a pack keeps unless it is renamed.
+func (r *Run) Name() string {
+	path, err := filepath.Abs(r.Dir)
+	if err != nil {
+		path = r.Dir
+	}
+	return strings.TrimSuffix(filepath.Base(path), format.PackSuffix)
 }
 
 // StartProgress begins a bar for a long step of an analysis.
