@@ -31,7 +31,7 @@ func usageError(message string, arguments ...any) error {
 	return &exitError{statusUsage, fmt.Errorf(message, arguments...)}
 }
 
-// analyses holds the commands that register themselves.
+// analyses holds every command. Each adds itself in its own file.
 var analyses []func() *cobra.Command
 
 // Main runs the tool and returns its exit status.
@@ -48,7 +48,6 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("commlens {{.Version}}\n")
-	root.AddCommand(runCommand(), agentCommand(), reportCommand(), memoryCommand(), statusCommand(), dumpCommand(), doctorCommand(), linkFlagsCommand())
 	for _, command := range analyses {
 		root.AddCommand(command())
 	}

@@ -10,6 +10,8 @@ import (
 	"commlens/profiler/internal/report"
 )
 
+func init() { analyses = append(analyses, doctorCommand) }
+
 func doctorCommand() *cobra.Command {
 	var flags output
 	var leftOut bool

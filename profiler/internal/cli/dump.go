@@ -13,6 +13,8 @@ import (
 	"commlens/profiler/internal/run"
 )
 
+func init() { analyses = append(analyses, dumpCommand) }
+
 func dumpCommand() *cobra.Command {
 	var flags output
 	command := &cobra.Command{

@@ -13,6 +13,8 @@ import (
 
 var backendNames = []string{"openmpi", "mpich", "mpiabi", "shmem"}
 
+func init() { analyses = append(analyses, linkFlagsCommand) }
+
 func linkFlagsCommand() *cobra.Command {
 	var mpi string
 	var wrap bool

@@ -7,6 +7,8 @@ import (
 	"commlens/profiler/internal/report"
 )
 
+func init() { analyses = append(analyses, memoryCommand) }
+
 func memoryCommand() *cobra.Command {
 	const usualRows, million = 10, 1_000_000
 	var flags source

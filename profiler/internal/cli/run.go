@@ -20,6 +20,8 @@ import (
 	"commlens/profiler/internal/symbol"
 )
 
+func init() { analyses = append(analyses, runCommand, agentCommand) }
+
 func runCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "run [flags] [--] COMMAND [ARGUMENT...]",

@@ -7,6 +7,8 @@ import (
 	"commlens/profiler/internal/status"
 )
 
+func init() { analyses = append(analyses, statusCommand) }
+
 func statusCommand() *cobra.Command {
 	const usualRows = 12
 	var flags source

@@ -231,8 +231,7 @@ func (w *otf2Writer) isPosted(receive *trace.Part) bool {
 }
 
 func (w *otf2Writer) collective(origin *trace.Part) (otf2.Collective, bool) {
-	function := origin.Call.Function.Name
-	paradigm, p := paradigmOf(function), w.patterns.of(cmp.Or(function, "MPI_Startall"))
+	paradigm, p := paradigmOf(origin.Call.Function.Name), w.patterns.ofPart(origin)
 	comm, roots := w.comm(origin.Comm, paradigm)
 	c := otf2.Collective{Operation: p.Operation, Comm: comm, Root: otf2.None, Sent: origin.Bytes, Received: origin.Obtained, Request: origin.Request}
 	if roots == nil {

@@ -1,7 +1,6 @@
 package export
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 
@@ -9,16 +8,12 @@ import (
 	"commlens/profiler/internal/trace"
 )
 
-func (w *simgridWriter) patternOf(part *trace.Part) pattern {
-	return w.patterns.of(cmp.Or(part.Call.Function.Name, "MPI_Startall"))
-}
-
 // canExpress reports whether the trace says between whom a collective moves data.
 func (w *simgridWriter) canExpress(part *trace.Part) bool {
 	if part.Collective == nil || len(part.Comm.Remote) > 0 {
 		return false
 	}
-	p, g := w.patternOf(part), w.groups.of(part.Comm.Members)
+	p, g := w.patterns.ofPart(part), w.groups.of(part.Comm.Members)
 	_, isMember := g.places[part.Call.Rank]
 	_, hasRoot := g.places[part.Peer]
 	return isMember && !p.neighbours && !p.persistent && (hasRoot || !p.rooted())
@@ -48,7 +43,7 @@ var nativeLayouts = map[otf2.Operation]string{
 // collective writes a member's share as one of SimGrid's own collectives, which
 // all ranks must enter in one order, or else as messages.
 func (w *simgridWriter) collective(r *replayRank, part *trace.Part) {
-	operation, g := w.patternOf(part).Operation, w.groups.of(part.Comm.Members)
+	operation, g := w.patterns.ofPart(part).Operation, w.groups.of(part.Comm.Members)
 	if operation >= otf2.CreateHandle {
 		operation = otf2.Barrier
 	}

@@ -3,29 +3,11 @@ package phases
 import (
 	"encoding/csv"
 	"io"
-	"iter"
 	"math"
 	"strconv"
 
 	"commlens/profiler/internal/spreadsheet"
 )
-
-// String returns the call and where it was made.
-func (p *Place) String() string {
-	if p.Site == nowhere {
-		return p.Call
-	}
-	return p.Call + " in " + p.Location.String()
-}
-
-// Labelled yields each burst that was clustered with its phase's id, or Noise.
-// Each thread of a trace has its own in order of time.
-func (r *Result) Labelled() iter.Seq2[*Burst, int] {
-	return func(yield func(*Burst, int) bool) {
-		for i := 0; i < len(r.kept.bursts) && yield(&r.kept.bursts[i], int(r.kept.labels[i])); i++ {
-		}
-	}
-}
 
 // WriteCSV writes a row for every burst, in the source's order. One that was too
 // short has no phase.

@@ -3,6 +3,8 @@
 package phases
 
 import (
+	"iter"
+
 	"commlens/profiler/internal/symbol"
 	"commlens/profiler/internal/trace"
 )
@@ -32,6 +34,15 @@ type Result struct {
 
 	source *Source
 	kept   *table
+}
+
+// Labelled yields each burst that was clustered with its phase's id, or Noise.
+// Each thread of a trace has its own in order of time.
+func (r *Result) Labelled() iter.Seq2[*Burst, int] {
+	return func(yield func(*Burst, int) bool) {
+		for i := 0; i < len(r.kept.bursts) && yield(&r.kept.bursts[i], int(r.kept.labels[i])); i++ {
+		}
+	}
 }
 
 // Method holds the choices that were made, or given.
@@ -102,6 +113,14 @@ type RankTime struct {
 type Place struct {
 	Call string `json:"call"` // empty where a trace begins or ends without a call
 	*symbol.Site
+}
+
+// String returns the call and where it was made.
+func (p *Place) String() string {
+	if p.Site == nowhere {
+		return p.Call
+	}
+	return p.Call + " in " + p.Location.String()
 }
 
 // Site is the part of a phase that lies between two calls.

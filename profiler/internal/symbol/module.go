@@ -1,0 +1,74 @@
+package symbol
+
+import "commlens/profiler/format"
+
+// module answers for one build, from its files or from a pack, and remembers
+// its answers for the next pack.
+type module struct {
+	id        uint64
+	recorded  format.Module
+	problem   string // why its files could not be read
+	debug     bool
+	image     *image // empty if the answers come from a pack
+	calls     map[uint64][]format.Place
+	variables map[uint64]string
+}
+
+// buildOf returns what all copies of a build have in common.
+func buildOf(m format.Module) format.Module {
+	if m.BuildID != "" {
+		return format.Module{BuildID: m.BuildID}
+	}
+	return m
+}
+
+// newModule prefers what a pack says, unless this machine's files tell more.
+func newModule(id uint64, recorded format.Module, packed *format.ResolvedModule, search []string) *module {
+	m := &module{id: id, recorded: recorded, image: &image{}, calls: map[uint64][]format.Place{}, variables: map[uint64]string{}}
+	if packed == nil || !packed.Debug {
+		if err := m.image.load(recorded, search); err != nil {
+			m.problem = err.Error()
+		}
+		m.debug = m.image.debug != nil
+		if packed == nil || m.debug || packed.Problem != "" && m.problem == "" {
+			return m
+		}
+	}
+	m.image, m.problem, m.debug = &image{}, packed.Problem, packed.Debug
+	for _, call := range packed.Calls {
+		m.calls[call.Address] = call.Places
+	}
+	for _, variable := range packed.Variables {
+		m.variables[variable.Address] = variable.Name
+	}
+	return m
+}
+
+func (m *module) places(returnAddress uint64) []format.Place {
+	if m.calls[returnAddress] == nil {
+		for _, l := range m.image.locate(returnAddress) {
+			m.calls[returnAddress] = append(m.calls[returnAddress], format.Place{Function: l.Function, File: l.File, Line: l.Line})
+		}
+	}
+	return m.calls[returnAddress]
+}
+
+// locate returns the frames of a return address, the innermost inlined first.
+func (m *module) locate(returnAddress uint64) []Location {
+	var frames []Location
+	for _, place := range m.places(returnAddress) {
+		frame := Location{Function: place.Function, File: place.File, Line: place.Line, Module: m.recorded.Path}
+		if place.Line == 0 {
+			frame.Address = returnAddress
+		}
+		frames = append(frames, frame)
+	}
+	return frames
+}
+
+func (m *module) variable(address uint64) string {
+	if _, ok := m.variables[address]; !ok {
+		m.variables[address] = readable(m.image.variables[address])
+	}
+	return m.variables[address]
+}
