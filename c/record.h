@@ -14,8 +14,8 @@
 #include "clock.h"
 #include "symbols.h" /* generated */
 
-/* Records per hand-over to the worker. A ring holds at least two batches. */
-#define CL_BATCH 8192
+/* Records between two looks at the room in a ring, which holds whole batches. */
+#define CL_BATCH 2048
 #define CL_MAX_NESTING 8
 #define CL_NO_FUNCTION UINT16_MAX
 
@@ -58,6 +58,7 @@ extern void *cl_real[2][CL_SYMBOLS];
 /* ring.c */
 cl_thread *cl_attach(void);
 bool cl_is_attached(const cl_thread *t);
+/* Moves on to the next batch, once there is room for it. */
 void cl_hand_over(cl_thread *t);
 void cl_freeze_rings(void);
 /* Adds a payload to the call, for the next record that cl_add makes. */
@@ -90,10 +91,11 @@ void cl_record_path(cl_thread *t, uintptr_t caller);
 
 CL_INLINE void cl_publish(cl_thread *t) {
   uint64_t head = t->ring.head + 1;
-  t->event = &t->ring.records[head & t->ring.mask];
   CL_STORE(t->ring.head, head);
   if (CL_RARE(head % CL_BATCH == 0))
     cl_hand_over(t);
+  else
+    __builtin_prefetch(++t->event + 8, 1);
 }
 
 CL_INLINE cl_thread *cl_begin(cl_thread *t, uint16_t function, uintptr_t caller, uintptr_t frame,
@@ -112,7 +114,9 @@ CL_INLINE void cl_choose_paths(cl_thread *t) {
   t->slow_leave = t->nesting || t->counting;
 }
 
-CL_INLINE bool cl_is_free(const cl_thread *t) { return !CL_RARE(t->place.frame | t->slow_enter); }
+CL_INLINE bool cl_is_free(const cl_thread *t) {
+  return !CL_RARE(t->place.frame) && !CL_RARE(t->slow_enter);
+}
 
 /* Reports whether a call is the one that a Fortran entry waits for, and no more. */
 CL_INLINE bool cl_is_only_expected(const cl_thread *t, uint16_t function) {

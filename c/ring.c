@@ -9,7 +9,7 @@
 #include "record.h"
 #include "worker.h"
 
-#define RING_RECORDS (2 * CL_BATCH)
+#define RING_RECORDS (8 * CL_BATCH)
 /* Before the worker starts, a ring grows instead of waiting, up to 64 MiB. */
 #define MOST_RECORDS (1 << 20)
 
@@ -113,15 +113,20 @@ static bool grow(cl_ring *ring) {
   return early;
 }
 
+/* Waking the worker costs as much as a thousand calls, so it is left until the last
+ * batch that fits. */
+static void make_room(cl_ring *ring) {
+  uint64_t records = ring->mask + 1, end = ring->head + CL_BATCH;
+  bool crowded = end - CL_LOAD(ring->tail) >= records;
+  if (crowded && (CL_LOAD(frozen) || !grow(ring)))
+    cl_await_drain(ring, end - records);
+}
+
 void cl_hand_over(cl_thread *t) {
-  if (cl_is_off())
-    return;
   int saved = errno;
-  cl_ring *ring = &t->ring;
-  if (CL_LOAD(frozen) || !grow(ring))
-    cl_await_drain(ring,
-                   ring->head + CL_BATCH > ring->mask ? ring->head + CL_BATCH - ring->mask - 1 : 0);
-  t->event = &ring->records[ring->head & ring->mask];
+  if (!cl_is_off())
+    make_room(&t->ring);
+  t->event = &t->ring.records[t->ring.head & t->ring.mask];
   errno = saved;
 }
 

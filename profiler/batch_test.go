@@ -13,16 +13,20 @@ import (
 )
 
 // program makes up one thread's records: a loop, which now and then does
-// something else.
+// something else, or makes one call over and over.
 type program struct {
 	random  *rand.Rand
 	now     uint64
+	steady  bool // its calls take much the same time
 	records []event.Event
 }
 
 func (p *program) call(e event.Event) {
 	e.Enter = p.now + p.random.Uint64N(300)
 	e.Exit = e.Enter + p.random.Uint64N(1<<p.random.UintN(15))
+	if p.steady && p.random.IntN(400) > 0 {
+		e.Exit = e.Enter + 20 + p.random.Uint64N(30)
+	}
 	if e.Flags&event.Continued != 0 {
 		e.Enter, e.Exit = p.records[len(p.records)-1].Enter, p.now
 	}
@@ -71,6 +75,21 @@ func (p *program) interrupt() {
 	}
 }
 
+// repeat makes one call many times, with few exceptions.
+func (p *program) repeat(e event.Event) {
+	p.steady = true
+	for range p.random.IntN(1500) {
+		if p.random.IntN(300) == 0 {
+			other := p.step()
+			field := p.random.IntN(5)
+			e.Peer = []int32{e.Peer, other.Peer}[field/4]
+			*[]*uint64{&e.Caller, &e.Object, &e.Bytes, &e.Detail}[field%4] = []uint64{other.Caller, other.Object, other.Bytes, other.Detail}[field%4]
+		}
+		p.call(e)
+	}
+	p.steady = p.random.IntN(2) == 0
+}
+
 func randomRecords(seed uint64) ([]event.Event, uint64) {
 	p := &program{random: rand.New(rand.NewPCG(seed, 1)), now: 2}
 	p.call(event.Event{Function: fnDup, Op: event.Duplicate, Object: world, Request: 9})
@@ -79,6 +98,9 @@ func randomRecords(seed uint64) ([]event.Event, uint64) {
 		loop[i] = p.step()
 	}
 	for range 200 {
+		if p.random.IntN(50) == 0 {
+			p.repeat(p.step())
+		}
 		for _, e := range loop {
 			if p.random.IntN(10) == 0 {
 				e.Bytes = p.random.Uint64N(1 << 20)

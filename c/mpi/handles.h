@@ -21,6 +21,8 @@
 #define PMPI(name) ((__typeof__(&PMPI_##name))cl_real[1][CL_SYMBOL_MPI_##name])
 
 CL_INLINE int32_t cl_peer(int rank) {
+  if (MPI_ANY_SOURCE == CL_ANY_RANK && CL_NO_RANK == CL_ANY_RANK - 1)
+    return rank > CL_NO_RANK ? rank : CL_NO_RANK; /* the same, without a branch */
   return rank >= 0 ? rank : rank == MPI_ANY_SOURCE ? CL_ANY_RANK : CL_NO_RANK;
 }
 

@@ -46,9 +46,23 @@ static void cl_learn_waitall(const char *version) {
   }
 }
 
-__attribute__((noinline)) static int cl_raise_hidden(int count, MPI_Request *requests) {
+static int cl_raise_hidden(int count, MPI_Request *requests) {
   int (*raise)(int, MPI_Request *, const char *) = cl_variable("ompi_errhandler_request_invoke");
   return raise && raise(count, requests, "MPI_Waitall") ? MPI_ERR_IN_STATUS : MPI_SUCCESS;
+}
+
+/* Ends a wait whose lent statuses have an error. */
+__attribute__((cold, noinline)) static int cl_waited_with_errors(cl_thread *t, int error,
+                                                                 cl_awaited awaited,
+                                                                 MPI_Request *requests,
+                                                                 const MPI_Status *statuses) {
+  for (int i = 0; cl_statuses_hide && !error && i < awaited.count; i++)
+    if (statuses[i].MPI_ERROR != MPI_SUCCESS && requests[i] != MPI_REQUEST_NULL)
+      error = cl_raise_hidden(awaited.count, requests);
+  int outcome = t->place.lent ? error : MPI_ERR_IN_STATUS;
+  t->place.lent = NULL;
+  cl_completed_all(t, outcome, awaited, requests, NULL, statuses);
+  return error;
 }
 #else
 static void cl_learn_waitall(const char *version) { (void)version; }
@@ -57,18 +71,15 @@ static void cl_learn_waitall(const char *version) { (void)version; }
 /* Returns what the program is to get. */
 CL_INLINE int cl_waited_for_all(cl_thread *t, int error, bool lent, cl_awaited awaited,
                                 MPI_Request *requests, const MPI_Status *statuses) {
-  int outcome = error;
 #ifdef CL_ABI_openmpi
-  for (int i = 0; lent && cl_statuses_hide && !error && i < awaited.count; i++)
-    if (CL_RARE(statuses[i].MPI_ERROR != MPI_SUCCESS) && requests[i] != MPI_REQUEST_NULL)
-      outcome = error = cl_raise_hidden(awaited.count, requests);
-  for (int i = 0; CL_RARE(!t->place.lent && lent) && i < awaited.count; i++)
-    if (statuses[i].MPI_ERROR != MPI_SUCCESS)
-      outcome = MPI_ERR_IN_STATUS;
+  if (lent && (cl_statuses_hide || !t->place.lent))
+    for (int i = 0; i < awaited.count; i++)
+      if (CL_RARE(statuses[i].MPI_ERROR != MPI_SUCCESS))
+        return cl_waited_with_errors(t, error, awaited, requests, statuses);
   t->place.lent = NULL;
 #endif
   (void)lent;
-  cl_completed_all(t, outcome, awaited, requests, NULL, statuses);
+  cl_completed_all(t, error, awaited, requests, NULL, statuses);
   return error;
 }
 

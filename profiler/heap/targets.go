@@ -58,7 +58,7 @@ func (t *traffic) add(e *event.Event) {
 // call, and so keeps its state in registers.
 func (t *Targets) creditRecent(records []event.Event) int {
 	last, recent, windows := &t.last, t.recent, t.Windows.count > 0
-	for i := range records {
+	for i := 0; i < len(records); i++ {
 		e := &records[i]
 		if uint8(e.Op-event.Put) >= uint8(len(traffic{})) || e.Peer < 0 {
 			continue
@@ -81,7 +81,17 @@ func (t *Targets) creditRecent(records []event.Event) int {
 			}
 			last = &recent[at]
 		}
-		last.traffic.add(e)
+		// Adding to memory for each record would make it wait for the one before.
+		messages, bytes := uint64(1), e.Bytes
+		for ; i+1 < len(records); i++ {
+			next := &records[i+1]
+			if next.Op != e.Op || next.Object != e.Object || next.Peer < 0 || next.Request-last.start >= last.bytes {
+				break
+			}
+			messages, bytes = messages+1, bytes+next.Bytes
+		}
+		last.traffic[e.Op-event.Put].Messages += messages
+		last.traffic[e.Op-event.Put].Bytes += bytes
 	}
 	t.last = *last
 	return len(records)

@@ -1,24 +1,38 @@
 package stats
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
-// shortTicks bounds the durations whose bins come from a table.
-const shortTicks = 1 << 12
+// A Tally has a byte for each of 8 bins, which end below shortTicks.
+const shortTicks, tallyBins = 1 << 12, 8
 
 // DurationBins sorts durations by their binary exponent, from a quarter of a
 // nanosecond.
 type DurationBins struct {
-	rate  Rate
-	short [shortTicks]uint8
+	rate Rate
+	// A Tally takes the durations from least to most.
+	least, most uint64
+	tallied     [tallyBins]uint8 // the bin of each byte
+	tallies     [shortTicks]Tally
 }
 
 // NewDurationBins returns the bins for ticks of a length.
 func NewDurationBins(rate Rate) *DurationBins {
-	bins := &DurationBins{rate: rate}
-	for ticks := range bins.short {
-		bins.short[ticks] = uint8(bins.of(uint64(ticks)))
+	const quickestNs = 4
+	b := &DurationBins{rate: rate, least: min(uint64(quickestNs/rate), shortTicks-1)}
+	b.tallied[0] = uint8(b.of(b.least))
+	for ticks, i := b.least, 0; ticks < shortTicks; ticks++ {
+		bin := uint8(b.of(ticks))
+		if bin != b.tallied[i] {
+			if i++; i == tallyBins {
+				break
+			}
+		}
+		b.most, b.tallies[ticks], b.tallied[i] = ticks, 1<<(8*i), bin
 	}
-	return bins
+	return b
 }
 
 func (b *DurationBins) of(ticks uint64) uint64 {
@@ -37,16 +51,31 @@ func (s *Site) Count(bins *DurationBins, ticks uint64) {
 	s.MinTicks, s.MaxTicks = min(s.MinTicks, ticks), max(s.MaxTicks, ticks)
 }
 
-// ShortRange returns the least of the durations that CountShort can take, and by
-// how much they may exceed it. The site must have had a call.
-func (s *Site) ShortRange() (least, span uint64) {
-	if s.MinTicks >= shortTicks {
-		return math.MaxInt64, 0
-	}
-	return s.MinTicks, min(s.MaxTicks, shortTicks-1) - s.MinTicks
+// Tally is a histogram of short durations in one word. Adding to it is quicker than
+// adding to one of several, since the processor need not guess which.
+type Tally uint64
+
+// TallyRange returns the least of the durations that a Tally can take for a site, and
+// how many there are. None of them is a new extreme.
+func (s *Site) TallyRange(bins *DurationBins) (least, count uint64) {
+	least = max(s.MinTicks, bins.least)
+	return least, max(min(s.MaxTicks, bins.most)+1, least) - least
 }
 
-// CountShort is Count for a duration in ShortRange.
-func (s *Site) CountShort(bins *DurationBins, ticks uint64) {
-	s.durations[bins.short[ticks%shortTicks]%64]++
+// Tally returns what stands for one duration in TallyRange.
+func (b *DurationBins) Tally(ticks uint64) Tally { return b.tallies[ticks%shortTicks] }
+
+// TallyRoom is how many durations an empty tally can take without a look at Full.
+const TallyRoom = 255
+
+// Full reports whether a tally must go to its site before more is added.
+func (t Tally) Full() bool { return t&0x8080808080808080 != 0 }
+
+// AddTally is Count for each of a tally's durations.
+func (s *Site) AddTally(bins *DurationBins, tally Tally) {
+	for tally != 0 {
+		shift := bits.TrailingZeros64(uint64(tally)) & 56
+		s.durations[bins.tallied[shift/8]%64] += uint64(uint8(tally >> shift))
+		tally &^= 0xff << shift
+	}
 }

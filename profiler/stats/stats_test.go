@@ -28,6 +28,29 @@ func TestSiteBinsByBitLength(t *testing.T) {
 	}
 }
 
+// The rates are those of cycle counters, of Arm's timers, and of the system's clock.
+func TestTalliesCountAsSitesDo(t *testing.T) {
+	for _, rate := range []Rate{0.0005, 0.2, 0.41, 1, 10, 41.7, 5000} {
+		bins, random := NewDurationBins(rate), rand.New(rand.NewPCG(5, 6))
+		got, want := Site{MinTicks: math.MaxUint64}, Site{MinTicks: math.MaxUint64}
+		var tally Tally
+		tallied := 0
+		for range 50_000 {
+			ticks := random.Uint64N(1 << random.UintN(14))
+			want.Count(bins, ticks)
+			if least, count := got.TallyRange(bins); ticks-least >= count {
+				got.Count(bins, ticks)
+			} else if tallied, tally = tallied+1, tally+bins.Tally(ticks); tally.Full() {
+				got.AddTally(bins, tally)
+				tally = 0
+			}
+		}
+		if got.AddTally(bins, tally); tallied == 0 || !reflect.DeepEqual(got, want) {
+			t.Errorf("at %v ns a tick, with %d tallied: got %+v, want %+v", rate, tallied, got, want)
+		}
+	}
+}
+
 func TestTimelineMatchesCountingEachTick(t *testing.T) {
 	const origin = 1000
 	random := rand.New(rand.NewPCG(3, 4))

@@ -18,13 +18,13 @@ type habit struct {
 	caller, object, word uint64
 	next                 *habit
 	site                 *stats.Site
-	// A duration from shortest to shortest+span is no extreme, and is in Run.Bins.
-	shortest, span uint64
-	action         action
-	timed          bool // it begins a call
+	shortest, span       uint64 // the site's TallyRange, when it was last asked for
+	action               action
+	timed                bool // it begins a call
 
 	last                 int // its latest record in this run, counted from 1
 	ticks                uint64
+	tally                stats.Tally
 	bytes, detail, alike uint64 // the size of its latest records, and how many those are
 	messages             uint64 // those before them
 	given, obtained      uint64
@@ -35,6 +35,7 @@ type habit struct {
 	peer    *format.Peer // nil for a wildcard or no peer
 	totals  *collective
 	sibling *habit // of the same communicator
+	used    *habit // the next that has records to settle
 }
 
 // action is what is left to do for a record once it has been timed.
@@ -43,9 +44,9 @@ type action uint8
 const (
 	doMove action = iota // count its size
 	doPoll
+	doNothing
 	doPost
 	doComplete
-	doNothing
 	doStart
 	doOther // whatever transfer does
 )
@@ -90,7 +91,6 @@ type habits struct {
 	byKey           table.Table[habit]
 	count, refusals int
 	first           habit // stands before a run
-	used            [RunLength]*habit
 }
 
 // noHabit is a guess that is always wrong.
@@ -148,7 +148,7 @@ func (t *Tracker) Learn(site *stats.Site, e *event.Event) {
 		return // another has its hash
 	}
 	h := &habit{
-		word: math.MaxUint64, next: noHabit, site: site, shortest: math.MaxInt64, timed: e.Flags&event.Continued == 0,
+		word: math.MaxUint64, next: noHabit, site: site, timed: e.Flags&event.Continued == 0,
 		action: actionOf(e, to), op: e.Op, key: key, comm: to.comm, peer: to.peer,
 	}
 	if h.action == doMove && e.Op == event.Collective {
@@ -201,9 +201,10 @@ func (h *habit) addSizes() {
 }
 
 // settle adds what a habit has counted in a run to the totals.
-func (h *habit) settle(bin *stats.Bin) {
+func (h *habit) settle(bin *stats.Bin, bins *stats.DurationBins) {
 	site := h.site
 	site.Ticks += h.ticks
+	site.AddTally(bins, h.tally)
 	if h.action == doPoll {
 		site.EmptyPolls += h.alike
 		h.alike = 0
@@ -213,7 +214,7 @@ func (h *habit) settle(bin *stats.Bin) {
 		h.settleTraffic(bin)
 		h.messages, h.given, h.obtained = 0, 0, 0
 	}
-	h.ticks, h.last = 0, 0
+	h.ticks, h.tally, h.last = 0, 0, 0
 }
 
 func (h *habit) settleTraffic(bin *stats.Bin) {

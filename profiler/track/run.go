@@ -8,8 +8,9 @@ import (
 
 // This file is the Go half of the cost of a call.
 
-// RunLength is the most records that TakeRun takes at once.
-const RunLength = 256
+// ShortRun is the most records that a traced TakeRun takes at once. So many stay in
+// the cache, for whoever reads them again.
+const ShortRun = 256
 
 // Run is a stretch of one thread's records that change nothing but totals.
 type Run struct {
@@ -35,14 +36,19 @@ func (t *Tracker) TakeRun(records []event.Event, run *Run) (done int) {
 		t.cursor = cursor{Run: *run, previous: &t.habits.first}
 		var taken int
 		if t.trace == nil {
-			taken = takeByHabit[untraced](t, rest)
+			for {
+				if taken = takeByHabit[untraced](t, rest, taken); !t.cursor.repeats {
+					break
+				}
+				taken = t.cursor.takeRepeats(rest, taken)
+			}
 		} else if t.cursor.polls = isPoll(&rest[0]); t.cursor.polls {
-			taken = takeByHabit[traced](t, rest)
+			taken = takeByHabit[traced](t, rest, 0)
 			for i := range taken {
 				t.trace.Call(t.steps[i].Site, &rest[i])
 			}
 		} else if t.trace.Ready(&rest[0]) {
-			taken = takeByHabit[traced](t, rest)
+			taken = takeByHabit[traced](t, rest, 0)
 			t.trace.Steps(t.steps[:taken])
 		}
 		t.settleRun(rest, run)
@@ -63,8 +69,9 @@ func (t *Tracker) TakeRun(records []event.Event, run *Run) (done int) {
 type cursor struct {
 	Run
 	previous *habit
-	used     uint // how many habits have records to settle
-	timed    bool // the record at which it stopped has yet to be applied, but no more
+	used     *habit // the first that has records to settle
+	repeats  bool   // it stopped because a habit has been following itself
+	timed    bool   // the record at which it stopped has yet to be applied, but no more
 	// A trace folds polls, so it takes them apart from other calls.
 	polls, turned bool
 }
@@ -74,14 +81,14 @@ func isPoll(e *event.Event) bool { return e.Op == event.Empty && e.Flags == 0 }
 func (t *Tracker) settleRun(records []event.Event, run *Run) {
 	run.Site, run.Unlike = t.cursor.previous.site, t.cursor.Unlike
 	last := 0
-	for _, h := range t.habits.used[:t.cursor.used] {
+	for h := t.cursor.used; h != nil; h, h.used = h.used, nil {
 		if h.timed && h.site.Communicates {
 			if run.CommTicks += h.ticks; h.last > last {
 				last, run.LastSite, run.LastTick = h.last, h.site, records[h.last-1].Exit
 			}
 		}
 		run.OneSided = run.OneSided || h.op == event.Put || h.op == event.Get
-		h.settle(&t.timeline.Now)
+		h.settle(&t.timeline.Now, run.Bins)
 	}
 }
 
@@ -92,14 +99,14 @@ type (
 	traced   [1]byte
 )
 
-// takeByHabit takes the leading records that need no allocation and no special
-// case, and returns how many there were. It repeats that much of transfer because
+// takeByHabit takes the records from i on that need no allocation and no special
+// case, and returns where they end. It repeats that much of transfer because
 // a loop without a call in it takes half the time. When traced, it also describes
 // each record in t.steps.
-func takeByHabit[mode untraced | traced](t *Tracker, records []event.Event) int {
+func takeByHabit[mode untraced | traced](t *Tracker, records []event.Event, i int) int {
 	var which mode
 	tracing, c := len(which) > 0, &t.cursor
-	h, i := c.previous, 0
+	h := c.previous
 	for ; i < len(records); i++ {
 		e, guess := &records[i], h.next
 		if tracing && isPoll(e) != c.polls {
@@ -121,25 +128,31 @@ func takeByHabit[mode untraced | traced](t *Tracker, records []event.Event) int 
 				break
 			}
 			ticks := e.Exit - e.Enter
-			if ticks-guess.shortest <= guess.span {
-				guess.site.CountShort(c.Bins, ticks)
+			if ticks-guess.shortest < guess.span {
+				if guess.tally.Full() {
+					guess.site.AddTally(c.Bins, guess.tally)
+					if guess.tally = 0; !tracing && guess == h && h.action <= doNothing {
+						c.repeats = true
+						break
+					}
+				}
+				guess.tally += c.Bins.Tally(ticks)
 			} else if e.Exit >= e.Enter {
 				guess.site.Count(c.Bins, ticks)
-				guess.shortest, guess.span = guess.site.ShortRange()
+				guess.shortest, guess.span = guess.site.TallyRange(c.Bins)
 			} else {
 				break
 			}
 			guess.ticks += ticks
 		}
 		if h = guess; h.last == 0 {
-			t.habits.used[c.used%RunLength] = h
-			c.used++
+			h.used, c.used = c.used, h
 		}
 		h.last = i + 1
 
 		var step *format.TraceStep
 		if tracing {
-			step = &t.steps[uint(i)%RunLength]
+			step = &t.steps[uint(i)%ShortRun]
 			step.Site, step.Enter, step.Exit, step.HasPart = format.None, e.Enter, e.Exit, h.action != doNothing
 			if h.timed {
 				step.Site = h.site.Index

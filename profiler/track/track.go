@@ -32,7 +32,7 @@ type Tracker struct {
 
 	cursor cursor
 	habits habits
-	steps  [RunLength]format.TraceStep
+	steps  [ShortRun]format.TraceStep
 
 	requests requests
 	communicators
