@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"commlens/profiler/format"
+	"commlens/profiler/internal/progress"
 	"commlens/profiler/internal/symbol"
 	"commlens/profiler/internal/trace"
 )
@@ -36,8 +37,10 @@ func FromTraces(traces *trace.Traces, symbols *symbol.Resolver) *Source {
 	}
 	r := &traceReader{Source: s, symbols: symbols, names: s.counters, places: map[Place]*Place{}}
 	s.each = func(visit func(*Burst, []float64)) error {
+		bar := traces.StartPass("finding bursts")
+		defer bar.Stop()
 		for _, rank := range present {
-			if err := r.read(rank, visit); err != nil {
+			if err := r.read(rank, bar, visit); err != nil {
 				return err
 			}
 		}
@@ -73,7 +76,7 @@ type cut struct {
 	at    int64
 }
 
-func (r *traceReader) read(rank *trace.Rank, visit func(*Burst, []float64)) error {
+func (r *traceReader) read(rank *trace.Rank, bar *progress.Bar, visit func(*Burst, []float64)) error {
 	reader, err := rank.Reopen()
 	if err != nil {
 		return err
@@ -97,6 +100,7 @@ func (r *traceReader) read(rank *trace.Rank, visit func(*Burst, []float64)) erro
 			return nil
 		}
 		c.add(record)
+		bar.Add(1)
 	}
 	return nil
 }
@@ -110,8 +114,6 @@ func (c *rankCutter) placeOf(site int) *Place {
 }
 
 func (c *rankCutter) add(record *format.Record) {
-	// spinNs is the longest gap between polls in which a program does nothing else.
-	const spinNs = 2000
 	has := func(kind format.PartKind) bool {
 		return slices.ContainsFunc(record.Parts, func(p format.Part) bool { return p.Kind == kind })
 	}
@@ -133,7 +135,7 @@ func (c *rankCutter) add(record *format.Record) {
 	}
 	at := c.placeOf(record.Site)
 	c.emit(record, *t, at, enter)
-	if between := exit - enter - int64(record.PollNs); record.Polls > 1 && between > int64(max(record.PollNs, spinNs*record.Polls)) {
+	if between := exit - enter - int64(record.PollNs); record.Polls > 1 && between > int64(max(record.PollNs, trace.SpinNs*record.Polls)) {
 		c.send(record.Thread, cut{at, enter}, at, exit, between, nil)
 	}
 	*t = cut{at, max(exit, t.at)}

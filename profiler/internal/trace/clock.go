@@ -122,7 +122,7 @@ type observer struct {
 // effect preceded its cause.
 func (s *system) observe() (int64, error) {
 	o := observer{system: s, early: map[*Message]stamp{}, meetings: map[*Collective]*meeting{}}
-	_, err := s.traces.each(0, func(e Event) error {
+	_, err := s.traces.each("aligning clocks", 0, func(e Event) error {
 		for i := range e.Parts {
 			if part := &e.Parts[i]; part.Message != nil {
 				o.message(e, part)

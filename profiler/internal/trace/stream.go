@@ -9,7 +9,7 @@ import "commlens/profiler/format"
 func (t *Traces) Each(visit func(Event) error) (Matching, error) {
 	// Holding one rank back can make another's messages early in turn.
 	const chain = 16
-	return t.each(chain*t.Alignment.worstNs, visit)
+	return t.each("following calls", chain*t.Alignment.worstNs, visit)
 }
 
 type stream struct {
@@ -20,7 +20,9 @@ type stream struct {
 	now      int64
 }
 
-func (t *Traces) each(patience int64, visit func(Event) error) (Matching, error) {
+func (t *Traces) each(label string, patience int64, visit func(Event) error) (Matching, error) {
+	bar := t.StartPass(label)
+	defer bar.Stop()
 	s := &stream{patience: patience}
 	s.matcher = newMatcher(t.Ranks, s.release)
 	s.feeds.before, s.feeds.moved = dueBefore, func(f *rankFeed, position int) { f.position = position }
@@ -41,6 +43,9 @@ func (t *Traces) each(patience int64, visit func(Event) error) (Matching, error)
 		}
 		if err := visit(f.next); err != nil {
 			return Matching{}, err
+		}
+		if f.next.IsExit {
+			bar.Add(1)
 		}
 		more, err := f.advance()
 		switch {

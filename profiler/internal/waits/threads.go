@@ -34,8 +34,6 @@ type burst struct {
 }
 
 const (
-	// spinNs is the longest gap between polls in which a program does nothing else.
-	spinNs = 2000
 	// A thread that has done nothing else for committedNs is taken to go on so, and
 	// a gap of up to preemptedNs to be the loss of its CPU.
 	committedNs = 100_000
@@ -46,7 +44,7 @@ func (t *thread) addPolls(call *trace.Call, at *place) {
 	t.reach(call.Enter, true)
 	span := call.Exit - call.Enter
 	inside := min(int64(call.PollNs), span)
-	if gaps := span - inside; gaps <= inside || gaps/int64(call.Polls) <= spinNs {
+	if gaps := span - inside; gaps <= inside || gaps/int64(call.Polls) <= trace.SpinNs {
 		inside, t.spun = span, t.spun+span
 	} else if call.Polls > 2 {
 		t.spun = 0
@@ -58,7 +56,7 @@ func (t *thread) addPolls(call *trace.Call, at *place) {
 func (t *thread) reach(moment int64, polls bool) {
 	switch gap := moment - t.polledAt; {
 	case t.poll == nil || gap <= 0:
-	case gap <= spinNs:
+	case gap <= trace.SpinNs:
 		t.idle, t.spun = t.idle+gap, t.spun+gap
 	case polls && t.spun >= committedNs && gap <= preemptedNs:
 		t.idle += gap
