@@ -106,7 +106,7 @@ func (d *debugInfo) locate(pc uint64) (frames []Location) {
 }
 
 func (u *unit) place(file *dwarf.LineFile, line int) Location {
-	if file == nil {
+	if file == nil || line <= 0 {
 		return Location{}
 	}
 	name := file.Name

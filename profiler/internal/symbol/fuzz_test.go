@@ -1,6 +1,7 @@
 package symbol
 
 import (
+	"debug/dwarf"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,4 +49,10 @@ func FuzzNames(f *testing.F) {
 			t.Errorf("a name of %d bytes", len(name))
 		}
 	})
+}
+
+// A damaged line table can step below line 1.
+func TestANegativeLineIsNone(t *testing.T) {
+	u := &unit{entry: &dwarf.Entry{}}
+	runtest.Equal(t, "place", u.place(&dwarf.LineFile{Name: "a.c"}, -3), Location{})
 }
