@@ -93,6 +93,15 @@ func TestTheLongestRegionsAreShownAmongEqualOnes(t *testing.T) {
 	runtest.Contains(t, succeed(t, "report", world.Save(t).Dir, "--top", "3"), "Regions (3 of 4)", "\n  first ", "\n    a ", "\n  second ")
 }
 
+func TestAShellCompletesTheValuesOfFlags(t *testing.T) {
+	for use, value := range map[string]string{
+		"export --format": "otf2", "export --table": "matrix", "map --format": "rankfile", "map --objective": "stalls", "map --decimal": "comma",
+		"phases --unit": "ms", "phases --decimal": "comma", "run --memory": "runtime", "link-flags --mpi": "mpich",
+	} {
+		runtest.Contains(t, succeed(t, append(strings.Fields("__complete "+use), "")...), value+"\n")
+	}
+}
+
 func TestExitStatus(t *testing.T) {
 	dir := runtest.NewWorld(1).Save(t).Dir
 	for command, want := range map[string]int{

@@ -45,7 +45,8 @@ func exportCommand() *cobra.Command {
 	flags.Float64Var(&options.Flops, "flops", 1e9, "simgrid: a second of computation is `N` operations")
 	flags.BoolVar(&options.NoPhases, "no-phases", false, "perfetto: leave out the computation phases, which take memory to find")
 	shared.addSiteFlags(command)
-	_ = command.RegisterFlagCompletionFunc("format", cobra.FixedCompletions(export.Formats, cobra.ShellCompDirectiveNoFileComp))
+	offer(command, "format", export.Formats...)
+	offer(command, "table", export.Tables...)
 
 	command.RunE = action(func(command *cobra.Command, arguments []string) (err error) {
 		if options.Window, err = parseWindow(command, from, to); err != nil {

@@ -44,8 +44,7 @@ func linkFlagsCommand() *cobra.Command {
 	}
 	command.Flags().StringVar(&mpi, "mpi", "", "fail unless this build supports the `library`: "+strings.Join(backendNames, ", "))
 	command.Flags().BoolVar(&wrap, "wrap", false, "link the static archive, with the linker's --wrap")
-	// This fails only for a flag that does not exist.
-	_ = command.RegisterFlagCompletionFunc("mpi", cobra.FixedCompletions(backendNames, cobra.ShellCompDirectiveNoFileComp))
+	offer(command, "mpi", backendNames...)
 	return command
 }
 

@@ -77,7 +77,11 @@ func (f *packFlags) run(command *cobra.Command, arguments []string) error {
 	if len(packed.Missing) > 0 {
 		say(command, "the run is partial: there is no readable profile of %s", run.NameRanks(packed.Missing))
 	}
-	say(command, "wrote %s (%s): %s, %s and %s of source code", f.path, units.Bytes(packed.Bytes),
+	where := f.path
+	if where == "-" {
+		where = "to stdout"
+	}
+	say(command, "wrote %s (%s): %s, %s and %s of source code", where, units.Bytes(packed.Bytes),
 		units.Plural(packed.Profiles, "profile"), units.Plural(packed.Traces, "trace"), units.Plural(describer.Lines, "line"))
 	if !f.json {
 		return nil

@@ -56,6 +56,8 @@ func phasesCommand() *cobra.Command {
 	flags.Float64Var(&f.minShare, "min-share", 0, "a phase has at least this `share` of the time, from 0 to 1")
 	flags.BoolVar(&o.IgnoreSites, "ignore-sites", false, "do not tell bursts apart by the calls around them")
 	flags.BoolVar(&o.NoRefine, "no-refine", false, "show DBSCAN's clusters as they are: join and drop none")
+	offer(command, "unit", "s", "ms", "us", "ns")
+	offer(command, "decimal", "point", "comma")
 	command.MarkFlagsMutuallyExclusive("min-share", "no-refine")
 	command.RunE = action(f.run)
 	return command

@@ -49,6 +49,7 @@ prints the summary on stderr. Inside, it becomes the rank's program.`,
 			flags.Var(&settingValue{setting: setting}, setting.Flag, help)
 		}
 	}
+	offer(command, "memory", "runtime", "off")
 	return command
 }
 

@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/spf13/cobra"
 )
 
 // parseTime reads seconds, or a time with its unit, that is not negative.
@@ -43,4 +45,10 @@ func (n *peCount) Set(text string) error {
 	}
 	*n = peCount(value)
 	return nil
+}
+
+// offer lets a shell complete a flag with some values.
+func offer(command *cobra.Command, flag string, values ...string) {
+	// This fails only for a flag that does not exist.
+	_ = command.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp))
 }
