@@ -17,7 +17,8 @@ var readers = []string{
 	"report RUN --json", "report RUN --all --skip inner --depth 2", "report RUN --ranks 1 --json", "report RUN --html OUT",
 	"memory RUN --json", "status RUN --json", "diff RUN RUN --json", "waits RUN --json", "phases RUN --json",
 	"export RUN --format perfetto -o OUT", "export RUN --format pprof -o OUT", "export RUN --format csv -o OUT",
-	"export RUN --format simgrid -o OUT", "skeleton RUN -o OUT", "map RUN --topology torus:2x2x2 --json",
+	"export RUN --format simgrid -o OUT", "export RUN --format csv --table matrix -o -", "phases RUN --csv OUT",
+	"skeleton RUN -o OUT", "skeleton RUN --show", "map RUN --topology torus:2x2x2 --json",
 	"dump RUN/rank-1.profile.zst", "dump RUN/rank-1.trace.zst", "pack RUN -o OUT",
 }
 
