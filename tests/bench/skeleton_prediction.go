@@ -36,7 +36,14 @@ var subjects = []subject{
 	{name: "slow", ranks: 2, example: "slow.c"},
 }
 
-var chosenSubjects = flag.String("skeleton-only", "", "a `regexp` that picks the programs whose time is predicted")
+var (
+	chosenSubjects = flag.String("skeleton-only", "", "a `regexp` that picks the programs whose time is predicted")
+	cellTime       = flag.Duration("skeleton-time", 0, "after -rounds, repeat each prediction until it has taken this long")
+)
+
+// aligned gives a program's loops the same place in their cache lines under every
+// MPI. Left to chance, one build of spmv computed 1.6 times as long as the other.
+var aligned = []string{"-falign-functions=64", "-falign-loops=64"}
 
 func init() {
 	sections = append(sections, section{predictionTitle, (*bench).predictions})
@@ -58,15 +65,26 @@ type setting struct {
 	launch func(ranks int, pairs, command []string) ([]string, error)
 }
 
-// predictor records under Open MPI with shared memory, and predicts for its settings.
+// predictor records under Open MPI with shared memory, and predicts for other settings.
 type predictor struct {
 	*bench
-	settings []setting // the first is that of the recording
-	clock    string
+	recording setting
+	settings  []setting
+	clock     string
+}
+
+// forecast is a cell of the table: a program in a setting.
+type forecast struct {
+	subject
+	at       setting
+	commands map[*testbed.MPI][]string
+	// The seconds of the program, of its prediction and of the skeleton, by round.
+	actual, predicted, took []float64
+	spent                   time.Duration
+	err                     error
 }
 
 func (b *bench) predictions() error {
-	const mostRounds = 5
 	only, err := regexp.Compile(*chosenSubjects)
 	if err != nil {
 		return err
@@ -86,54 +104,82 @@ func (b *bench) predictions() error {
 		defer cluster.Close()
 	}
 
-	rounds := min(b.rounds, mostRounds)
-	fmt.Printf("\n%s at scale 10, recorded under %s with shared memory; medians of %d.\n\n", predictionTitle, b.mpi.Name, rounds)
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "program\tranks\tsetting\tactual s\tfrom\tto\tpredicted s\terror\tskeleton s")
-	var misses []float64
+	var cells []*forecast
 	for _, s := range subjects {
 		if !only.MatchString(s.name) {
 			continue
 		}
-		results, err := p.predict(s, rounds)
+		commands, err := p.commands(s)
 		if err != nil {
 			return fmt.Errorf("%s, %s: %w", predictionTitle, s.name, err)
 		}
-		for i, r := range results {
-			if len(r.actual) == 0 {
-				continue
+		for _, at := range p.settings {
+			if commands[p.mpi] != nil && commands[at.mpi] != nil {
+				cells = append(cells, &forecast{subject: s, at: at, commands: commands})
 			}
-			actual, predicted := quantile(r.actual, 0.5), quantile(r.predicted, 0.5)
-			fmt.Fprintf(table, "%s\t%d\t%s\t%.3f\t%.3f\t%.3f\t%.3f\t%+.1f%%\t%.3f\n", s.name, s.ranks, p.settings[i].name,
-				actual, slices.Min(r.actual), slices.Max(r.actual), predicted, 100*(predicted/actual-1), quantile(r.took, 0.5))
-			misses = append(misses, 100*math.Abs(predicted/actual-1))
 		}
 	}
-	if err := table.Flush(); err != nil || len(misses) == 0 {
-		return err
+	// The cells take turns, so that a bad minute costs each of them one round.
+	for round, more := 0, true; more; round++ {
+		more = false
+		for _, f := range cells {
+			if f.err == nil && (round < b.rounds || f.spent < *cellTime) {
+				start := time.Now()
+				f.err = p.predict(f)
+				f.spent, more = f.spent+time.Since(start), true
+			}
+		}
 	}
-	sum := 0.0
-	for _, miss := range misses {
-		sum += miss
+	fmt.Printf("\n%s at scale 10, recorded under %s with shared memory; medians.\n\n", predictionTitle, b.mpi.Name)
+	return printForecasts(cells)
+}
+
+// printForecasts gives two errors: the median of each round's own, and that of the
+// medians, which holds the machine's drift between rounds as well.
+func printForecasts(cells []*forecast) (err error) {
+	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
+	fmt.Fprintln(table, "program\tranks\tsetting\trounds\tactual s\tfrom\tto\tpredicted s\terror\tquartiles\terror of the medians\tskeleton s")
+	var sum, worst [2]float64
+	count := 0.0
+	for _, f := range cells {
+		if f.err != nil {
+			err = errors.Join(err, fmt.Errorf("%s, %s, %s: %w", predictionTitle, f.name, f.at.name, f.err))
+			continue
+		}
+		var each []float64
+		for round, actual := range f.actual {
+			each = append(each, 100*(f.predicted[round]/actual-1))
+		}
+		actual, predicted := quantile(f.actual, 0.5), quantile(f.predicted, 0.5)
+		misses := [2]float64{quantile(each, 0.5), 100 * (predicted/actual - 1)}
+		fmt.Fprintf(table, "%s\t%d\t%s\t%d\t%.3f\t%.3f\t%.3f\t%.3f\t%+.1f%%\t%+.0f %+.0f\t%+.1f%%\t%.3f\n", f.name, f.ranks, f.at.name, len(each),
+			actual, slices.Min(f.actual), slices.Max(f.actual), predicted, misses[0], quantile(each, 0.25), quantile(each, 0.75), misses[1], quantile(f.took, 0.5))
+		for i, miss := range misses {
+			sum[i], worst[i] = sum[i]+math.Abs(miss), max(worst[i], math.Abs(miss))
+		}
+		count++
 	}
-	fmt.Printf("\nMean error %.1f%% (target 6%%), worst %.1f%% (target 15%%).\n", sum/float64(len(misses)), slices.Max(misses))
-	return nil
+	if err = errors.Join(err, table.Flush()); count > 0 {
+		fmt.Printf("\nMean error %.1f%% (target 6%%), worst %.1f%% (target 15%%). Of the medians: %.1f%% and %.1f%%.\n", sum[0]/count, worst[0], sum[1]/count, worst[1])
+	}
+	return err
 }
 
 func (p *predictor) addLocalSettings() {
-	add := func(name string, mpi *testbed.MPI, before ...string) {
-		p.settings = append(p.settings, setting{name, mpi, func(ranks int, pairs, command []string) ([]string, error) {
+	local := func(name string, mpi *testbed.MPI, before ...string) setting {
+		return setting{name, mpi, func(ranks int, pairs, command []string) ([]string, error) {
 			return slices.Concat(before, mpi.Launch(ranks, pairs, command...)), nil
-		}})
+		}}
 	}
-	add("as recorded", p.mpi)
+	p.recording = local("as recorded", p.mpi)
 	for _, other := range testbed.Installed() {
 		if other.Name == testbed.MPICH {
-			add("MPICH", other)
+			p.settings = append(p.settings, local("MPICH", other))
 		}
 	}
-	add("TCP", p.mpi, "env", "OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo")
-	add("one core", p.mpi, "taskset", "-c", strconv.Itoa(p.cpu))
+	p.settings = append(p.settings,
+		local("TCP", p.mpi, "env", "OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo"),
+		local("one core", p.mpi, "taskset", "-c", strconv.Itoa(p.cpu)))
 }
 
 // addLimitedLinks adds a setting with half of the ranks on each of two hosts.
@@ -163,53 +209,39 @@ func (p *predictor) addLimitedLinks() (*testbed.Cluster, error) {
 	return cluster, nil
 }
 
-// timings holds the seconds of each round in one setting.
-type timings struct{ actual, predicted, took []float64 }
-
-// predict records anew in each round, and runs the skeleton right after the
-// program, so that a machine whose speed drifts treats both alike.
-func (p *predictor) predict(s subject, rounds int) ([]timings, error) {
-	commands, err := p.commands(s)
-	if err != nil || commands[p.mpi] == nil {
-		return nil, err
+// predict adds a round. The program runs right after its recording, and the skeleton
+// right after that, so that a machine whose speed drifts treats all three alike.
+func (p *predictor) predict(f *forecast) error {
+	dir, err := os.MkdirTemp(p.dir, "")
+	if err != nil {
+		return err
 	}
-	results := make([]timings, len(p.settings))
-	for round := range rounds {
-		fmt.Fprintf(os.Stderr, "%s: round %d of %d\n", s.name, round+1, rounds)
-		dir, err := os.MkdirTemp(p.dir, "")
-		if err != nil {
-			return nil, err
-		}
-		source := filepath.Join(dir, "skeleton.c")
-		if _, err := p.launch(p.settings[0], s.ranks, commands[p.mpi], "LD_PRELOAD="+testbed.Library(), "COMMLENS_TRACE=1", "COMMLENS_DIR="+dir); err != nil {
-			return nil, err
-		}
-		if text, err := exec.Command(testbed.Tool(), "skeleton", dir, "--scale", "10", "-o", source).CombinedOutput(); err != nil {
-			return nil, fmt.Errorf("%w\n%s", err, text)
-		}
-		for mpi := range commands {
-			if err := mpi.Compile(filepath.Join(dir, mpi.Name), "-O2", source); err != nil {
-				return nil, err
-			}
-		}
-		for i, at := range p.settings {
-			if i == 0 || commands[at.mpi] == nil {
-				continue
-			}
-			actual, err := p.launch(at, s.ranks, commands[at.mpi], "LD_PRELOAD="+p.clock)
-			if err != nil {
-				return nil, err
-			}
-			skeleton, err := p.launch(at, s.ranks, []string{filepath.Join(dir, at.mpi.Name)}, "LD_PRELOAD="+p.clock)
-			if err != nil {
-				return nil, err
-			}
-			r := &results[i]
-			r.actual, r.took = append(r.actual, greatest(actual, "elapsed_s")), append(r.took, greatest(skeleton, "elapsed_s"))
-			r.predicted = append(r.predicted, greatest(skeleton, "predicted_s"))
-		}
+	defer os.RemoveAll(dir)
+	if _, err := p.launch(p.recording, f.ranks, f.commands[p.mpi], "LD_PRELOAD="+testbed.Library(), "COMMLENS_TRACE=1", "COMMLENS_DIR="+dir); err != nil {
+		return err
 	}
-	return results, nil
+	ofProgram, err := p.launch(f.at, f.ranks, f.commands[f.at.mpi], "LD_PRELOAD="+p.clock)
+	if err != nil {
+		return err
+	}
+	skeleton := filepath.Join(dir, "skeleton")
+	if text, err := exec.Command(testbed.Tool(), "skeleton", dir, "--scale", "10", "-o", skeleton+".c").CombinedOutput(); err != nil {
+		return fmt.Errorf("%w\n%s", err, text)
+	}
+	if err := f.at.mpi.Compile(skeleton, "-O2", skeleton+".c"); err != nil {
+		return err
+	}
+	ofSkeleton, err := p.launch(f.at, f.ranks, []string{skeleton}, "LD_PRELOAD="+p.clock)
+	if err != nil {
+		return err
+	}
+	actual, predicted, took := greatest(ofProgram, "elapsed_s"), greatest(ofSkeleton, "predicted_s"), greatest(ofSkeleton, "elapsed_s")
+	if math.IsNaN(actual + predicted + took) {
+		return fmt.Errorf("a time is missing from\n%s%s", ofProgram, ofSkeleton)
+	}
+	f.actual, f.predicted, f.took = append(f.actual, actual), append(f.predicted, predicted), append(f.took, took)
+	fmt.Fprintf(os.Stderr, "%s, %s, round %d: %.4f s, predicted %.4f s\n", f.name, f.at.name, len(f.actual), actual, predicted)
+	return nil
 }
 
 // commands returns a subject's command for each MPI that has it.
@@ -222,7 +254,8 @@ func (p *predictor) commands(s subject) (map[*testbed.MPI][]string, error) {
 		command := slices.Clone(s.command)
 		if s.example != "" {
 			command = slices.Insert(command, 0, filepath.Join(p.dir, s.name+"."+at.mpi.Name))
-			if err := at.mpi.Compile(command[0], filepath.Join(testbed.Root(), "examples", s.example), "-O2", "-I"+filepath.Join(testbed.Root(), "include")); err != nil {
+			arguments := []string{filepath.Join(testbed.Root(), "examples", s.example), "-O2", "-I" + filepath.Join(testbed.Root(), "include")}
+			if err := at.mpi.Compile(command[0], append(arguments, aligned...)...); err != nil {
 				return nil, err
 			}
 		}
