@@ -197,6 +197,12 @@ func TestSkeletonOfHabits(t *testing.T) {
 	})
 }
 
+func TestSkeletonOfPersistentCollectives(t *testing.T) {
+	withLibrary(t, testbed.MPICH, func(t *testing.T, mpi *testbed.MPI) {
+		checkReplay(t, traceOf(t, mpi, 4, compile(t, mpi, "programs/skeleton_habits.c"), "3", "eager", "persistent"), mpi)
+	})
+}
+
 func TestSkeletonOfStencils(t *testing.T) {
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		program := compile(t, mpi, "programs/skeleton_stencil.c")
@@ -253,7 +259,9 @@ func TestSkeletonOfOpenSHMEM(t *testing.T) {
 	forEachSHMEM(t, func(t *testing.T, mpi *testbed.MPI) {
 		checkReplay(t, traceOf(t, mpi, 2, compile(t, mpi, "../examples/histogram.c")), mpi)
 		ring := traceOf(t, mpi, 4, compile(t, mpi, "programs/skeleton_shmem.c"), "20")
-		checkReplay(t, ring, mpi)
+		if _, replayed := checkReplay(t, ring, mpi); replayed.call("shmem_barrier_all").Count < 4*20 {
+			t.Errorf("got %+v, want a call in each step", replayed.call("shmem_barrier_all"))
+		}
 		checkShorter(t, ring, 5, 0.15, 0.4, mpi)
 	})
 }

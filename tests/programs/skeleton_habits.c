@@ -164,15 +164,37 @@ static void files(void) {
   MPI_File_close(&file);
 }
 
+/* One start of messages and a collective. */
+static void persistent(void) {
+#if MPI_VERSION >= 4
+  MPI_Send_init(out, 10, MPI_BYTE, right, 0, WORLD, &requests[0]);
+  MPI_Recv_init(in, 10, MPI_BYTE, left, 0, WORLD, &requests[1]);
+  MPI_Allreduce_init(out, in + ROOM, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &requests[2]);
+  for (int step = 0; step < steps; step++) {
+    MPI_Startall(3, requests);
+    MPI_Waitall(3, requests, statuses);
+  }
+  for (int i = 0; i < 3; i++)
+    MPI_Request_free(&requests[i]);
+#endif
+}
+
 int main(int argc, char **argv) {
   static const struct {
     const char *name;
     void (*run)(void);
   } cases[] = {
-      {"varying", varying},       {"eager", eager}, {"ahead", ahead},
-      {"any_source", any_source}, {"farm", farm},   {"polling", polling},
-      {"roles", roles},           {"files", files}, {"communicators", communicators},
+      {"varying", varying},
+      {"eager", eager},
+      {"ahead", ahead},
+      {"any_source", any_source},
+      {"farm", farm},
+      {"polling", polling},
+      {"roles", roles},
+      {"files", files},
+      {"communicators", communicators},
       {"windows", windows},
+      {"persistent", persistent},
   };
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);

@@ -15,12 +15,16 @@ const (
 	inReceive   = "the receive that follows waits in its place"
 	asFlush     = "becomes a flush in one shared lock, or nothing"
 	asSignal    = "waits for the one-word puts and atomics that the PE is sent"
-	asBarrier   = "becomes a barrier of both groups"
+	asBarrier   = "becomes a barrier"
+	ofBoth      = "becomes a barrier of both groups"
+	asStandard  = "its sends become standard ones"
+	asTwo       = "becomes a buffered send and a nonblocking receive"
 	asGuess     = "the trace lacks the collective's name; becomes a broadcast or a reduction"
 	spreadOut   = "each rank's total is kept, and spread over all peers"
 	inOneThread = "made by another thread; the main thread makes it"
 	asBuffered  = "becomes buffered, since it would deadlock if it waited for its receive"
 	inFinalize  = "made within finalize, after the time that is predicted; left out"
+	inOrder     = "requests are taken in the order of their posting"
 	reordered   = "peers take turns in a fixed order"
 )
 

@@ -38,7 +38,7 @@ type shares struct {
 
 // collectiveForms maps MPI's blocking collectives, in lower case, to their replay.
 var collectiveForms = func() map[string]string {
-	forms := map[string]string{"alltoallw": "Alltoallv", "comm_agree": "Barrier", "comm_idup": "Barrier", "comm_idup_with_info": "Barrier"}
+	forms := map[string]string{"alltoallw": "Alltoallv", "comm_agree": "Barrier", "comm_idup": "Barrier", "comm_idup_with_info": "Barrier", "win_free": "Barrier"}
 	for name := range strings.FieldsSeq("Barrier Bcast Gather Gatherv Scatter Scatterv Allgather Allgatherv Alltoall Alltoallv " +
 		"Reduce Allreduce Scan Exscan Reduce_scatter Reduce_scatter_block Win_fence") {
 		forms[strings.ToLower(name)] = name
@@ -74,7 +74,9 @@ func (r *rankReader) collectiveForm(s *site, part *format.Part, c *communicator)
 	case form == "" && s.shape != "start":
 		return "", asWork
 	case c.inter:
-		return "Barrier", asBarrier
+		return "Barrier", ofBoth
+	case strings.EqualFold(form, "barrier") && !strings.HasPrefix(name, "barrier"):
+		return form, asBarrier
 	case form == "" && part.Peer >= 0:
 		return "Bcast", asGuess
 	case form == "":
@@ -102,9 +104,6 @@ func (r *rankReader) collective(s *site, part *format.Part) string {
 	c := r.communicator(part.Comm, s.Site)
 	if c == nil || !r.contexts[c.context].has(r.rank) {
 		return asWork
-	}
-	if s.base == "Win_free" {
-		return "" // it is replayed with the making
 	}
 	form, how := r.collectiveForm(s, part, c)
 	if form == "" {

@@ -21,15 +21,12 @@ var (
 	defined    = regexp.MustCompile(`(?m)^(?:#define (\w+)|\} (\w+);|(?:static|typedef) [^=(\[;{]*?(\w+) ?[=(\[;])`)
 )
 
-func paragraphs(names ...string) (list []string) {
-	for _, name := range names {
-		text, err := runtime.ReadFile("runtime/" + name)
-		if err != nil {
-			panic(err) // it is embedded
-		}
-		list = append(list, strings.Split(strings.TrimSpace(string(text)), "\n\n")...)
+func paragraphs(name string) []string {
+	text, err := runtime.ReadFile("runtime/" + name)
+	if err != nil {
+		panic(err) // it is embedded
 	}
-	return list
+	return strings.Split(strings.TrimSpace(string(text)), "\n\n")
 }
 
 // needs holds what must have been opened before a function is called.
@@ -41,8 +38,9 @@ func link(shmem bool, definitions, code []string) string {
 	if shmem {
 		own = paragraphs("shmem.c")
 	}
-	includes, main := own[0], own[len(own)-1]
-	parts := slices.Concat(definitions, own[1:2], paragraphs("work_and_loops.c"), own[2:len(own)-1])
+	// An interface's file begins with its includes, and with what the common parts need.
+	includes, main := own[0], paragraphs("main.c")[0]
+	parts := slices.Concat(definitions, own[1:2], paragraphs("work_and_loops.c"), own[2:])
 	names, byName := make([]string, len(parts)), map[string]int{}
 	for i, part := range parts {
 		if match := defined.FindStringSubmatch(part); match != nil {

@@ -59,9 +59,10 @@ func eachStep(sequences []sequence, visit func(rank int32, st *step)) {
 	}
 }
 
-// retag replaces the application's tags, which may count its steps, by the least
-// that keep every match. A message's tag is how far it overtakes others between
-// the same two ranks: those that overtake equally far stay in order.
+// retag replaces the application's tags, which may count its steps, by few that
+// keep every match. A message's tag stands for how far it overtakes others between
+// the same two ranks: those that overtake equally far stay in order. The distances
+// are numbered, since MPI need not allow tags above 32,767.
 func (r *reader) retag(sequences []sequence) {
 	type pair struct{ sent, received int32 }
 	type queue struct {
@@ -84,14 +85,14 @@ func (r *reader) retag(sequences []sequence) {
 		q.values = append(q.values, q.received)
 		q.received++
 	})
+	var leads numbering[int32]
 	eachStep(sequences, func(_ int32, st *step) {
 		if st.to == nobody || r.kindOf(st) > kindExchange {
 			st.tag = 0
 			return
 		}
 		q := &queues[st.tag]
-		lead := q.values[q.sent] - q.pair.sent
-		st.tag = lead<<1 ^ lead>>31
+		st.tag = leads.of(q.values[q.sent] - q.pair.sent)
 		q.values[q.sent] = st.tag
 		q.sent++
 		q.pair.sent++

@@ -67,8 +67,8 @@ type rankReader struct {
 }
 
 type thread struct {
-	site     *site
-	exchange int // the step of its latest send-receive
+	site *site
+	step int // that its current call has made, where the call's parts share one
 }
 
 func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
@@ -107,6 +107,7 @@ func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
 	rr.work += float64(finish - min(rr.now, finish))
 	rr.endPolls(false)
 	rr.add(&site{Function: format.Function{Name: "finalize"}}, call{kind: kindEnd})
+	rr.joinWaits(float64(finish - begin))
 	discountRecording(rr.steps)
 	return rr.sequence, rr.err
 }
@@ -134,11 +135,11 @@ func (r *reader) kindOf(s *step) kind { return r.calls.keys[s.call].kind }
 func (r *rankReader) record(record *format.Record, timed bool) {
 	t := r.threads[record.Thread]
 	if t == nil {
-		t = &thread{site: &site{}, exchange: absent}
+		t = &thread{site: &site{}, step: absent}
 		r.threads[record.Thread] = t
 	}
 	if record.Site != format.None {
-		t.site, t.exchange = &r.sites[record.Site], absent
+		t.site, t.step = &r.sites[record.Site], absent
 	}
 	if timed {
 		r.work -= float64(record.StalledNs)

@@ -18,7 +18,7 @@ func (r *rankReader) replay(t *thread, parts []format.Part) (how string) {
 		case format.PartProbe:
 			change = inReceive
 		case format.PartComplete, format.PartAbandon:
-			change = r.complete(s, part)
+			change = r.complete(t, part)
 		case format.PartCollective:
 			change = r.collective(s, part)
 		case format.PartPut, format.PartGet, format.PartFetch:
@@ -39,9 +39,15 @@ func (r *rankReader) replay(t *thread, parts []format.Part) (how string) {
 	return how
 }
 
-// sendForms holds the modes other than the standard one, which serves for ready
-// sends too: the skeleton cannot promise that the receive is there. A nonblocking
-// send-receive has no request for its send.
+// sendChanges holds the sends that become another. The skeleton cannot promise that a
+// ready send's receive is there, the trace lacks the mode of a persistent one, and a
+// nonblocking send-receive has no request for its send.
+var sendChanges = map[string]string{
+	"Rsend": asStandard, "Irsend": asStandard, "Isendrecv": asTwo, "Isendrecv_replace": asTwo,
+	"Rsend_init": asStandard, "Ssend_init": asStandard, "Bsend_init": asStandard, "Psend_init": asStandard,
+}
+
+// sendForms holds the modes other than the standard one.
 var sendForms = map[string]string{
 	"Ssend": "Ssend", "Issend": "Ssend", "Bsend": "Bsend", "Ibsend": "Bsend", "Isendrecv": "Bsend", "Isendrecv_replace": "Bsend",
 }
@@ -58,11 +64,11 @@ func (r *rankReader) message(t *thread, part *format.Part) string {
 	how := call{kind: kindReceive, form: "Recv", posted: part.Request != 0, persistent: s.shape == "start" && part.Request != 0}
 	var st *step
 	switch {
-	case exchange && t.exchange != absent:
-		st = &r.steps[t.exchange]
+	case exchange && t.step != absent:
+		st = &r.steps[t.step]
 	case exchange:
 		st = r.add(s, call{kind: kindExchange, form: "Sendrecv"})
-		t.exchange = len(r.steps) - 1
+		t.step = len(r.steps) - 1
 	case sends:
 		how.kind, how.form = kindSend, cmp.Or(sendForms[s.base], "Send")
 		fallthrough
@@ -87,7 +93,7 @@ func (r *rankReader) message(t *thread, part *format.Part) string {
 		st.wildcard = part.Request == 0 && !exchange
 		r.arrive(st, c.number, part)
 	}
-	return ""
+	return sendChanges[s.base]
 }
 
 // idle notes a part whose peer is MPI_PROC_NULL.
@@ -106,9 +112,9 @@ func (r *rankReader) arrive(st *step, comm int32, part *format.Part) {
 // waitForms holds the calls that do not take requests as they come.
 var waitForms = map[string]string{"Wait": "Wait", "Waitall": "Waitall", "Testall": "Waitall"}
 
-// complete adds a request to a wait. Waits in a row from one site become one, and
-// so do all that take requests as they come, whose order is chance.
-func (r *rankReader) complete(s *site, part *format.Part) string {
+// complete adds a request to a wait. Calls that take requests as they come get a
+// step for each.
+func (r *rankReader) complete(t *thread, part *format.Part) string {
 	at, known := r.posted[part.Request]
 	if r.idlers[part.Request] {
 		delete(r.idlers, part.Request)
@@ -123,18 +129,15 @@ func (r *rankReader) complete(s *site, part *format.Part) string {
 	case r.kindOf(begun) == kindReceive && begun.fromTag == absent && part.Kind == format.PartComplete && part.Peer >= 0:
 		r.arrive(begun, begun.size, part)
 	}
-	how := call{kind: kindWait, form: cmp.Or(waitForms[s.base], "Waitany")}
+	how := call{kind: kindWait, form: cmp.Or(waitForms[t.site.base], "Waitany")}
 	if part.Kind == format.PartAbandon {
 		how = call{kind: kindRelease, form: "Request_free"}
 	}
-	last := &r.steps[len(r.steps)-1]
-	if previous := &r.calls.keys[last.call]; previous.form == how.form && (previous.site == s.Site || how.form == "Waitany") {
-		last.time, r.spent = last.time+float32(r.spent), 0
-	} else {
-		last = r.add(s, how)
-		last.first = int32(len(r.completed))
+	if t.step != len(r.steps)-1 || how.form != "Waitall" {
+		r.add(t.site, how).first = int32(len(r.completed))
+		t.step = len(r.steps) - 1
 	}
-	last.count++
+	r.steps[t.step].count++
 	r.completed = append(r.completed, r.steps[at].request)
 	return ""
 }
@@ -223,6 +226,8 @@ func (r *rankReader) synchronise(s *site) string {
 		return idle
 	case s.base == "Comm_free":
 		return "" // it is replayed with the making
+	case s.base == "Send_init" || s.base == "Recv_init" || s.base == "Precv_init":
+		return "" // it is replayed with the first start
 	}
-	return asWork
+	return cmp.Or(sendChanges[s.base], asWork)
 }

@@ -92,6 +92,7 @@ func Build(traces *trace.Traces, symbols *symbol.Resolver, scale float64) (*Skel
 	if s.Largest, err = r.scale(scale); err != nil {
 		return nil, err
 	}
+	r.fitUneven(r.nest, 1)
 	s.describe(r)
 	return s, nil
 }

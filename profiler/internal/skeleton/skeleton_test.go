@@ -3,8 +3,10 @@ package skeleton
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -227,17 +229,99 @@ func TestWorkKeepsItsPlaceAndItsRank(t *testing.T) {
 	runtest.Contains(t, strings.Join(built.Notes, " "), "calibrated on this machine", "had no CPU")
 }
 
-// Of 4 + 1 + 1 + 1 ms, everybody does 1, and 3 of the 7 go to one rank.
-func TestImbalanceThatMovesIsKept(t *testing.T) {
-	s := newScript(4)
-	for step := range 100 {
-		for rank := range s.now {
-			s.now[rank] += uint64(1+3*truth((step+1)%4 == rank)) * Ms
+// Of 4 + 1 + 1 + 1 ms, a share goes to one rank, whose step is then 1.75 (1 + 3 share) ms.
+// That is 4 ms if all wait for the slowest, and less if the run shows that they did not.
+func TestImbalanceThatMovesCostsWhatItDid(t *testing.T) {
+	for _, c := range []struct {
+		stepUs uint64
+		share  float64
+	}{{4000, 3.0 / 7}, {9000, 3.0 / 7}, {2800, 0.2}, {1750, 0}} {
+		s := newScript(4)
+		for step := range uint64(400) {
+			for rank, r := range s.World {
+				enter := s.now[rank] + uint64(1+3*truth(int(step+1)%4 == rank))*Ms
+				s.now[rank] = max(enter, (step+1)*c.stepUs*Us)
+				r.Call("MPI_Sendrecv", 5, enter, s.now[rank], Receive((rank+3)%4, 0, 8), Send((rank+1)%4, 0, 8))
+			}
 		}
-		s.barrier(5)
+		if got := s.mustBuild(t, 1).program.nest[0].body[0].burst.uneven; math.Abs(got-c.share) > 0.02 {
+			t.Errorf("with steps of %d us: got a share of %.3f, want %.3f", c.stepUs, got, c.share)
+		}
 	}
-	if got := s.mustBuild(t, 1).program.nest[0].body[0].burst.uneven; math.Abs(got-3.0/7) > 0.02 {
-		t.Errorf("got a share of %.3f, want 3/7", got)
+}
+
+// Whose turn it is must not decide whether the only busy rank works at all.
+func TestNoTurnsAreTakenWhereOneRankDoesTheWork(t *testing.T) {
+	b := burst{mean: 1000, delay: 20}
+	for _, percents := range [][]int64{{0, 100}, {100, 0, 0, 0}, {100, 10, 10, 10}} {
+		if share := b.share(percents, 10); share != 0 {
+			t.Errorf("%v: got a share of %g", percents, share)
+		}
+	}
+	// With 100 and 80, the slowest takes 0.9 (1 + share) on average; but 3 runs have no average.
+	if many, few := b.share([]int64{100, 80}, 100), b.share([]int64{100, 80}, 3); math.Abs(many-(1.02/0.9-1)) > 0.001 || few != 0 {
+		t.Errorf("got %g in 100 runs, and %g in 3", many, few)
+	}
+}
+
+// A rank that works on each of 8 messages as it comes must not first wait for all.
+// The first 7 waits are a loop, with 1 + 6 * 501 us before them.
+func TestWorkBetweenWaitsStaysThere(t *testing.T) {
+	for _, name := range []string{"MPI_Wait", "MPI_Waitany"} {
+		for workUs, want := range map[uint64]string{0: "(ALL);", 500: "(0, 1);"} {
+			s, random := newScript(2), rand.New(rand.NewPCG(1, 1))
+			for range 10 {
+				var requests []format.Part
+				for tag := range 8 {
+					s.call(0, "MPI_Send", 5, Send(1, tag, 8))
+					requests = append(requests, s.post(1, "MPI_Irecv", 6, Receive(0, tag, 8)))
+				}
+				if name == "MPI_Waitany" {
+					random.Shuffle(8, func(i, j int) { requests[i], requests[j] = requests[j], requests[i] })
+				}
+				for _, request := range requests {
+					s.call(1, name, 7, request)
+					s.now[1] += workUs * Us
+				}
+				s.barrier(8)
+			}
+			source := s.mustBuild(t, 10).Source()
+			runtest.Contains(t, source, "shortened(10, 1)", want)
+			if overlaps := regexp.MustCompile(`work\(430\);\s+wait_\w+\(0, 1\)`).MatchString(source); overlaps != (workUs > 0) {
+				t.Errorf("%s, with %d us of work:\n%s", name, workUs, source)
+			}
+		}
+	}
+}
+
+func TestTagsStayWithinWhatEveryMPIAllows(t *testing.T) {
+	s := newScript(2)
+	early := s.post(0, "MPI_Isend", 4, Send(1, 1, 8))
+	for range 20_000 {
+		s.call(0, "MPI_Send", 5, Send(1, 0, 8))
+		s.call(1, "MPI_Recv", 6, Receive(0, 0, 8))
+	}
+	s.call(1, "MPI_Recv", 7, Receive(0, 1, 8))
+	s.call(0, "MPI_Wait", 8, early)
+	runtest.Contains(t, s.mustBuild(t, 1).Source(), "MPI_Isend(OUT(8), 1, 0,", "MPI_Send(OUT(8), 1, 1,")
+}
+
+func TestCallsThatBecomeOthersAreNamed(t *testing.T) {
+	s := newScript(2)
+	s.call(0, "MPI_Send_init", 3)
+	s.call(0, "MPI_Ssend_init", 4)
+	s.call(0, "MPI_Rsend", 5, Send(1, 0, 8))
+	s.call(1, "MPI_Recv", 6, Receive(0, 0, 8))
+	for rank := range 2 {
+		s.call(rank, "MPI_Comm_idup", 7, Barrier())
+		s.call(rank, "MPI_Win_free", 8, Barrier())
+	}
+	got := map[string]string{}
+	for _, change := range s.mustBuild(t, 1).Changes {
+		got[change.Call] = change.How
+	}
+	if want := (map[string]string{"MPI_Ssend_init": asStandard, "MPI_Rsend": asStandard, "MPI_Comm_idup": asBarrier, "MPI_Win_free": asBarrier}); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }
 

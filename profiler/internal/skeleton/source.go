@@ -174,7 +174,7 @@ func (w *writer) work(n *node) string {
 			percents[rank] = anyValue
 		}
 	}
-	amount := microseconds(b.mean * float64(slices.Max(percents)) / 100)
+	amount := microseconds(b.busiest(percents))
 	if len(distinct(percents)) > 1 {
 		amount = fmt.Sprintf("%s * %s / 100.", microseconds(b.mean), w.table(w.loads[b.load]))
 	}
@@ -229,7 +229,7 @@ func (w *writer) definitions() []string {
 		fmt.Sprintf("#define GROUPS %d", len(w.families)),
 		fmt.Sprintf("#define PARTS %d", w.counts["carry"]),
 		fmt.Sprintf("#define LAYOUTS %d", w.counts["layout"]),
-		fmt.Sprintf("#define BUFFERED %d", min(slices.Max(w.bufferedBytes), mostBuffered)+room+bufferOverhead),
+		fmt.Sprintf("#define BUFFERED %d", min(min(slices.Max(w.bufferedBytes), mostBuffered)+room+bufferOverhead, math.MaxInt32)),
 		"#define SPLIT_WORLD() " + strings.Join(groups, " \\\n  "),
 		"#define EXPOSE_WINDOWS() " + strings.Join(windows, " \\\n  "),
 		"static int rank;",

@@ -300,7 +300,7 @@ func (w *writer) shmemStatement(n *node) string {
 		return fmt.Sprintf("shmem_%s(in, out, %s, %s);", form, w.bytes(n), w.peer(w.peers(n, 0)))
 	}
 	family := w.familyOf(w.firstOp(n))
-	if form == "barrier" && family == 0 {
+	if form == "barrier" && len(w.contexts[w.firstOp(n).context].members) == w.ranks {
 		return "shmem_barrier_all();"
 	}
 	var set []string

@@ -19,6 +19,7 @@ type burst struct {
 	// What the skeleton does: mean nanoseconds in each run, times the rank's entry
 	// in one of program.loads. A share of all ranks' work goes to one in turn.
 	mean, uneven float64
+	delay        float64 // nanoseconds in each run, which that share is to cause
 	load         int
 	among        *node // whose ranks do it: its own node, or the loop around that
 }
@@ -126,10 +127,10 @@ func (p *program) fitWork() {
 	})
 	// A table costs a line for every few ranks, so a long one has to earn more.
 	p.fitLoads(bursts, reference(24)*min(0.005+0.0005*float64(p.ranks), 0.03))
+	if !p.served {
+		p.findDelays(bursts, p.wall-slices.Max(totals))
+	}
 	for _, n := range bursts {
-		if !p.served {
-			n.burst.uneven = p.fitUneven(n)
-		}
 		n.burst.peaks = nil
 	}
 }
@@ -220,40 +221,4 @@ func (b *burst) fit(table []int64) (factor, miss float64) {
 		miss = max(miss, math.Abs(ns-factor*float64(table[rank])))
 	}
 	return factor, miss
-}
-
-// fitUneven keeps imbalance that moves between ranks, which means would hide. It
-// returns the share of the work that must go to one rank in turn for the slowest
-// rank of a run to take as long, on average, as it did.
-func (p *program) fitUneven(n *node) float64 {
-	const fewestRuns, least, halvings = 4, 1.01, 20
-	b, table := &n.burst, n.burst.percents(p.loads[n.burst.load])
-	if n.runs < fewestRuns || b.total <= 0 || b.mean <= 0 {
-		return 0
-	}
-	peak, own := 0.0, 0.0
-	for _, ns := range b.peaks {
-		peak += float64(ns) / float64(n.runs)
-	}
-	for _, ns := range b.byRank {
-		own += ns
-	}
-	peak += max(own-b.total, 0) / float64(n.runs*p.ranks) // what it has gathered
-	ranks, most := float64(p.ranks), b.mean*float64(slices.Max(table))/100
-	if peak < least*most {
-		return 0
-	}
-	low, high := 0.0, 1.0
-	for range halvings {
-		share, slowest := (low+high)/2, 0.0
-		for _, percent := range table {
-			slowest += max(most*(1-share), b.mean*float64(percent)/100*(1-share+share*ranks)) / ranks
-		}
-		if slowest < peak {
-			low = share
-		} else {
-			high = share
-		}
-	}
-	return low
 }

@@ -41,7 +41,7 @@ typedef struct Persistent {
   Init *init; /* NULL for a receive */
   int bytes, peer, tag, active;
   MPI_Comm on;
-  MPI_Request request;
+  MPI_Request request, *posted;
   struct Persistent *next;
 } Persistent;
 
@@ -103,7 +103,8 @@ static void wait_any(int first, int count) {
 }
 
 static void release(int first, int count) {
-  int *before[REQUESTS], were = pending;
+  static int *before[REQUESTS];
+  int were = pending;
   for (int i = 0; i < were; i++)
     before[i] = activities[i];
   for (int i = 0, took = take(first, count); i < took; i++)
@@ -134,7 +135,7 @@ static void prepare(Init *init, int bytes, int peer, int tag, MPI_Comm on) {
     p = p == persistent ? NULL : p->next;
   if (!p) {
     p = (Persistent *)allocate(sizeof *p);
-    *p = (Persistent){init, bytes, peer, tag, 0, on, MPI_REQUEST_NULL, p};
+    *p = (Persistent){init, bytes, peer, tag, 0, on, MPI_REQUEST_NULL, NULL, p};
     if (init)
       init(OUT(bytes), peer, tag, on, &p->request);
     else
@@ -145,19 +146,21 @@ static void prepare(Init *init, int bytes, int peer, int tag, MPI_Comm on) {
     }
   }
   p->active = 1;
-  *post(init ? SEND : RECEIVE) = p->request;
+  p->posted = post(init ? SEND : RECEIVE);
   activities[pending - 1] = &p->active;
   persistent = prepared[preparing++] = p;
 }
 
 static void start(void) {
-  MPI_Request *first = &requests[pending - preparing];
+  for (int i = 0; i < preparing; i++)
+    taken[i] = prepared[i]->request;
   if (preparing == 1)
-    MPI_Start(first);
-  else
-    MPI_Startall(preparing, first);
-  for (; preparing > 0; preparing--)
-    prepared[preparing - 1]->request = first[preparing - 1];
+    MPI_Start(taken);
+  else if (preparing > 1)
+    MPI_Startall(preparing, taken);
+  for (int i = 0; i < preparing; i++)
+    *prepared[i]->posted = prepared[i]->request = taken[i];
+  preparing = 0;
 }
 
 /* The buffer of buffered sends. */
@@ -287,23 +290,12 @@ static void agree(void) {
   weigh(1);
 }
 
-int main(int argc, char **argv) {
+static int join(void) {
   int size;
-  MPI_Init(&argc, &argv);
+  MPI_Init(NULL, NULL);
   MPI_Comm_rank(WORLD, &rank);
   MPI_Comm_size(WORLD, &size);
-  if (size != RANKS) {
-    if (rank == 0)
-      fprintf(stderr, "skeleton: it needs %d ranks, and was started with %d\n", RANKS, size);
-    MPI_Finalize();
-    return 1;
-  }
-  /* open */
-  agree();
-  replay();
-  agree();
-  if (rank == 0)
-    printf("predicted_s %.6f\n", predicted);
-  /* close */
-  return MPI_Finalize();
+  return size;
 }
+
+static void leave(void) { MPI_Finalize(); }

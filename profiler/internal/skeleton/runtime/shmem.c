@@ -68,23 +68,10 @@ static void agree(void) {
   weigh(1);
 }
 
-int main(void) {
+static int join(void) {
   shmem_init();
   rank = shmem_my_pe();
-  int size = shmem_n_pes();
-  if (size != RANKS) {
-    if (rank == 0)
-      fprintf(stderr, "skeleton: it needs %d ranks, and was started with %d\n", RANKS, size);
-    shmem_finalize();
-    return 1;
-  }
-  /* open */
-  agree();
-  replay();
-  agree();
-  if (rank == 0)
-    printf("predicted_s %.6f\n", predicted);
-  /* close */
-  shmem_finalize();
-  return 0;
+  return shmem_n_pes();
 }
+
+static void leave(void) { shmem_finalize(); }
