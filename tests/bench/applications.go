@@ -10,6 +10,8 @@ import (
 	"slices"
 	"text/tabwriter"
 
+	"golang.org/x/sync/errgroup"
+
 	"commlens/tests/testbed"
 )
 
@@ -31,12 +33,21 @@ var applications = []application{
 		map[string]string{`(?m)^\d+\s+Ps`: "1 Ps"}, []string{"hpcc"}},
 }
 
-// applications prints the CPU time that commlens adds to real programs.
+// applications prints the CPU time that each profiler adds to real programs.
 func (b *bench) applications() error {
-	const pairsPerRound = 4
-	fmt.Printf("\n%s.\nOn 2 ranks; medians of %d pairs of launches, with 95%% intervals. The target is 1%%.\n\n", applicationsTitle, pairsPerRound*b.rounds)
+	const launchesPerRound = 4
+	if _, err := b.compile(footprintRow); err != nil {
+		return err
+	}
+	// A tracer's writing would go on in the others' turns.
+	profilers := slices.DeleteFunc(slices.Clone(b.profilers), func(p profiler) bool { return p.name == ezTrace || !p.records(footprintRow) })
+	fmt.Printf("\n%s.\nOn 2 ranks; medians of %d launches, with 95%% intervals. The target is 1%%.\n\n", applicationsTitle, launchesPerRound*b.rounds)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\tCPU seconds\tcalls\t% added\t% by the profile's own account")
+	fmt.Fprint(table, "\tCPU seconds\tcalls")
+	for _, p := range profilers[1:] {
+		fmt.Fprintf(table, "\t%% added by %s", p.name)
+	}
+	fmt.Fprintln(table, "\t% by the profile's own account")
 	for _, a := range applications {
 		input, err := os.ReadFile(a.sample)
 		if err != nil || b.mpi.Family != testbed.OpenMPI || b.mpi.Prefix != "" {
@@ -46,23 +57,31 @@ func (b *bench) applications() error {
 		for pattern, replacement := range a.changes {
 			input = regexp.MustCompile(pattern).ReplaceAll(input, []byte(replacement))
 		}
-		var plain, added, accounted []float64
+		var plain, accounted []float64
+		added := make([][]float64, len(profilers))
 		var own ownAccount
-		for pair := range pairsPerRound * b.rounds {
-			cpu := map[string]float64{}
-			order := []profiler{b.profilers[0], b.profilers[2]}
-			if pair%2 == 1 {
-				slices.Reverse(order)
-			}
-			for _, p := range order {
-				if cpu[p.name], err = b.runApplication(a, input, p, &own); err != nil {
+		for launch := range launchesPerRound * b.rounds {
+			cpu := make([]float64, len(profilers))
+			var group errgroup.Group
+			for i, p := range profilers {
+				group.Go(func() (err error) {
+					cpu[i], err = b.runApplication(a, input, share{(i + launch) % len(profilers), len(profilers)}, p, &own)
 					return err
-				}
+				})
 			}
-			plain, added = append(plain, cpu[unprofiled]), append(added, 100*(cpu[commlens]/cpu[unprofiled]-1))
-			accounted = append(accounted, 100*own.seconds/cpu[unprofiled])
+			if err := group.Wait(); err != nil {
+				return err
+			}
+			for i := range profilers {
+				added[i] = append(added[i], 100*(cpu[i]/cpu[0]-1))
+			}
+			plain, accounted = append(plain, cpu[0]), append(accounted, 100*own.seconds/cpu[0])
 		}
-		fmt.Fprintf(table, "%s\t%.2f\t%d\t%s\t%s\n", a.name, quantile(plain, 0.5), own.calls, medianWithInterval(added), medianWithInterval(accounted))
+		fmt.Fprintf(table, "%s\t%.2f\t%d", a.name, quantile(plain, 0.5), own.calls)
+		for _, shares := range append(added[1:], accounted) {
+			fmt.Fprint(table, "\t", medianWithInterval(shares))
+		}
+		fmt.Fprintln(table)
 	}
 	return table.Flush()
 }
@@ -73,7 +92,9 @@ type ownAccount struct {
 	calls   uint64
 }
 
-func (b *bench) runApplication(a application, input []byte, p profiler, own *ownAccount) (cpuSeconds float64, err error) {
+// runApplication runs in turns with the other profilers' launches, so that all meet
+// the same moods of the machine.
+func (b *bench) runApplication(a application, input []byte, in share, p profiler, own *ownAccount) (cpuSeconds float64, err error) {
 	dir, err := os.MkdirTemp(b.dir, "")
 	if err != nil {
 		return 0, err
@@ -82,7 +103,7 @@ func (b *bench) runApplication(a application, input []byte, p profiler, own *own
 	if err := os.WriteFile(filepath.Join(dir, a.input), input, 0o600); err != nil {
 		return 0, err
 	}
-	taken, err := b.watch(dir, 2, p, "MPI_Bcast", slices.Concat([]string{"env"}, p.prefix(row{}), a.command))
+	taken, err := b.watch(dir, 2, in, p, "MPI_Bcast", slices.Concat([]string{"env"}, p.prefix(footprintRow), a.command))
 	if err == nil && p.name == commlens {
 		*own, err = readOwnAccount(dir)
 	}

@@ -86,16 +86,19 @@ func (b *bench) makeCalls(p profiler, calls int) (footprint, error) {
 		return footprint{}, err
 	}
 	defer os.RemoveAll(dir)
-	return b.watch(dir, 1, p, footprintRow.function, append(b.pinned(p.prefix(footprintRow)), b.built(footprintRow, ""), strconv.Itoa(calls)))
+	return b.watch(dir, 1, share{0, 1}, p, footprintRow.function, append(b.pinned(p.prefix(footprintRow)), b.built(footprintRow, ""), strconv.Itoa(calls)))
 }
 
+// share says in which of some turns a launch runs.
+type share struct{ turn, turns int }
+
 // watch launches a command that runs under a profiler and calls a function.
-func (b *bench) watch(dir string, ranks int, p profiler, function string, command []string) (all footprint, err error) {
+func (b *bench) watch(dir string, ranks int, in share, p profiler, function string, command []string) (all footprint, err error) {
 	watcher, err := b.compile(footprintRow)
 	if err != nil {
 		return all, err
 	}
-	process, err := startOn(b.mpi, dir, ranks, 5*time.Minute, append([]string{watcher, "watch"}, command...)...)
+	process, err := startOn(b.mpi, dir, ranks, 5*time.Minute, append([]string{watcher, "watch", strconv.Itoa(in.turn), strconv.Itoa(in.turns)}, command...)...)
 	if err != nil {
 		return all, err
 	}

@@ -18,6 +18,7 @@ const (
 	unprofiled = "unprofiled"
 	floor      = "floor"
 	commlens   = "commlens"
+	ezTrace    = "EZTrace"
 )
 
 // profiler is one column of the table.
@@ -61,7 +62,7 @@ func newBench(o options) (*bench, error) {
 		{commlens, func(r row) []string { return append([]string{"LD_PRELOAD=" + testbed.Library()}, r.settings...) }, always},
 	}
 	if path, err := exec.LookPath("eztrace"); err == nil && b.mpi.Prefix == "" {
-		b.profilers = append(b.profilers, profiler{"EZTrace",
+		b.profilers = append(b.profilers, profiler{ezTrace,
 			func(row) []string { return []string{path, "-t", b.mpi.Family} },
 			func(r row) bool { return !r.isSHMEM() && !r.isFortran() }})
 	} else {

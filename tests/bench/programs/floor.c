@@ -36,6 +36,13 @@ WRAP(MPI_Irecv,
      (void *data, int n, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Request *request),
      (data, n, type, peer, tag, comm, request))
 WRAP(MPI_Waitall, (int n, MPI_Request requests[], MPI_Status statuses[]), (n, requests, statuses))
+WRAP(MPI_Recv,
+     (void *data, int n, MPI_Datatype type, int peer, int tag, MPI_Comm comm, MPI_Status *status),
+     (data, n, type, peer, tag, comm, status))
+WRAP(MPI_Wait, (MPI_Request * request, MPI_Status *status), (request, status))
+WRAP(MPI_Test, (MPI_Request * request, int *flag, MPI_Status *status), (request, flag, status))
+WRAP(MPI_Testany, (int n, MPI_Request requests[], int *index, int *flag, MPI_Status *status),
+     (n, requests, index, flag, status))
 WRAP(MPI_Startall, (int n, MPI_Request requests[]), (n, requests))
 WRAP(MPI_Iprobe, (int peer, int tag, MPI_Comm comm, int *flag, MPI_Status *status),
      (peer, tag, comm, flag, status))
