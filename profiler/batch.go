@@ -13,8 +13,8 @@ func (r *recorder) take(t *thread, until uint64) {
 	first := t.next
 	for t.next != t.head {
 		length := min(t.head-t.next, t.ring.Mask+1-t.next&t.ring.Mask)
-		if r.trace != nil || r.memory.targets.Wanted() {
-			length = min(length, track.ShortRun)
+		if r.trace != nil {
+			length = min(length, track.TracedRun)
 		}
 		records := unsafe.Slice(t.ring.At(t.next), length)
 		count, unlike := 0, false

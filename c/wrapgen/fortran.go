@@ -19,13 +19,15 @@ type fortranEntry struct {
 }
 
 var (
-	onlyInC     = regexp.MustCompile(`^MPI_T_|_(c2f|f2c|c2f08|f082c|toint|fromint)$`)
-	takesCPtr   = regexp.MustCompile(`^MPI_(Alloc_mem|Win_allocate|Win_allocate_shared|Win_shared_query)$`)
-	characters  = regexp.MustCompile(`\bchar\b`)
-	choiceOfAny = regexp.MustCompile(`\bvoid\b`)
+	convertsHandle = regexp.MustCompile(`_(c2f|f2c|c2f08|f082c|toint|fromint)$`)
+	takesCPtr      = regexp.MustCompile(`^MPI_(Alloc_mem|Win_allocate|Win_allocate_shared|Win_shared_query)$`)
+	characters     = regexp.MustCompile(`\bchar\b`)
+	choiceOfAny    = regexp.MustCompile(`\bvoid\b`)
 )
 
-func hasFortran(symbol string) bool { return calls.IsMPI(symbol) && !onlyInC.MatchString(symbol) }
+func hasFortran(symbol string) bool {
+	return calls.IsMPI(symbol) && !strings.HasPrefix(symbol, "MPI_T_") && !convertsHandle.MatchString(symbol)
+}
 
 func fortranEntries(w *wrapper) []fortranEntry {
 	if !hasFortran(w.symbol) {

@@ -87,7 +87,8 @@ func (t *symbolTable) stubs() string {
 	out.line("%s#include \"symbols.h\"\n#include \"stubs.h\"\n", generated)
 	for i, symbol := range t.symbols {
 		out.line("STUB %s, %d", symbol, i)
-		if t.hasTwin[symbol] {
+		// A Fortran binding converts several handles in each call, and a stub would slow each.
+		if t.hasTwin[symbol] && !convertsHandle.MatchString(symbol) {
 			out.line("STUB %s, %d", twinOf(symbol), len(t.symbols)+i)
 		}
 	}

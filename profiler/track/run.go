@@ -8,9 +8,8 @@ import (
 
 // This file is the Go half of the cost of a call.
 
-// ShortRun is the most records that a traced TakeRun takes at once. So many stay in
-// the cache, for whoever reads them again.
-const ShortRun = 256
+// TracedRun is the most records that TakeRun may be given while there is a trace.
+const TracedRun = 256
 
 // Run is a stretch of one thread's records that change nothing but totals.
 type Run struct {
@@ -152,7 +151,7 @@ func takeByHabit[mode untraced | traced](t *Tracker, records []event.Event, i in
 
 		var step *format.TraceStep
 		if tracing {
-			step = &t.steps[uint(i)%ShortRun]
+			step = &t.steps[uint(i)%TracedRun]
 			step.Site, step.Enter, step.Exit, step.HasPart = format.None, e.Enter, e.Exit, h.action != doNothing
 			if h.timed {
 				step.Site = h.site.Index

@@ -32,7 +32,7 @@ type Tracker struct {
 
 	cursor cursor
 	habits habits
-	steps  [ShortRun]format.TraceStep
+	steps  [TracedRun]format.TraceStep
 
 	requests requests
 	communicators
