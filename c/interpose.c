@@ -48,14 +48,7 @@ ElfW(Sym) * cl_definition(const cl_dynamic *d, const char *name, const ElfW(Sym)
   return NULL;
 }
 
-typedef struct {
-  const cl_hook *hooks;
-  size_t count;
-  bool complete;
-} work;
-
-/* Changes a word of a module, and leaves its page as the loader protected it. */
-static void store(work *w, const struct dl_phdr_info *module, uintptr_t *word, uintptr_t value) {
+int cl_protection_of(const struct dl_phdr_info *module, const uintptr_t *word) {
   uintptr_t size = getauxval(AT_PAGESZ), page = (uintptr_t)word & -size;
   int protection = PROT_NONE;
   bool sealed = false;
@@ -67,16 +60,29 @@ static void store(work *w, const struct dl_phdr_info *module, uintptr_t *word, u
                    (segment->p_flags & PF_X ? PROT_EXEC : 0);
     sealed |= segment->p_type == PT_GNU_RELRO && (start & -size) <= page && page < (end & -size);
   }
-  if (sealed)
-    protection &= ~PROT_WRITE;
+  return sealed ? protection & ~PROT_WRITE : protection;
+}
+
+bool cl_change_word(uintptr_t *word, int protection, uintptr_t value) {
+  uintptr_t size = getauxval(AT_PAGESZ);
+  void *page = (void *)((uintptr_t)word & -size);
   bool closed = !(protection & PROT_WRITE);
-  if (!protection || (closed && mprotect((void *)page, size, protection | PROT_WRITE) != 0)) {
-    w->complete = false;
-    return;
-  }
+  if (!protection || (closed && mprotect(page, size, protection | PROT_WRITE) != 0))
+    return false;
   CL_STORE(*word, value);
   if (closed)
-    mprotect((void *)page, size, protection);
+    mprotect(page, size, protection);
+  return true;
+}
+
+typedef struct {
+  const cl_hook *hooks;
+  size_t count;
+  bool complete;
+} work;
+
+static void store(work *w, const struct dl_phdr_info *module, uintptr_t *word, uintptr_t value) {
+  w->complete &= cl_change_word(word, cl_protection_of(module, word), value);
 }
 
 /* Points the first definition of each name at its hook, so that the loader

@@ -48,6 +48,11 @@ cl_owner cl_owner_of(uintptr_t address);
 /* Calls dlclose, and reports each module that went with it. */
 int cl_close_and_report(int (*close)(void *), void *library,
                         void (*report)(const char *name, uintptr_t start, uintptr_t end));
+
+/* Returns how the loader has protected a word of a module, or 0 if it is not in it. */
+int cl_protection_of(const struct dl_phdr_info *module, const uintptr_t *word);
+/* Leaves the word's page protected as it was. Returns false if it cannot be written. */
+bool cl_change_word(uintptr_t *word, int protection, uintptr_t value);
 #pragma GCC visibility pop
 
 #endif

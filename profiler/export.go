@@ -48,7 +48,7 @@ func (r *recorder) export(now event.Clock) *format.Profile {
 	for _, t := range r.threads {
 		end = max(end, t.lastTick)
 	}
-	r.prepareMemory(end)
+	r.prepareMemory()
 	life, timeline := r.life, r.timeline
 	life.reach(end)
 	timeline.Reach(end)

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"commlens/profiler/config"
 	"commlens/profiler/event"
 	"commlens/profiler/format"
 	"commlens/profiler/heap"
@@ -29,7 +28,7 @@ type memory struct {
 	runtime *runtimeMemory   // nil unless it is tracked
 }
 
-func (r *recorder) startMemory(config.Config) {
+func (r *recorder) startMemory() {
 	m := &r.memory
 	m.firstSite, m.byPlace = map[*stats.Site]int{}, map[string]int{}
 	m.targets.Windows, m.targets.Place = &m.windows, r.sites.modules.Frame
@@ -143,7 +142,7 @@ func (r *recorder) noteTargets(records []event.Event, counted bool) {
 }
 
 // prepareMemory runs before an export, while sites and modules can still be added.
-func (r *recorder) prepareMemory(uint64) {
+func (r *recorder) prepareMemory() {
 	// A library often crashes in a bad free, which then never returns.
 	m := &r.memory
 	m.freeing = nil

@@ -99,7 +99,7 @@ func (r *Rank) Step() time.Duration {
 		if passed := time.Duration(now.MonotonicNs - r.shared.Start.MonotonicNs); passed < needed && r.shared.Reason == event.NoSave {
 			return needed - passed
 		}
-		r.recorder = newRecorder(r.shared, r.config)
+		r.recorder = newRecorder(r.shared)
 		if r.config.Trace {
 			r.recorder.startTrace(r.process.Host, r.counters, r.config.TraceLimit, r.output)
 		}

@@ -8,7 +8,6 @@ import (
 	"time"
 	"unsafe"
 
-	"commlens/profiler/config"
 	"commlens/profiler/event"
 	"commlens/profiler/format"
 	"commlens/profiler/stats"
@@ -65,7 +64,7 @@ type thread struct {
 	lastTick  uint64
 }
 
-func newRecorder(shared *event.Process, settings config.Config) *recorder {
+func newRecorder(shared *event.Process) *recorder {
 	rate := rateAt(shared, shared.Now)
 	r := &recorder{
 		shared:       shared,
@@ -75,7 +74,7 @@ func newRecorder(shared *event.Process, settings config.Config) *recorder {
 	}
 	r.sites.functionNames = shared.Functions
 	r.regions.start()
-	r.startMemory(settings)
+	r.startMemory()
 	r.tracker = track.New(int(shared.WorldSize), &r.timeline, &r.gaps)
 	return r
 }

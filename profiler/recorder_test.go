@@ -7,7 +7,6 @@ import (
 	"runtime"
 	"testing"
 
-	"commlens/profiler/config"
 	"commlens/profiler/event"
 	"commlens/profiler/format"
 )
@@ -45,7 +44,7 @@ func newRigOfSize(threads int, size int32) *rig {
 		shared.Rings = &event.Ring{Records: &make([]event.Event, ringSize)[0], Mask: ringSize - 1, Next: shared.Rings}
 		r.rings = append(r.rings, shared.Rings)
 	}
-	r.recorder = newRecorder(shared, config.Config{})
+	r.recorder = newRecorder(shared)
 	r.add(0, event.Event{Enter: 1, Exit: 2, Function: fnInit, Op: event.Init})
 	r.add(0, event.Event{Exit: 2, Op: event.Data, Flags: event.Continued, Peer: 12})
 	payload := r.rings[0].At(1).Payload()

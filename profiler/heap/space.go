@@ -1,16 +1,15 @@
 package heap
 
 import (
-	"bufio"
 	"bytes"
 	"os"
 	"path"
 	"slices"
 	"sort"
-	"strconv"
 	"strings"
 
 	"commlens/profiler/format"
+	"commlens/profiler/process"
 )
 
 // space reads this process's memory through the kernel. The program runs on
@@ -24,25 +23,12 @@ type space struct {
 func openSpace(folder string) *space {
 	s := &space{}
 	s.memory, _ = os.Open(folder + "/mem")
-	maps, err := os.Open(folder + "/maps")
-	if err != nil {
-		return s
-	}
-	defer maps.Close()
-	for lines := bufio.NewScanner(maps); lines.Scan(); {
-		// start-end permissions offset device inode path
-		fields := strings.SplitN(lines.Text(), " ", 6)
-		if len(fields) < 6 || len(fields[1]) < 4 {
-			continue
-		}
-		from, to, _ := strings.Cut(fields[0], "-")
-		start, _ := strconv.ParseUint(from, 16, 64) // the kernel writes numbers
-		end, _ := strconv.ParseUint(to, 16, 64)
-		switch mode, name := fields[1], strings.TrimLeft(fields[5], " "); {
-		case mode[1] == 'w' && mode[3] == 's':
-			s.addShared(name, end-start)
-		case mode[0] == 'r' && mode[3] == 'p' && strings.HasPrefix(name, "/") && !strings.HasPrefix(name, "/dev/"):
-			s.images = append(s.images, stretch{start: start, bytes: end - start})
+	for m := range process.Mappings(folder + "/maps") {
+		switch {
+		case m.Mode[1] == 'w' && m.Mode[3] == 's':
+			s.addShared(m.Path, m.End-m.Start)
+		case m.Mode[0] == 'r' && m.Mode[3] == 'p' && strings.HasPrefix(m.Path, "/") && !strings.HasPrefix(m.Path, "/dev/"):
+			s.images = append(s.images, stretch{start: m.Start, bytes: m.End - m.Start})
 		}
 	}
 	return s

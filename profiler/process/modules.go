@@ -1,14 +1,12 @@
 package process
 
 import (
-	"bufio"
 	"encoding/binary"
 	"encoding/hex"
 	"io"
 	"math"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 
 	"commlens/profiler/format"
@@ -78,34 +76,19 @@ func (m *Modules) place(code *mapping) {
 	}
 }
 
-func readCode(maps string) []mapping {
-	file, err := os.Open(maps)
-	if err != nil {
-		return nil
-	}
-	defer file.Close()
-	var code []mapping
+func readCode(maps string) (code []mapping) {
 	var base uint64
 	var baseFile string
-	for lines := bufio.NewScanner(file); lines.Scan(); {
-		// start-end permissions offset device inode path
-		fields := strings.SplitN(lines.Text(), " ", 6)
-		if len(fields) < 6 {
-			continue
-		}
-		from, to, _ := strings.Cut(fields[0], "-")
-		start, _ := strconv.ParseUint(from, 16, 64) // the kernel writes numbers
-		end, _ := strconv.ParseUint(to, 16, 64)
-		path := strings.TrimLeft(fields[5], " ")
+	for m := range Mappings(maps) {
 		// Segments that share the file's first page all map it.
-		if strings.Trim(fields[2], "0") == "" && strings.HasPrefix(path, "/") && path != baseFile {
-			base, baseFile = start, path
+		if m.Offset == 0 && strings.HasPrefix(m.Path, "/") && m.Path != baseFile {
+			base, baseFile = m.Start, m.Path
 		}
-		if strings.Contains(fields[1], "x") {
-			if path != baseFile {
-				path = ""
+		if m.Mode[2] == 'x' {
+			if m.Path != baseFile {
+				m.Path = ""
 			}
-			code = append(code, mapping{start: start, end: end, base: base, path: path})
+			code = append(code, mapping{start: m.Start, end: m.End, base: base, path: m.Path})
 		}
 	}
 	return code
