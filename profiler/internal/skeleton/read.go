@@ -112,24 +112,6 @@ func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
 	return rr.sequence, rr.err
 }
 
-// discountRecording takes out of every burst what recording adds between two calls.
-// Calls that follow each other at once show how much that is.
-func discountRecording(steps []step) {
-	const atOnceNs, fewestShare = 200, 10
-	sum, count := 0.0, 0
-	for i := range steps {
-		if steps[i].work < atOnceNs {
-			sum, count = sum+float64(steps[i].work), count+1
-		}
-	}
-	if count*fewestShare < len(steps) {
-		return
-	}
-	for i := range steps {
-		steps[i].work -= float32(sum / float64(count))
-	}
-}
-
 func (r *reader) kindOf(s *step) kind { return r.calls.keys[s.call].kind }
 
 func (r *rankReader) record(record *format.Record, timed bool) {

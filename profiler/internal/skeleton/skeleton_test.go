@@ -325,6 +325,32 @@ func TestCallsThatBecomeOthersAreNamed(t *testing.T) {
 	}
 }
 
+func TestWhatRecordingAddsIsNoWork(t *testing.T) {
+	for _, c := range []struct {
+		gaps []float32 // repeated
+		want float32   // their sum, once discounted
+	}{
+		{[]float32{40, 60, 550}, 500},
+		{[]float32{40, 0, 60, 0, 550}, 500},
+		{[]float32{150, 300, 350, 400, 5300}, 5000},
+		{[]float32{300, 500}, 800},
+		{[]float32{0}, 0},
+	} {
+		var steps []step
+		for _, ns := range slices.Repeat(c.gaps, 100) {
+			steps = append(steps, step{work: ns})
+		}
+		discountRecording(steps)
+		got := float32(0)
+		for _, st := range steps[:len(c.gaps)] {
+			got += st.work
+		}
+		if got != c.want {
+			t.Errorf("%v: got %g ns, want %g", c.gaps, got, c.want)
+		}
+	}
+}
+
 func TestLongAndShortMessagesStayApart(t *testing.T) {
 	s := newScript(2)
 	for range 20 {

@@ -29,6 +29,40 @@ const (
 	denseRuns = 16_384
 )
 
+// discountRecording takes out of every burst what recording adds between two calls.
+// Calls that follow each other at once show how much that is. It is 40 ns on one
+// machine and 300 on another, so the shortest bursts say which ones those are.
+func discountRecording(steps []step) {
+	const atOnceNs, shortestShare, spread, fewestShare = 200, 50, 5, 10
+	var short [atOnceNs]int
+	bursts := 0 // parts of one call have none between them
+	for i := range steps {
+		if ns := steps[i].work; ns > 0 {
+			if bursts++; ns < atOnceNs {
+				short[int(ns)]++
+			}
+		}
+	}
+	shortest := 0
+	for seen := 0; shortest < atOnceNs && (seen+short[shortest])*shortestShare <= bursts; shortest++ {
+		seen += short[shortest]
+	}
+	sum, count := 0.0, 0
+	for i := range steps {
+		if ns := steps[i].work; ns > 0 && ns < float32(max(atOnceNs, spread*shortest)) {
+			sum, count = sum+float64(ns), count+1
+		}
+	}
+	if shortest == atOnceNs || count*fewestShare < bursts {
+		return
+	}
+	for i := range steps {
+		if steps[i].work > 0 {
+			steps[i].work -= float32(sum / float64(count))
+		}
+	}
+}
+
 // discountProfiler takes out the time in which the profiler's own thread had the
 // rank's CPU. Between dense calls a trace has no stalls, and that time shows as
 // rare long bursts where there is otherwise none. It is bounded by what a call can
