@@ -102,6 +102,7 @@ func TestEachFaultIsNamed(t *testing.T) {
 		"SwitchName=s Nodes=a\nb,c":                                         "line 2: expected SwitchName",
 		"Include more.conf":                                                 "scontrol show topology",
 		"SwitchName=s Nodes=n[1-99999999]":                                  "limit of 1048576 names",
+		"SwitchName=s Nodes=n[0-65536]":                                     `line 1: "s" is too large`,
 		"SwitchName=s Nodes=" + strings.Repeat("n", maxLineBytes):           "longer than the limit",
 		`{"snapshot_version": 2, "nodes": 7}`:                               "use a newer one",
 		`{"nodes": [{}` + strings.Repeat(",{}", 20000) + "]}":               "limit for its size",

@@ -80,6 +80,9 @@ func (r *slurmReader) add(values map[string]string, number int) (err error) {
 			return err
 		}
 	}
+	if len(s.hosts)+len(s.switches) > MaxPort {
+		return fmt.Errorf("%q is too large: a switch has at most %d ports", s.name, MaxPort)
+	}
 	if r.children += 1 + len(s.hosts) + len(s.switches); r.children > 2*MaxNodes {
 		return errTooLarge
 	}
@@ -112,7 +115,9 @@ func (r *slurmReader) network() (*Network, error) {
 	for i, s := range r.switches {
 		for _, name := range s.hosts {
 			host, ok := hosts[strings.ToLower(name)]
-			if !ok {
+			if !ok && len(b.nodes) == MaxNodes {
+				return nil, errTooLarge
+			} else if !ok {
 				host = b.Host(name)
 				hosts[strings.ToLower(name)] = host
 			}
