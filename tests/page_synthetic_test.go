@@ -79,7 +79,7 @@ func TestPageOrdersTheMatrixByItsShape(t *testing.T) {
 func TestPageOfManyRanks(t *testing.T) {
 	const size = 8192
 	b, dir := newTab(t), t.TempDir()
-	check(t, synthetic.LargeRun(dir, size))
+	check(t, synthetic.LargeRun(dir, size, 512))
 	path := pageOf(t, "large", dir)
 	bytes := len(readText(t, path))
 	if bytes >= 10_000_000 {

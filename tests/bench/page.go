@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -24,8 +23,13 @@ func init() { sections = append(sections, section{pageTitle, (*bench).page}) }
 type pageCost struct{ load, redraw float64 }
 
 // visit opens a page until its plots are drawn, and then zooms each in and out.
-func (b *bench) visit(tab context.Context, address string) (best pageCost, err error) {
+func (b *bench) visit(address string) (best pageCost, err error) {
 	const mostRounds = 3
+	tab, stop, err := browser.Start(10*time.Minute, func(any) {})
+	if err != nil {
+		return best, err
+	}
+	defer stop()
 	const measure = `
 		while (!$("canvas")) await painted();
 		await painted();
@@ -59,21 +63,17 @@ func (b *bench) visit(tab context.Context, address string) (best pageCost, err e
 	return best, nil
 }
 
-// page prints how the report's page grows with the ranks.
+// page prints how the report's page grows with the ranks. All are traced, since
+// only then has it a loop nest.
 func (b *bench) page() error {
 	const mostBytes = 10_000_000
-	tab, stop, err := browser.Start(20*time.Minute, func(any) {})
-	if err != nil {
-		return fmt.Errorf("%s: %w", pageTitle, err)
-	}
-	defer stop()
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "ranks\tMB (target 10)\tseconds to write\tto load\tslowest redraw")
 	sizes := [2]int{4096, 65536}
 	var figures [2][4]float64
 	for i, ranks := range sizes {
 		run := filepath.Join(b.dir, fmt.Sprint("page-", ranks))
-		if err := synthetic.LargeRun(run, ranks); err != nil {
+		if err := synthetic.LargeRun(run, ranks, ranks); err != nil {
 			return err
 		}
 		path, start := run+".html", time.Now()
@@ -88,7 +88,7 @@ func (b *bench) page() error {
 		if info.Size() >= mostBytes {
 			return fmt.Errorf("%s: the page of %d ranks has %d bytes, which is 10 MB or more", pageTitle, ranks, info.Size())
 		}
-		cost, err := b.visit(tab, "file://"+path)
+		cost, err := b.visit("file://" + path)
 		if err != nil {
 			return fmt.Errorf("%s: %w", pageTitle, err)
 		}

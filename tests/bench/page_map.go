@@ -1,16 +1,12 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"strconv"
 	"text/tabwriter"
 	"time"
 
-	"commlens/tests/browser"
 	"commlens/tests/testbed"
 )
 
@@ -20,23 +16,16 @@ func init() { sections = append(sections, section{fabricMapTitle, (*bench).fabri
 
 // fabricMap prints how the page of the map grows with the hosts.
 func (b *bench) fabricMap() error {
-	program := filepath.Join(b.dir, "map-server")
-	build := exec.Command("go", "build", "-o", program, "./profiler/internal/server/synthetic")
-	build.Dir = testbed.Root()
-	if text, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", build, err, text)
-	}
-	tab, stop, err := browser.Start(20*time.Minute, func(any) {})
+	program, err := b.syntheticServer()
 	if err != nil {
-		return fmt.Errorf("%s: %w", fabricMapTitle, err)
+		return err
 	}
-	defer stop()
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "hosts\tseconds to load\tslowest redraw")
 	sizes := [2]int{4000, 20000}
 	var costs [2]pageCost
 	for i, hosts := range sizes {
-		if costs[i], err = b.visitMap(tab, program, hosts); err != nil {
+		if costs[i], err = b.visitMap(program, hosts); err != nil {
 			return fmt.Errorf("%s: %w", fabricMapTitle, err)
 		}
 		fmt.Fprintf(table, "%d\t%.2f\t%.3f\n", hosts, costs[i].load, costs[i].redraw)
@@ -46,7 +35,7 @@ func (b *bench) fabricMap() error {
 	return table.Flush()
 }
 
-func (b *bench) visitMap(tab context.Context, program string, hosts int) (pageCost, error) {
+func (b *bench) visitMap(program string, hosts int) (pageCost, error) {
 	const someSweeps = 5 * time.Second
 	server, err := testbed.Start(b.dir, nil, 10*time.Minute, program, "-hosts", strconv.Itoa(hosts), "-reroute", "0", "-history", fmt.Sprint("map-", hosts, ".db"))
 	if err != nil {
@@ -58,5 +47,5 @@ func (b *bench) visitMap(tab context.Context, program string, hosts int) (pageCo
 		return pageCost{}, err
 	}
 	time.Sleep(someSweeps)
-	return b.visit(tab, url+"/")
+	return b.visit(url + "/")
 }

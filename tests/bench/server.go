@@ -40,13 +40,22 @@ type visitor struct {
 	err     error
 }
 
-// server sweeps 20,000 made-up hosts once a second on one core, while it is in use.
-func (b *bench) server() error {
+// syntheticServer builds the server of a made-up fabric.
+func (b *bench) syntheticServer() (string, error) {
 	program := filepath.Join(b.dir, "synthetic")
 	build := exec.Command("go", "build", "-o", program, "./profiler/internal/server/synthetic")
 	build.Dir = testbed.Root()
 	if text, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("%s: %w\n%s", build, err, text)
+		return "", fmt.Errorf("%s: %w\n%s", build, err, text)
+	}
+	return program, nil
+}
+
+// server sweeps 20,000 made-up hosts once a second on one core, while it is in use.
+func (b *bench) server() error {
+	program, err := b.syntheticServer()
+	if err != nil {
+		return err
 	}
 	process, err := testbed.Start(b.dir, nil, 5*time.Minute, "taskset", "-c", strconv.Itoa(b.cpu),
 		program, "-history", filepath.Join(b.dir, "fabric.db"), "-retention", serverRetention.String())

@@ -46,10 +46,10 @@ func Run(dir string, size, traced int, change func(*format.Profile)) error {
 // SlowRank computes for 9 s in a LargeRun, where the others do for 6 s.
 const SlowRank = 5001
 
-// LargeRun writes a Run in which each rank has 10 peers, and 512 have a trace.
+// LargeRun writes a Run in which each rank has 10 peers.
 // The size is a power of two, from 4,096.
-func LargeRun(dir string, size int) error {
-	return Run(dir, size, 512, func(p *format.Profile) {
+func LargeRun(dir string, size, traced int) error {
+	return Run(dir, size, traced, func(p *format.Profile) {
 		for _, distance := range []int{-1, 64, -64, 256, -256, 512, -512, 1024, -1024} {
 			p.Peers = append(p.Peers, format.Peer{Rank: (p.Rank + distance + size) % size, Sent: format.Traffic{Messages: 1, Bytes: 1024}})
 		}
