@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 	"flag"
 	"fmt"
@@ -12,7 +13,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"commlens/tests/testbed"
@@ -38,7 +38,7 @@ var subjects = []subject{
 
 var (
 	chosenSubjects = flag.String("skeleton-only", "", "a `regexp` that picks the programs whose time is predicted")
-	cellTime       = flag.Duration("skeleton-time", 0, "after -rounds, repeat each prediction until it has taken this long")
+	tableTime      = flag.Duration("skeleton-time", 0, "after -rounds, repeat the least certain predictions until all have taken this long")
 )
 
 // aligned gives a program's loops the same place in their cache lines under every
@@ -71,17 +71,6 @@ type predictor struct {
 	recording setting
 	settings  []setting
 	clock     string
-}
-
-// forecast is a cell of the table: a program in a setting.
-type forecast struct {
-	subject
-	at       setting
-	commands map[*testbed.MPI][]string
-	// The seconds of the program, of its prediction and of the skeleton, by round.
-	actual, predicted, took []float64
-	spent                   time.Duration
-	err                     error
 }
 
 func (b *bench) predictions() error {
@@ -119,50 +108,22 @@ func (b *bench) predictions() error {
 			}
 		}
 	}
+	start := time.Now()
 	// The cells take turns, so that a bad minute costs each of them one round.
-	for round, more := 0, true; more; round++ {
-		more = false
+	for range b.rounds {
 		for _, f := range cells {
-			if f.err == nil && (round < b.rounds || f.spent < *cellTime) {
-				start := time.Now()
-				f.err = p.predict(f)
-				f.spent, more = f.spent+time.Since(start), true
-			}
+			p.addRound(f)
 		}
+	}
+	for len(cells) > 0 && time.Since(start) < *tableTime {
+		f := slices.MaxFunc(cells, func(a, b *forecast) int { return cmp.Compare(a.gain(), b.gain()) })
+		if f.err != nil {
+			break
+		}
+		p.addRound(f)
 	}
 	fmt.Printf("\n%s at scale 10, recorded under %s with shared memory; medians.\n\n", predictionTitle, b.mpi.Name)
 	return printForecasts(cells)
-}
-
-// printForecasts gives two errors: the median of each round's own, and that of the
-// medians, which holds the machine's drift between rounds as well.
-func printForecasts(cells []*forecast) (err error) {
-	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "program\tranks\tsetting\trounds\tactual s\tfrom\tto\tpredicted s\terror\tquartiles\terror of the medians\tskeleton s")
-	var sum, worst [2]float64
-	count := 0.0
-	for _, f := range cells {
-		if f.err != nil {
-			err = errors.Join(err, fmt.Errorf("%s, %s, %s: %w", predictionTitle, f.name, f.at.name, f.err))
-			continue
-		}
-		var each []float64
-		for round, actual := range f.actual {
-			each = append(each, 100*(f.predicted[round]/actual-1))
-		}
-		actual, predicted := quantile(f.actual, 0.5), quantile(f.predicted, 0.5)
-		misses := [2]float64{quantile(each, 0.5), 100 * (predicted/actual - 1)}
-		fmt.Fprintf(table, "%s\t%d\t%s\t%d\t%.3f\t%.3f\t%.3f\t%.3f\t%+.1f%%\t%+.0f %+.0f\t%+.1f%%\t%.3f\n", f.name, f.ranks, f.at.name, len(each),
-			actual, slices.Min(f.actual), slices.Max(f.actual), predicted, misses[0], quantile(each, 0.25), quantile(each, 0.75), misses[1], quantile(f.took, 0.5))
-		for i, miss := range misses {
-			sum[i], worst[i] = sum[i]+math.Abs(miss), max(worst[i], math.Abs(miss))
-		}
-		count++
-	}
-	if err = errors.Join(err, table.Flush()); count > 0 {
-		fmt.Printf("\nMean error %.1f%% (target 6%%), worst %.1f%% (target 15%%). Of the medians: %.1f%% and %.1f%%.\n", sum[0]/count, worst[0], sum[1]/count, worst[1])
-	}
-	return err
 }
 
 func (p *predictor) addLocalSettings() {
@@ -209,7 +170,14 @@ func (p *predictor) addLimitedLinks() (*testbed.Cluster, error) {
 	return cluster, nil
 }
 
-// predict adds a round. The program runs right after its recording, and the skeleton
+func (p *predictor) addRound(f *forecast) {
+	if start := time.Now(); f.err == nil {
+		f.err = p.predict(f)
+		f.spent += time.Since(start)
+	}
+}
+
+// predict measures once. The program runs right after its recording, and the skeleton
 // right after that, so that a machine whose speed drifts treats all three alike.
 func (p *predictor) predict(f *forecast) error {
 	dir, err := os.MkdirTemp(p.dir, "")
