@@ -47,6 +47,7 @@ function shapeText() {
 export function matrix() {
   if (run.selected_region) return [needsWholeRun()];
   const outside = traffic.outside.messages > 0 && `${plural(traffic.outside.messages, "message")} (${bytes(traffic.outside.bytes)}) went to or from other jobs. `;
+  if (shape.kind === "unknown") return [vacancy("Too many pairs of ranks talk to show them. The CSV export lists them all.")];
   if (traffic.pairs.total === 0) return [vacancy("There was no point-to-point or one-sided traffic between ranks. ", outside, "Collectives are under Communicators.")];
   const holder = el("div");
   let [arrangement, shown] = [0, traffic.total.bytes > 0 ? 1 : 0];
