@@ -132,8 +132,11 @@ func (p *program) scale(factor float64) (int, error) {
 	if factor > float64(most) {
 		return 0, &ScaleError{factor, most}
 	}
-	if agreed := p.withAgreements(groups); len(agreed) > len(p.nest) && p.check(agreed, false) == nil {
-		p.nest = agreed
+	for _, phases := range []int{math.MaxInt, 1} {
+		if agreed := p.withAgreements(groups, phases); len(agreed) == len(p.nest) || p.check(agreed, false) == nil {
+			p.nest = agreed
+			break
+		}
 	}
 	return most, nil
 }
@@ -145,15 +148,18 @@ func isScaled(n *node) bool {
 // withAgreements returns the nest with the ranks' clocks made to agree around each
 // scaled loop of all ranks, and after others at the next collective of all. Waiting
 // for a rank that is in a scaled loop, or has yet to enter one, would otherwise
-// count with the wrong weight.
-func (p *program) withAgreements(groups []*group) (nest []*node) {
+// count with the wrong weight. Where ranks swap roles, a group has several loops of
+// each rank; up to some such phases get their agreements too.
+func (p *program) withAgreements(groups []*group, phases int) (nest []*node) {
 	common, seen := map[*node]bool{}, map[*node]bool{}
 	for _, g := range groups {
-		loops, ranks := g.loops, 0
+		loops, byRank := g.loops, make([]int, p.ranks)
 		for _, loop := range loops {
-			ranks += len(loop.ranks())
+			for _, rank := range loop.ranks() {
+				byRank[rank]++
+			}
 		}
-		whole := ranks == p.ranks && isDisjoint(loops) && !slices.ContainsFunc(loops, func(n *node) bool { return seen[n] })
+		whole := slices.Min(byRank) == slices.Max(byRank) && byRank[0] <= phases && !slices.ContainsFunc(loops, func(n *node) bool { return seen[n] })
 		for _, loop := range loops {
 			common[loop], seen[loop] = whole, true
 		}

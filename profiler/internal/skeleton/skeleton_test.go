@@ -294,6 +294,33 @@ func TestWorkBetweenWaitsStaysThere(t *testing.T) {
 	}
 }
 
+// The second receiver waits for the whole first phase, of which the skeleton runs a tenth.
+func TestClocksAgreeWhereRanksSwapRoles(t *testing.T) {
+	s := newScript(2)
+	for sender := range 2 {
+		for range 100 {
+			s.call(sender, "MPI_Send", 5, Send(1-sender, 0, 8))
+			s.call(1-sender, "MPI_Recv", 6, Receive(sender, 0, 8))
+			s.now[1-sender] += Ms
+		}
+	}
+	p := s.mustBuild(t, 10).program
+	for rank := range 2 {
+		got := ""
+		views, _ := project(p.nest, rank)
+		for _, v := range views {
+			if v.isLoop() {
+				got += fmt.Sprint(v.kept)
+			} else if v.call.kind == kindAgree {
+				got += "|"
+			}
+		}
+		if got != "|10||10|" {
+			t.Errorf("rank %d has the loops and agreements %s", rank, got)
+		}
+	}
+}
+
 func TestTagsStayWithinWhatEveryMPIAllows(t *testing.T) {
 	s := newScript(2)
 	early := s.post(0, "MPI_Isend", 4, Send(1, 1, 8))
