@@ -6,7 +6,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/export"
 	"commlens/profiler/internal/report"
 	"commlens/profiler/internal/run"
 	"commlens/profiler/internal/skeleton"
@@ -87,14 +86,11 @@ func (f *skeletonFile) write(command *cobra.Command, result *skeleton.Skeleton) 
 	}
 	text := result.Source()
 	f.Bytes = len(text)
-	write := func(out io.Writer) error {
+	if f.Path == "-" {
+		defer command.SetOut(command.ErrOrStderr())
+	}
+	return writePath(command, f.Path, func(out io.Writer) error {
 		_, err := io.WriteString(out, text)
 		return err
-	}
-	if f.Path != "-" {
-		return export.ToFile(f.Path, write)
-	}
-	out := command.OutOrStdout()
-	command.SetOut(command.ErrOrStderr())
-	return write(out)
+	})
 }

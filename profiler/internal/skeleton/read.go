@@ -63,6 +63,7 @@ type rankReader struct {
 	polling    *site   // the last call, if it was an empty poll
 	polls      uint64
 	spent      float64 // in the call being read, until a step takes it
+	waited     float64 // in calls, such as probes, for which the next step stands
 	err        error
 }
 
@@ -165,7 +166,10 @@ func (r *rankReader) record(record *format.Record, timed bool) {
 	}
 	if how == asWork || how == idle || how == "" {
 		r.work += r.spent
+	} else {
+		r.waited += r.spent
 	}
+	r.spent = 0
 }
 
 // endPolls settles empty polls: as waiting if they led to what they polled for.
@@ -203,9 +207,9 @@ func (r *rankReader) add(s *site, c call) *step {
 	}
 	r.steps = append(r.steps, step{
 		op:   op{call: s.number, context: absent, to: nobody, from: nobody},
-		work: float32(max(r.work, 0) * r.speed), time: float32(r.spent),
+		work: float32(max(r.work, 0) * r.speed), time: float32(r.spent + r.waited),
 	})
-	r.work, r.spent = 0, 0
+	r.work, r.spent, r.waited = 0, 0, 0
 	return &r.steps[len(r.steps)-1]
 }
 

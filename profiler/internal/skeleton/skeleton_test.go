@@ -389,6 +389,18 @@ func TestLongAndShortMessagesStayApart(t *testing.T) {
 	runtest.Contains(t, s.mustBuild(t, 10).Source(), "OUT(200)", "OUT(70000)", "shortened(20, 2)", "shortened(60, 6)")
 }
 
+func TestTheNestHoldsEachSecondOnce(t *testing.T) {
+	s := newScript(2)
+	s.World[0].Call("MPI_Send", 4, 2000*Ms, 2001*Ms, Send(1, 0, 8))
+	s.World[1].Call("MPI_Probe", 5, 1000*Ms, 2000*Ms, format.Part{Kind: format.PartProbe, Comm: Comm(3, 0, 1)})
+	s.World[1].Call("MPI_Recv", 6, 2000*Ms, 2001*Ms, Receive(0, 0, 8))
+	s.World[1].Call("MPI_File_sync", 7, 3000*Ms, 7000*Ms)
+	s.Finalize(10_000 * Ms)
+	if got, _ := times(s.mustBuild(t, 1).Nest); math.Abs(got-10) > 0.01 {
+		t.Errorf("the nest of a run of 10 s has %g", got)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	crossed := newScript(2)
 	for rank := range 2 {
