@@ -321,6 +321,31 @@ func TestClocksAgreeWhereRanksSwapRoles(t *testing.T) {
 	}
 }
 
+func TestBriefWorkBetweenPostsGoesBeforeThem(t *testing.T) {
+	s := newScript(2)
+	for range 10 {
+		for rank := range 2 {
+			var requests []format.Part
+			for i, us := range []uint64{99, 4, 49, 2} { // and 1 before each call
+				s.now[rank] += us * Us
+				name, part := "MPI_Irecv", Receive(1-rank, i, 8)
+				if i >= 2 {
+					name, part = "MPI_Isend", Send(1-rank, i-2, 8)
+				}
+				requests = append(requests, s.post(rank, name, uint64(5+i), part))
+			}
+			s.call(rank, "MPI_Waitall", 9, requests...)
+		}
+	}
+	var got []float64
+	for _, n := range s.mustBuild(t, 1).program.nest[0].body[:4] {
+		got = append(got, math.Round(n.burst.mean/Us))
+	}
+	if want := []float64{108, 0, 50, 0}; !slices.Equal(got, want) {
+		t.Errorf("got %v us, want %v", got, want)
+	}
+}
+
 func TestTagsStayWithinWhatEveryMPIAllows(t *testing.T) {
 	s := newScript(2)
 	early := s.post(0, "MPI_Isend", 4, Send(1, 1, 8))

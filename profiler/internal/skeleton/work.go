@@ -142,6 +142,7 @@ func (p *program) fitWork() {
 	// spent waiting for a shared CPU.
 	reference := func(crowd float64) float64 { return max(slices.Max(totals), p.wall/crowd, 1) }
 
+	p.gatherPosts(p.nest)
 	var bursts []*node
 	end := p.nest[len(p.nest)-1]
 	if rest := p.gather(p.nest, end, negligible*reference(4)); rest != nil {
@@ -172,6 +173,28 @@ func (p *program) fitWork() {
 func addTo(sums, values []float64) {
 	for i, value := range values {
 		sums[i] += value
+	}
+}
+
+// gatherPosts moves the brief work between posts in a row before the first of them.
+// The last is made no later for it, and noise no longer decides the source's length.
+func (p *program) gatherPosts(body []*node) {
+	const briefNs = 10_000
+	var first *burst
+	for _, n := range body {
+		switch b := &n.burst; {
+		case n.isLoop() || !n.call.posted:
+			p.gatherPosts(n.body)
+			first = nil
+		case first == nil:
+			first = b
+		case b.byRank != nil && slices.Max(b.byRank) < briefNs*float64(n.runs):
+			if first.byRank == nil {
+				first.byRank = make([]float64, p.ranks)
+			}
+			addTo(first.byRank, b.byRank)
+			b.byRank, b.peaks = nil, nil
+		}
 	}
 }
 
