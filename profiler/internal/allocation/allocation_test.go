@@ -29,6 +29,11 @@ var sameHosts = map[string]string{
 	"a table":        "Our hosts;;\nRack;Slots;Host name\nA;2;n1\nA;2;n2\nB;;n5\n",
 	"bare columns":   "host slots\nn1 2\nn2 2\nn5 1\n",
 	"no header":      "\"n1\",2\n\"n2\",2\n\"n5\",1\n",
+	"sinfo":          "NODELIST\nn[1-2]\nn[1-2],n5\n",
+	"sinfo's table":  "NODES|NODELIST|CPUS\n2|n[1-2]|2\n1|n5|1\n",
+	"one column":     "\"Node\"\nn1\nn1\nn2\nn2\nn5\n",
+	"two names":      "name,cores,host,ranks\nA,64,n1,2\nB,64,n2,2\nC,64,n5,1\n",
+	"machines":       "machine,slots\nn1,2\nn2,2\nn5,1\n",
 	"a title above":  "# host,slots\nn1:2\nn2:2\nn5\n",
 }
 
@@ -56,6 +61,9 @@ func TestRanksFillSlotsAsListed(t *testing.T) {
 		{"a\nb\na\nc:0\nb:5\n", Options{}, []int{0, 1, 0, 1, 1}},
 		{"a\nb\n", Options{Usual: 3}, []int{0, 0, 0, 1, 1}},
 		{"a:9\nb\na\nc\n", Options{Counts: counts}, []int{0, 0, 1, 1, 2}},
+		{"node\nnode\nb:3\n", Options{}, []int{0, 0, 1, 1, 1}},
+		{"node slots = 2\nb:3\n", Options{}, []int{0, 0, 1, 1, 1}},
+		{"host 2 all.q@host UNDEFINED\nb:3\n", Options{}, []int{0, 0, 1, 1, 1}},
 		{"a.x:2\na.y:3\n", Options{}, []int{0, 0, 1, 1, 1}},
 		{"10.0.0.1:2\n10.0.0.2:3\n", Options{}, []int{0, 0, 1, 1, 1}},
 	} {
@@ -79,6 +87,9 @@ func TestARefusalNamesItsCause(t *testing.T) {
 		"a\n$(b)\n":             `line 2: "$(b)"`,
 		"-oProxy":               "no host's name",
 		"My hosts\na\n":         "line 1",
+		"host,num_cpus\na,5\n":  `line 1: "host,num_cpus" reads as a title`,
+		"server;slots\na;5\n":   "reads as a title",
+		"Hosts of job 7\na:5\n": "reads as a title",
 		"n[1-":                  "n[1-",
 		"a.x\na.y\na\n":         `"a" fits both`,
 		"a:2\nb\n":              "too few slots: hosts has 3 slots on 2 hosts, for 5 ranks",

@@ -40,8 +40,9 @@ type List struct {
 }
 
 var (
-	hostTitles  = []string{"host", "hosts", "hostname", "hostnames", "node", "nodes", "nodename", "nodelist", "name"}
-	countTitles = []string{"slots", "slot", "count", "cpu", "cpus", "ncpus", "cores", "np", "ranks", "tasks"}
+	// The titles of columns, the surest first: beside NODELIST, Slurm's NODES is a count.
+	hostTitles  = []string{"host", "hostname", "hostnames", "nodename", "nodelist", "hosts", "node", "nodes", "machine", "machines", "name"}
+	countTitles = []string{"slots", "slot", "np", "ranks", "tasks", "count", "cpu", "cpus", "ncpus", "cores"}
 
 	// hostName admits nothing that a launcher's file or a shell gives a meaning.
 	hostName   = regexp.MustCompile(`^\w[\w.-]{0,252}$`)
@@ -49,6 +50,7 @@ var (
 	options    = regexp.MustCompile(`(?i)\s(binding|ifhn|user|username|port)=\S*`)
 	gridEngine = regexp.MustCompile(`^(\S+\s+\d+)\s+\S+@\S+(\s+\S+)?$`)
 	ambiguous  = regexp.MustCompile(`\.000$`) // one, or a thousand
+	unspaced   = strings.NewReplacer(" ", "", "_", "")
 	number     = regexp.MustCompile(`^[-+]?\d+(\.\d*)?$`)
 )
 
@@ -89,11 +91,15 @@ func ParseList(source, text string) (*List, error) {
 	return l, nil
 }
 
-// titled returns the first cell that holds one of the titles, or -1.
+// titled returns the cell that holds the earliest of the titles, or -1.
 func titled(cells, titles []string) int {
-	return slices.IndexFunc(cells, func(cell string) bool {
-		return slices.Contains(titles, strings.NewReplacer(" ", "", "_", "").Replace(strings.ToLower(cell)))
-	})
+	at := -1
+	for i, cell := range cells {
+		if place := slices.Index(titles, unspaced.Replace(strings.ToLower(cell))); place >= 0 {
+			at, titles = i, titles[:place]
+		}
+	}
+	return at
 }
 
 func scoreHeader(header []string) int {
@@ -105,9 +111,6 @@ func scoreHeader(header []string) int {
 
 func (l *List) addTable(table *spreadsheet.Table) error {
 	host, count := titled(table.Header, hostTitles), titled(table.Header, countTitles)
-	if exact := titled(table.Header, countTitles[:1]); exact >= 0 {
-		count = exact
-	}
 	for {
 		cells, line, err := table.Next()
 		if errors.Is(err, io.EOF) {
@@ -134,13 +137,16 @@ func (l *List) addTable(table *spreadsheet.Table) error {
 func (l *List) addLines(text string) error {
 	at, several := 0, strings.Contains(strings.TrimSpace(text), "\n")
 	for line := range strings.Lines(text) {
-		at++
+		at, text = at+1, text[len(line):]
 		line, _, _ = strings.Cut(line, "#")
-		words := strings.Fields(strings.ToLower(line))
-		if len(l.Entries) == 0 && several && (len(words) == 1 && slices.Contains(hostTitles[:4], words[0]) || len(words) == 2 && scoreHeader(words) > 0) {
-			continue
+		if len(l.Entries) == 0 && several {
+			if header, err := isHeader(line, text); err != nil {
+				return fmt.Errorf("line %d: %w", at, err)
+			} else if header {
+				continue
+			}
 		}
-		if several && len(words) > 1 && !strings.ContainsAny(line, "0123456789,;=:") {
+		if several && len(strings.Fields(line)) > 1 && !strings.ContainsAny(line, "0123456789,;=:") {
 			return fmt.Errorf("line %d is %.60q, expected a host and its slots; begin a comment with #", at, strings.TrimSpace(line))
 		}
 		if err := l.addLine(line, at); err != nil {
@@ -150,10 +156,25 @@ func (l *List) addLines(text string) error {
 	return nil
 }
 
+// isHeader judges a line that no host precedes, and that rest follows. Titles are valid
+// names too, so those that it cannot use are an error.
+func isHeader(line, rest string) (bool, error) {
+	words := split(line)
+	plain := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.ContainsAny(word, "0123456789") })
+	switch {
+	case len(words) == 1 && titled(words, hostTitles) == 0:
+		// A host that is really called node has a line for each slot.
+		return !strings.HasPrefix(rest, line), nil
+	case len(words) == 2 && scoreHeader(words) > 0:
+		return true, nil
+	case len(plain) > 1 && titled(plain, slices.Concat(hostTitles, countTitles)) >= 0:
+		return false, fmt.Errorf("%.60q reads as a title; name the columns host and slots, or begin a comment with #", strings.TrimSpace(line))
+	}
+	return false, nil
+}
+
 // addLine gives a count to all the names before it that have none.
 func (l *List) addLine(line string, at int) error {
-	line = options.ReplaceAllString(binders.ReplaceAllString(strings.TrimSpace(line), "$1"), "")
-	line = gridEngine.ReplaceAllString(line, "$1")
 	waiting, group, ceiling := len(l.Entries), len(l.Entries), Unsaid
 	for _, word := range split(line) {
 		key, value, keyed := strings.Cut(strings.ToLower(word), "=")
@@ -204,8 +225,11 @@ func (l *List) addLine(line string, at int) error {
 	return nil
 }
 
-// split cuts a line at blanks and punctuation, outside brackets.
+// split cuts a line at blanks and punctuation, outside brackets. It drops what says
+// nothing of hosts or slots.
 func split(line string) []string {
+	line = options.ReplaceAllString(binders.ReplaceAllString(strings.TrimSpace(line), "$1"), "")
+	line = gridEngine.ReplaceAllString(line, "$1")
 	inside := false
 	return strings.FieldsFunc(line, func(r rune) bool {
 		inside = r == '[' || inside && r != ']'
