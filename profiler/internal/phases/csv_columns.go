@@ -38,8 +38,8 @@ var otherCounters = []string{"papi", "cycles", "clock", "faults", "misses", "ref
 
 // Units gives the nanoseconds in each unit of time.
 var Units = map[string]float64{
-	"s": 1e9, "sec": 1e9, "seconds": 1e9, "ms": 1e6, "milliseconds": 1e6,
-	"us": 1e3, "µs": 1e3, "μs": 1e3, "microseconds": 1e3, "ns": 1, "nanoseconds": 1,
+	"s": 1e9, "sec": 1e9, "secs": 1e9, "seconds": 1e9, "ms": 1e6, "msec": 1e6, "milliseconds": 1e6,
+	"us": 1e3, "µs": 1e3, "μs": 1e3, "usec": 1e3, "microseconds": 1e3, "ns": 1, "nsec": 1, "nanoseconds": 1,
 }
 
 func words(title string) []string {

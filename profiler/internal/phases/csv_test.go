@@ -31,6 +31,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"title, blanks":  "Duration, by rank\n\n" + strings.ReplaceAll(clean, "\n", "\n\n,,,\n"),
 		"decimal commas": "sep=;\nRank;Duration (ms);INSTRUCTIONS;IPC\n0;1,5;1.200;1,125\n1;2.500,0;999.000;2\n",
 		"thousands":      "rank,duration [µs],PAPI_TOT_INS,ipc\n0, \"1,500\",1 200,1.125\n1,\"2,500,000\",9.99E+05,2\n",
+		"perf's units":   "rank,duration (msec),instructions,ipc\n0,1.5,1200,1.125\n1,2500,999000,2\n",
 		"begin and end":  "note,Task,start_ms,end_ms,instr,ipc,\nx,0,1,2.5,1200,1.125,\n# half-way\ny,1,0,2500,999000,2\n",
 	} {
 		got, err := readAll(text, CSVOptions{})
