@@ -183,13 +183,8 @@ func parseSnapshot(c *Config, value string) error {
 	} else if err == nil && value != "1" {
 		return nil
 	}
-	if _, err := strconv.ParseFloat(value, 64); err == nil {
-		value += "s"
-	}
-	units := strings.NewReplacer("seconds", "s", "second", "s", "secs", "s", "sec", "s",
-		"minutes", "m", "minute", "m", "mins", "m", "min", "m", "hours", "h", "hour", "h", "hrs", "h", "hr", "h")
-	interval, err := time.ParseDuration(units.Replace(value))
-	if err != nil || interval < shortest {
+	interval, ok := ParseDuration(value)
+	if !ok || interval < shortest {
 		return fmt.Errorf("expected an interval of %v or more, such as 30s, 5m or 2h, or off", shortest)
 	}
 	c.Snapshot = interval

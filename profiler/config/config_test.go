@@ -31,6 +31,20 @@ func TestOrdinarySpellings(t *testing.T) {
 	}
 }
 
+func TestDurations(t *testing.T) {
+	const refused = -1
+	for text, want := range map[string]time.Duration{
+		"0": 0, "1.5": 1500 * time.Millisecond, "1e-6": time.Microsecond, "0.29": 290 * time.Millisecond, "10 µs": 10 * time.Microsecond,
+		"200 msec": 200 * time.Millisecond, "5 Min": 300 * time.Second, "1h30m": 5400 * time.Second, "7d": 168 * time.Hour, "0.5 days": 12 * time.Hour,
+		"": refused, "d": refused, "-1": refused, "-1s": refused, "1,5": refused, "NaN": refused, "inf": refused, "1e10": refused, "1e6d": refused,
+	} {
+		got := Duration(refused)
+		if err := got.Set(text); time.Duration(got) != want || (err != nil) != (want == refused) {
+			t.Errorf("%q: got %v and %v, want %v", text, time.Duration(got), err, want)
+		}
+	}
+}
+
 func TestSizesAndCounters(t *testing.T) {
 	for value, want := range map[string]uint64{"5000": 5000, "200MB": 200e6, "1.5 GiB": 3 << 29, "64k": 64 << 10, "8192 B": 8192} {
 		if got, warnings := Parse([]string{"COMMLENS_TRACE_LIMIT=" + value}); got.TraceLimit != want || warnings != nil {

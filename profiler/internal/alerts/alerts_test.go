@@ -14,6 +14,7 @@ func TestParseRule(t *testing.T) {
 		"utilisation>0.5":           {Utilisation, 0.5, 0},
 		" Utilization > 50 % : 1m ": {Utilisation, 0.5, time.Minute},
 		"wait>1e6:5s":               {Wait, 1e6, 5 * time.Second},
+		"link_down:30":              {LinkDown, 0, 30 * time.Second},
 		"link-down":                 {LinkDown, 0, 0},
 	} {
 		got, err := ParseRule(text)

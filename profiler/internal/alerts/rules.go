@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"commlens/profiler/config"
 )
 
 // Metric is something that a rule can watch.
@@ -95,8 +97,8 @@ func ParseRule(text string) (Rule, error) {
 		return refuse("it needs a threshold, such as '%s>90%%'; quote it, or the shell takes the >", rule.Metric)
 	}
 	if timed {
-		var err error
-		if rule.For, err = time.ParseDuration(strings.TrimSpace(duration)); err != nil || rule.For < 0 {
+		var ok bool
+		if rule.For, ok = config.ParseDuration(duration); !ok {
 			return refuse("%q is no duration; write one such as 30s", duration)
 		}
 	}

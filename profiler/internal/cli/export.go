@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"commlens/profiler/config"
 	"commlens/profiler/internal/export"
 )
 
@@ -122,7 +123,7 @@ func parseWindow(command *cobra.Command, from, to string) (export.Window, error)
 		if !command.Flags().Changed(edge.flag) {
 			continue
 		}
-		moment, ok := parseTime(edge.text)
+		moment, ok := config.ParseDuration(edge.text)
 		if !ok {
 			return window, usageError("--%s is %q, expected a time since the job started, such as 1.5, 200ms or 2m", edge.flag, edge.text)
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"commlens/profiler/config"
 	"commlens/profiler/internal/alerts"
 	"commlens/profiler/internal/fabric/mad"
 	"commlens/profiler/internal/guard"
@@ -74,12 +75,12 @@ func serveCommand() *cobra.Command {
 }
 
 func (f *serveFlags) run(command *cobra.Command, _ []string) error {
-	config, err := f.config(command)
+	c, err := f.config(command)
 	if err != nil {
 		return &exitError{statusUsage, err}
 	}
 	const agentTimeout = 10 * time.Second
-	if config.Client, err = guard.Client(f.agentTokenFile, f.agentCAFile, agentTimeout); err != nil {
+	if c.Client, err = guard.Client(f.agentTokenFile, f.agentCAFile, agentTimeout); err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
@@ -90,9 +91,9 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	}
 	defer listener.Close()
 	if f.topology != "" {
-		config.Network, err = topology.Load(f.topology, f.tables...)
-	} else if config.Source, err = mad.Open(f.mad); err == nil {
-		defer config.Source.Close()
+		c.Network, err = topology.Load(f.topology, f.tables...)
+	} else if c.Source, err = mad.Open(f.mad); err == nil {
+		defer c.Source.Close()
 	} else {
 		err = fmt.Errorf("%w; without InfiniBand, give --topology and --agents", err)
 	}
@@ -107,7 +108,7 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	if err != nil {
 		return err
 	}
-	s, err := server.New(ctx, config, store)
+	s, err := server.New(ctx, c, store)
 	if err != nil {
 		return errors.Join(err, store.Close())
 	}
@@ -132,8 +133,8 @@ func (f *serveFlags) config(command *cobra.Command) (c server.Config, err error)
 	}
 	const shortest, longest = 100 * time.Millisecond, time.Hour
 	duration := func(name, text string, least, most time.Duration) time.Duration {
-		value, parseErr := server.ParseDuration(text)
-		if err == nil && (parseErr != nil || value < least || value > most) {
+		value, ok := config.ParseDuration(text)
+		if err == nil && (!ok || value < least || value > most) {
 			err = fmt.Errorf("--%s is %q, expected a time such as %s, from %s to %s", name, text, command.Flag(name).DefValue, units.Seconds(least.Seconds()), units.Seconds(most.Seconds()))
 		}
 		return value

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"commlens/profiler/config"
 	"commlens/profiler/internal/fabric"
 	"commlens/profiler/internal/fabric/mad"
 	"commlens/profiler/internal/report"
@@ -36,8 +37,8 @@ func fabricSnapshotCommand() *cobra.Command {
 		live, err := choice.isLive(command)
 		if err != nil {
 			return err
-		} else if interval < 0 || interval > 0 && !live {
-			return usageError("--interval needs a positive time, and the live fabric")
+		} else if interval > 0 && !live {
+			return usageError("--interval needs the live fabric")
 		}
 		var snapshot *fabric.Snapshot
 		if live {
@@ -60,7 +61,7 @@ func fabricSnapshotCommand() *cobra.Command {
 		}
 		return out.print(command, func(style report.Style) string { return report.Snapshot(snapshot, style, rows) })
 	})
-	command.Flags().DurationVar(&interval, "interval", 0, "read twice, this `TIME` apart, and show what was counted in between")
+	command.Flags().Var((*config.Duration)(&interval), "interval", "read twice, this `TIME` apart, and show what was counted in between")
 	command.Flags().BoolVar(&all, "all", false, "list every link")
 	choice.addFlags(command)
 	out.addFlags(command)

@@ -13,6 +13,7 @@ import (
 
 	"github.com/DataDog/zstd"
 
+	"commlens/profiler/config"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/run/runtest"
 )
@@ -125,7 +126,7 @@ func FuzzFlagValues(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		var count peCount
-		if length, ok := parseTime(text); ok && length < 0 || count.Set(text) == nil && count < 1 {
+		if length, ok := config.ParseDuration(text); ok && length < 0 || count.Set(text) == nil && count < 1 {
 			t.Errorf("got %v and %d", length, count)
 		}
 	})

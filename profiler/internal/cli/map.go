@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"commlens/profiler/config"
 	"commlens/profiler/internal/allocation"
 	"commlens/profiler/internal/launchfile"
 	"commlens/profiler/internal/mapping"
@@ -165,7 +166,7 @@ func (f *mapFlags) check(command *cobra.Command, arguments []string) error {
 	if !given("objective") && f.hasLoad() {
 		f.in.Objective = mapping.Bandwidth
 	}
-	f.in.Budget, timed = parseTime(f.budget)
+	f.in.Budget, timed = config.ParseDuration(f.budget)
 	switch {
 	case len(arguments) > 1:
 		return usageError("expected one run, got %d; a program to launch goes after --", len(arguments))

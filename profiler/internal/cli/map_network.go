@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"commlens/profiler/config"
 	"commlens/profiler/internal/fabric"
 	"commlens/profiler/internal/fabric/mad"
 	"commlens/profiler/internal/guard"
@@ -71,7 +72,7 @@ func (f *mapNetworkFlags) check(command *cobra.Command) error {
 		return usageError("--adapter, --adapter-port, --query-timeout and --m-key-file go with --topology live")
 	}
 	for name, text := range map[string]string{"window": f.window, "max-age": f.maxAge} {
-		if length, ok := parseTime(text); given(name) && (!ok || length == 0) {
+		if length, ok := config.ParseDuration(text); given(name) && (!ok || length == 0) {
 			return usageError("--%s is %q, expected a time such as 10s or 5m", name, text)
 		}
 	}
@@ -80,7 +81,7 @@ func (f *mapNetworkFlags) check(command *cobra.Command) error {
 
 // readNetwork returns nil for what is not given.
 func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective mapping.Objective) (network *topology.Network, load *placement.Load, err error) {
-	window, _ := parseTime(f.window)
+	window, _ := config.ParseDuration(f.window)
 	if f.isLive() {
 		var interval time.Duration
 		if len(f.snapshots) == 0 && f.server == "" && (window > 0 || objective != mapping.Hops) {
@@ -114,7 +115,7 @@ func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective mapping.
 		return nil, nil, usageError("--objective stalls needs the links' counters: give --snapshot, --server or --topology live")
 	} else if load != nil {
 		load.Age = time.Since(load.End)
-		load.MostAge, _ = parseTime(f.maxAge)
+		load.MostAge, _ = config.ParseDuration(f.maxAge)
 		network = cmp.Or(network, load.Network)
 	}
 	return network, load, nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"commlens/profiler/config"
 	"commlens/profiler/internal/phases"
 	"commlens/profiler/internal/report"
 	"commlens/profiler/internal/run"
@@ -154,7 +155,7 @@ func (f *phasesFlags) check(command *cobra.Command, arguments []string) error {
 		o.MinShare = &f.minShare
 	}
 	if given("min-duration") {
-		least, ok := parseTime(f.minDuration)
+		least, ok := config.ParseDuration(f.minDuration)
 		if !ok {
 			return usageError("--min-duration is %q, expected a time such as 50us, 2ms or 0", f.minDuration)
 		}

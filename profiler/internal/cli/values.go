@@ -2,25 +2,13 @@ package cli
 
 import (
 	"errors"
-	"fmt"
 	"math"
 	"regexp"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 )
-
-// parseTime reads seconds, or a time with its unit, that is not negative.
-func parseTime(text string) (time.Duration, bool) {
-	text = strings.ReplaceAll(text, " ", "")
-	if number, err := strconv.ParseFloat(text, 64); err == nil {
-		text = fmt.Sprintf("%.9fs", number)
-	}
-	length, err := time.ParseDuration(text)
-	return length, err == nil && length >= 0
-}
 
 // parseMark reads the name of a decimal mark. It returns 0 for any other text.
 func parseMark(text string) byte {

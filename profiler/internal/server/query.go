@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"commlens/profiler/config"
 	"commlens/profiler/internal/history"
 	"commlens/profiler/internal/server/api"
 )
@@ -52,8 +53,8 @@ func (q *query) parse() (err error) {
 		return err
 	}
 	if text := q.values.Get("last"); text != "" {
-		length, err := ParseDuration(text)
-		if q.last = length.Milliseconds(); err != nil || q.last < 1 {
+		length, ok := config.ParseDuration(text)
+		if q.last = length.Milliseconds(); !ok || q.last < 1 {
 			return badRequest("last is %q, expected a length of time such as 90s, 15m or 7d", text)
 		}
 	}
@@ -70,20 +71,6 @@ func (q *query) parse() (err error) {
 	}
 	q.points, err = q.count("points", 120, 1, mostPoints)
 	return err
-}
-
-// ParseDuration reads a time such as 90s or 1h30m, a number of days such as 7d, or
-// a number of seconds.
-func ParseDuration(text string) (time.Duration, error) {
-	text = strings.ToLower(strings.TrimSpace(text))
-	number, unit := text, time.Second
-	if days, ok := strings.CutSuffix(text, "d"); ok {
-		number, unit = days, 24*time.Hour
-	}
-	if value, err := strconv.ParseFloat(number, 64); err == nil && math.Abs(value*float64(unit)) < math.MaxInt64 {
-		return time.Duration(value * float64(unit)), nil
-	}
-	return time.ParseDuration(text)
 }
 
 func (q *query) moment(name string) (int64, error) {

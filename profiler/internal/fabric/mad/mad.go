@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"commlens/profiler/config"
 	"commlens/profiler/internal/fabric"
 	"commlens/profiler/internal/spreadsheet"
 	"commlens/profiler/internal/topology"
@@ -36,7 +37,8 @@ const defaultTimeout = 200 * time.Millisecond
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Adapter, "adapter", "", "reach the fabric through the adapter of this `NAME`, such as mlx5_1 (default the first that is active)")
 	flags.IntVar(&o.Port, "adapter-port", 0, "and through this `PORT` of it")
-	flags.DurationVar(&o.Timeout, "query-timeout", defaultTimeout, "wait this `TIME` for each answer of a switch or host")
+	o.Timeout = defaultTimeout
+	flags.Var((*config.Duration)(&o.Timeout), "query-timeout", "wait this `TIME` for each answer of a switch or host")
 	flags.StringVar(&o.KeyFile, "m-key-file", "", "use the management key in `FILE`, if the subnet has one")
 }
 
