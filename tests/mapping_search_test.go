@@ -11,6 +11,7 @@ import (
 
 func TestPlacementsAgainstScotch(t *testing.T) {
 	needCommand(t, "scotch_gmap")
+	needCommand(t, "time")
 	dir := t.TempDir()
 	var logSum, tori float64
 	for i, c := range placements.Cases(1, true) {
@@ -35,6 +36,7 @@ func TestPlacementsAgainstScotch(t *testing.T) {
 }
 
 func TestShuffledStencilReachesItsOptimum(t *testing.T) {
+	needCommand(t, "time")
 	c := placements.NewCase(rand.New(rand.NewPCG(1, 0)), placements.Stencil(true, false, 16, 16, 16), placements.Torus(1, 16, 16, 16))
 	own, err := c.Commlens(testbed.Tool(), t.TempDir())
 	check(t, err)

@@ -130,7 +130,7 @@ test)
   require zstd zstd
   want python3-msgpack iproute2 libjemalloc2 libtcmalloc-minimal4
   want otf2-tools libotf2-trace-dev libsimgrid-dev python3-pandas
-  want scotch hwloc-nox
+  want scotch hwloc-nox time
   want_simulator
   want libibnetdisc-dev libibmad-dev libibumad-dev
   want_daemon prometheus
@@ -141,7 +141,7 @@ test)
   ;;
 bench)
   require taskset util-linux
-  want python3-sklearn scotch libsimgrid-dev iproute2
+  want time python3-sklearn scotch libsimgrid-dev iproute2
   want_simulator
   want libibnetdisc-dev libibmad-dev libibumad-dev
   has_own_mpi || want eztrace

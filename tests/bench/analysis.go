@@ -4,12 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
-	"syscall"
 	"text/tabwriter"
-	"time"
 
 	"commlens/tests/testbed"
 )
@@ -17,13 +14,6 @@ import (
 const analysisTitle = "Analysis: commlens waits"
 
 func init() { sections = append(sections, section{analysisTitle, (*bench).analysis}) }
-
-// analysisCost is the best of some runs of the tool on one trace.
-type analysisCost struct {
-	calls   uint64
-	elapsed time.Duration
-	peakKiB int64
-}
 
 // analysis prints how the cost of `commlens waits` grows with a trace's length.
 func (b *bench) analysis() error {
@@ -34,23 +24,21 @@ func (b *bench) analysis() error {
 	}
 	steps := [2]int{shortSteps, growth * shortSteps}
 	var runs [2]string
-	var costs [2]analysisCost
+	var costs [2]testbed.Cost
+	var calls [2]uint64
 	for i := range runs {
 		var err error
 		if runs[i], err = b.record(ranks, program, strconv.Itoa(steps[i])); err != nil {
 			return err
 		}
 	}
-	for round := range min(b.rounds, mostRounds) {
+	for range min(b.rounds, mostRounds) {
 		for i, run := range runs {
-			cost, err := analyse(run, uint64(ranks*steps[i]))
+			cost, count, err := analyse(run, uint64(ranks*steps[i]))
 			if err != nil {
 				return fmt.Errorf("%s: %w", analysisTitle, err)
 			}
-			if round > 0 {
-				cost.elapsed, cost.peakKiB = min(cost.elapsed, costs[i].elapsed), min(cost.peakKiB, costs[i].peakKiB)
-			}
-			costs[i] = cost
+			costs[i], calls[i] = costs[i].Least(cost), count
 		}
 	}
 
@@ -58,11 +46,11 @@ func (b *bench) analysis() error {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\tcalls\tseconds\tpeak MiB")
 	for i, name := range []string{"Short trace", "Long trace"} {
-		fmt.Fprintf(table, "%s\t%d\t%.2f\t%.1f\n", name, costs[i].calls, costs[i].elapsed.Seconds(), float64(costs[i].peakKiB)/1024)
+		fmt.Fprintf(table, "%s\t%d\t%.2f\t%.1f\n", name, calls[i], costs[i].Elapsed.Seconds(), float64(costs[i].PeakKiB)/1024)
 	}
 	short, long := costs[0], costs[1]
-	fmt.Fprintf(table, "Ratio\t%.1fx\t%.1fx (target 12x)\t%.2fx (target 2x)\n", float64(long.calls)/float64(short.calls),
-		long.elapsed.Seconds()/short.elapsed.Seconds(), float64(long.peakKiB)/float64(short.peakKiB))
+	fmt.Fprintf(table, "Ratio\t%.1fx\t%.1fx (target 12x)\t%.2fx (target 2x)\n", float64(calls[1])/float64(calls[0]),
+		long.Elapsed.Seconds()/short.Elapsed.Seconds(), float64(long.PeakKiB)/float64(short.PeakKiB))
 	return table.Flush()
 }
 
@@ -73,34 +61,23 @@ func (b *bench) record(ranks int, command ...string) (string, error) {
 		return "", err
 	}
 	settings := append([]string{"LD_PRELOAD=" + testbed.Library()}, traced...)
-	process, err := testbed.Start(dir, b.mpi.Environment(), 5*time.Minute, b.mpi.Launch(ranks, settings, command...)...)
-	if err != nil {
-		return "", err
-	}
-	outcome, err := process.Wait()
-	if err == nil && outcome.Status != 0 {
-		err = fmt.Errorf("%v ended with status %d\n%s", command, outcome.Status, outcome.Stderr)
-	}
+	_, err = succeed(dir, b.mpi.Environment(), b.mpi.Launch(ranks, settings, command...)...)
 	return dir, err
 }
 
 // analyse times the tool, and makes sure that it matched every message.
-func analyse(run string, messages uint64) (analysisCost, error) {
-	command, start := exec.Command(testbed.Tool(), "waits", run, "--json"), time.Now()
-	output, err := command.Output()
+func analyse(run string, messages uint64) (cost testbed.Cost, calls uint64, err error) {
+	outcome, cost, err := testbed.Measure(nil, testbed.Tool(), "waits", run, "--json")
 	if err != nil {
-		return analysisCost{}, err
+		return cost, 0, err
 	}
-	cost := analysisCost{elapsed: time.Since(start), peakKiB: command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss}
 	var result struct {
 		Messages, Unmatched uint64
 		Calls               uint64 `json:"traced_calls"`
 	}
-	if err := json.Unmarshal(output, &result); err != nil {
-		return cost, err
+	err = json.Unmarshal([]byte(outcome.Stdout), &result)
+	if err == nil && (result.Messages != messages || result.Unmatched != 0) {
+		err = fmt.Errorf("it matched %d of %d messages, and left %d unmatched", result.Messages, messages, result.Unmatched)
 	}
-	if cost.calls = result.Calls; result.Messages != messages || result.Unmatched != 0 {
-		return cost, fmt.Errorf("it matched %d of %d messages, and left %d unmatched", result.Messages, messages, result.Unmatched)
-	}
-	return cost, nil
+	return cost, result.Calls, err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"text/tabwriter"
 	"time"
@@ -76,11 +75,12 @@ func (b *bench) page() error {
 		if err := synthetic.LargeRun(run, ranks, ranks); err != nil {
 			return err
 		}
-		path, start := run+".html", time.Now()
-		if text, err := exec.Command(testbed.Tool(), "report", run, "--html", path).CombinedOutput(); err != nil {
-			return fmt.Errorf("%s: %w: %s", pageTitle, err, text)
+		path := run + ".html"
+		_, written, err := testbed.Measure(nil, testbed.Tool(), "report", run, "--html", path)
+		if err != nil {
+			return fmt.Errorf("%s: %w", pageTitle, err)
 		}
-		writing := time.Since(start).Seconds()
+		writing := written.Elapsed.Seconds()
 		info, err := os.Stat(path)
 		if err != nil {
 			return err

@@ -9,9 +9,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-	"syscall"
 	"text/tabwriter"
-	"time"
 
 	"commlens/tests/planted"
 	"commlens/tests/testbed"
@@ -30,7 +28,7 @@ var plainDBSCAN = []string{"--eps", eps, "--min-points", minPoints, "--weights",
 type clustering struct {
 	path             string
 	truth            []string
-	automatic, plain analysisCost
+	automatic, plain testbed.Cost
 }
 
 // phases prints how the cost of `commlens phases` grows with the bursts, and
@@ -50,11 +48,11 @@ func (b *bench) phases() error {
 		if err != nil {
 			return err
 		}
-		fmt.Fprintf(table, "%d\t%.2f\t%d\t%.3f\t%.2f\t%d\n", len(c.truth), c.automatic.elapsed.Seconds(), c.automatic.peakKiB/1024,
-			planted.RandIndex(labels[0], c.truth), c.plain.elapsed.Seconds(), c.plain.peakKiB/1024)
+		fmt.Fprintf(table, "%d\t%.2f\t%d\t%.3f\t%.2f\t%d\n", len(c.truth), c.automatic.Elapsed.Seconds(), c.automatic.PeakKiB/1024,
+			planted.RandIndex(labels[0], c.truth), c.plain.Elapsed.Seconds(), c.plain.PeakKiB/1024)
 	}
 	fmt.Fprintf(table, "Ratio\t%.1fx (target 15x)\t(target 1024)\t\t%.1fx (target 15x)\t(target 1024)\n",
-		files[1].automatic.elapsed.Seconds()/files[0].automatic.elapsed.Seconds(), files[1].plain.elapsed.Seconds()/files[0].plain.elapsed.Seconds())
+		files[1].automatic.Elapsed.Seconds()/files[0].automatic.Elapsed.Seconds(), files[1].plain.Elapsed.Seconds()/files[0].plain.Elapsed.Seconds())
 	if err := table.Flush(); err != nil {
 		return err
 	}
@@ -86,30 +84,22 @@ func (b *bench) timeClusterings(rounds int, sizes ...int) ([]*clustering, error)
 	return files, nil
 }
 
-func (c *clustering) command(flags ...string) *exec.Cmd {
-	command := exec.Command(testbed.Tool(), append([]string{"phases", "--from-csv", c.path}, flags...)...)
-	command.Stderr = os.Stderr
-	return command
+func (c *clustering) run(flags ...string) (testbed.Outcome, testbed.Cost, error) {
+	return testbed.Measure(nil, append([]string{testbed.Tool(), "phases", "--from-csv", c.path}, flags...)...)
 }
 
-func (c *clustering) time(best *analysisCost, flags []string) error {
-	command, start := c.command(flags...), time.Now()
-	if err := command.Run(); err != nil {
-		return err
-	}
-	if elapsed := time.Since(start); best.elapsed == 0 || elapsed < best.elapsed {
-		best.elapsed = elapsed
-	}
-	best.peakKiB = max(best.peakKiB, command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss)
-	return nil
+func (c *clustering) time(best *testbed.Cost, flags []string) error {
+	_, cost, err := c.run(flags...)
+	*best = best.Least(cost)
+	return err
 }
 
 func (c *clustering) labels(flags []string, columns ...string) ([][]string, error) {
-	text, err := c.command(append([]string{"--csv", "-"}, flags...)...).Output()
+	outcome, _, err := c.run(append([]string{"--csv", "-"}, flags...)...)
 	if err != nil {
 		return nil, err
 	}
-	return planted.Columns(strings.NewReader(string(text)), columns...)
+	return planted.Columns(strings.NewReader(outcome.Stdout), columns...)
 }
 
 // againstScikitLearn adds bursts until scikit-learn runs out of memory.
@@ -146,7 +136,7 @@ func (b *bench) againstScikitLearn(rounds, most int) error {
 		if err != nil {
 			return err
 		}
-		plain, automatic := c.plain.elapsed.Seconds(), c.automatic.elapsed.Seconds()
+		plain, automatic := c.plain.Elapsed.Seconds(), c.automatic.Elapsed.Seconds()
 		fmt.Fprintf(table, "%d\t%.2f\t%.3f (%.1fx)\t%.3f (%.1fx)\t%d\n", size, seconds, plain, seconds/plain, automatic, seconds/automatic, cores)
 	}
 	return table.Flush()

@@ -5,22 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
-	"strings"
-	"syscall"
-)
 
-func measure(command *exec.Cmd) ([]byte, Outcome, error) {
-	var complaints strings.Builder
-	command.Stderr = &complaints
-	text, err := command.Output()
-	if err != nil {
-		return nil, Outcome{}, fmt.Errorf("%v: %w: %s", command, err, &complaints)
-	}
-	state := command.ProcessState
-	return text, Outcome{CPU: state.UserTime() + state.SystemTime(), PeakKiB: state.SysUsage().(*syscall.Rusage).Maxrss}, nil
-}
+	"commlens/tests/testbed"
+)
 
 // Commlens runs `commlens map`, with its files in a folder, and scores the placement that it prints.
 func (c *Case) Commlens(tool, dir string) (Outcome, error) {
@@ -40,12 +28,13 @@ func (c *Case) Commlens(tool, dir string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	text, outcome, err := measure(exec.Command(tool, "map", "--matrix", matrixPath, "--topology", network, "--hosts", hostsPath, "--json"))
+	ended, cost, err := testbed.Measure(nil, tool, "map", "--matrix", matrixPath, "--topology", network, "--hosts", hostsPath, "--json")
+	outcome := Outcome{Cost: cost}
 	if err != nil {
 		return outcome, err
 	}
 	var printed struct{ Placement []string }
-	if err := json.Unmarshal(text, &printed); err != nil {
+	if err := json.Unmarshal([]byte(ended.Stdout), &printed); err != nil {
 		return outcome, err
 	}
 	var placement []int

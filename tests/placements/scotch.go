@@ -9,14 +9,14 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
+
+	"commlens/tests/testbed"
 )
 
 // Outcome is a mapper's result on a case.
 type Outcome struct {
-	HopBytes int64
-	CPU      time.Duration // of the whole process
-	PeakKiB  int64
+	HopBytes     int64
+	testbed.Cost // of the whole process
 }
 
 // HasScotch reports whether Scotch's programs are installed.
@@ -34,9 +34,8 @@ func (c *Case) Scotch(dir string) (Outcome, error) {
 	if err != nil {
 		return Outcome{}, err
 	}
-	command := exec.Command("scotch_gmap", "-Cd", source, target, result)
-	command.Env = append(os.Environ(), "SCOTCH_PTHREAD_NUMBER=1")
-	_, outcome, err := measure(command)
+	_, cost, err := testbed.Measure([]string{"SCOTCH_PTHREAD_NUMBER=1"}, "scotch_gmap", "-Cd", source, target, result)
+	outcome := Outcome{Cost: cost}
 	if err != nil {
 		return outcome, err
 	}

@@ -1,0 +1,20 @@
+package tests
+
+import (
+	"bytes"
+	"runtime"
+	"testing"
+
+	"commlens/tests/testbed"
+)
+
+func TestAMeasuredPeakIsTheCommandsOwn(t *testing.T) {
+	needCommand(t, "time")
+	own := bytes.Repeat([]byte{1}, 128<<20)
+	_, cost, err := testbed.Measure(nil, "dd", "if=/dev/zero", "of=/dev/null", "bs=32M", "count=1")
+	check(t, err)
+	if mib := cost.PeakKiB >> 10; mib < 32 || mib > 48 {
+		t.Errorf("dd with a buffer of 32 MiB took %d MiB", mib)
+	}
+	runtime.KeepAlive(own)
+}
