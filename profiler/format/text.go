@@ -21,12 +21,6 @@ func (s Source) Tree() (map[string]any, error) {
 	})
 }
 
-// ReadText is Source.Text for a file on disk.
-func ReadText(path string) (string, error) { return Source{Path: path}.Text() }
-
-// ReadTree is Source.Tree for a file on disk.
-func ReadTree(path string) (map[string]any, error) { return Source{Path: path}.Tree() }
-
 func decodeText(content []byte) (string, error) {
 	var twin textTwin
 	err := unseal(content, profileFormat, Version, func(data []byte) error {

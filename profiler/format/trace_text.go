@@ -38,9 +38,6 @@ func (p *Part) fields() (names []string, values []any) {
 	return names, values
 }
 
-// WriteTraceText is Source.WriteTraceText for a file on disk.
-func WriteTraceText(out io.Writer, path string) error { return Source{Path: path}.WriteTraceText(out) }
-
 // WriteTraceText prints a trace, one record to a line. It returns what is wrong
 // with the file, if anything, after printing all that can be read.
 func (s Source) WriteTraceText(out io.Writer) error {
