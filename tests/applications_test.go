@@ -13,14 +13,6 @@ import (
 	"commlens/tests/testbed"
 )
 
-// needDebian skips a test of Debian's programs on an MPI that they do not use.
-func needDebian(t *testing.T, mpi *testbed.MPI) {
-	t.Helper()
-	if !strings.HasSuffix(mpi.CC, "."+mpi.Family) {
-		t.Skipf("%s is not Debian's", mpi.CC)
-	}
-}
-
 // checkBothEndsAgree checks that each rank received what the others sent to it.
 func checkBothEndsAgree(t *testing.T, profiles []*format.Profile) {
 	t.Helper()

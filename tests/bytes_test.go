@@ -53,11 +53,3 @@ func TestHazards(t *testing.T) {
 func TestBytesBeyond32Bits(t *testing.T) {
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) { runExpecting(t, mpi, 1, "programs/huge.c") })
 }
-
-// runExpecting compiles, runs and checks a program that states expectations.
-func runExpecting(t *testing.T, mpi *testbed.MPI, ranks int, arguments ...string) *result {
-	t.Helper()
-	r := run(t, mpi, job{Ranks: ranks, Command: []string{compile(t, mpi, arguments...)}})
-	checkExpectations(t, r)
-	return r
-}

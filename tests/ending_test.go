@@ -47,13 +47,6 @@ func launchBoth(t *testing.T, mpi *testbed.MPI, j job) (plain, profiled *result)
 	return plain, profiled
 }
 
-func countOf(profile *format.Profile, function string) (count uint64) {
-	for _, site := range sitesIn(profile, function) {
-		count += site.Count
-	}
-	return count
-}
-
 // checkEnd checks how rank 0 ended, and after how many barriers.
 func checkEnd(t *testing.T, mpi *testbed.MPI, r *result, want format.End, barriers uint64) *format.Profile {
 	t.Helper()

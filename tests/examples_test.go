@@ -113,7 +113,7 @@ func TestHistogramExample(t *testing.T) {
 			}
 		}
 		want.check(t, report)
-		if heap := symmetricHeap(t, r); heap.PeakBytes != binBytes || heap.LiveBytes != 0 {
+		if heap := memoryOf(t, r.runDir(t)).Symmetric; heap.PeakBytes != binBytes || heap.LiveBytes != 0 {
 			t.Errorf("got the heap %+v, want a peak of %d bytes and none live", heap, binBytes)
 		}
 	})

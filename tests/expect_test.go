@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"commlens/profiler/format"
+	"commlens/tests/testbed"
 )
 
 // figures holds numbers under the keys of programs/expect.h.
@@ -133,6 +134,14 @@ func sum(numbers []uint64) (total uint64) {
 		total += number
 	}
 	return total
+}
+
+// runExpecting compiles, runs and checks a program that states expectations.
+func runExpecting(t *testing.T, mpi *testbed.MPI, ranks int, arguments ...string) *result {
+	t.Helper()
+	r := run(t, mpi, job{Ranks: ranks, Command: []string{compile(t, mpi, arguments...)}})
+	checkExpectations(t, r)
+	return r
 }
 
 // matrix holds the traffic from one rank to another.

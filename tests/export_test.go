@@ -80,14 +80,6 @@ func (e *exportable) middle() []string {
 	return []string{"--from", fmt.Sprint(begin+times.WallNs/3, "ns"), "--to", fmt.Sprint(begin+2*times.WallNs/3, "ns")}
 }
 
-// checkEqual compares what is printed alike when it is equal, such as maps.
-func checkEqual[T any](t *testing.T, what string, got, want T) {
-	t.Helper()
-	if fmt.Sprint(got) != fmt.Sprint(want) {
-		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
-	}
-}
-
 func (e *exportable) checkAllFormats(t *testing.T) {
 	t.Run("pprof", e.checkPprof)
 	e.checkTraceFormats(t)
@@ -113,7 +105,7 @@ func (e *exportable) checkSelections(t *testing.T) {
 
 func runForExport(t *testing.T, mpi *testbed.MPI, ranks int, command ...string) *exportable {
 	t.Helper()
-	return newExportable(t, run(t, mpi, job{Ranks: ranks, Command: command, Env: []string{"COMMLENS_TRACE=1"}}))
+	return newExportable(t, runTraced(t, mpi, ranks, command...))
 }
 
 func TestExportHalo(t *testing.T) {
@@ -215,7 +207,7 @@ func TestExportKilledJob(t *testing.T) {
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		r := start(t, mpi, job{
 			Ranks: 3, Command: []string{compile(t, mpi, "programs/deadlocks.c"), "requests"},
-			Env: []string{"COMMLENS_TRACE=1", "COMMLENS_SNAPSHOT=100ms"},
+			Env: []string{tracing, "COMMLENS_SNAPSHOT=100ms"},
 		})
 		r.await(t, "three stuck ranks", func() bool {
 			stuck := 0

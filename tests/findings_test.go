@@ -10,8 +10,6 @@ import (
 	"testing"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"commlens/tests/testbed"
 )
 
@@ -77,18 +75,13 @@ func TestEachTroubleIsFound(t *testing.T) {
 }
 
 // twoCPUs returns CPUs that this process may run on.
-func twoCPUs(t *testing.T) (cpus []string) {
-	var open unix.CPUSet
-	check(t, unix.SchedGetaffinity(0, &open))
-	if open.Count() < 2 {
+func twoCPUs(t *testing.T) []string {
+	cpus, err := testbed.AllowedCPUs()
+	check(t, err)
+	if len(cpus) < 2 {
 		t.Skip("this needs two CPUs")
 	}
-	for cpu := 0; len(cpus) < 2; cpu++ {
-		if open.IsSet(cpu) {
-			cpus = append(cpus, strconv.Itoa(cpu))
-		}
-	}
-	return cpus
+	return []string{strconv.Itoa(cpus[0]), strconv.Itoa(cpus[1])}
 }
 
 func TestTroublesOfBinding(t *testing.T) {
@@ -112,7 +105,7 @@ func TestATakenCPUIsNotBlamedOnTheProgram(t *testing.T) {
 			missing(t, "this kernel does not count the wait for a CPU")
 		}
 		command := []string{needCommand(t, "taskset"), "-c", strings.Join(twoCPUs(t), ","), compile(t, mpi, troublesSource), "cpu_contention"}
-		dir := run(t, mpi, job{Ranks: 2, Command: command, Env: []string{"COMMLENS_TRACE=1"}}).runDir(t)
+		dir := runTraced(t, mpi, 2, command...).runDir(t)
 		checkFinding(t, dir, "cpu_contention", "cpu_contention", "1 on ", "without a CPU")
 		found := findingsOf(t, dir)
 		for _, kind := range []string{"late_sender", "communication", "imbalance"} {

@@ -188,19 +188,6 @@ func TestExportedSymbols(t *testing.T) {
 	}
 }
 
-// compilePlain builds a program that links no MPI.
-func compilePlain(t *testing.T, name string, arguments ...string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), name)
-	for i, argument := range arguments {
-		if strings.HasPrefix(argument, "programs/") {
-			arguments[i] = filepath.Join("tests", argument)
-		}
-	}
-	outputOf(t, append([]string{"gcc", "-Wall", "-Wextra", "-Werror", "-o", path}, arguments...)...)
-	return path
-}
-
 func TestWeakSymbolsTellTheTruth(t *testing.T) {
 	const source = "programs/weak_probe.c"
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {

@@ -59,6 +59,14 @@ func needFile(t *testing.T, pattern string) string {
 	return matches[0]
 }
 
+// needDebian skips a test of Debian's programs on an MPI that they do not use.
+func needDebian(t *testing.T, mpi *testbed.MPI) {
+	t.Helper()
+	if !strings.HasSuffix(mpi.CC, "."+mpi.Family) {
+		t.Skipf("%s is not Debian's", mpi.CC)
+	}
+}
+
 // withLibrary runs body as a subtest on the library of that name.
 func withLibrary(t *testing.T, name string, body func(*testing.T, *testbed.MPI)) {
 	t.Helper()
@@ -102,6 +110,13 @@ func withOneMPI(t *testing.T, body func(*testing.T, *testbed.MPI)) {
 func forEachSHMEM(t *testing.T, body func(*testing.T, *testbed.MPI)) {
 	t.Helper()
 	withLibrary(t, "oshmem", body)
+}
+
+// forEachLibrary runs body on each MPI and each OpenSHMEM.
+func forEachLibrary(t *testing.T, body func(*testing.T, *testbed.MPI)) {
+	t.Helper()
+	forEachMPI(t, body)
+	forEachSHMEM(t, body)
 }
 
 var compiled sync.Map // a command line → func() (string, error)
@@ -148,6 +163,35 @@ func compile(t *testing.T, mpi *testbed.MPI, arguments ...string) string {
 	return program
 }
 
+// compileEither builds a program that uses programs/either.h.
+func compileEither(t *testing.T, mpi *testbed.MPI, arguments ...string) string {
+	t.Helper()
+	if mpi.SHMEM {
+		arguments = append([]string{"-DSHMEM"}, arguments...)
+	}
+	return compile(t, mpi, arguments...)
+}
+
+func barrierOf(mpi *testbed.MPI) string {
+	if mpi.SHMEM {
+		return "shmem_barrier_all"
+	}
+	return "MPI_Barrier"
+}
+
+// compilePlain builds a program that links no MPI.
+func compilePlain(t *testing.T, name string, arguments ...string) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), name)
+	for i, argument := range arguments {
+		if strings.HasPrefix(argument, "programs/") {
+			arguments[i] = filepath.Join("tests", argument)
+		}
+	}
+	outputOf(t, append([]string{"gcc", "-Wall", "-Wextra", "-Werror", "-o", path}, arguments...)...)
+	return path
+}
+
 // check ends the test at an error.
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -156,11 +200,33 @@ func check(t *testing.T, err error) {
 	}
 }
 
+// checkEqual compares what is printed alike when it is equal, such as maps.
+func checkEqual[T any](t *testing.T, what string, got, want T) {
+	t.Helper()
+	if fmt.Sprint(got) != fmt.Sprint(want) {
+		t.Errorf("%s:\n got %v\nwant %v", what, got, want)
+	}
+}
+
+func wantText(t *testing.T, text string, count int, part string) {
+	t.Helper()
+	if got := strings.Count(text, part); got != count {
+		t.Errorf("got %q %d times, want %d, in:\n%s", part, got, count, tail(text))
+	}
+}
+
 func readText(t *testing.T, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
 	check(t, err)
 	return string(text)
+}
+
+func writeScript(t *testing.T, path, text string) string {
+	t.Helper()
+	check(t, os.MkdirAll(filepath.Dir(path), 0o777))
+	check(t, os.WriteFile(path, []byte(text), 0o777))
+	return path
 }
 
 // lineOf returns the number of the one line of a source that holds marker.

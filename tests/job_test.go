@@ -2,6 +2,7 @@ package tests
 
 import (
 	"cmp"
+	"errors"
 	"flag"
 	"os"
 	"slices"
@@ -108,6 +109,29 @@ func run(t *testing.T, mpi *testbed.MPI, j job) *result {
 		t.Fatalf("%v ended with status %d\nstdout:\n%s\nstderr:\n%s", j.Command, r.Status, tail(r.Stdout), tail(r.Stderr))
 	}
 	return r
+}
+
+// startCluster builds a cluster that lasts as long as the test.
+const tracing = "COMMLENS_TRACE=1"
+
+// runTraced runs a job that must succeed, with a trace.
+func runTraced(t *testing.T, mpi *testbed.MPI, ranks int, command ...string) *result {
+	t.Helper()
+	return run(t, mpi, job{Ranks: ranks, Command: command, Env: []string{tracing}})
+}
+
+// startCluster builds hosts from namespaces, until the test ends.
+func startCluster(t *testing.T, leaves, hostsPerLeaf int) *testbed.Cluster {
+	t.Helper()
+	dir, err := os.MkdirTemp(scratch, "")
+	check(t, err)
+	cluster, err := testbed.StartCluster(dir, leaves, hostsPerLeaf)
+	if errors.Is(err, testbed.ErrNoNamespaces) {
+		missing(t, "%v", err)
+	}
+	check(t, err)
+	t.Cleanup(cluster.Close)
+	return cluster
 }
 
 // runCommand runs a command that is no MPI job, whatever its exit status.

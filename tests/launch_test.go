@@ -26,13 +26,6 @@ exec env -i PATH=/usr/bin:/bin HOME=/nowhere TMPDIR="$(mktemp -d)" NODE=remote U
 var ownNetwork = []string{"unshare", "--net", "sh", "-ec", `ip link set lo up; ip link add v0 type veth peer name v1
 ip address add 10.9.9.1/24 dev v0; ip link set v0 up; ip link set v1 up; exec "$@"`, "sh"}
 
-func writeScript(t *testing.T, path, text string) string {
-	t.Helper()
-	check(t, os.MkdirAll(filepath.Dir(path), 0o777))
-	check(t, os.WriteFile(path, []byte(text), 0o777))
-	return path
-}
-
 // remoteLauncher returns a launcher that starts all ranks through the agent, and
 // the command to run commlens under.
 func remoteLauncher(t *testing.T, mpi *testbed.MPI) (prefix, launcher []string) {
@@ -47,13 +40,6 @@ func remoteLauncher(t *testing.T, mpi *testbed.MPI) (prefix, launcher []string) 
 		missing(t, "a network namespace: %v", err)
 	}
 	return ownNetwork, []string{mpi.Launcher, "--prtemca", "plm_ssh_agent", path, "--prtemca", "prte_if_include", "v0", "--host", "10.9.9.2:2"}
-}
-
-func wantText(t *testing.T, text string, count int, part string) {
-	t.Helper()
-	if got := strings.Count(text, part); got != count {
-		t.Errorf("got %q %d times, want %d, in:\n%s", part, got, count, tail(text))
-	}
 }
 
 func TestRunReachesOtherNodes(t *testing.T) {

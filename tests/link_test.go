@@ -34,29 +34,6 @@ func forEachLinkage(t *testing.T, mpi *testbed.MPI, body func(*testing.T, []stri
 	}
 }
 
-// forEachLibrary runs body on each MPI and each OpenSHMEM.
-func forEachLibrary(t *testing.T, body func(*testing.T, *testbed.MPI)) {
-	t.Helper()
-	forEachMPI(t, body)
-	forEachSHMEM(t, body)
-}
-
-// compileEither builds a program that uses programs/either.h.
-func compileEither(t *testing.T, mpi *testbed.MPI, arguments ...string) string {
-	t.Helper()
-	if mpi.SHMEM {
-		arguments = append([]string{"-DSHMEM"}, arguments...)
-	}
-	return compile(t, mpi, arguments...)
-}
-
-func barrierOf(mpi *testbed.MPI) string {
-	if mpi.SHMEM {
-		return "shmem_barrier_all"
-	}
-	return "MPI_Barrier"
-}
-
 // checkProgramAndPlugin checks a run of two ranks of linked.c with its plugin.
 func checkProgramAndPlugin(t *testing.T, mpi *testbed.MPI, r *result) {
 	t.Helper()

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"strings"
 	"testing"
@@ -218,20 +217,6 @@ func TestAFitPredictsALargerRun(t *testing.T) {
 			t.Errorf("got %d shared bytes and the tree %+v, want mappings and objects that belong to others", actual.SharedBytes, actual.Tree)
 		}
 	})
-}
-
-// startCluster builds a cluster that lasts as long as the test.
-func startCluster(t *testing.T, leaves, hostsPerLeaf int) *testbed.Cluster {
-	t.Helper()
-	dir, err := os.MkdirTemp(scratch, "")
-	check(t, err)
-	cluster, err := testbed.StartCluster(dir, leaves, hostsPerLeaf)
-	if errors.Is(err, testbed.ErrNoNamespaces) {
-		missing(t, "%v", err)
-	}
-	check(t, err)
-	t.Cleanup(cluster.Close)
-	return cluster
 }
 
 func TestNodesTellLocalGrowthFromTotal(t *testing.T) {

@@ -52,7 +52,7 @@ func checkPack(t *testing.T, mpi *testbed.MPI, source string, uses []string, arg
 	check(t, os.WriteFile(copied, []byte(readText(t, source)), 0o666))
 	check(t, mpi.Compile(program, "-g", "-O2", "-I"+testbed.Build("include"), "-I"+filepath.Join(testbed.Root(), "tests", "programs"), copied))
 	folder := run(t, mpi, job{
-		Ranks: 2, Command: append([]string{program}, arguments...), Env: []string{"COMMLENS_TRACE=1", "COMMLENS_DEPTH=3", "COMMLENS_MEMORY=runtime"},
+		Ranks: 2, Command: append([]string{program}, arguments...), Env: []string{tracing, "COMMLENS_DEPTH=3", "COMMLENS_MEMORY=runtime"},
 	}).runDir(t)
 	want := map[string]string{}
 	for _, use := range uses {

@@ -29,7 +29,7 @@ func pageOf(t *testing.T, name, run string, flags ...string) string {
 func TestPageOfHalo(t *testing.T) {
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		b := newTab(t)
-		r := run(t, mpi, job{Ranks: 4, Command: []string{compile(t, mpi, haloSource), "30"}, Env: []string{"COMMLENS_TRACE=1"}})
+		r := runTraced(t, mpi, 4, compile(t, mpi, haloSource), "30")
 		dir := r.runDir(t)
 		b.open(pageOf(t, "halo", dir))
 
@@ -149,7 +149,7 @@ func TestPageOfLAMMPS(t *testing.T) {
 		needDebian(t, mpi)
 		b := newTab(t)
 		command := []string{needCommand(t, "lmp"), "-in", needFile(t, "/usr/share/lammps/examples/melt/in.melt"), "-log", "none"}
-		r := run(t, mpi, job{Ranks: 2, Command: command, Env: []string{"COMMLENS_TRACE=1"}})
+		r := runTraced(t, mpi, 2, command...)
 		b.open(pageOf(t, "lammps", r.runDir(t)))
 		b.press("#sites input[type=search]", "forward_comm")
 		b.shows("#sites", "MPI_Send LAMMPS_NS::CommBrick::forward_comm", "Compile with -g")

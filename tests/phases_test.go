@@ -82,7 +82,7 @@ func TestPlantedPhases(t *testing.T) {
 			withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 				r := runUndisturbed(t, mpi, ranks*steps*len(c.plan), job{
 					Ranks: ranks, Command: []string{compile(t, mpi, "programs/phases.c"), c.plan, c.sites, strconv.Itoa(steps)},
-					Env: []string{"COMMLENS_TRACE=1", "COMMLENS_COUNTERS=" + c.counters},
+					Env: []string{tracing, "COMMLENS_COUNTERS=" + c.counters},
 				})
 				found, labels := phasesOf(t, r)
 				if c.counters != "" && !slices.Equal(found.Method.Features, []string{"task-clock"}) {
@@ -158,7 +158,7 @@ func TestLAMMPSPhases(t *testing.T) {
 		// in.melt runs 250 steps, and rebuilds its lists in every 20th.
 		const ranks, steps, every = 2, 250, 20
 		input := needFile(t, "/usr/share/lammps/examples/melt/in.melt")
-		r := run(t, mpi, job{Ranks: ranks, Command: []string{needCommand(t, "lmp"), "-in", input, "-log", "none"}, Env: []string{"COMMLENS_TRACE=1"}})
+		r := runTraced(t, mpi, ranks, needCommand(t, "lmp"), "-in", input, "-log", "none")
 		var table float64
 		for _, row := range regexp.MustCompile(`(?m)^(?:Pair|Neigh) +\| *\S+ +\| *(\S+)`).FindAllStringSubmatch(r.Stdout, -1) {
 			mean, err := strconv.ParseFloat(row[1], 64)

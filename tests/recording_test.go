@@ -14,15 +14,6 @@ import (
 	"commlens/tests/testbed"
 )
 
-func expand(ranges []format.Range) (numbers []int) {
-	for _, r := range ranges {
-		for i := range r.Count {
-			numbers = append(numbers, r.First+i*r.Stride)
-		}
-	}
-	return numbers
-}
-
 func TestCommunicators(t *testing.T) {
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		profiles := run(t, mpi, job{Ranks: 4, Command: []string{compile(t, mpi, "programs/communicators.c")}}).profiles(t)
@@ -30,7 +21,7 @@ func TestCommunicators(t *testing.T) {
 		for rank, profile := range profiles {
 			groups := map[string]bool{}
 			for _, group := range profile.Groups {
-				groups[fmt.Sprint(expand(group.Members))] = true
+				groups[fmt.Sprint(slices.Collect(format.Numbers(group.Members)))] = true
 			}
 			if len(groups) != len(profile.Groups) {
 				t.Errorf("rank %d stores a group twice: %v", rank, profile.Groups)
@@ -40,7 +31,7 @@ func TestCommunicators(t *testing.T) {
 				if c.Site == format.None {
 					continue
 				}
-				entry := fmt.Sprintf("%v freed %d", expand(profile.Groups[c.Group].Members), c.Freed)
+				entry := fmt.Sprintf("%v freed %d", slices.Collect(format.Numbers(profile.Groups[c.Group].Members)), c.Freed)
 				if c.Freed == 0 {
 					entry += " " + c.Name
 					holders[c.ID] = append(holders[c.ID], rank)
@@ -162,7 +153,7 @@ func TestProcessFacts(t *testing.T) {
 		check(t, err)
 		library := map[string]string{testbed.OpenMPI: "Open MPI", testbed.MPICH: "MPI"}[mpi.Family]
 		if got.Host != host || got.Program != "call_paths" || !slices.Equal(got.Command, command) || got.JobID != "4711.server" ||
-			!slices.Equal(expand(got.CPUs), cpus[:1]) || !strings.Contains(strings.Join(got.Libraries, ""), library) {
+			!slices.Equal(slices.Collect(format.Numbers(got.CPUs)), cpus[:1]) || !strings.Contains(strings.Join(got.Libraries, ""), library) {
 			t.Errorf("got %+v, want %q on CPU %d of %s, in job 4711.server, with %s", got, command, cpus[0], host, library)
 		}
 	})

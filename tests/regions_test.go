@@ -3,7 +3,6 @@ package tests
 import (
 	"maps"
 	"path"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -43,13 +42,6 @@ func checkCallsByRegion(t *testing.T, profile *format.Profile, function string, 
 	if !maps.Equal(got, want) {
 		t.Errorf("rank %d: %s by region:\n got %v\nwant %v", profile.Rank, function, got, want)
 	}
-}
-
-// sitesIn returns the sites from which a rank called a function.
-func sitesIn(profile *format.Profile, function string) []format.Site {
-	return slices.DeleteFunc(slices.Clone(profile.Sites), func(site format.Site) bool {
-		return site.Count == 0 || profile.Functions[site.Function].Name != function
-	})
 }
 
 func TestRegions(t *testing.T) {

@@ -57,6 +57,24 @@ func profilesIn(t *testing.T, run string) []*format.Profile {
 	return profiles
 }
 
+func tracePath(run string, p *format.Profile) string {
+	return filepath.Join(run, format.RankPath(p.Rank, p.WorldSize, format.TraceSuffix))
+}
+
+// sitesIn returns the sites from which a rank called a function.
+func sitesIn(profile *format.Profile, function string) []format.Site {
+	return slices.DeleteFunc(slices.Clone(profile.Sites), func(site format.Site) bool {
+		return site.Count == 0 || profile.Functions[site.Function].Name != function
+	})
+}
+
+func countOf(profile *format.Profile, function string) (count uint64) {
+	for _, site := range sitesIn(profile, function) {
+		count += site.Count
+	}
+	return count
+}
+
 // reportJSON is what `commlens report --json` promises to scripts.
 type reportJSON struct {
 	Schema       int

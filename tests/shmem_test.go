@@ -30,30 +30,11 @@ func TestStartPEs(t *testing.T) {
 	forEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) { runExpecting(t, shmem, 2, "programs/start_pes.c") })
 }
 
-type symmetricJSON struct {
-	PeakBytes uint64 `json:"peak_bytes"`
-	LiveBytes uint64 `json:"live_bytes"`
-	Failed    uint64
-	Sites     []struct {
-		Line        int
-		Allocations uint64
-		PeakBytes   uint64 `json:"peak_bytes"`
-		LiveBytes   uint64 `json:"live_bytes"`
-	}
-}
-
-func symmetricHeap(t *testing.T, r *result) symmetricJSON {
-	t.Helper()
-	var memory struct{ Symmetric symmetricJSON }
-	toolJSON(t, &memory, "memory", r.runDir(t))
-	return memory.Symmetric
-}
-
 func TestSymmetricHeap(t *testing.T) {
 	const source = "programs/shmem_heap.c"
 	forEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) {
 		r := run(t, shmem, job{Ranks: 2, Command: []string{compile(t, shmem, source)}})
-		heap := symmetricHeap(t, r)
+		heap := memoryOf(t, r.runDir(t)).Symmetric
 		if heap.PeakBytes != 10800 || heap.LiveBytes != 800 || heap.Failed != 2 {
 			t.Errorf("got %+v, want a peak of 10800 bytes, 800 live and 2 failures", heap)
 		}

@@ -5,19 +5,12 @@ import (
 	"io"
 	"maps"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"commlens/profiler/format"
 	"commlens/tests/testbed"
 )
-
-const tracing = "COMMLENS_TRACE=1"
-
-func tracePath(run string, p *format.Profile) string {
-	return filepath.Join(run, format.RankPath(p.Rank, p.WorldSize, format.TraceSuffix))
-}
 
 // tracedTotals adds a trace up as a profile does: calls by site, and traffic by
 // peer.
@@ -102,7 +95,7 @@ func TestATraceAddsUpToItsProfile(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 				program := compile(t, mpi, "programs/"+name+".c", "-pthread")
-				checkTraces(t, run(t, mpi, job{Ranks: ranks, Command: []string{program}, Env: []string{tracing}}))
+				checkTraces(t, runTraced(t, mpi, ranks, program))
 			})
 		})
 	}
@@ -110,7 +103,7 @@ func TestATraceAddsUpToItsProfile(t *testing.T) {
 
 func TestEmptyPollsShareARecord(t *testing.T) {
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-		r := run(t, mpi, job{Ranks: 1, Command: []string{compile(t, mpi, "programs/traced.c"), "poll"}, Env: []string{tracing}})
+		r := runTraced(t, mpi, 1, compile(t, mpi, "programs/traced.c"), "poll")
 		checkTraces(t, r)
 		if records := addUpTrace(t, tracePath(r.runDir(t), r.profiles(t)[0])).records; records > 1000 {
 			t.Errorf("100,000 polls took %d records", records)
@@ -153,7 +146,7 @@ func TestLAMMPSTraceIsSmall(t *testing.T) {
 	withLibrary(t, testbed.OpenMPI, func(t *testing.T, mpi *testbed.MPI) {
 		needDebian(t, mpi)
 		input := needFile(t, "/usr/share/lammps/examples/melt/in.melt")
-		r := run(t, mpi, job{Ranks: 4, Command: []string{needCommand(t, "lmp"), "-in", input, "-log", "none"}, Env: []string{tracing}})
+		r := runTraced(t, mpi, 4, needCommand(t, "lmp"), "-in", input, "-log", "none")
 		perCall := checkTraces(t, r)
 		t.Logf("%.2f bytes per call", perCall)
 		if perCall > 6 {

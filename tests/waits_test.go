@@ -34,11 +34,6 @@ type waitsJSON struct {
 	}
 }
 
-func runForWaits(t *testing.T, mpi *testbed.MPI, ranks int, command ...string) *result {
-	t.Helper()
-	return run(t, mpi, job{Ranks: ranks, Command: command, Env: []string{"COMMLENS_TRACE=1"}})
-}
-
 // matchedWaits returns the waits of a run in which everything must be matched,
 // and as many messages as the profiles have counted.
 func matchedWaits(t *testing.T, r *result) *waitsJSON {
@@ -155,7 +150,7 @@ func distortClocks(t *testing.T, r *result) {
 
 func TestPlantedWaits(t *testing.T) {
 	both := func(t *testing.T, mpi *testbed.MPI, source string, planted []plantedWait) {
-		r := runForWaits(t, mpi, 4, compile(t, mpi, source))
+		r := runTraced(t, mpi, 4, compile(t, mpi, source))
 		checkPlanted(t, r, source, planted)
 		text := outputOf(t, testbed.Tool(), "waits", r.runDir(t), "--all")
 		if want := fmt.Sprintf("%s:%d", filepath.Base(source), lineOf(t, source, planted[0].marker)); !strings.Contains(text, want) {
@@ -181,7 +176,7 @@ func TestPlantedWaits(t *testing.T) {
 func TestWaitsMatchLAMMPS(t *testing.T) {
 	withLibrary(t, testbed.OpenMPI, func(t *testing.T, mpi *testbed.MPI) {
 		needDebian(t, mpi)
-		r := runForWaits(t, mpi, 4, needCommand(t, "lmp"), "-in", needFile(t, "/usr/share/lammps/examples/melt/in.melt"), "-log", "none")
+		r := runTraced(t, mpi, 4, needCommand(t, "lmp"), "-in", needFile(t, "/usr/share/lammps/examples/melt/in.melt"), "-log", "none")
 		matchedWaits(t, r)
 		distortClocks(t, r)
 		matchedWaits(t, r)
@@ -195,7 +190,7 @@ func TestWaitsMatchRandomPrograms(t *testing.T) {
 		check(t, os.WriteFile(source, []byte(generator.Program(100+seed, ranks, 150)), 0o644))
 		t.Run(fmt.Sprint("seed_", seed), func(t *testing.T) {
 			forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-				matchedWaits(t, runForWaits(t, mpi, ranks, compile(t, mpi, source, "-I"+filepath.Join(testbed.Root(), "tests", "programs"))))
+				matchedWaits(t, runTraced(t, mpi, ranks, compile(t, mpi, source, "-I"+filepath.Join(testbed.Root(), "tests", "programs"))))
 			})
 		})
 	}
@@ -218,11 +213,11 @@ func TestWaitsMatchEveryKindOfCall(t *testing.T) {
 	for name, ranks := range map[string]int{"point_to_point": 4, "requests": 4, "collectives": 4, "intercommunicators": 4, "threads": 2} {
 		t.Run(name, func(t *testing.T) {
 			forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-				matchedWaits(t, runForWaits(t, mpi, ranks, compile(t, mpi, "programs/"+name+".c")))
+				matchedWaits(t, runTraced(t, mpi, ranks, compile(t, mpi, "programs/"+name+".c")))
 			})
 		})
 	}
 	forEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) {
-		matchedWaits(t, runForWaits(t, shmem, 4, compile(t, shmem, "programs/shmem_collectives.c")))
+		matchedWaits(t, runTraced(t, shmem, 4, compile(t, shmem, "programs/shmem_collectives.c")))
 	})
 }

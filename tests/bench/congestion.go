@@ -252,12 +252,3 @@ func productSeconds(outcome testbed.Outcome) (float64, error) {
 	}
 	return strconv.ParseFloat(found[1], 64)
 }
-
-// succeed runs a command that must end well, and soon.
-func succeed(dir string, settings []string, command ...string) (testbed.Outcome, error) {
-	process, err := testbed.Start(dir, settings, 10*time.Minute, command...)
-	if err != nil {
-		return testbed.Outcome{}, err
-	}
-	return succeeded(process)
-}

@@ -84,3 +84,12 @@ func benchmark(o options) error {
 func programPath(name string) string {
 	return filepath.Join(testbed.Root(), "tests", "bench", "programs", name)
 }
+
+// succeed runs a command that must end well, and soon.
+func succeed(dir string, settings []string, command ...string) (testbed.Outcome, error) {
+	process, err := testbed.Start(dir, settings, 10*time.Minute, command...)
+	if err != nil {
+		return testbed.Outcome{}, err
+	}
+	return succeeded(process)
+}
