@@ -77,6 +77,8 @@ unpack() (
     dpkg-deb -x "$work"/*.deb "$work/files" && { mv -T "$work/files" "$1" || [ -d "$1" ]; }
 )
 
+want_browser() { has chromium || has chromium-browser || has google-chrome || want chromium; }
+
 want_simulator() {
   want ibsim-utils infiniband-diags iproute2
   want_daemon opensm
@@ -124,7 +126,7 @@ demo-fabric)
 lint) require_linters ;;
 test)
   require_linters
-  has chromium || has chromium-browser || has google-chrome || want chromium
+  want_browser
   require g++ g++
   require gfortran gfortran
   require zstd zstd
@@ -141,6 +143,8 @@ test)
   ;;
 bench)
   require taskset util-linux
+  require gfortran gfortran
+  want_browser
   want time python3-sklearn scotch libsimgrid-dev iproute2
   want_simulator
   want libibnetdisc-dev libibmad-dev libibumad-dev

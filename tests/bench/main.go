@@ -72,13 +72,12 @@ func benchmark(o options) error {
 			err = errors.Join(err, s.print(b))
 		}
 	}
-	if err != nil || len(chosen) == 0 && printed {
-		return err
-	}
-	if len(chosen) == 0 {
+	if len(chosen) > 0 {
+		return errors.Join(err, b.calls(chosen))
+	} else if !printed {
 		return errors.New("no row matches -rows and can run on this MPI")
 	}
-	return b.calls(chosen)
+	return err
 }
 
 func programPath(name string) string {
