@@ -22,6 +22,7 @@ func TestTextFilesPastALimitAreRefused(t *testing.T) {
 	)
 	const market = "%%MatrixMarket matrix array integer general\n"
 	padding := strings.Repeat(" ", 1<<17) // so that a sparse file begins as text
+	titles := strings.Repeat("title\n", 200)
 	var cores, tables strings.Builder
 	for i := range 1<<14 + 1 {
 		fmt.Fprintf(&cores, `<object type="Core"><object type="PU" os_index="%d"/></object>`, i)
@@ -33,6 +34,9 @@ func TestTextFilesPastALimitAreRefused(t *testing.T) {
 		size         int64 // if it is more than the text's
 	}{
 		{bursts, padding, "limit of 256 MiB", 256<<20 + 1},
+		{bursts, titles + "duration\n1\n", "the first 200", 0},
+		{matrix, titles + "from,to,bytes\n0,1,5\n", "the first 200", 0},
+		{matrix, "0,1,9e18\n1,0,9e18\n", "limit is 8 EiB", 0},
 		{matrix, padding, "limit of 1 GiB", 1<<30 + 1},
 		{matrix, "0,1048576,1\n", "from 0 to 1048575", 0},
 		{matrix, market + "1048577 1048577\n", "expected 1 to 1048576", 0},
@@ -40,6 +44,7 @@ func TestTextFilesPastALimitAreRefused(t *testing.T) {
 		{hosts, padding, "limit of 64 MiB", 64<<20 + 1},
 		{hosts, "n[0-1048576]\n", "limit of 1048576 names", 0},
 		{hosts, "a[1-1048576]\nb[1-1048576]\nc\n", "2097152", 0},
+		{hosts, strings.Repeat("n", 255) + "[1-2]\n", "more than 255 bytes", 0},
 		{hosts, "a slots=1048577\n", "1048576", 0},
 		{hwloc, padding, "limit of 32 MiB", 32<<20 + 1},
 		{hwloc, "<topology>" + strings.Repeat(`<object type="Group">`, 1<<16), "deeper than the limit of 64", 0},

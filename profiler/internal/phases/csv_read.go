@@ -67,7 +67,7 @@ func (r *csvReader) read(in io.Reader) error {
 		return 0
 	})
 	if errors.Is(err, spreadsheet.ErrNoHeader) {
-		return errors.New("no line is a header: expected CSV with a column named duration, instructions, ipc, cycles or task-clock, or one that --features names")
+		return fmt.Errorf("no line is a header, of the first %d: expected CSV with a column named duration, instructions, ipc, cycles or task-clock, or one that --features names", spreadsheet.HeaderLines)
 	} else if err != nil {
 		return err
 	}

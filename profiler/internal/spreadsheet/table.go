@@ -21,6 +21,9 @@ type Table struct {
 	reader     *csv.Reader
 }
 
+// HeaderLines is how many lines are searched for the header.
+const HeaderLines = 200
+
 // ErrNoHeader is Open's error for a file in which no line names a wanted column.
 var ErrNoHeader = errors.New("no header")
 
@@ -30,7 +33,6 @@ var failedFormula = regexp.MustCompile(`(?m)^#(N/A|NAME\?|DIV/0!|[A-Z]{3,6}!)`)
 // Open finds the header and the separator: those of the first lines that give
 // the highest positive score. What precedes the header is a title.
 func Open(in io.Reader, score func(header []string) int) (*Table, error) {
-	const mostTitleLines = 200
 	text, err := io.ReadAll(transform.NewReader(in, decoder()))
 	if err != nil {
 		return nil, err
@@ -43,7 +45,7 @@ func Open(in io.Reader, score func(header []string) int) (*Table, error) {
 	}
 	t, best, number, offset := new(Table), 0, 0, 0
 	for line := range bytes.Lines(text) {
-		if number, offset = number+1, offset+len(line); number > mostTitleLines {
+		if number, offset = number+1, offset+len(line); number > HeaderLines {
 			break
 		}
 		for _, separator := range ";,\t|" {

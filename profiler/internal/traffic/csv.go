@@ -99,7 +99,7 @@ func openCSV(text []byte) (*spreadsheet.Table, error) {
 	if line, number := firstLine(text, "#"); errors.Is(err, spreadsheet.ErrNoHeader) && line == "" {
 		return nil, errors.New("it is empty, expected CSV with the columns from,to,bytes, or Matrix Market")
 	} else if errors.Is(err, spreadsheet.ErrNoHeader) {
-		return nil, fmt.Errorf("line %d is %.60q, expected the columns from,to,bytes, or a %%%%MatrixMarket banner", number, line)
+		return nil, fmt.Errorf("line %d is %.60q, expected the columns from,to,bytes in the first %d lines, or a %%%%MatrixMarket banner", number, line, spreadsheet.HeaderLines)
 	}
 	return table, err
 }
