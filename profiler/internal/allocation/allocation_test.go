@@ -29,7 +29,7 @@ var sameHosts = map[string]string{
 	"a table":        "Our hosts;;\nRack;Slots;Host name\nA;2;n1\nA;2;n2\nB;;n5\n",
 	"bare columns":   "host slots\nn1 2\nn2 2\nn5 1\n",
 	"no header":      "\"n1\",2\n\"n2\",2\n\"n5\",1\n",
-	"sinfo":          "NODELIST\nn[1-2]\nn[1-2],n5\n",
+	"sinfo":          "NODELIST\nn[1-2]\nNODELIST\nn[1-2],n5\n",
 	"sinfo's table":  "NODES|NODELIST|CPUS\n2|n[1-2]|2\n1|n5|1\n",
 	"one column":     "\"Node\"\nn1\nn1\nn2\nn2\nn5\n",
 	"two names":      "name,cores,host,ranks\nA,64,n1,2\nB,64,n2,2\nC,64,n5,1\n",

@@ -135,7 +135,7 @@ func (l *List) addTable(table *spreadsheet.Table) error {
 }
 
 func (l *List) addLines(text string) error {
-	at, several := 0, strings.Contains(strings.TrimSpace(text), "\n")
+	at, title, several := 0, "", strings.Contains(strings.TrimSpace(text), "\n")
 	for line := range strings.Lines(text) {
 		at, text = at+1, text[len(line):]
 		line, _, _ = strings.Cut(line, "#")
@@ -143,8 +143,11 @@ func (l *List) addLines(text string) error {
 			if header, err := isHeader(line, text); err != nil {
 				return fmt.Errorf("line %d: %w", at, err)
 			} else if header {
-				continue
+				title = line
 			}
+		}
+		if line == title { // again in lists that were joined
+			continue
 		}
 		if several && len(strings.Fields(line)) > 1 && !strings.ContainsAny(line, "0123456789,;=:") {
 			return fmt.Errorf("line %d is %.60q, expected a host and its slots; begin a comment with #", at, strings.TrimSpace(line))
