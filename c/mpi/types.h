@@ -11,10 +11,19 @@
 static struct {
   MPI_Datatype type;
   uint64_t size;
-} cl_predefined[128];
+} cl_predefined[256];
 
 static inline size_t cl_type_slot(MPI_Datatype type) {
-  return (uintptr_t)type * 0x9e3779b97f4a7c15 >> 57;
+  return (uintptr_t)type * 0x9e3779b97f4a7c15 >> 56;
+}
+
+static void cl_learn_type(MPI_Datatype type) {
+  MPI_Count size;
+  size_t slot = cl_type_slot(type);
+  if (type && !cl_predefined[slot].type && PMPI(Type_size_x)(type, &size) == MPI_SUCCESS) {
+    cl_predefined[slot].size = (uint64_t)size;
+    CL_STORE(cl_predefined[slot].type, type);
+  }
 }
 #endif
 
@@ -24,15 +33,14 @@ static void cl_learn_types(void) {
   const MPI_Datatype usual[] = {MPI_DOUBLE,        MPI_BYTE,    MPI_INT,       MPI_CHAR,
                                 MPI_FLOAT,         MPI_LONG,    MPI_LONG_LONG, MPI_UNSIGNED,
                                 MPI_UNSIGNED_LONG, MPI_INT64_T, MPI_UINT64_T,  MPI_PACKED};
-  for (size_t i = 0; i < CL_LENGTH(usual); i++) {
-    MPI_Count size;
-    size_t slot = cl_type_slot(usual[i]);
-    if (usual[i] && !cl_predefined[slot].type &&
-        PMPI(Type_size_x)(usual[i], &size) == MPI_SUCCESS) {
-      cl_predefined[slot].size = (uint64_t)size;
-      CL_STORE(cl_predefined[slot].type, usual[i]);
-    }
-  }
+  for (size_t i = 0; i < CL_LENGTH(usual); i++)
+    cl_learn_type(usual[i]);
+#endif
+#ifdef CL_ABI_openmpi /* which has Fortran's types even when built without Fortran */
+  const MPI_Datatype fortran[] = {MPI_DOUBLE_PRECISION, MPI_INTEGER, MPI_REAL,     MPI_COMPLEX,
+                                  MPI_DOUBLE_COMPLEX,   MPI_LOGICAL, MPI_CHARACTER};
+  for (size_t i = 0; i < CL_LENGTH(fortran); i++)
+    cl_learn_type(fortran[i]);
 #endif
 }
 
