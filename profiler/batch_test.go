@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"reflect"
 	"runtime"
+	"slices"
 	"testing"
 
 	"commlens/profiler/event"
@@ -13,7 +14,7 @@ import (
 )
 
 // program makes up one thread's records: a loop, which now and then does
-// something else, or makes one call over and over.
+// something else, or makes a few calls over and over.
 type program struct {
 	random  *rand.Rand
 	now     uint64
@@ -75,22 +76,48 @@ func (p *program) interrupt() {
 	}
 }
 
-// repeat makes one call many times, with few exceptions.
-func (p *program) repeat(e event.Event) {
+// repeat makes some calls many times, with few exceptions.
+func (p *program) repeat(loop ...event.Event) {
 	p.steady = true
-	for range p.random.IntN(1500) {
-		if p.random.IntN(300) == 0 {
+	for i := range p.random.IntN(1500 * len(loop)) {
+		e := &loop[i%len(loop)]
+		if p.random.IntN(300*len(loop)) == 0 {
 			other := p.step()
-			field := p.random.IntN(5)
-			e.Peer = []int32{e.Peer, other.Peer}[field/4]
-			*[]*uint64{&e.Caller, &e.Object, &e.Bytes, &e.Detail}[field%4] = []uint64{other.Caller, other.Object, other.Bytes, other.Detail}[field%4]
+			field := p.random.IntN(6)
+			e.Peer = []int32{e.Peer, other.Peer}[field/5]
+			*[]*uint64{&e.Caller, &e.Object, &e.Bytes, &e.Detail, &e.Request}[field%5] = []uint64{other.Caller, other.Object, other.Bytes, other.Detail, other.Request}[field%5]
 		}
-		p.call(e)
+		p.call(*e)
 	}
 	p.steady = p.random.IntN(2) == 0
 }
 
-func randomRecords(seed uint64) ([]event.Event, uint64) {
+// exchange returns a loop that posts or starts some requests, and completes them.
+func (p *program) exchange() (loop []event.Event) {
+	r := p.random
+	var completions []event.Event
+	for handle := range 1 + r.Uint64N(4) {
+		begin, end := p.step(), p.step()
+		begin.Op, begin.Flags, begin.Request = event.Send+event.Op(r.IntN(2)), event.Posted, 70+handle
+		if r.IntN(3) == 0 {
+			begin.Flags = []event.Flags{event.Persistent, event.Persistent, event.Persistent | event.Declared}[r.IntN(3)]
+			p.call(begin)
+			begin.Op, begin.Flags, begin.Object = event.Start, 0, begin.Request
+		}
+		end.Op, end.Request = event.Complete, begin.Request
+		end.Flags &= event.Continued
+		loop, completions = append(loop, begin), append(completions, end)
+	}
+	loop = append(loop, completions...)
+	for range r.IntN(3) {
+		loop = slices.Insert(loop, r.IntN(len(loop)), p.step())
+	}
+	return loop
+}
+
+// randomRecords has long exchanges on request. They would make a trace of several
+// blocks, which need not end at the same calls.
+func randomRecords(seed uint64, exchanges bool) ([]event.Event, uint64) {
 	p := &program{random: rand.New(rand.NewPCG(seed, 1)), now: 2}
 	p.call(event.Event{Function: fnDup, Op: event.Duplicate, Object: world, Request: 9})
 	loop := make([]event.Event, 1+p.random.IntN(12))
@@ -100,6 +127,8 @@ func randomRecords(seed uint64) ([]event.Event, uint64) {
 	for range 200 {
 		if p.random.IntN(50) == 0 {
 			p.repeat(p.step())
+		} else if exchanges && p.random.IntN(50) == 0 {
+			p.repeat(p.exchange()...)
 		}
 		for _, e := range loop {
 			if p.random.IntN(10) == 0 {
@@ -130,7 +159,7 @@ func (r *rig) keepTrace() *keptTrace {
 
 func TestRunsGiveWhatSingleRecordsDo(t *testing.T) {
 	for seed := range uint64(150) {
-		records, end := randomRecords(seed)
+		records, end := randomRecords(seed, seed%2 == 0)
 		inRuns, singly := newRig(1), newRig(1)
 		var got, want *keptTrace
 		if seed%2 == 1 {

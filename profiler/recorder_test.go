@@ -22,7 +22,7 @@ const (
 const (
 	world     = 0x44000000
 	worldSize = 8
-	ringSize  = 1 << 10
+	ringSize  = 1 << 13
 )
 
 // rig plays the C layer, with a clock of one tick to the nanosecond.

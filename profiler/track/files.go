@@ -56,8 +56,8 @@ func (t *Tracker) accessFile(call Call, e *event.Event) {
 		return
 	}
 	if e.Op == event.Write {
-		give(call.Site, &t.timeline.Now, &file.Written, e.Bytes)
+		give(call.Site, &t.timeline.Now, &file.Written, e.Bytes, 1)
 	} else {
-		obtain(call.Site, &t.timeline.Now, &file.Read, e.Bytes)
+		obtain(call.Site, &t.timeline.Now, &file.Read, e.Bytes, 1)
 	}
 }

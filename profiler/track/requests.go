@@ -132,7 +132,7 @@ func (t *Tracker) start(call Call, e *event.Event) {
 	switch {
 	case !call.Counted:
 	case r.op == event.Send && r.totals != nil:
-		give(r.site, &t.timeline.Now, &r.totals.Sent, r.bytes)
+		give(r.site, &t.timeline.Now, &r.totals.Sent, r.bytes, 1)
 	case r.op == event.Collective:
 		ticks := uint64(0)
 		if e.Flags&event.Continued == 0 { // the first that a call starts gets its time
@@ -167,9 +167,9 @@ func (t *Tracker) settle(r *request, e *event.Event) {
 	undone := e.Op == event.Broken || e.Op == event.Cancelled && r.cancelled
 	switch {
 	case r.op == event.Receive && moved && r.peer != format.NoRank:
-		t.arrive(r, e.Peer, bytes)
+		t.arrive(r, e.Peer, bytes, 1)
 	case r.op == event.Read && !undone:
-		obtain(r.site, &t.timeline.Now, &r.file.Read, bytes)
+		obtain(r.site, &t.timeline.Now, &r.file.Read, bytes, 1)
 	case r.op == event.Write && undone:
 		t.takeBack(r, &r.file.Written)
 	case r.op == event.Send && undone && r.totals != nil:
@@ -177,10 +177,10 @@ func (t *Tracker) settle(r *request, e *event.Event) {
 	}
 }
 
-func (t *Tracker) arrive(r *request, source int32, bytes uint64) {
+func (t *Tracker) arrive(r *request, source int32, bytes, times uint64) {
 	if r.flags&event.Unsized != 0 {
-		if r.site.UnknownSizes++; r.totals != nil {
-			r.totals.Received.Messages++
+		if r.site.UnknownSizes += times; r.totals != nil {
+			r.totals.Received.Messages += times
 		}
 		return
 	}
@@ -194,7 +194,7 @@ func (t *Tracker) arrive(r *request, source int32, bytes uint64) {
 	if totals == nil {
 		totals = t.peer(r.comm, source)
 	}
-	obtain(r.site, &t.timeline.Now, &totals.Received, bytes)
+	obtain(r.site, &t.timeline.Now, &totals.Received, bytes, times)
 }
 
 func (t *Tracker) takeBack(r *request, traffic *format.Traffic) {

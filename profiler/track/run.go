@@ -39,7 +39,7 @@ func (t *Tracker) TakeRun(records []event.Event, run *Run) (done int) {
 				if taken = takeByHabit[untraced](t, rest, taken); !t.cursor.repeats {
 					break
 				}
-				taken = t.cursor.takeRepeats(rest, taken)
+				taken = t.takeCycles(rest, taken)
 			}
 		} else if t.cursor.polls = isPoll(&rest[0]); t.cursor.polls {
 			taken = takeByHabit[traced](t, rest, 0)
@@ -69,7 +69,7 @@ type cursor struct {
 	Run
 	previous *habit
 	used     *habit // the first that has records to settle
-	repeats  bool   // it stopped because a habit has been following itself
+	repeats  bool   // it stopped at a call that has come often, to look for a cycle
 	timed    bool   // the record at which it stopped has yet to be applied, but no more
 	// A trace folds polls, so it takes them apart from other calls.
 	polls, turned bool
@@ -130,7 +130,7 @@ func takeByHabit[mode untraced | traced](t *Tracker, records []event.Event, i in
 			if ticks-guess.shortest < guess.span {
 				if guess.tally.Full() {
 					guess.site.AddTally(c.Bins, guess.tally)
-					if guess.tally = 0; !tracing && guess == h && h.action <= doNothing {
+					if guess.tally = 0; !tracing {
 						c.repeats = true
 						break
 					}
@@ -191,7 +191,7 @@ func takeByHabit[mode untraced | traced](t *Tracker, records []event.Event, i in
 					}
 					if from != nil {
 						peer, bytes, tag = from.Rank, min(e.Bytes, r.bytes), e.Detail
-						obtain(r.site, &t.timeline.Now, &from.Received, bytes)
+						obtain(r.site, &t.timeline.Now, &from.Received, bytes, 1)
 					}
 				}
 				if tracing {
@@ -212,7 +212,7 @@ func takeByHabit[mode untraced | traced](t *Tracker, records []event.Event, i in
 				}
 				r.restart(Call{h.site, true}, e)
 				if r.op == event.Send && r.totals != nil {
-					give(h.site, &t.timeline.Now, &r.totals.Sent, r.bytes)
+					give(h.site, &t.timeline.Now, &r.totals.Sent, r.bytes, 1)
 				}
 				continue
 			}

@@ -32,6 +32,7 @@ type Tracker struct {
 
 	cursor cursor
 	habits habits
+	beats  []beat
 	steps  [TracedRun]format.TraceStep
 
 	requests requests

@@ -52,20 +52,20 @@ func (t *Tracker) peer(c *communicator, rank int32) *format.Peer {
 	return peer
 }
 
-func give(site *stats.Site, bin *stats.Bin, traffic *format.Traffic, bytes uint64) {
-	traffic.Messages++
-	traffic.Bytes += bytes
-	site.Sent += bytes
-	site.AddSizes(bytes, 1)
-	bin.Sent += bytes
+func give(site *stats.Site, bin *stats.Bin, traffic *format.Traffic, bytes, times uint64) {
+	traffic.Messages += times
+	traffic.Bytes += times * bytes
+	site.Sent += times * bytes
+	site.AddSizes(bytes, times)
+	bin.Sent += times * bytes
 }
 
-func obtain(site *stats.Site, bin *stats.Bin, traffic *format.Traffic, bytes uint64) {
-	traffic.Messages++
-	traffic.Bytes += bytes
-	site.Received += bytes
-	site.AddSizes(bytes, 1)
-	bin.Received += bytes
+func obtain(site *stats.Site, bin *stats.Bin, traffic *format.Traffic, bytes, times uint64) {
+	traffic.Messages += times
+	traffic.Bytes += times * bytes
+	site.Received += times * bytes
+	site.AddSizes(bytes, times)
+	bin.Received += times * bytes
 }
 
 func (t *Tracker) together(site *stats.Site, totals *collective, ticks, given, obtained uint64) {
@@ -143,15 +143,15 @@ func (t *Tracker) count(site *stats.Site, e *event.Event, to route) {
 		}
 	case to.peer == nil:
 	case e.Op == event.Send:
-		give(site, &t.timeline.Now, &to.peer.Sent, e.Bytes)
+		give(site, &t.timeline.Now, &to.peer.Sent, e.Bytes, 1)
 	case e.Op == event.Receive:
-		obtain(site, &t.timeline.Now, &to.peer.Received, e.Bytes)
+		obtain(site, &t.timeline.Now, &to.peer.Received, e.Bytes, 1)
 	case e.Op == event.Get:
-		obtain(site, &t.timeline.Now, &to.peer.Got, e.Bytes)
+		obtain(site, &t.timeline.Now, &to.peer.Got, e.Bytes, 1)
 	default:
-		give(site, &t.timeline.Now, &to.peer.Put, e.Bytes)
+		give(site, &t.timeline.Now, &to.peer.Put, e.Bytes, 1)
 		if e.Op == event.Fetch {
-			obtain(site, &t.timeline.Now, &to.peer.Got, e.Detail)
+			obtain(site, &t.timeline.Now, &to.peer.Got, e.Detail, 1)
 		}
 	}
 }
