@@ -1,0 +1,48 @@
+// Package exports holds the functions through which the C layer's worker thread enters
+// Go. No other thread calls them.
+package exports
+
+import "C"
+
+import (
+	"fmt"
+	"time"
+	"unsafe"
+
+	"commlens/profiler"
+	"commlens/profiler/event"
+)
+
+var rank *profiler.Rank
+
+// stop tells the C layer to record no more.
+const stop = -1
+
+//export commlensStart
+func commlensStart(process unsafe.Pointer) (result C.int) {
+	defer contain(&result)
+	rank = profiler.Start((*event.Process)(process))
+	return 0
+}
+
+//export commlensStep
+func commlensStep() (sleepMs C.int) {
+	defer contain(&sleepMs)
+	return C.int((rank.Step() + time.Millisecond - 1) / time.Millisecond)
+}
+
+//export commlensFinalized
+func commlensFinalized() C.int {
+	if rank.Finalized() {
+		return 1
+	}
+	return 0
+}
+
+// contain keeps a panic from ending the job.
+func contain(result *C.int) {
+	if fault := recover(); fault != nil {
+		*result = stop
+		rank.Fail(fmt.Sprint(fault))
+	}
+}
