@@ -1,16 +1,14 @@
 package main
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"math/bits"
 	"math/rand/v2"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
-	"syscall"
+	"strings"
 	"text/tabwriter"
 	"time"
 
@@ -41,7 +39,7 @@ func (b *bench) scale() error {
 		if err := writeSyntheticRun(runs[i], size); err != nil {
 			return err
 		}
-		if _, _, err := timeTool([]string{"pack", runs[i], "-o", runs[i] + format.PackSuffix}); err != nil {
+		if _, err := timeTool("pack", runs[i], "-o", runs[i]+format.PackSuffix); err != nil {
 			return err
 		}
 	}
@@ -59,11 +57,11 @@ func (b *bench) scale() error {
 		best, peakKiB := [2]time.Duration{time.Hour, time.Hour}, int64(0)
 		for range rounds {
 			for i, run := range runs {
-				elapsed, kiB, err := timeTool(append(use.command, run+use.suffix))
+				cost, err := timeTool(append(use.command, run+use.suffix)...)
 				if err != nil {
 					return fmt.Errorf("%s: %s: %w", scaleTitle, use.title, err)
 				}
-				best[i], peakKiB = min(best[i], elapsed), max(peakKiB, kiB)
+				best[i], peakKiB = min(best[i], cost.Elapsed), max(peakKiB, cost.PeakKiB)
 			}
 		}
 		fmt.Fprintf(table, "%s\t%.2f s\t%.2f s\t%.1fx\t%d\n", use.title, best[0].Seconds(), best[1].Seconds(), float64(best[1])/float64(best[0]), peakKiB>>10)
@@ -72,14 +70,12 @@ func (b *bench) scale() error {
 }
 
 // timeTool runs the tool, and makes sure that it left out no rank: it would say so.
-func timeTool(arguments []string) (elapsed time.Duration, peakKiB int64, err error) {
-	var stderr bytes.Buffer
-	command, start := exec.Command(testbed.Tool(), arguments...), time.Now()
-	command.Stderr = &stderr
-	if err := command.Run(); err != nil || bytes.Contains(stderr.Bytes(), []byte(format.ProfileSuffix)) {
-		return 0, 0, errors.Join(err, errors.New(stderr.String()))
+func timeTool(arguments ...string) (testbed.Cost, error) {
+	outcome, cost, err := testbed.Measure(nil, append([]string{testbed.Tool()}, arguments...)...)
+	if err == nil && strings.Contains(outcome.Stderr, format.ProfileSuffix) {
+		err = errors.New(outcome.Stderr)
 	}
-	return time.Since(start), command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss, nil
+	return cost, err
 }
 
 func writeSyntheticRun(dir string, size int) error {

@@ -3,12 +3,9 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strconv"
-	"syscall"
 	"text/tabwriter"
-	"time"
 
 	"commlens/tests/testbed"
 )
@@ -40,12 +37,11 @@ func (b *bench) skeletonGrowth() error {
 		peakKiB := int64(0)
 		for range rounds {
 			for i, run := range runs {
-				command, start := exec.Command(testbed.Tool(), "skeleton", run, "-o", filepath.Join(run, "skeleton.c")), time.Now()
-				if text, err := command.CombinedOutput(); err != nil {
-					return fmt.Errorf("%s: %w\n%s", skeletonTitle, err, text)
+				_, cost, err := testbed.Measure(nil, testbed.Tool(), "skeleton", run, "-o", filepath.Join(run, "skeleton.c"))
+				if err != nil {
+					return fmt.Errorf("%s: %w", skeletonTitle, err)
 				}
-				seconds[i] = append(seconds[i], time.Since(start).Seconds())
-				peakKiB = command.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
+				seconds[i], peakKiB = append(seconds[i], cost.Elapsed.Seconds()), cost.PeakKiB
 			}
 		}
 		few, many := quantile(seconds[0], 0.5), quantile(seconds[1], 0.5)

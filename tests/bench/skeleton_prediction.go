@@ -62,6 +62,7 @@ func init() {
 type setting struct {
 	name   string
 	mpi    *testbed.MPI
+	cpus   []int
 	launch func(ranks int, pairs, command []string) ([]string, error)
 }
 
@@ -86,7 +87,11 @@ func (b *bench) predictions() error {
 	if text, err := exec.Command("cc", "-O2", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", "-o", p.clock, programPath("skeleton_clock.c"), "-ldl").CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, text)
 	}
-	p.addLocalSettings()
+	cpus, err := testbed.AllowedCPUs()
+	if err != nil {
+		return err
+	}
+	p.addLocalSettings(cpus)
 	if cluster, err := p.addLimitedLinks(); err != nil {
 		fmt.Fprintln(os.Stderr, "no rate-limited links:", err)
 	} else {
@@ -126,21 +131,28 @@ func (b *bench) predictions() error {
 	return printForecasts(cells)
 }
 
-func (p *predictor) addLocalSettings() {
-	local := func(name string, mpi *testbed.MPI, before ...string) setting {
-		return setting{name, mpi, func(ranks int, pairs, command []string) ([]string, error) {
+// bound deals the ranks out to some CPUs, as a site's launcher would. Left to the kernel,
+// they may share one for longer than a skeleton runs.
+func bound(cpus []int, command []string) []string {
+	const script = `cpus=($1); shift; exec taskset -c ${cpus[${OMPI_COMM_WORLD_RANK-$PMI_RANK} % ${#cpus[@]}]} "$@"`
+	return append([]string{"bash", "-c", script, "bound", strings.Trim(fmt.Sprint(cpus), "[]")}, command...)
+}
+
+func (p *predictor) addLocalSettings(all []int) {
+	local := func(name string, mpi *testbed.MPI, cpus []int, before ...string) setting {
+		return setting{name, mpi, cpus, func(ranks int, pairs, command []string) ([]string, error) {
 			return slices.Concat(before, mpi.Launch(ranks, pairs, command...)), nil
 		}}
 	}
-	p.recording = local("as recorded", p.mpi)
+	p.recording = local("as recorded", p.mpi, all)
 	for _, other := range testbed.Installed() {
 		if other.Name == testbed.MPICH {
-			p.settings = append(p.settings, local("MPICH", other))
+			p.settings = append(p.settings, local("MPICH", other, all))
 		}
 	}
 	p.settings = append(p.settings,
-		local("TCP", p.mpi, "env", "OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo"),
-		local("one core", p.mpi, "taskset", "-c", strconv.Itoa(p.cpu)))
+		local("TCP", p.mpi, all, "env", "OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo"),
+		local("one core", p.mpi, []int{p.cpu}))
 }
 
 // addLimitedLinks adds a setting with half of the ranks on each of two hosts.
@@ -160,7 +172,7 @@ func (p *predictor) addLimitedLinks() (*testbed.Cluster, error) {
 			return nil, fmt.Errorf("%w: %s", err, text)
 		}
 	}
-	p.settings = append(p.settings, setting{"500 Mbit/s", p.mpi, func(ranks int, pairs, command []string) ([]string, error) {
+	p.settings = append(p.settings, setting{"500 Mbit/s", p.mpi, p.recording.cpus, func(ranks int, pairs, command []string) ([]string, error) {
 		var placement []string
 		for rank := range ranks {
 			placement = append(placement, cluster.Hosts[2*rank/ranks])
@@ -242,7 +254,7 @@ func (p *predictor) commands(s subject) (map[*testbed.MPI][]string, error) {
 
 // launch runs a program in its own folder, where it may have input, and returns what it printed.
 func (p *predictor) launch(at setting, ranks int, command []string, pairs ...string) (string, error) {
-	line, err := at.launch(ranks, pairs, command)
+	line, err := at.launch(ranks, pairs, bound(at.cpus, command))
 	if err != nil {
 		return "", err
 	}
