@@ -9,11 +9,13 @@
 #include "../message.h"
 #include "handles.h"
 
+/* Two words, so that it travels in registers. */
 typedef struct {
   int count;
   uint64_t *handles;
-  void *allocated; /* for more than CL_MAX_AWAITED */
 } cl_awaited;
+
+CL_INLINE bool cl_is_allocated(cl_awaited awaited) { return awaited.count > CL_MAX_AWAITED; }
 
 CL_INLINE void cl_on_request(cl_thread *t, uint8_t op, MPI_Request request) {
   cl_add(t, op)->request = CL_HANDLE(request);
@@ -26,11 +28,11 @@ __attribute__((noinline)) static cl_awaited cl_await_many(int count, const MPI_R
   errno = saved;
   if (!handles) {
     cl_note("!some completions were not recorded: there was no memory for their handles");
-    return (cl_awaited){0, NULL, NULL};
+    return (cl_awaited){0, NULL};
   }
   for (int i = 0; i < count; i++)
     handles[i] = CL_HANDLE(requests[i]);
-  return (cl_awaited){count, handles, handles};
+  return (cl_awaited){count, handles};
 }
 
 CL_INLINE cl_awaited cl_await(cl_thread *t, int count, const MPI_Request *requests) {
@@ -44,14 +46,15 @@ CL_INLINE cl_awaited cl_await(cl_thread *t, int count, const MPI_Request *reques
   t->ring.awaited_count = (uint64_t)shown;
   cl_aim_nowhere(t->event);
   return CL_RARE(count > shown) ? cl_await_many(count, requests)
-                                : (cl_awaited){count, t->ring.awaited, NULL};
+                                : (cl_awaited){count, t->ring.awaited};
 }
 
 #define CL_NEED_STATUSES(statuses, awaited)                                                        \
   MPI_Status lent_statuses[CL_MAX_AWAITED];                                                        \
   bool statuses_lent = statuses == MPI_STATUSES_IGNORE && awaited.count;                           \
   if (statuses_lent)                                                                               \
-  statuses = awaited.allocated ? (MPI_Status *)(awaited.handles + awaited.count) : lent_statuses
+  statuses =                                                                                       \
+      cl_is_allocated(awaited) ? (MPI_Status *)(awaited.handles + awaited.count) : lent_statuses
 
 CL_INLINE void cl_completed(cl_thread *t, uint8_t op, uint64_t handle, const MPI_Status *status) {
   if (handle == cl_complete_request || handle == CL_HANDLE(MPI_REQUEST_NULL))
@@ -63,8 +66,8 @@ CL_INLINE void cl_completed(cl_thread *t, uint8_t op, uint64_t handle, const MPI
 }
 
 CL_INLINE void cl_end_await(cl_awaited awaited) {
-  if (CL_RARE(awaited.allocated))
-    free(awaited.allocated);
+  if (CL_RARE(cl_is_allocated(awaited)))
+    free(awaited.handles);
 }
 
 /* Open MPI replaces the handle of a buffered send that is still on its way. */

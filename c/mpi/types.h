@@ -13,8 +13,9 @@ static struct {
   uint64_t size;
 } cl_predefined[256];
 
+/* The standard ABI's handles are consecutive numbers, and Open MPI's 512 bytes apart. */
 static inline size_t cl_type_slot(MPI_Datatype type) {
-  return (uintptr_t)type * 0x9e3779b97f4a7c15 >> 56;
+  return ((uintptr_t)type ^ (uintptr_t)type >> 9) % CL_LENGTH(cl_predefined);
 }
 
 static void cl_learn_type(MPI_Datatype type) {
