@@ -142,8 +142,9 @@ func (b *bench) pinned(prefix []string) []string {
 }
 
 func startOn(mpi *testbed.MPI, dir string, ranks int, limit time.Duration, command ...string) (*testbed.Process, error) {
-	// A poll that yields would time the kernel's scheduler.
-	environment := append(mpi.Environment(), "OMPI_MCA_mpi_yield_when_idle=0")
+	// A poll that yields would time the kernel's scheduler. Launchers that start
+	// together race for a shared TMPDIR.
+	environment := append(mpi.Environment(), "OMPI_MCA_mpi_yield_when_idle=0", "TMPDIR="+dir)
 	return testbed.Start(dir, environment, limit, mpi.Launch(ranks, nil, command...)...)
 }
 
