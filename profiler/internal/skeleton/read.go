@@ -108,6 +108,7 @@ func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
 	rr.work += float64(finish - min(rr.now, finish))
 	rr.endPolls(false)
 	rr.add(&site{Function: format.Function{Name: "finalize"}}, call{kind: kindEnd})
+	rr.deferTests()
 	rr.joinWaits(float64(finish - begin))
 	discountRecording(rr.steps)
 	return rr.sequence, rr.err

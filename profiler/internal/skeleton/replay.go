@@ -33,6 +33,10 @@ func (r *rankReader) replay(t *thread, parts []format.Part) (how string) {
 	if s.shape == "start" && len(r.steps) > before {
 		r.add(s, call{kind: kindStart})
 	}
+	// A wait that found nothing may yet get the requests of the tests before it.
+	if isBlockingWait(s.Name) && len(r.steps) == before && before > 0 && r.kindOf(&r.steps[before-1]) == kindWait && how == "" {
+		r.add(s, call{kind: kindWait, form: s.base}).first = int32(len(r.completed))
+	}
 	if !replayed {
 		return r.synchronise(s)
 	}

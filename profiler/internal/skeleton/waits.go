@@ -3,7 +3,80 @@ package skeleton
 import (
 	"iter"
 	"slices"
+	"strings"
 )
+
+func isBlockingWait(name string) bool { return name == "MPI_Wait" || name == "MPI_Waitall" }
+
+// origin is what the requests of one iteration have in common with those of the next.
+type origin struct{ call, to, from int32 }
+
+// waiters returns, by request, the call that waited for others of its origin; or absent.
+func (r *rankReader) waiters() []int32 {
+	origins, byOrigin := make([]origin, r.requests+1), map[origin]int32{}
+	for i := range r.steps {
+		if st := &r.steps[i]; st.request != 0 {
+			origins[st.request] = origin{st.call, st.to, st.from}
+		} else if isBlockingWait(r.calls.keys[st.call].name) {
+			for _, request := range r.completed[st.first:][:st.count] {
+				byOrigin[origins[request]] = st.call
+			}
+		}
+	}
+	waiters := slices.Repeat([]int32{absent}, len(origins))
+	for request, o := range origins {
+		if call, known := byOrigin[o]; known {
+			waiters[request] = call
+		}
+	}
+	return waiters
+}
+
+// deferTests is for ranks that test their requests while they compute, and then wait
+// for what is left. Which call completes a request is chance, so it is left to the
+// wait, if only computation and other waits lie between. Waits that stay empty go.
+func (r *rankReader) deferTests() {
+	waiters, kept, completed := r.waiters(), r.steps[:0], make([]int32, 0, len(r.completed))
+	last, late := map[int32]int{}, map[int32][]int32{} // by call: its last step in the row, and what is left to it
+	var work, time float32
+	rowEnd := 0
+	for i, st := range r.steps {
+		if i >= rowEnd {
+			for rowEnd = i; r.kindOf(&r.steps[rowEnd]) == kindWait; rowEnd++ {
+				last[r.steps[rowEnd].call] = rowEnd
+			}
+		}
+		if c := &r.calls.keys[st.call]; c.kind == kindWait || c.kind == kindRelease {
+			own, first := r.completed[st.first:][:st.count], len(completed)
+			for _, request := range own {
+				if waiter := waiters[request]; strings.HasPrefix(c.name, "MPI_Test") && last[waiter] > i {
+					late[waiter] = append(late[waiter], request)
+				} else {
+					completed = append(completed, request)
+				}
+			}
+			if left := late[st.call]; len(left) > 0 {
+				taken := len(left)
+				if slices.Sort(left); c.form == "Wait" && last[st.call] > i {
+					taken = 1 - len(own)
+				}
+				completed, late[st.call] = append(completed, left[:taken]...), left[taken:]
+			}
+			st.first, st.count = int32(first), int32(len(completed)-first)
+			if st.count == 0 {
+				if work += st.work; len(own) == 0 {
+					work += st.time
+				} else {
+					time += st.time
+				}
+				continue
+			}
+		}
+		st.work, st.time, work, time = st.work+work, st.time+time, 0, 0
+		kept = append(kept, st)
+	}
+	r.steps, r.completed = kept, completed
+}
 
 // rows yields a rank's steps in rows: waits that follow each other from one site,
 // or that all take requests as they come; and any other step by itself.

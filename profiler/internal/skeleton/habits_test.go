@@ -1,0 +1,62 @@
+package skeleton
+
+import (
+	"math"
+	"math/rand/v2"
+	"testing"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/run/runtest"
+	. "commlens/profiler/internal/trace/tracetest"
+)
+
+// Each of 50 steps computes for 4 ms, tests its requests in between, and waits for
+// those that are left. How many those are is chance, and must not break the loop.
+func TestRequestsThatATestMayCompleteFirst(t *testing.T) {
+	for _, waits := range []string{"all at once", "a site each", "one site"} {
+		s, random := newScript(2), rand.New(rand.NewPCG(1, 1))
+		for range 50 {
+			for rank := range 2 {
+				left := [][]format.Part{{s.post(rank, "MPI_Irecv", 5, Receive(1-rank, 0, 8))}, {s.post(rank, "MPI_Isend", 6, Send(1-rank, 0, 8))}}
+				for range 4 {
+					s.now[rank] += Ms
+					if i := random.IntN(6); i < 2 {
+						s.call(rank, "MPI_Test", uint64(7+i), left[i]...)
+						left[i] = nil
+					}
+				}
+				if waits == "all at once" {
+					s.call(rank, "MPI_Waitall", 9, append(left[0], left[1]...)...)
+					continue
+				}
+				s.call(rank, "MPI_Wait", 9, left[0]...)
+				s.call(rank, "MPI_Wait", uint64(9+truth(waits == "a site each")), left[1]...)
+			}
+		}
+		built := s.mustBuild(t, 1)
+		if built.Largest != 50 {
+			t.Fatalf("%s: the largest scale is %d", waits, built.Largest)
+		}
+		if wait := built.program.nest[0].body[2]; math.Abs(wait.burst.mean/Ms-4) > 0.05 {
+			t.Errorf("%s: %g ns of work overlap the messages", waits, wait.burst.mean)
+		}
+	}
+}
+
+// The reply depends on the test, although the last request is waited for.
+func TestATestBeforeAReplyStaysThere(t *testing.T) {
+	s := newScript(2)
+	for step := range 21 {
+		s.call(0, "MPI_Send", 5, Send(1, 0, 8))
+		request := s.post(1, "MPI_Irecv", 6, Receive(0, 0, 8))
+		if step == 20 {
+			s.call(1, "MPI_Wait", 7, request)
+			break
+		}
+		s.call(1, "MPI_Test", 8, request)
+		s.call(1, "MPI_Send", 9, Send(0, 0, 8))
+		s.call(0, "MPI_Recv", 10, Receive(1, 0, 8))
+	}
+	built := s.mustBuild(t, 10)
+	runtest.Contains(t, built.Source(), "shortened(20, 2)", "wait_any(ALL);", "#define REQUESTS 2\n")
+}
