@@ -1,8 +1,11 @@
 package skeleton
 
 import (
+	"fmt"
+	"maps"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"commlens/profiler/format"
@@ -59,4 +62,28 @@ func TestATestBeforeAReplyStaysThere(t *testing.T) {
 	}
 	built := s.mustBuild(t, 10)
 	runtest.Contains(t, built.Source(), "shortened(20, 2)", "wait_any(ALL);", "#define REQUESTS 2\n")
+}
+
+// Of 4,000 updates each of 4 targets gets about 1,000, so a tenth of them is a fair sample.
+func TestUpdatesOfRandomTargetsAreALoop(t *testing.T) {
+	s, random, want := newScript(4), rand.New(rand.NewPCG(1, 1)), map[string]int{}
+	for range 4000 {
+		target := random.IntN(4)
+		s.call(0, "MPI_Win_lock", 5)
+		s.call(0, "MPI_Get", 6, format.Part{Kind: format.PartGet, Peer: target, Bytes: 8})
+		s.call(0, "MPI_Win_flush", 7)
+		s.call(0, "MPI_Put", 8, format.Part{Kind: format.PartPut, Peer: target, Bytes: 8})
+		s.call(0, "MPI_Win_unlock", 9)
+		want[fmt.Sprint("MPI_Get", [2]int{target, nobody}, "MPI_Put", [2]int{target, nobody})]++
+	}
+	got := map[string]int{}
+	for update := range slices.Chunk(expand(s.mustBuild(t, 1).program, 0), 4) {
+		got[update[0]+update[2]]++
+	}
+	if !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if share := float64(len(expand(s.mustBuild(t, 10).program, 0))) / (4 * 4000); share > 0.15 {
+		t.Errorf("at scale 10 it makes %.2f of the calls", share)
+	}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 // visit is the steps that deal with one peer in a stretch: a receive with its
-// replies, or one transfer.
+// replies, or a transfer with the others and the flushes that always follow it.
 type visit struct {
 	peer  int32
 	steps []step
@@ -24,8 +24,15 @@ func (r *reader) takeTurns(steps []step) (changed bool) {
 	for start := 0; start < len(steps); {
 		first, end := &steps[start], start
 		visits = visits[:0]
+		habit := r.habit(steps[start:])
 		for end < len(steps) && steps[end].call == first.call && (steps[end].wildcard || r.kindOf(first) == kindTransfer) {
 			peer, next := max(steps[end].from, steps[end].to), end+1
+			if len(habit) > 1 {
+				if !r.repeats(steps[end:], habit) {
+					break
+				}
+				next = end + len(habit)
+			}
 			for steps[next].call != first.call && steps[next].request == 0 && r.isMessageWith(&steps[next], peer) {
 				next++
 			}
@@ -37,6 +44,36 @@ func (r *reader) takeTurns(steps []step) (changed bool) {
 		start = max(end, start+1)
 	}
 	return changed
+}
+
+// habit returns the steps from a transfer to the next of its call, if they are few,
+// deal with one peer, and come again.
+func (r *reader) habit(steps []step) []step {
+	const longest = 8
+	if r.kindOf(&steps[0]) != kindTransfer {
+		return nil
+	}
+	for length := 1; length <= min(longest, len(steps)-1); length++ {
+		if habit := steps[:length]; steps[length].call == steps[0].call {
+			if r.repeats(steps, habit) && r.repeats(steps[length:], habit) {
+				return habit
+			}
+			break
+		}
+	}
+	return nil
+}
+
+// repeats reports whether steps begin with the calls of a habit, as flushes and as
+// transfers with one peer.
+func (r *reader) repeats(steps, habit []step) bool {
+	for i := range habit {
+		st := &steps[i] // the rank's last step is in no habit
+		if k := r.kindOf(st); st.call != habit[i].call || k != kindFlush && (k != kindTransfer || st.to != steps[0].to) {
+			return false
+		}
+	}
+	return true
 }
 
 func (r *reader) isMessageWith(st *step, peer int32) bool {
@@ -107,7 +144,7 @@ func (r *reader) reorder(stretch []step, visits []visit) bool {
 	if slices.IsSortedFunc(visits, byTurn) {
 		return false
 	}
-	r.served = r.served || len(stretch) > len(visits)
+	r.served = r.served || len(stretch) > len(visits) && r.kindOf(&stretch[0]) == kindReceive
 	slices.SortStableFunc(visits, byTurn)
 	sorted := make([]step, 0, len(stretch))
 	for _, v := range visits {
