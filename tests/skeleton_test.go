@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"commlens/profiler/calls"
 	"commlens/tests/generator"
 	"commlens/tests/testbed"
 )
@@ -195,6 +196,27 @@ func TestSkeletonOfHabits(t *testing.T) {
 		checkReplay(t, farm, mpi)
 		checkShorter(t, farm, 5, 0.15, 0.4, mpi)
 	})
+}
+
+// These programs make each call in each of its forms.
+func TestSkeletonMakesOrNamesEveryCall(t *testing.T) {
+	for _, name := range []string{"point_to_point", "one_sided"} {
+		t.Run(name, func(t *testing.T) {
+			withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+				application := traceOf(t, mpi, 4, compile(t, mpi, "programs/"+name+".c"))
+				original, replayed := checkReplay(t, application, mpi)
+				named := map[string]bool{}
+				for _, change := range skeletonOf(t, application, 1).Changes {
+					named[change.Call] = true
+				}
+				for _, call := range original.Calls {
+					if calls.Lookup(call.Name).Class.Communicates() && replayed.call(call.Name).Count == 0 && !named[call.Name] {
+						t.Errorf("%s is neither made nor named", call.Name)
+					}
+				}
+			})
+		})
+	}
 }
 
 func TestSkeletonOfPersistentCollectives(t *testing.T) {

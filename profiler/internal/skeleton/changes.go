@@ -3,6 +3,7 @@ package skeleton
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"commlens/profiler/internal/units"
 )
@@ -26,7 +27,33 @@ const (
 	inFinalize  = "made within finalize, after the time that is predicted; left out"
 	inOrder     = "requests are taken in the order of their posting"
 	reordered   = "peers take turns in a fixed order"
+	asNamed     = "its wildcard becomes the peer that sent"
+	asDense     = "its strided elements become contiguous bytes"
+	unsignalled = "its data is put, and its signal is left out"
+	asAddition  = "becomes an atomic addition"
 )
+
+// standIn says which other function replays a site's latest call, if another does.
+// OpenSHMEM's functions count as the same for all types and sizes of element.
+func (s *site) standIn(shmem bool) string {
+	c, name := &s.last, "_"+s.base
+	has := func(word string) bool { return strings.Contains(name, word) }
+	switch {
+	case !shmem && s.shape != "start" && !strings.EqualFold(c.function(), s.Name):
+		return "becomes " + c.function()
+	case !shmem:
+	case has("_iput") || has("_iget") || has("_ibput") || has("_ibget") || has("_alltoalls"):
+		return asDense
+	case c.kind != kindTransfer:
+	case has("put") && has("_signal"):
+		return unsignalled
+	case strings.HasPrefix(c.form, "atomic") && !has("add") && !has("inc"):
+		return asAddition
+	case strings.HasPrefix(c.form, "getmem") && has("fetch"):
+		return "becomes shmem_" + c.form
+	}
+	return ""
+}
 
 // worthNaming is the share of the time from which a departure gets a note.
 const worthNaming = 0.01

@@ -1,6 +1,7 @@
 package skeleton
 
 import (
+	"encoding/json"
 	"fmt"
 	"maps"
 	"math"
@@ -86,4 +87,77 @@ func TestUpdatesOfRandomTargetsAreALoop(t *testing.T) {
 	if share := float64(len(expand(s.mustBuild(t, 10).program, 0))) / (4 * 4000); share > 0.15 {
 		t.Errorf("at scale 10 it makes %.2f of the calls", share)
 	}
+}
+
+// changesOf returns the count of each change, by its call and its text.
+func changesOf(s *Skeleton) map[[2]string]uint64 {
+	counts := map[[2]string]uint64{}
+	for _, change := range s.Changes {
+		counts[[2]string{change.Call, change.How}] = change.Count
+	}
+	return counts
+}
+
+// polls adds 100 empty polls that take a millisecond.
+func (s *script) polls(rank int, name string, site uint64) {
+	s.now[rank] += Ms
+	record := s.World[rank].Call(name, site, s.now[rank]-Ms, s.now[rank])
+	record.Polls, record.PollNs = 100, Ms
+}
+
+func TestEachChangeSaysWhatHappened(t *testing.T) {
+	s, word := newScript(2), format.Part{Kind: format.PartFetch, Peer: 1, Bytes: 8, Obtained: 8}
+	s.call(0, "MPI_Fetch_and_op", 5, word)
+	s.call(0, "MPI_Compare_and_swap", 6, word)
+	s.call(0, "MPI_Win_flush", 7)
+	s.polls(0, "MPI_Win_test", 8)
+	s.call(0, "MPI_Win_test", 8)
+	// Of two persistent sends, one has no peer.
+	none, some := Send(nobody, 0, 0), Send(1, 0, 8)
+	none.Request, some.Request = 1, 2
+	s.call(0, "MPI_Startall", 9, none, some)
+	s.call(0, "MPI_Waitall", 10, format.Part{Kind: format.PartComplete, Request: 1}, format.Part{Kind: format.PartComplete, Request: 2})
+	request := s.post(1, "MPI_Irecv", 11, Receive(format.AnyRank, 0, 8))
+	request.Peer = 0
+	s.polls(1, "MPI_Test", 12)
+	s.call(1, "MPI_Test", 12, request)
+	want := map[[2]string]uint64{
+		{"MPI_Compare_and_swap", "becomes MPI_Fetch_and_op"}: 1, {"MPI_Win_flush", "becomes MPI_Win_flush_all"}: 1, {"MPI_Win_test", asWork}: 101,
+		{"MPI_Irecv", asNamed}: 1, {"MPI_Test", asWait}: 100, {"MPI_Test", "becomes MPI_Waitany"}: 1,
+	}
+	if got := changesOf(s.mustBuild(t, 1)); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestOpenSHMEMPollsForASignal(t *testing.T) {
+	s, put := newScript(2), func(bytes uint64) format.Part { return format.Part{Kind: format.PartPut, Peer: 1, Bytes: bytes} }
+	s.call(0, "shmem_init", 2)
+	for range 10 {
+		s.call(0, "shmem_long_put", 4, put(80))
+		s.call(0, "shmem_long_iput", 5, put(80))
+		s.call(0, "shmem_long_put_signal", 6, put(80))
+		s.call(0, "shmem_long_p", 7, put(8))
+		s.polls(1, "shmem_long_test", 8)
+		s.call(1, "shmem_long_test", 8)
+	}
+	want := map[[2]string]uint64{
+		{"shmem_long_iput", asDense}: 10, {"shmem_long_put_signal", unsignalled}: 10,
+		{"shmem_long_test", asWait}: 1000, {"shmem_long_test", asSignal}: 10,
+	}
+	built := s.mustBuild(t, 1)
+	if got := changesOf(built); !maps.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	runtest.Contains(t, built.Source(), "AWAIT(long, 0);")
+}
+
+func TestJSONHoldsEveryRankOfALine(t *testing.T) {
+	s := newScript(24)
+	for _, rank := range []int{0, 1, 3, 6, 10, 12, 15, 19, 21, 22} {
+		s.call(rank, "MPI_Win_sync", 5)
+	}
+	text, err := json.Marshal(s.mustBuild(t, 1).Nest)
+	runtest.Check(t, err)
+	runtest.Contains(t, string(text), `"ranks":"0-1,3,6,10,12,15,19,21-22"`)
 }

@@ -146,7 +146,7 @@ func (r *reader) countTraffic(sequences []sequence) {
 		case st.to == nobody:
 		case form == "Get" || form == "getmem" || form == "getmem_nbi":
 			r.count(st.to, rank, st.bytes)
-		case form == "Get_accumulate" || form == "atomic_fetch_add":
+		case form == "Get_accumulate" || form == "Fetch_and_op" || form == "atomic_fetch_add":
 			r.count(st.to, rank, st.bytes)
 			fallthrough
 		default:

@@ -3,7 +3,9 @@ package skeleton
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"commlens/profiler/format"
 	"commlens/profiler/internal/run"
 	"commlens/profiler/internal/symbol"
 	"commlens/profiler/internal/units"
@@ -14,12 +16,14 @@ type Item struct {
 	Kind string `json:"kind"` // call, compute or loop
 	Call string `json:"call,omitempty"`
 	// Site is a call's own, and for a loop or computation that of the next call.
-	Site  *symbol.Site `json:"site,omitempty"`
-	Ranks string       `json:"ranks,omitempty"` // empty for all that run the loop around it
-	Peer  string       `json:"peer,omitempty"`  // as a logical neighbour
-	Bytes uint64       `json:"bytes,omitempty"` // the mean of a message
-	Count int          `json:"count,omitempty"` // iterations in the application
-	Kept  int          `json:"kept,omitempty"`  // and in the skeleton
+	Site *symbol.Site `json:"site,omitempty"`
+	// AllRanks is empty for all that run the loop around it. Ranks is the same, cut short.
+	AllRanks string `json:"ranks,omitempty"`
+	Ranks    string `json:"-"`
+	Peer     string `json:"peer,omitempty"`  // as a logical neighbour
+	Bytes    uint64 `json:"bytes,omitempty"` // the mean of a message
+	Count    int    `json:"count,omitempty"` // iterations in the application
+	Kept     int    `json:"kept,omitempty"`  // and in the skeleton
 	// Seconds is its time over the whole run, as the mean of all ranks.
 	Seconds float64 `json:"time_s"`
 	Body    []Item  `json:"body,omitempty"`
@@ -80,11 +84,11 @@ func times(items []Item) (all, kept float64) {
 
 func (w *writer) items(body []*node, around *node) []Item {
 	items, perRank := []Item{}, 1e9*float64(w.ranks)
-	ranks := func(n *node) string {
+	ranks := func(n *node) (all, some string) {
 		if own := n.ranks(); len(own) < len(around.ranks()) {
-			return run.FormatRanks(own)
+			return everyRank(own), run.FormatRanks(own)
 		}
-		return ""
+		return "", ""
 	}
 	for _, n := range body {
 		first := n
@@ -92,13 +96,15 @@ func (w *writer) items(body []*node, around *node) []Item {
 			first = first.body[0]
 		}
 		if b := &n.burst; b.mean > 0 {
-			item := Item{Kind: ItemCompute, Site: first.call.site, Ranks: ranks(b.among)}
+			item := Item{Kind: ItemCompute, Site: first.call.site}
+			item.AllRanks, item.Ranks = ranks(b.among)
 			for _, ns := range b.byRank {
 				item.Seconds += ns / perRank
 			}
 			items = append(items, item)
 		}
-		item := Item{Kind: ItemCall, Site: first.call.site, Ranks: ranks(n), Seconds: n.time / perRank}
+		item := Item{Kind: ItemCall, Site: first.call.site, Seconds: n.time / perRank}
+		item.AllRanks, item.Ranks = ranks(n)
 		switch {
 		case n.isLoop():
 			item.Kind, item.Count, item.Kept, item.Body = ItemLoop, n.count, n.kept, w.items(n.body, n)
@@ -114,6 +120,21 @@ func (w *writer) items(body []*node, around *node) []Item {
 		items = append(items, item)
 	}
 	return items
+}
+
+// everyRank writes ascending ranks as a list that --ranks would take.
+func everyRank(ranks []int) string {
+	if text := run.FormatRanks(ranks); !strings.HasSuffix(text, "more") {
+		return text
+	}
+	var ranges []format.Range
+	for i, rank := range ranks {
+		if i == 0 || rank != ranks[i-1]+1 {
+			ranges = append(ranges, format.Range{First: rank, Stride: 1})
+		}
+		ranges[len(ranges)-1].Count++
+	}
+	return run.FormatRanges(ranges)
 }
 
 func (w *writer) meanBytes(n *node) uint64 {

@@ -1,6 +1,8 @@
 package skeleton
 
 import (
+	"strings"
+
 	"commlens/profiler/format"
 	"commlens/profiler/internal/pattern"
 	"commlens/profiler/internal/symbol"
@@ -39,6 +41,20 @@ type call struct {
 	form       string
 	posted     bool // it leaves a request
 	persistent bool
+}
+
+// function returns the MPI function that replays a call.
+func (c *call) function() string { return c.functionOf(c.form) }
+
+// functionOf returns an MPI function, in its nonblocking form if the call's is.
+func (c *call) functionOf(form string) string {
+	switch {
+	case !c.posted:
+		return "MPI_" + form
+	case c.kind == kindTransfer:
+		return "MPI_R" + strings.ToLower(form)
+	}
+	return "MPI_I" + strings.ToLower(form)
 }
 
 // What a wait can complete, apart from a range of the pending requests.

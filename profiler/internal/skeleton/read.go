@@ -42,6 +42,7 @@ type site struct {
 	foreign     bool   // MPI in an OpenSHMEM skeleton, or the reverse
 	last        call   // the latest way in which it was replayed
 	number      int32  // of that
+	other       string // what stands in for it then, if anything
 }
 
 // rankReader reads one rank. Its threads become one, in the order of their exits.
@@ -106,7 +107,7 @@ func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
 		}
 	}
 	rr.work += float64(finish - min(rr.now, finish))
-	rr.endPolls(false)
+	rr.pollsAreWork()
 	rr.add(&site{Function: format.Function{Name: "finalize"}}, call{kind: kindEnd})
 	rr.deferTests()
 	rr.joinWaits(float64(finish - begin))
@@ -157,10 +158,20 @@ func (r *rankReader) record(record *format.Record, timed bool) {
 		return
 	}
 	r.spent = inside
-	r.endPolls(r.polling != nil && (s.Class == format.ClassCompletion || s.shape == r.polling.shape))
+	// Empty polls are waiting if they led to what they polled for, and that is replayed.
+	if r.polling != nil && (s.Class == format.ClassCompletion || s.shape == r.polling.shape) {
+		r.spent += r.spin
+	} else {
+		r.pollsAreWork()
+	}
 	how := asWork
 	if !s.foreign && !record.Failed {
 		how = r.replay(t, record.Parts)
+	}
+	if how == asWork || how == idle {
+		r.endPolls(asWork)
+	} else {
+		r.endPolls(asWait)
 	}
 	if how != "" && s.Class.Communicates() {
 		r.changes.add(s.Name, how, 1, inside)
@@ -173,16 +184,15 @@ func (r *rankReader) record(record *format.Record, timed bool) {
 	r.spent = 0
 }
 
-// endPolls settles empty polls: as waiting if they led to what they polled for.
-func (r *rankReader) endPolls(fruitful bool) {
-	switch {
-	case r.polling == nil:
-	case fruitful:
-		r.changes.add(r.polling.Name, asWait, r.polls, r.spin)
-		r.spent += r.spin
-	default:
-		r.changes.add(r.polling.Name, asWork, r.polls, r.spin)
-		r.work += r.spin
+func (r *rankReader) pollsAreWork() {
+	r.work += r.spin
+	r.endPolls(asWork)
+}
+
+// endPolls names the empty polls since the last call, whose time has been given away.
+func (r *rankReader) endPolls(how string) {
+	if r.polling != nil {
+		r.changes.add(r.polling.Name, how, r.polls, r.spin)
 	}
 	r.polling, r.polls, r.spin = nil, 0, 0
 }
@@ -205,6 +215,7 @@ func (r *rankReader) follow(s *site, part *format.Part) {
 func (r *rankReader) add(s *site, c call) *step {
 	if c.site, c.name = s.Site, s.Name; c != s.last {
 		s.last, s.number = c, r.calls.of(c)
+		s.other = s.standIn(r.shmem)
 	}
 	r.steps = append(r.steps, step{
 		op:   op{call: s.number, context: absent, to: nobody, from: nobody},

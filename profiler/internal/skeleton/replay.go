@@ -28,7 +28,12 @@ func (r *rankReader) replay(t *thread, parts []format.Part) (how string) {
 		default:
 			continue
 		}
-		replayed, how = true, cmp.Or(how, change)
+		if replayed = true; how == "" || how == idle {
+			how = cmp.Or(change, how)
+		}
+	}
+	if how == idle && len(r.steps) > before {
+		how = "" // only some of its requests have no peer
 	}
 	if s.shape == "start" && len(r.steps) > before {
 		r.add(s, call{kind: kindStart})
@@ -38,7 +43,10 @@ func (r *rankReader) replay(t *thread, parts []format.Part) (how string) {
 		r.add(s, call{kind: kindWait, form: s.base}).first = int32(len(r.completed))
 	}
 	if !replayed {
-		return r.synchronise(s)
+		how = r.synchronise(s)
+	}
+	if how == "" && len(r.steps) > before {
+		return s.other
 	}
 	return how
 }
@@ -92,6 +100,9 @@ func (r *rankReader) message(t *thread, part *format.Part) string {
 	case part.Peer == format.AnyRank || part.Tag == format.AnyTag:
 		// Its completion will tell. Until then, size holds the communicator.
 		st.wildcard, st.fromTag, st.size = part.Peer == format.AnyRank, absent, c.number
+		if st.wildcard {
+			return cmp.Or(sendChanges[s.base], asNamed)
+		}
 	default:
 		// A blocking receive's pattern is not in the trace.
 		st.wildcard = part.Request == 0 && !exchange
@@ -156,7 +167,7 @@ func (r *rankReader) transfer(s *site, part *format.Part) string {
 	st := r.add(s, call{kind: kindTransfer, form: form, posted: part.Request != 0})
 	r.post(part)
 	st.to, st.bytes = int32(part.Peer), r.size(s, part.Bytes)
-	if strings.HasPrefix(form, "atomic") {
+	if strings.HasPrefix(form, "atomic") || form == "Fetch_and_op" {
 		st.size = st.bytes
 	}
 	if !r.shmem && part.Request == 0 {
@@ -183,6 +194,8 @@ func transferForm(s *site, part *format.Part) string {
 		return form
 	}
 	switch {
+	case part.Kind == format.PartFetch && s.shape != "get_accumulate" && (part.Bytes == 4 || part.Bytes == 8):
+		return "Fetch_and_op"
 	case part.Kind == format.PartFetch:
 		return "Get_accumulate"
 	case part.Kind == format.PartGet:
@@ -223,7 +236,7 @@ func (r *rankReader) synchronise(s *site) string {
 		return ""
 	case strings.HasPrefix(s.base, "Win_lock"):
 		return asFlush
-	case r.shmem && strings.Contains(s.base, "wait"):
+	case r.shmem && (strings.Contains(s.base, "wait") || s.shape == "shmem_test"):
 		r.add(s, call{kind: kindReceive, form: formAwait})
 		return ""
 	case s.Class == format.ClassCompletion:

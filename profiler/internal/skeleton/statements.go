@@ -74,13 +74,10 @@ func (w *writer) envelope(n *node, side int) string {
 
 // function returns the call of an MPI function, in its nonblocking form if need be.
 func function(n *node, form, role, arguments string) string {
-	switch {
-	case !n.call.posted:
-		return fmt.Sprintf("MPI_%s(%s);", form, arguments)
-	case n.call.kind == kindTransfer:
-		return fmt.Sprintf("MPI_R%s(%s, post(%s));", strings.ToLower(form), arguments, role)
+	if n.call.posted {
+		arguments += ", post(" + role + ")"
 	}
-	return fmt.Sprintf("MPI_I%s(%s, post(%s));", strings.ToLower(form), arguments, role)
+	return n.call.functionOf(form) + "(" + arguments + ");"
 }
 
 // statement returns the C for a call; nothing for one that only carries work.
@@ -159,6 +156,11 @@ func (w *writer) transfer(n *node) string {
 	window := "locked"
 	if family := w.familyOf(w.firstOp(n)); family != absent {
 		window = w.window(family)
+	}
+	if n.call.form == "Fetch_and_op" {
+		w.bytes(n) // makes room
+		word := w.integer(w.values(n, func(_ int, o *op) int64 { return int64(o.size) }))
+		return fmt.Sprintf("MPI_Fetch_and_op(out, in, WORD(%s), %s, 0, MPI_SUM, %s);", word, w.target(n, 0), window)
 	}
 	// Each use of a size that varies takes the next of its series.
 	lead, bytes := "", w.bytes(n)

@@ -235,6 +235,8 @@ static int *lay_out(int layout, int group, Share *share, Share *own, int incomin
 
 static int varied;
 
+#define WORD(bytes) ((bytes) == 4 ? MPI_UINT32_T : MPI_UINT64_T)
+
 static void expose(MPI_Comm on, MPI_Win *made) {
   void *memory;
   *made = MPI_WIN_NULL;
