@@ -219,6 +219,12 @@ func TestSkeletonMakesOrNamesEveryCall(t *testing.T) {
 	}
 }
 
+func TestSkeletonOfWindowsOnHalves(t *testing.T) {
+	withLibrary(t, testbed.OpenMPI, func(t *testing.T, mpi *testbed.MPI) {
+		checkReplay(t, traceOf(t, mpi, 4, compile(t, mpi, "programs/skeleton_habits.c"), "100", "halves"), mpi)
+	})
+}
+
 func TestSkeletonOfPersistentCollectives(t *testing.T) {
 	withLibrary(t, testbed.MPICH, func(t *testing.T, mpi *testbed.MPI) {
 		checkReplay(t, traceOf(t, mpi, 4, compile(t, mpi, "programs/skeleton_habits.c"), "3", "eager", "persistent"), mpi)

@@ -154,6 +154,23 @@ static void windows(void) {
   MPI_Win_free(&window);
 }
 
+/* Both halves of the ranks make shared windows at the same time. */
+static void halves(void) {
+  MPI_Comm half;
+  MPI_Win window;
+  char *memory;
+  MPI_Comm_split(WORLD, rank % 2, rank, &half);
+  for (int step = 0; step < steps; step++) {
+    MPI_Barrier(WORLD);
+    MPI_Win_allocate_shared(64, 1, MPI_INFO_NULL, half, &memory, &window);
+    MPI_Win_fence(0, window);
+    MPI_Put(out, 64, MPI_BYTE, !(rank / 2), 0, 64, MPI_BYTE, window);
+    MPI_Win_fence(0, window);
+    MPI_Win_free(&window);
+  }
+  MPI_Comm_free(&half);
+}
+
 static void files(void) {
   MPI_File file;
   MPI_File_open(WORLD, "secret", MPI_MODE_CREATE | MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
@@ -194,6 +211,7 @@ int main(int argc, char **argv) {
       {"files", files},
       {"communicators", communicators},
       {"windows", windows},
+      {"halves", halves},
       {"persistent", persistent},
   };
   MPI_Init(&argc, &argv);

@@ -81,6 +81,8 @@ func (r *rankReader) collectiveForm(s *site, part *format.Part, c *communicator)
 		return "Bcast", asGuess
 	case form == "":
 		return "Allreduce", asGuess
+	case form == "Win_allocate" && len(r.contexts[c.context].members) < r.ranks:
+		return "Comm_dup", "" // see expose() in the runtime
 	case form == "Alltoallv":
 		return form, spreadOut
 	}

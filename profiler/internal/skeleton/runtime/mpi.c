@@ -237,13 +237,21 @@ static int varied;
 
 #define WORD(bytes) ((bytes) == 4 ? MPI_UINT32_T : MPI_UINT64_T)
 
+/* Communicators take turns: Open MPI 4 fails if two on a host make a window at once. */
 static void expose(MPI_Comm on, MPI_Win *made) {
   void *memory;
+  int leader = RANKS;
   *made = MPI_WIN_NULL;
-  if (on == MPI_COMM_NULL)
-    return;
-  MPI_Win_allocate(ROOM, 1, MPI_INFO_NULL, on, &memory, made);
-  memset(memory, 1, ROOM);
+  if (on != MPI_COMM_NULL)
+    PMPI_Allreduce(&rank, &leader, 1, MPI_INT, MPI_MIN, on);
+  for (int turn = 0; turn < RANKS;) {
+    PMPI_Allreduce(&leader, &turn, 1, MPI_INT, MPI_MIN, WORLD);
+    if (turn == leader && turn < RANKS) {
+      MPI_Win_allocate(ROOM, 1, MPI_INFO_NULL, on, &memory, made);
+      memset(memory, 1, ROOM);
+      leader = RANKS;
+    }
+  }
 }
 
 static void make_and_free_window(MPI_Comm on) {
