@@ -286,10 +286,15 @@ func computeIn(items []skeletonItem) (seconds float64) {
 func TestSkeletonOfOpenSHMEM(t *testing.T) {
 	forEachSHMEM(t, func(t *testing.T, mpi *testbed.MPI) {
 		checkReplay(t, traceOf(t, mpi, 2, compile(t, mpi, "../examples/histogram.c")), mpi)
-		ring := traceOf(t, mpi, 4, compile(t, mpi, "programs/skeleton_shmem.c"), "20")
+		program := compile(t, mpi, "programs/skeleton_shmem.c")
+		ring := traceOf(t, mpi, 4, program, "20")
 		if _, replayed := checkReplay(t, ring, mpi); replayed.call("shmem_barrier_all").Count < 4*20 {
 			t.Errorf("got %+v, want a call in each step", replayed.call("shmem_barrier_all"))
 		}
 		checkShorter(t, ring, 5, 0.15, 0.4, mpi)
+
+		// At -O3, GCC follows the paths on which a PE has no neighbour.
+		chain := skeletonOf(t, traceOf(t, mpi, 4, program, "40", "chain"), 1)
+		check(t, mpi.Compile(chain.Output+".out", "-O3", "-Wall", "-Wextra", "-Werror", chain.Output))
 	})
 }

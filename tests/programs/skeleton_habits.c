@@ -201,18 +201,10 @@ int main(int argc, char **argv) {
     const char *name;
     void (*run)(void);
   } cases[] = {
-      {"varying", varying},
-      {"eager", eager},
-      {"ahead", ahead},
-      {"any_source", any_source},
-      {"farm", farm},
-      {"polling", polling},
-      {"roles", roles},
-      {"files", files},
-      {"communicators", communicators},
-      {"windows", windows},
-      {"halves", halves},
-      {"persistent", persistent},
+      {"varying", varying},       {"eager", eager},   {"ahead", ahead},
+      {"any_source", any_source}, {"farm", farm},     {"polling", polling},
+      {"roles", roles},           {"files", files},   {"communicators", communicators},
+      {"windows", windows},       {"halves", halves}, {"persistent", persistent},
   };
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(WORLD, &rank);

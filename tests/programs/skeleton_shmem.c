@@ -1,6 +1,6 @@
 /* An OpenSHMEM ring with signals, atomics to random PEs, and collectives.
  *
- *   skeleton_shmem STEPS */
+ *   skeleton_shmem STEPS [chain]     a chain has only the signals, in both directions */
 #include <shmem.h>
 #include <stdlib.h>
 
@@ -9,9 +9,28 @@ enum { LENGTH = 512, UPDATES = 4000 };
 static long out[LENGTH], in[LENGTH], sum, room[SHMEM_REDUCE_MIN_WRKDATA_SIZE + 1];
 static long flag, counter, syncs[3][SHMEM_SYNC_SIZE];
 
+static void chain(int me, int pes, int steps) {
+  static long flags[2];
+  for (long step = 1; step <= steps; step++) {
+    if (me > 0)
+      shmem_long_p(&flags[0], step, me - 1);
+    if (me < pes - 1)
+      shmem_long_p(&flags[1], step, me + 1);
+    if (me < pes - 1)
+      shmem_long_wait_until(&flags[0], SHMEM_CMP_GE, step);
+    if (me > 0)
+      shmem_long_wait_until(&flags[1], SHMEM_CMP_GE, step);
+  }
+}
+
 int main(int argc, char **argv) {
   shmem_init();
   int me = shmem_my_pe(), pes = shmem_n_pes(), steps = argc > 1 ? atoi(argv[1]) : 1;
+  if (argc > 2) {
+    chain(me, pes, steps);
+    shmem_finalize();
+    return 0;
+  }
   for (int i = 0; i < 3 * SHMEM_SYNC_SIZE; i++)
     syncs[i / SHMEM_SYNC_SIZE][i % SHMEM_SYNC_SIZE] = SHMEM_SYNC_VALUE;
   srand((unsigned)me + 1);

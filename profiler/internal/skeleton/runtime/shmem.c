@@ -37,8 +37,12 @@ static long signals[RANKS][2], awaited[RANKS][2];
 #define SIGNAL(type, pe) shmem_##type##_atomic_add(COUNTER(type, rank), 1, pe)
 
 #define AWAIT(type, pe)                                                                            \
-  shmem_##type##_wait_until(COUNTER(type, pe), SHMEM_CMP_GE,                                       \
-                            (type)++awaited[pe][sizeof(type) == sizeof(long)])
+  do {                                                                                             \
+    int from = pe;                                                                                 \
+    if (from != NOBODY)                                                                            \
+      shmem_##type##_wait_until(COUNTER(type, from), SHMEM_CMP_GE,                                 \
+                                (type)++awaited[from][sizeof(type) == sizeof(long)]);              \
+  } while (0)
 
 #define SYNCS 32
 
