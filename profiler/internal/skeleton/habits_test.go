@@ -130,6 +130,23 @@ func TestEachChangeSaysWhatHappened(t *testing.T) {
 	}
 }
 
+// A rank that polls in turn for a message and for its requests waits for 20 ms.
+func TestPollsInTurnAreWaiting(t *testing.T) {
+	s := newScript(2)
+	for range 10 {
+		s.polls(1, "MPI_Iprobe", 5)
+		s.polls(1, "MPI_Testall", 6)
+	}
+	s.call(1, "MPI_Iprobe", 5, format.Part{Kind: format.PartProbe})
+	s.call(1, "MPI_Recv", 7, Receive(0, 0, 8))
+	s.call(0, "MPI_Send", 8, Send(1, 0, 8))
+	built := s.mustBuild(t, 1)
+	want := map[[2]string]uint64{{"MPI_Iprobe", asWait}: 1000, {"MPI_Testall", asWait}: 1000, {"MPI_Iprobe", inReceive}: 1}
+	if got, ms := changesOf(built), workIn(built.program.nest)/Ms; !maps.Equal(got, want) || ms > 0.1 {
+		t.Errorf("got %g ms of work and %v, want none and %v", ms, got, want)
+	}
+}
+
 func TestOpenSHMEMPollsForASignal(t *testing.T) {
 	s, put := newScript(2), func(bytes uint64) format.Part { return format.Part{Kind: format.PartPut, Peer: 1, Bytes: bytes} }
 	s.call(0, "shmem_init", 2)

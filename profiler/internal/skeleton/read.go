@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strings"
 
 	"commlens/profiler/calls"
@@ -59,13 +60,19 @@ type rankReader struct {
 	counts   map[*communicator]int
 	requests int32
 
-	now        uint64
-	work, spin float64 // since the last step
-	polling    *site   // the last call, if it was an empty poll
-	polls      uint64
-	spent      float64 // in the call being read, until a step takes it
-	waited     float64 // in calls, such as probes, for which the next step stands
-	err        error
+	now    uint64
+	work   float64      // since the last step
+	polls  []emptyPolls // since the last other call
+	spent  float64      // in the call being read, until a step takes it
+	waited float64      // in calls, such as probes, for which the next step stands
+	err    error
+}
+
+// emptyPolls is the polls of one site, with the nanoseconds that the rank spun for them.
+type emptyPolls struct {
+	*site
+	count uint64
+	ns    float64
 }
 
 type thread struct {
@@ -138,8 +145,8 @@ func (r *rankReader) record(record *format.Record, timed bool) {
 	}
 	s, enter := t.site, max(record.EnterNs, r.now)
 	gap, inside := float64(enter-r.now), float64(max(record.ExitNs, enter)-enter)
-	if r.now = max(r.now, record.ExitNs); r.polling != nil && gap < spinNs {
-		r.spin += gap
+	if r.now = max(r.now, record.ExitNs); len(r.polls) > 0 && gap < spinNs {
+		r.polls[len(r.polls)-1].ns += gap
 	} else {
 		r.work += gap
 	}
@@ -154,13 +161,18 @@ func (r *rankReader) record(record *format.Record, timed bool) {
 		if between := max(inside-float64(record.PollNs), 0); between > spinNs*float64(record.Polls) {
 			r.work, inside = r.work+between, inside-between
 		}
-		r.polling, r.polls, r.spin = s, r.polls+record.Polls, r.spin+inside
+		at := slices.IndexFunc(r.polls, func(p emptyPolls) bool { return p.site == s })
+		if at < 0 {
+			at, r.polls = len(r.polls), append(r.polls, emptyPolls{site: s})
+		}
+		r.polls[at].count += record.Polls
+		r.polls[at].ns += inside
 		return
 	}
 	r.spent = inside
 	// Empty polls are waiting if they led to what they polled for, and that is replayed.
-	if r.polling != nil && (s.Class == format.ClassCompletion || s.shape == r.polling.shape) {
-		r.spent += r.spin
+	if s.Class == format.ClassCompletion || slices.ContainsFunc(r.polls, func(p emptyPolls) bool { return p.shape == s.shape }) {
+		r.spent += r.spin()
 	} else {
 		r.pollsAreWork()
 	}
@@ -184,17 +196,24 @@ func (r *rankReader) record(record *format.Record, timed bool) {
 	r.spent = 0
 }
 
+func (r *rankReader) spin() (ns float64) {
+	for _, p := range r.polls {
+		ns += p.ns
+	}
+	return ns
+}
+
 func (r *rankReader) pollsAreWork() {
-	r.work += r.spin
+	r.work += r.spin()
 	r.endPolls(asWork)
 }
 
 // endPolls names the empty polls since the last call, whose time has been given away.
 func (r *rankReader) endPolls(how string) {
-	if r.polling != nil {
-		r.changes.add(r.polling.Name, how, r.polls, r.spin)
+	for _, p := range r.polls {
+		r.changes.add(p.Name, how, p.count, p.ns)
 	}
-	r.polling, r.polls, r.spin = nil, 0, 0
+	r.polls = r.polls[:0]
 }
 
 // follow keeps track of which communicators exist.
