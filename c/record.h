@@ -89,13 +89,15 @@ uint8_t cl_path_depth(void);
 void cl_record_path(cl_thread *t, uintptr_t caller);
 #pragma GCC visibility pop
 
+/* The next record follows from the head alone, so it lies in the ring wherever a
+ * signal's handler makes a call. */
 CL_INLINE void cl_publish(cl_thread *t) {
   uint64_t head = t->ring.head + 1;
+  t->event = &t->ring.records[head & t->ring.mask];
+  __builtin_prefetch(t->event + 8, 1);
   CL_STORE(t->ring.head, head);
   if (CL_RARE(head % CL_BATCH == 0))
     cl_hand_over(t);
-  else
-    __builtin_prefetch(++t->event + 8, 1);
 }
 
 CL_INLINE cl_thread *cl_begin(cl_thread *t, uint16_t function, uintptr_t caller, uintptr_t frame,

@@ -114,10 +114,10 @@ static bool grow(cl_ring *ring) {
 }
 
 /* Waking the worker costs as much as a thousand calls, so it is left until the last
- * batch that fits. */
+ * batch that fits without a wait. */
 static void make_room(cl_ring *ring) {
   uint64_t records = ring->mask + 1, end = ring->head + CL_BATCH;
-  bool crowded = end - CL_LOAD(ring->tail) >= records;
+  bool crowded = end + CL_BATCH - CL_LOAD(ring->tail) > records;
   if (crowded && (CL_LOAD(frozen) || !grow(ring)))
     cl_await_drain(ring, end - records);
 }

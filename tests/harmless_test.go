@@ -74,6 +74,16 @@ func TestTheProgramsOwnHandlers(t *testing.T) {
 	})
 }
 
+func TestAHandlerThatCallsMPI(t *testing.T) {
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		r := run(t, mpi, job{Ranks: 1, Command: []string{compile(t, mpi, "programs/interrupted.c")}})
+		wantText(t, r.Stdout, 1, "5000000\n")
+		if end := r.profiles(t)[0].End; end != finalized {
+			t.Errorf("the profile ends with %+v", end)
+		}
+	})
+}
+
 func TestTheProgramsOwnHabits(t *testing.T) {
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		program := compile(t, mpi, habitsSource)

@@ -10,7 +10,7 @@ import (
 )
 
 // A cycle is a few records that come again and again, alike but for their times: a loop
-// of polls, or a halo exchange. It leaves the requests as it found them, so only its
+// of polls, or an exchange in memory. It leaves the requests as it found them, so only its
 // times need adding up, and the rest is a product.
 
 // longestCycle is in records.
