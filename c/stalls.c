@@ -1,53 +1,62 @@
 /* In a trace, the time for which a computing thread was kept off its CPU. A
  * skeleton would otherwise take that for work.
  *
- * The thread's CPU clock costs a microsecond, so it is read only when a long
- * time has passed, as it has after every stall that matters. */
+ * The thread's CPU clock costs two microseconds, so it is read only when a long
+ * time has passed, as it has after every stall that matters; and less often while
+ * the thread keeps its CPU. */
 #include <errno.h>
 #include <sys/resource.h>
 
 #include "record.h"
 #include "worker.h"
 
-enum { READ_EVERY_NS = 250000, SHORTEST_NS = 20000, DENSE_CALLS = 16384, DENSE_NS = 2000 };
+enum {
+  READ_EVERY_NS = 250000,
+  CALM_NS = 20000000,
+  CALM_READ_EVERY_NS = 2000000,
+  SHORTEST_NS = 20000
+};
+enum { DENSE_CALLS = 16384, DENSE_NS = 2000 };
 
 static __thread struct {
   uint64_t burst_began;
   uint64_t read_at, cpu_ns; /* the last reading */
+  uint64_t next_read, disturbed_at;
   long sleeps;
   uint64_t calls, calls_since;
 } own __attribute__((tls_model("initial-exec")));
 
-/* Returns the CPU time used since the last reading, or all time if the thread
- * slept: that is the program's own doing. */
-static uint64_t read_cpu(void) {
+/* Returns the time without a CPU since the last reading, or 0 if the thread slept:
+ * that is the program's own doing. */
+static uint64_t read_time_lost(void) {
   int saved = errno;
   struct rusage usage = {0};
   getrusage(RUSAGE_THREAD, &usage);
-  uint64_t cpu_ns = cl_system_ns(CLOCK_THREAD_CPUTIME_ID);
+  uint64_t cpu_ns = cl_system_ns(CLOCK_THREAD_CPUTIME_ID), now = cl_system_ns(CLOCK_MONOTONIC);
   bool known = own.read_at && cpu_ns > own.cpu_ns && usage.ru_nvcsw == own.sleeps;
-  uint64_t used = known ? cpu_ns - own.cpu_ns : UINT64_MAX;
+  uint64_t passed = now - own.read_at, used = cpu_ns - own.cpu_ns;
+  uint64_t lost = known && passed > used ? passed - used : 0;
   own.cpu_ns = cpu_ns;
   own.sleeps = usage.ru_nvcsw;
+  own.read_at = now;
+  if (!known || lost >= READ_EVERY_NS / 2)
+    own.disturbed_at = now;
+  own.next_read = now + (now - own.disturbed_at < CALM_NS ? READ_EVERY_NS : CALM_READ_EVERY_NS);
   errno = saved;
-  return used;
+  return lost;
 }
 
 void cl_watch_burst(void) {
   own.burst_began = cl_system_ns(CLOCK_MONOTONIC);
-  if (own.burst_began - own.read_at >= READ_EVERY_NS) {
-    read_cpu();
-    own.read_at = own.burst_began;
-  }
+  if (own.burst_began >= own.next_read)
+    read_time_lost();
 }
 
 void cl_note_stall(void) {
-  if (!own.read_at || cl_system_ns(CLOCK_MONOTONIC) - own.read_at < READ_EVERY_NS)
+  if (!own.read_at || cl_system_ns(CLOCK_MONOTONIC) < own.next_read)
     return;
-  uint64_t used = read_cpu(), now = cl_system_ns(CLOCK_MONOTONIC);
-  uint64_t stall = now - own.read_at > used ? now - own.read_at - used : 0;
-  stall = stall < now - own.burst_began ? stall : now - own.burst_began;
-  own.read_at = now;
+  uint64_t lost = read_time_lost(), burst = own.read_at - own.burst_began;
+  uint64_t stall = lost < burst ? lost : burst;
   if (stall >= SHORTEST_NS)
     cl_annotate(CL_OP_STALL, &stall, sizeof stall);
 }
