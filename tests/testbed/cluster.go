@@ -42,7 +42,7 @@ func StartCluster(dir string, leaves, hostsPerLeaf int) (*Cluster, error) {
 		c.Hosts = append(c.Hosts, "n"+strconv.Itoa(i))
 	}
 	script := filepath.Join(Root(), "tests", "testbed", "cluster.sh")
-	const lifetime = 30 * time.Minute
+	const lifetime = 2 * time.Hour // as in cluster.sh; a benchmark can need most of it
 	var err error
 	c.keeper, err = Start(dir, nil, lifetime, append(unshare, script, "keep", dir, strconv.Itoa(leaves), strconv.Itoa(hostsPerLeaf))...)
 	if err != nil {

@@ -51,4 +51,4 @@ printf '#!/bin/sh\nexec "%s" enter "%s" "$@"\n' "$0" "$dir" >"$dir/agent"
 chmod +x "$dir/agent"
 
 echo ready
-exec sleep 1800
+exec sleep 7200
