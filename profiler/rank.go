@@ -101,7 +101,7 @@ func (r *Rank) Step() time.Duration {
 		}
 		r.recorder = newRecorder(r.shared)
 		if r.config.Trace {
-			r.recorder.startTrace(r.process.Host, r.counters, r.config.TraceLimit, r.output)
+			r.recorder.startTrace(&r.process, r.counters, r.config.TraceLimit, r.output)
 		}
 	}
 	r.recorder.drain(now.Ticks)

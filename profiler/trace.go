@@ -26,9 +26,9 @@ type tracer struct {
 	failure atomic.Pointer[error] // of a write, after which there is no other
 }
 
-func (r *recorder) startTrace(host string, counters []string, limit uint64, out *output) {
-	header := format.TraceHeader{Rank: out.rank, WorldSize: out.worldSize, Host: host, StartUnixNs: r.shared.StartUnixNs, Counters: counters}
-	header.WorkRate = work.Rate()
+func (r *recorder) startTrace(process *format.Process, counters []string, limit uint64, out *output) {
+	header := format.TraceHeader{Rank: out.rank, WorldSize: out.worldSize, Host: process.Host, StartUnixNs: r.shared.StartUnixNs, Counters: counters}
+	header.LaunchID, header.WorkRate = process.LaunchID, work.Rate()
 	r.trace = &tracer{recorder: r, output: out, limit: limit}
 	r.trace.Recorder = trace.New(header, r.shared.Start.Ticks, r.firstRate, limit, r.trace)
 	r.tracker.Trace(r.trace.Recorder)

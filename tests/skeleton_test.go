@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"commlens/profiler/calls"
+	"commlens/profiler/format"
 	"commlens/tests/generator"
 	"commlens/tests/testbed"
 )
@@ -31,11 +32,6 @@ type skeletonJSON struct {
 	}
 	Output      string
 	SourceBytes int `json:"source_bytes"`
-}
-
-func traceOf(t *testing.T, mpi *testbed.MPI, ranks int, command ...string) *result {
-	t.Helper()
-	return run(t, mpi, job{Ranks: ranks, Command: command, Env: []string{"COMMLENS_TRACE=1"}})
 }
 
 func skeletonOf(t *testing.T, application *result, scale int) *skeletonJSON {
@@ -115,12 +111,12 @@ func everyMPI() []*testbed.MPI {
 
 func TestSkeletonOfExamples(t *testing.T) {
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-		halo := traceOf(t, mpi, 4, compile(t, mpi, haloSource, "-O2"), "100")
+		halo := runTraced(t, mpi, 4, compile(t, mpi, haloSource, "-O2"), "100")
 		checkReplay(t, halo, mpi)
 		checkShorter(t, halo, 10, 0.1, 0.1, everyMPI()...)
 		checkPrediction(t, halo, 7, mpi)
-		checkReplay(t, traceOf(t, mpi, 2, compile(t, mpi, "../examples/slow.c", "-DPACKED")), mpi)
-		checkReplay(t, traceOf(t, mpi, 4, compile(t, mpi, "../examples/spmv.c", "-O2"), "5", "8", "8", "8"), mpi)
+		checkReplay(t, runTraced(t, mpi, 2, compile(t, mpi, "../examples/slow.c", "-DPACKED")), mpi)
+		checkReplay(t, runTraced(t, mpi, 4, compile(t, mpi, "../examples/spmv.c", "-O2"), "5", "8", "8", "8"), mpi)
 
 		s := skeletonOf(t, halo, 100)
 		if s.Topology.Kind != "torus" || !slices.Equal(s.Topology.Dims, []int{4}) || s.Largest != 100 {
@@ -149,7 +145,7 @@ func TestSkeletonOfExamples(t *testing.T) {
 func TestSkeletonOfLAMMPS(t *testing.T) {
 	withLibrary(t, testbed.OpenMPI, func(t *testing.T, mpi *testbed.MPI) {
 		needDebian(t, mpi)
-		melt := traceOf(t, mpi, 2, needCommand(t, "lmp"), "-in", needFile(t, "/usr/share/lammps/examples/melt/in.melt"), "-log", "none")
+		melt := runTraced(t, mpi, 2, needCommand(t, "lmp"), "-in", needFile(t, "/usr/share/lammps/examples/melt/in.melt"), "-log", "none")
 		checkReplay(t, melt, mpi)
 		checkShorter(t, melt, 10, 0.05, 0.3, everyMPI()...)
 		checkPrediction(t, melt, 10, mpi)
@@ -163,7 +159,7 @@ func TestSkeletonOfRandomPrograms(t *testing.T) {
 				source, ranks := filepath.Join(t.TempDir(), "random.c"), 2+int(seed%4)
 				check(t, os.WriteFile(source, []byte(generator.Program(seed, ranks, 100)), 0o644))
 				program := compile(t, mpi, source, "-I"+filepath.Join(testbed.Root(), "tests", "programs"))
-				checkReplay(t, traceOf(t, mpi, ranks, program), everyMPI()...)
+				checkReplay(t, runTraced(t, mpi, ranks, program), everyMPI()...)
 			})
 		})
 	}
@@ -172,7 +168,7 @@ func TestSkeletonOfRandomPrograms(t *testing.T) {
 func TestSkeletonOfHabits(t *testing.T) {
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		program := compile(t, mpi, "programs/skeleton_habits.c")
-		all := traceOf(t, mpi, 4, append([]string{program, "20"}, strings.Fields("varying eager ahead any_source polling roles communicators windows files")...)...)
+		all := runTraced(t, mpi, 4, append([]string{program, "20"}, strings.Fields("varying eager ahead any_source polling roles communicators windows files")...)...)
 		original, replayed := checkReplay(t, all, mpi)
 		for name := range strings.FieldsSeq("Iallreduce Reduce Gatherv Scatterv Allgatherv Alltoallv Reduce_scatter Alltoall Put Get Raccumulate") {
 			want, got := original.call("MPI_"+name), replayed.call("MPI_"+name)
@@ -192,7 +188,7 @@ func TestSkeletonOfHabits(t *testing.T) {
 			t.Errorf("the calls that are not replayed are %+v", s.Changes)
 		}
 
-		farm := traceOf(t, mpi, 4, program, "20", "farm")
+		farm := runTraced(t, mpi, 4, program, "20", "farm")
 		checkReplay(t, farm, mpi)
 		checkShorter(t, farm, 5, 0.15, 0.4, mpi)
 	})
@@ -203,7 +199,7 @@ func TestSkeletonMakesOrNamesEveryCall(t *testing.T) {
 	for _, name := range []string{"point_to_point", "one_sided"} {
 		t.Run(name, func(t *testing.T) {
 			withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-				application := traceOf(t, mpi, 4, compile(t, mpi, "programs/"+name+".c"))
+				application := runTraced(t, mpi, 4, compile(t, mpi, "programs/"+name+".c"))
 				original, replayed := checkReplay(t, application, mpi)
 				named := map[string]bool{}
 				for _, change := range skeletonOf(t, application, 1).Changes {
@@ -221,13 +217,13 @@ func TestSkeletonMakesOrNamesEveryCall(t *testing.T) {
 
 func TestSkeletonOfWindowsOnHalves(t *testing.T) {
 	withLibrary(t, testbed.OpenMPI, func(t *testing.T, mpi *testbed.MPI) {
-		checkReplay(t, traceOf(t, mpi, 4, compile(t, mpi, "programs/skeleton_habits.c"), "100", "halves"), mpi)
+		checkReplay(t, runTraced(t, mpi, 4, compile(t, mpi, "programs/skeleton_habits.c"), "100", "halves"), mpi)
 	})
 }
 
 func TestSkeletonOfPersistentCollectives(t *testing.T) {
 	withLibrary(t, testbed.MPICH, func(t *testing.T, mpi *testbed.MPI) {
-		checkReplay(t, traceOf(t, mpi, 4, compile(t, mpi, "programs/skeleton_habits.c"), "3", "eager", "persistent"), mpi)
+		checkReplay(t, runTraced(t, mpi, 4, compile(t, mpi, "programs/skeleton_habits.c"), "3", "eager", "persistent"), mpi)
 	})
 }
 
@@ -235,7 +231,7 @@ func TestSkeletonOfStencils(t *testing.T) {
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		program := compile(t, mpi, "programs/skeleton_stencil.c")
 		for _, style := range []string{"guarded 2 20 100 shuffled diagonals", "persistent 2 20 100 periodic", "sendrecv 2 20 100"} {
-			stencil := traceOf(t, mpi, 9, append([]string{program}, strings.Fields(style)...)...)
+			stencil := runTraced(t, mpi, 9, append([]string{program}, strings.Fields(style)...)...)
 			original, replayed := checkReplay(t, stencil, mpi)
 			if got, want := replayed.call("MPI_Startall").Count, original.call("MPI_Startall").Count; got != want {
 				t.Errorf("%s: got %d calls of MPI_Startall, want %d", style, got, want)
@@ -248,6 +244,21 @@ func TestSkeletonOfStencils(t *testing.T) {
 }
 
 // Two ranks on one CPU each compute for half of the time at most, whatever else runs.
+func TestSkeletonRefusesATraceOfAnotherLaunch(t *testing.T) {
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program, name := compile(t, mpi, "programs/call_paths.c"), format.RankPath(1, 2, format.TraceSuffix)
+		var dirs [2]string
+		for i, id := range []string{"first", "second"} {
+			dirs[i] = run(t, mpi, job{Ranks: 2, Command: []string{program}, Env: []string{tracing, "COMMLENS_LAUNCH=" + id}}).runDir(t)
+		}
+		check(t, os.Rename(filepath.Join(dirs[1], name), filepath.Join(dirs[0], name)))
+		outcome := runCommand(t, testbed.Tool(), "skeleton", dirs[0], "--show")
+		if outcome.Status == 0 || !strings.Contains(outcome.Stderr, name+": it is from another launch") {
+			t.Errorf("got status %d and %q", outcome.Status, outcome.Stderr)
+		}
+	})
+}
+
 func TestTraceHasStalls(t *testing.T) {
 	withLibrary(t, testbed.OpenMPI, func(t *testing.T, mpi *testbed.MPI) {
 		var allowed unix.CPUSet
@@ -256,7 +267,7 @@ func TestTraceHasStalls(t *testing.T) {
 		for !allowed.IsSet(cpu) {
 			cpu++
 		}
-		shared := traceOf(t, mpi, 2, needCommand(t, "taskset"), "-c", strconv.Itoa(cpu), compile(t, mpi, "programs/skeleton_stencil.c"), "null", "1", "3", "20000000")
+		shared := runTraced(t, mpi, 2, needCommand(t, "taskset"), "-c", strconv.Itoa(cpu), compile(t, mpi, "programs/skeleton_stencil.c"), "null", "1", "3", "20000000")
 		var s struct {
 			Recorded float64 `json:"recorded_s"`
 			Nest     []skeletonItem
@@ -285,16 +296,16 @@ func computeIn(items []skeletonItem) (seconds float64) {
 
 func TestSkeletonOfOpenSHMEM(t *testing.T) {
 	forEachSHMEM(t, func(t *testing.T, mpi *testbed.MPI) {
-		checkReplay(t, traceOf(t, mpi, 2, compile(t, mpi, "../examples/histogram.c")), mpi)
+		checkReplay(t, runTraced(t, mpi, 2, compile(t, mpi, "../examples/histogram.c")), mpi)
 		program := compile(t, mpi, "programs/skeleton_shmem.c")
-		ring := traceOf(t, mpi, 4, program, "20")
+		ring := runTraced(t, mpi, 4, program, "20")
 		if _, replayed := checkReplay(t, ring, mpi); replayed.call("shmem_barrier_all").Count < 4*20 {
 			t.Errorf("got %+v, want a call in each step", replayed.call("shmem_barrier_all"))
 		}
 		checkShorter(t, ring, 5, 0.15, 0.4, mpi)
 
 		// At -O3, GCC follows the paths on which a PE has no neighbour.
-		chain := skeletonOf(t, traceOf(t, mpi, 4, program, "40", "chain"), 1)
+		chain := skeletonOf(t, runTraced(t, mpi, 4, program, "40", "chain"), 1)
 		check(t, mpi.Compile(chain.Output+".out", "-O3", "-Wall", "-Wextra", "-Werror", chain.Output))
 	})
 }

@@ -13,6 +13,8 @@ type TraceHeader struct {
 	WorldSize   int    `msgpack:"world_size"`
 	Host        string `msgpack:"host"`
 	StartUnixNs int64  `msgpack:"start_unix_ns"` // moment 0, on this host's clock
+	// LaunchID is that of the rank's profile, or empty.
+	LaunchID string `msgpack:"launch_id,omitempty"`
 	// Counters names the events of COMMLENS_COUNTERS that this host could count.
 	Counters []string `msgpack:"counters,omitempty"`
 	// WorkRate is the rounds of package work that the rank's CPU did in a

@@ -61,6 +61,9 @@ type Skeleton struct {
 // loops are too short for that, its error is a *ScaleError.
 func Build(traces *trace.Traces, symbols *symbol.Resolver, scale float64) (*Skeleton, error) {
 	if notes := traces.Coverage.Notes(); len(notes) > 0 {
+		if bad := traces.Coverage.BadFiles; len(bad) > 0 {
+			notes = append(notes, bad[0].Path+": "+bad[0].Reason)
+		}
 		return nil, errors.New("a skeleton needs every rank's whole trace. " + strings.Join(notes, " "))
 	}
 	s := &Skeleton{Run: traces.Coverage.Dir, WorldSize: len(traces.Ranks), Interface: "MPI", Scale: scale, Notes: []string{}}

@@ -8,6 +8,7 @@ import (
 	"sort"
 
 	"commlens/profiler/format"
+	"commlens/profiler/internal/run"
 )
 
 // widestWindow bounds the records that a stream reads ahead of a rank, besides
@@ -47,13 +48,16 @@ type surveyor struct {
 }
 
 // surveyRank returns the rank if any of it is readable, and an error if not all is.
-func surveyRank(source format.Source, number, worldSize int) (*Rank, error) {
+func surveyRank(r *run.Run, number int) (*Rank, error) {
+	source := r.File(number, format.TraceSuffix)
 	reader, err := source.OpenTrace()
 	if err != nil {
 		return nil, err
 	}
-	if h := reader.Header; h.Rank != number || h.WorldSize != worldSize {
-		return nil, fmt.Errorf("it holds rank %d of %d, expected rank %d of %d", h.Rank, h.WorldSize, number, worldSize)
+	if h := reader.Header; h.Rank != number || h.WorldSize != r.WorldSize {
+		return nil, fmt.Errorf("it holds rank %d of %d, expected rank %d of %d", h.Rank, h.WorldSize, number, r.WorldSize)
+	} else if h.LaunchID != "" && h.LaunchID != r.LaunchID {
+		return nil, errors.New("it is from another launch")
 	}
 	s := surveyor{Rank: &Rank{Header: reader.Header, source: source}, posted: map[uint64]posting{}}
 	s.farOutcomes, s.longCalls = map[uint64]outcome{}, map[uint64]format.Record{}

@@ -114,7 +114,7 @@ func OpenUnaligned(r *run.Run) (*Traces, error) {
 	bar := r.StartProgress("reading traces", int64(len(traced)))
 	defer bar.Stop()
 	for read := range run.ReadAhead(traced, func(number int) (*Rank, error) {
-		return surveyRank(r.File(number, format.TraceSuffix), number, r.WorldSize)
+		return surveyRank(r, number)
 	}) {
 		bar.Add(1)
 		if t.Ranks[read.Key] = read.Value; read.Err != nil && !errors.Is(read.Err, fs.ErrNotExist) {
