@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/hex"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -149,7 +150,13 @@ func (e *exportable) checkPerfetto(t *testing.T) {
 	checkEqual(t, "calls", got.calls, e.calls)
 	checkEqual(t, "regions", got.regions, e.regions)
 	checkEqual(t, "unfinished calls", got.stuck, e.stuck)
-	checkEqual(t, "arrows", got.arrows, e.arrived)
+	arrows := maps.Clone(e.arrived)
+	for pair, sent := range e.messages {
+		if sent.Messages == arrows[pair].Messages {
+			arrows[pair] = sent // MPICH tells only the sender the size of an MPI_Isendrecv
+		}
+	}
+	checkEqual(t, "arrows", got.arrows, arrows)
 	checkEqual(t, "threads", got.threads, threads)
 	checkEqual(t, "heap peaks", got.heapPeaks, heapPeaks)
 }

@@ -166,7 +166,7 @@ func TestTutorial(t *testing.T) {
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		dir, bin, tutorial := t.TempDir(), t.TempDir(), readText(t, "../docs/tutorial.md")
 		check(t, os.WriteFile(filepath.Join(dir, "slow.c"), []byte(readText(t, "../examples/slow.c")), 0o600))
-		writeScript(t, filepath.Join(bin, "mpicc"), "#!/bin/sh\nOMPI_CC=gcc MPICH_CC=gcc exec "+mpi.CC+` "$@"`)
+		writeMPICC(t, mpi, bin)
 		writeScript(t, filepath.Join(bin, "mpirun"), "#!/bin/sh\nexec "+mpi.Launcher+` "$@"`)
 		script := "set -e; PATH=" + bin + ":" + testbed.Build("bin") + ":$PATH\n"
 		for _, block := range regexp.MustCompile("(?s)```sh\n(.*?)```").FindAllStringSubmatch(tutorial, -1) {

@@ -229,6 +229,16 @@ func writeScript(t *testing.T, path, text string) string {
 	return path
 }
 
+// writeMPICC puts an mpicc in a folder, which works as compile does even for conda's MPIs.
+func writeMPICC(t *testing.T, mpi *testbed.MPI, dir string) string {
+	t.Helper()
+	script := "#!/bin/sh\nOMPI_CC=gcc MPICH_CC=gcc exec " + mpi.CC + ` "$@"`
+	if mpi.Prefix != "" {
+		script += " -Wl,-rpath," + filepath.Join(mpi.Prefix, "lib")
+	}
+	return writeScript(t, filepath.Join(dir, "mpicc"), script)
+}
+
 // lineOf returns the number of the one line of a source that holds marker.
 func lineOf(t *testing.T, source, marker string) int {
 	t.Helper()

@@ -91,7 +91,7 @@ func TestSpawnedWorldsAreRunsOfTheirOwn(t *testing.T) {
 		child := filepath.Join(t.TempDir(), "child")
 		outputOf(t, "cp", parent, child)
 		plain, r := launchBoth(t, mpi, job{Command: mpi.Launch(2, nil, parent, child),
-			Env: []string{"OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo"}})
+			Env: []string{"OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo", "UCX_TLS=tcp,self"}})
 		if mpi.Family == testbed.MPICH && strings.Contains(plain.Stderr, "Error in spawn call") {
 			t.Skip("MPICH cannot spawn over UCX")
 		}

@@ -110,6 +110,7 @@ func TestProgramsKeepTheirOwnNames(t *testing.T) {
 func TestPackageExamples(t *testing.T) {
 	examples := filepath.Join(testbed.Root(), "examples")
 	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		mpicc := writeMPICC(t, mpi, t.TempDir())
 		for tool, script := range map[string]string{
 			"cmake":      `cmake -S "$1/cmake" -B . -DCMAKE_PREFIX_PATH="$2" -DMPI_C_COMPILER="$3" && cmake --build .`,
 			"pkg-config": `PKG_CONFIG_PATH="$2/lib/pkgconfig" make -f "$1/pkg-config/Makefile" MPICC="$3"`,
@@ -117,8 +118,7 @@ func TestPackageExamples(t *testing.T) {
 			t.Run(tool, func(t *testing.T) {
 				t.Parallel()
 				needCommand(t, tool)
-				dir := run(t, mpi, job{Unprofiled: true, Env: []string{"OMPI_CC=gcc", "MPICH_CC=gcc"},
-					Command: []string{"sh", "-c", script, "sh", examples, testbed.Build(), mpi.CC}}).Dir
+				dir := run(t, mpi, job{Unprofiled: true, Command: []string{"sh", "-c", script, "sh", examples, testbed.Build(), mpicc}}).Dir
 				r := run(t, mpi, job{Ranks: 2, Command: []string{filepath.Join(dir, "halo"), "10"}, Unprofiled: true})
 				checkSite(t, r.report(t), haloSource, "MPI_Allreduce(", "total_heat", 2)
 			})
