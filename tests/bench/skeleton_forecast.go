@@ -46,12 +46,12 @@ func (f *forecast) gain() float64 {
 	return (leastScatter + scatter) / math.Sqrt(rounds) / f.spent.Seconds()
 }
 
-// printForecasts gives two errors: the median of each round's own, and that of the
-// medians, which holds the machine's drift between rounds as well.
+// printForecasts gives three errors: the median of each round's own; that of the medians,
+// which holds the machine's drift between rounds as well; and that of the least disturbed runs.
 func printForecasts(cells []*forecast) (err error) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "program\tranks\tsetting\trounds\tactual s\tfrom\tto\tpredicted s\terror\tquartiles\terror of the medians\tskeleton s")
-	var sum, worst [2]float64
+	fmt.Fprintln(table, "program\tranks\tsetting\trounds\tactual s\tfrom\tto\tpredicted s\terror\tquartiles\terror of the medians\tof the fastest\tskeleton s")
+	var sum, worst [3]float64
 	count := 0.0
 	for _, f := range cells {
 		if f.err != nil {
@@ -60,16 +60,17 @@ func printForecasts(cells []*forecast) (err error) {
 		}
 		each := f.misses()
 		actual, predicted := quantile(f.actual, 0.5), quantile(f.predicted, 0.5)
-		errs := [2]float64{quantile(each, 0.5), 100 * (predicted/actual - 1)}
-		fmt.Fprintf(table, "%s\t%d\t%s\t%d\t%.3f\t%.3f\t%.3f\t%.3f\t%+.1f%%\t%+.0f %+.0f\t%+.1f%%\t%.3f\n", f.name, f.ranks, f.at.name, len(each),
-			actual, slices.Min(f.actual), slices.Max(f.actual), predicted, errs[0], quantile(each, 0.25), quantile(each, 0.75), errs[1], quantile(f.took, 0.5))
+		errs := [3]float64{quantile(each, 0.5), 100 * (predicted/actual - 1), 100 * (slices.Min(f.predicted)/slices.Min(f.actual) - 1)}
+		fmt.Fprintf(table, "%s\t%d\t%s\t%d\t%.3f\t%.3f\t%.3f\t%.3f\t%+.1f%%\t%+.0f %+.0f\t%+.1f%%\t%+.1f%%\t%.3f\n", f.name, f.ranks, f.at.name, len(each),
+			actual, slices.Min(f.actual), slices.Max(f.actual), predicted, errs[0], quantile(each, 0.25), quantile(each, 0.75), errs[1], errs[2], quantile(f.took, 0.5))
 		for i, miss := range errs {
 			sum[i], worst[i] = sum[i]+math.Abs(miss), max(worst[i], math.Abs(miss))
 		}
 		count++
 	}
 	if err = errors.Join(err, table.Flush()); count > 0 {
-		fmt.Printf("\nMean error %.1f%% (target 6%%), worst %.1f%% (target 15%%). Of the medians: %.1f%% and %.1f%%.\n", sum[0]/count, worst[0], sum[1]/count, worst[1])
+		fmt.Printf("\nMean error %.1f%% (target 6%%), worst %.1f%% (target 15%%). Of the medians: %.1f%% and %.1f%%. Of the fastest: %.1f%% and %.1f%%.\n",
+			sum[0]/count, worst[0], sum[1]/count, worst[1], sum[2]/count, worst[2])
 	}
 	return err
 }

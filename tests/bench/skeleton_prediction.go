@@ -18,7 +18,10 @@ import (
 	"commlens/tests/testbed"
 )
 
-const predictionTitle = "Skeleton: error of the prediction"
+const (
+	predictionTitle = "Skeleton: error of the prediction"
+	launchLimit     = 2 * time.Minute
+)
 
 // subject is a program whose time is predicted.
 type subject struct {
@@ -31,7 +34,7 @@ type subject struct {
 
 var subjects = []subject{
 	{name: "LAMMPS", ranks: 2, only: testbed.OpenMPI, command: strings.Fields("lmp -in /usr/share/lammps/examples/melt/in.melt -log none")},
-	{name: "halo", ranks: 2, example: "halo.c", command: []string{"2000"}},
+	{name: "halo", ranks: 2, example: "halo.c", command: []string{"5000"}},
 	{name: "spmv", ranks: 2, example: "spmv.c", command: strings.Fields("1000 48 48 48")},
 	{name: "slow", ranks: 2, example: "slow.c"},
 }
@@ -258,7 +261,19 @@ func (p *predictor) launch(at setting, ranks int, command []string, pairs ...str
 	if err != nil {
 		return "", err
 	}
-	process, err := testbed.Start(filepath.Dir(command[0]), at.mpi.Environment(), 2*time.Minute, line...)
+	// Cores may share their hardware. So those that a setting leaves free are kept as busy
+	// as they were in the recording, or the program itself would compute faster.
+	for _, cpu := range p.recording.cpus[:min(ranks, len(p.recording.cpus))] {
+		if !slices.Contains(at.cpus, cpu) {
+			filler, err := testbed.Start(p.dir, nil, launchLimit, "taskset", "-c", strconv.Itoa(cpu), "chrt", "--idle", "0",
+				"bash", "-c", fmt.Sprintf("while ((SECONDS < %.0f)); do :; done", launchLimit.Seconds()))
+			if err != nil {
+				return "", err
+			}
+			defer filler.Kill()
+		}
+	}
+	process, err := testbed.Start(filepath.Dir(command[0]), at.mpi.Environment(), launchLimit, line...)
 	if err != nil {
 		return "", err
 	}
