@@ -26,9 +26,15 @@ type application struct {
 	command             []string
 }
 
+func melt(steps string) application {
+	return application{"LAMMPS, " + steps + " steps", "/usr/share/lammps/examples/melt/in.melt", "in.melt",
+		map[string]string{`(?m)^run\s+\d+`: "run " + steps}, []string{"lmp", "-in", "in.melt", "-log", "none", "-screen", "none"}}
+}
+
+// Two lengths of one job tell the fixed cost from the running one.
 var applications = []application{
-	{"LAMMPS", "/usr/share/lammps/examples/melt/in.melt", "in.melt",
-		map[string]string{`(?m)^run\s+\d+`: "run 1500"}, []string{"lmp", "-in", "in.melt", "-log", "none", "-screen", "none"}},
+	melt("1500"),
+	melt("7500"),
 	{"HPCC", "/usr/share/doc/hpcc/examples/_hpccinf.txt", "hpccinf.txt",
 		map[string]string{`(?m)^\d+\s+Ps`: "1 Ps"}, []string{"hpcc"}},
 }
