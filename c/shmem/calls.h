@@ -11,6 +11,7 @@
 #include "../allocations.h"
 #include "../bind.h"
 #include "../lifecycle.h"
+#include "../message.h"
 #include "../worker.h"
 
 /* A query of our own, which no tool sees. */

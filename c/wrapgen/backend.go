@@ -18,6 +18,8 @@ type backend struct {
 	Version  string     `json:"version"`
 	Wrapped  int        `json:"wrapped"`
 	LeftOut  []omission `json:"left_out"`
+	// Unknown lists the functions whose calls mark a profile as partial.
+	Unknown []string `json:"unknown"`
 
 	lib      *library
 	wrappers []*wrapper
@@ -34,7 +36,9 @@ var (
 )
 
 func newBackend(lib *library) (*backend, error) {
-	b := &backend{Name: lib.abi, Compiler: lib.compiler, Library: lib.path, Version: lib.version, LeftOut: []omission{}, lib: lib}
+	b := &backend{Name: lib.abi, Compiler: lib.compiler, Library: lib.path, Version: lib.version, lib: lib}
+	b.LeftOut, b.Unknown = []omission{}, []string{}
+	lib.addRelatives()
 	pattern := mpiName
 	if lib.abi == "shmem" {
 		pattern = shmemName
@@ -53,9 +57,9 @@ func newBackend(lib *library) (*backend, error) {
 		if _, known := shapes[w.call.Shape]; !known && w.call.Shape != "" {
 			return nil, fmt.Errorf("%s has the shape %q, which shapes.go lacks", name, w.call.Shape)
 		}
-		if len(w.call.Roles) > len(w.parameters) {
-			b.LeftOut = append(b.LeftOut, omission{name, "its parameters are not the standard's"})
-			continue
+		w.settleMeaning()
+		if w.call.Shape == calls.Unknown {
+			b.Unknown = append(b.Unknown, name)
 		}
 		b.wrappers = append(b.wrappers, w)
 	}
@@ -94,6 +98,9 @@ func (b *backend) summarise() {
 			list += fmt.Sprintf(" and %d more in build.json", len(names)-shown)
 		}
 		fmt.Printf("  left out, %s: %s\n", reason, list)
+	}
+	if len(b.Unknown) > 0 {
+		fmt.Printf("  counted without their traffic, so a call marks the profile as partial: %s\n", strings.Join(b.Unknown, ", "))
 	}
 }
 

@@ -9,7 +9,7 @@ import (
 
 // quickShapes are the calls that programs make by the million.
 var quickShapes = strings.Fields(`send receive send_receive probe start complete_any complete_all complete_some
-	barrier broadcast reduce allreduce put get shmem_put shmem_get shmem_fetch shmem_test`)
+	barrier broadcast reduce allreduce put get shmem_put shmem_get shmem_fetch poll_result`)
 
 // way is how one copy of a wrapper gets through a call.
 type way struct{ clock, twin, leave string }

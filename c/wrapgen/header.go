@@ -12,8 +12,8 @@ type prototype struct {
 	variadic   bool
 }
 
-// parameter is a declaration with its name cut out: before + name + after.
-type parameter struct{ before, after string }
+// parameter is a declaration cut around its name, which may be empty.
+type parameter struct{ before, name, after string }
 
 var (
 	macroLine   = regexp.MustCompile(`^#define (\w+)(?: (.*))?$`)
@@ -62,12 +62,12 @@ func parseHeader(source string) (map[string]prototype, map[string]string) {
 func parseParameter(item string) parameter {
 	parts := lastName.FindStringSubmatch(item)
 	if parts != nil && !typeWord.MatchString(parts[2]) && !qualifiers.MatchString(parts[1]) {
-		return parameter{parts[1], parts[3]}
+		return parameter{parts[1], parts[2], parts[3]}
 	}
 	if at := strings.Index(item, "["); at >= 0 {
-		return parameter{strings.TrimSpace(item[:at]) + " ", item[at:]}
+		return parameter{strings.TrimSpace(item[:at]) + " ", "", item[at:]}
 	}
-	return parameter{item + " ", ""}
+	return parameter{before: item + " "}
 }
 
 // withoutAttributes removes each __attribute__, whose strings can hold anything.

@@ -19,10 +19,11 @@ int MPI_Pcontrol(const int level, ...);
 	delete(declared, "helper")
 	want := map[string]prototype{
 		"MPI_Old": {result: "int", parameters: []parameter{
-			{"MPI_Comm ", ""}, {"unsigned long ", ""}, {"const char *", "[]"}, {"int ", "[][3]"}, {"const MPI_Aint ", ""}}},
-		"shmem_global_exit": {result: "void", parameters: []parameter{{"int ", ""}}},
+			{"MPI_Comm ", "", ""}, {"unsigned long ", "", ""}, {"const char *", "names", "[]"},
+			{"int ", "ranges", "[][3]"}, {"const MPI_Aint ", "", ""}}},
+		"shmem_global_exit": {result: "void", parameters: []parameter{{"int ", "status", ""}}},
 		"shmem_malloc":      {result: "void *"},
-		"MPI_Pcontrol":      {result: "int", parameters: []parameter{{"const int ", ""}}, variadic: true},
+		"MPI_Pcontrol":      {result: "int", parameters: []parameter{{"const int ", "level", ""}}, variadic: true},
 	}
 	if !reflect.DeepEqual(declared, want) || macros["MPI_VERSION"] != "4" {
 		t.Errorf("got %+v and %v, want %+v", declared, macros, want)

@@ -5,7 +5,7 @@
 // Each COMPILER is an mpicc or an oshcc. For the nth of them, FOLDER gets
 // backend_n.c and its compiler options in backend_n.flags. It also gets the
 // tables and stubs that all of them share, and build.json, which lists what was
-// left out and why.
+// left out and why, and the functions whose traffic is unknown.
 package main
 
 import (

@@ -1,5 +1,7 @@
 package main
 
+import "commlens/profiler/calls"
+
 // shape is the C that records one kind of call. It sees the thread as t, the
 // real function's result as result, and the parameters by their roles.
 // {role|text} stands for the role if the function has it, and otherwise for the
@@ -35,6 +37,9 @@ const (
 	alsoSend     = "cl_also_send(t, comm, dest, stag, {scount|count}, {stype|type});"
 	postExchange = "cl_message(t, CL_OP_SEND, comm, dest, stag);\ncl_message_size(t, {scount|count}, {stype|type});\n" +
 		"cl_add(t, CL_OP_RECEIVE);\n" + aimReceive + "\n" + sizeMessage + "\ncl_doubt_status(t);"
+	noteUnknown = `static bool noted;
+if (!__atomic_exchange_n(&noted, true, __ATOMIC_RELAXED))
+  cl_note("!{name} is counted, but commlens cannot tell what it communicates");`
 )
 
 var shapes = map[string]shape{
@@ -45,6 +50,7 @@ var shapes = map[string]shape{
 	"session_finalize": {before: "cl_forget_session(session);\ncl_finalizing(t);", after: finalized},
 	"abort":            {before: "cl_aborting(t, code);"},
 	"control":          {always: "cl_add(t, CL_OP_CONTROL)->peer = level;"},
+	calls.Unknown:      {before: "cl_aim_nowhere(t->event);\n" + noteUnknown},
 
 	"send":                {before: aimSend, after: sizeMessage},
 	"receive":             {before: aimReceive, after: readStatus, posted: anySize},
@@ -54,6 +60,7 @@ var shapes = map[string]shape{
 	"probe":               {before: "cl_message(t, CL_OP_PROBE, comm, peer, tag);", after: "cl_probed(t, {flag|NULL}, {message|NULL}, status);"},
 	"matched_receive":     {before: "cl_matched(t, message);", after: readStatus, posted: anySize},
 	"poll":                {after: "if (!*flag)\n  t->event->op = CL_OP_EMPTY;"},
+	"poll_result":         {always: "if (!result)\n  t->event->op = CL_OP_EMPTY;"},
 
 	"start":        {before: await, always: "cl_started(t, result, awaited, requests);"},
 	"cancel":       {before: holdRequest, after: "cl_on_request(t, CL_OP_CANCEL, held);"},
@@ -122,7 +129,6 @@ var shapes = map[string]shape{
 	"shmem_put":   {before: shmemBytes + "cl_remote(t, CL_OP_PUT" + shmemRemote},
 	"shmem_get":   {before: shmemBytes + "cl_remote(t, CL_OP_GET" + shmemRemote},
 	"shmem_fetch": {before: shmemBytes + "cl_remote(t, CL_OP_FETCH" + shmemRemote},
-	"shmem_test":  {always: "if (!result)\n  t->event->op = CL_OP_EMPTY;"},
 
 	"shmem_barrier":   {before: aimPEs},
 	"shmem_broadcast": {before: aimPEs, after: shmemBytes + "bool gives = {set}.own == root;\ncl_moved(t, gives ? bytes : 0, gives ? 0 : bytes);"},

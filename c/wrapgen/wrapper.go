@@ -64,7 +64,7 @@ var (
 
 // expand fills in a shape's code. {if role} drops its line without that role,
 // and {unless role} with it.
-// {given} and {obtained} are a collective's blocks, {element} the size of an
+// {name} is the function, {given} and {obtained} are a collective's blocks, {element} the size of an
 // OpenSHMEM element, and {set} the PEs of an OpenSHMEM collective.
 func (w *wrapper) expand(code string) string {
 	code = optionalLine.ReplaceAllStringFunc(code, func(line string) string {
@@ -93,7 +93,7 @@ func (w *wrapper) expand(code string) string {
 		set, object = "cl_team(team)", "CL_HANDLE(team)"
 	}
 	return strings.NewReplacer("{given}", w.blocks("s"), "{obtained}", w.blocks("r"),
-		"{element}", element, "{set}", set, "{set object}", object).Replace(code)
+		"{name}", w.call.Name, "{element}", element, "{set}", set, "{set object}", object).Replace(code)
 }
 
 func (w *wrapper) blocks(side string) string {
@@ -107,13 +107,15 @@ func (w *wrapper) blocks(side string) string {
 	return fmt.Sprintf("((cl_blocks){"+counts+", "+types+"})", side)
 }
 
+var returnsValue = regexp.MustCompile(`_(toint|c2f|support|is_complete)$`)
+
 // canFail reports whether a result other than 0 is an error.
 func (w *wrapper) canFail() bool {
 	if w.result != "int" {
 		return false
 	}
 	if calls.IsMPI(w.symbol) {
-		return !strings.HasSuffix(w.symbol, "_toint") && !strings.HasSuffix(w.symbol, "_c2f") && !strings.HasSuffix(w.symbol, "_support")
+		return !returnsValue.MatchString(w.symbol)
 	}
 	return w.call.Class == format.ClassCollective || w.call.Class == format.ClassManagement || w.call.Class == format.ClassLifecycle
 }

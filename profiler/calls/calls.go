@@ -18,6 +18,10 @@ const (
 	Persistent             // each time that its request is started
 )
 
+// Unknown is the shape of a function that may move data which cannot be counted.
+// A call of it marks the profile as partial.
+const Unknown = "unknown"
+
 // Call is the meaning of one function.
 type Call struct {
 	Name  string // what it counts under
@@ -31,6 +35,8 @@ type Call struct {
 	// ElementBytes is the size of an OpenSHMEM element where the name gives it
 	// in bits, and 0 where the type of a parameter does.
 	ElementBytes int
+	// Listed is set if the table has the function.
+	Listed bool
 }
 
 // row gives the meaning of some functions, named with spaces between.
@@ -42,11 +48,11 @@ type row struct {
 }
 
 func (r row) call(name string) Call {
-	return Call{Name: name, Class: r.class, Shape: r.shape, Roles: strings.Fields(r.roles)}
+	return Call{Name: name, Class: r.class, Shape: r.shape, Roles: strings.Fields(r.roles), Listed: r.names != ""}
 }
 
 // Lookup returns the meaning of a function. One that the table does not list
-// is local.
+// is local; the build then checks its parameters for signs of communication.
 func Lookup(name string) Call {
 	if IsMPI(name) {
 		return lookupMPI(name)

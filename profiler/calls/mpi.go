@@ -59,7 +59,8 @@ var mpiRows = []row{
 	{"Parrived", p2p, "poll", "_ _ flag"},
 	{"Cancel", p2p, "cancel", "requests"},
 	{"Request_free", local, "free_request", "requests"},
-	{"Buffer_detach Buffer_flush Comm_detach_buffer Comm_flush_buffer Session_detach_buffer Session_flush_buffer", synchrony, "", ""},
+	{"Buffer_detach Buffer_flush Comm_detach_buffer Comm_flush_buffer Session_detach_buffer Session_flush_buffer " +
+		"Buffer_iflush Comm_iflush_buffer Session_iflush_buffer", synchrony, "", ""},
 
 	{"Barrier", collective, "barrier", "comm"},
 	{"Bcast", collective, "broadcast", "_ count type root comm"},
@@ -82,11 +83,9 @@ var mpiRows = []row{
 	{"Neighbor_alltoall", collective, "neighbour_alltoall", "_ scount stype _ rcount rtype comm"},
 	{"Neighbor_alltoallv", collective, "neighbour_alltoall", "_ scounts _ stype _ rcounts _ rtype comm"},
 	{"Neighbor_alltoallw", collective, "neighbour_alltoall", "_ scounts _ stypes _ rcounts _ rtypes comm"},
-	{"Comm_agree", collective, "barrier", "comm"},
 
 	{"Comm_dup Comm_idup", management, "duplicate", "comm made"},
 	{"Comm_dup_with_info Comm_idup_with_info", management, "duplicate", "comm _ made"},
-	{"Comm_shrink", management, "derive", "comm made"},
 	{"Comm_create Cart_sub Intercomm_merge", management, "derive", "comm _ made"},
 	{"Comm_split", management, "derive", "comm _ _ made"},
 	{"Comm_split_type", management, "derive", "comm _ _ _ made"},
@@ -136,6 +135,37 @@ var mpiRows = []row{
 	{"File_delete File_get_position_shared File_get_size File_seek File_seek_shared " +
 		"File_set_info", fileIO, "", ""},
 	{"File_preallocate File_set_atomicity File_set_size File_set_view File_sync", fileIO, "fence", "object"},
+
+	// Fault tolerance. A communicator that is still being shrunk has no members to ask for.
+	{"Comm_agree", collective, "barrier", "comm"},
+	{"Comm_iagree", collective, "barrier", "comm _ request"},
+	{"Comm_shrink", management, "derive", "comm made"},
+	{"Comm_ishrink", management, Unknown, ""},
+
+	// MPICH's streams. An enqueued operation happens after its call has returned, so
+	// a receive has no status yet. The ranks of a thread communicator are threads.
+	{"Stream_comm_create", management, "derive", "comm _ made"},
+	{"Stream_comm_create_multiplex", management, "derive", "comm _ _ made"},
+	{"Stream_send Send_enqueue Isend_enqueue", p2p, "send", "_ count type peer tag comm"},
+	{"Stream_isend", p2p, "send", "_ count type peer tag comm _ _ request"},
+	{"Stream_recv", p2p, "receive", "_ count type peer tag comm _ _ status"},
+	{"Stream_irecv", p2p, "receive", "_ count type peer tag comm _ _ request"},
+	{"Recv_enqueue Irecv_enqueue", p2p, Unknown, ""},
+	{"Allreduce_enqueue", collective, "allreduce", "_ _ count type _ comm"},
+	{"Wait_enqueue Waitall_enqueue Stream_progress", synchrony, "", ""},
+	{"Request_is_complete", synchrony, "poll_result", ""},
+	{"Threadcomm_init", management, Unknown, ""},
+	{"Threadcomm_start Threadcomm_finish Threadcomm_free", management, "", ""},
+
+	// Intel MPI's notified transfers.
+	{"Put_notify", oneSided, "put", "_ count type peer _ _ _ _ window"},
+	{"Get_notify", oneSided, "get", "_ count type peer _ _ _ _ window"},
+	{"Win_get_notify Win_set_notify Win_get_notify_request", synchrony, "", ""},
+
+	// These are local, though their parameters are like those of communication.
+	{"Attr_get Attr_put Comm_get_attr Comm_set_attr Win_get_attr Win_set_attr Comm_attach_buffer Comm_get_parent " +
+		"Cart_coords Graph_neighbors Graph_neighbors_count Win_shared_query Pack Pack_size Unpack " +
+		"File_get_type_extent File_get_view Grequest_start Grequest_class_allocate", local, "", ""},
 }
 
 // mpiCalls holds every form, by its name without the prefix.
@@ -147,6 +177,9 @@ func expandMPI() map[string]Call {
 		for name := range strings.FieldsSeq(r.names) {
 			call := r.call(name)
 			if slices.Contains(call.Roles, "request") {
+				call.Mode = Posted
+			}
+			if call.Mode == Posted && strings.HasSuffix(name, "_init") {
 				call.Mode = Persistent
 			}
 			listed[name] = call
@@ -171,7 +204,7 @@ func forms(call Call) []Call {
 	}
 	lower := strings.ToLower(call.Name[:1]) + call.Name[1:]
 	switch {
-	case call.Shape == "":
+	case call.Shape == "" || call.Shape == Unknown || call.Mode != Blocking:
 	case call.Class == p2p:
 		return []Call{form("I"+lower, Posted, "request"), form(call.Name+"_init", Persistent, "request")}
 	case call.Class == collective:

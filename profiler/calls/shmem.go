@@ -40,7 +40,7 @@ var shmemRows = []row{
 	{"fence quiet pe_quiet set_lock clear_lock test_lock signal_fetch signal_wait_until wait wait_until " +
 		"wait_until_all wait_until_any wait_until_some wait_until_all_vector wait_until_any_vector wait_until_some_vector " +
 		"test_any test_some test_any_vector test_some_vector", synchrony, "", ""},
-	{"test test_all test_all_vector", synchrony, "shmem_test", ""},
+	{"test test_all test_all_vector", synchrony, "poll_result", ""},
 
 	{"barrier_all sync_all", collective, "shmem_barrier", ""},
 	{"barrier sync sync_deprecated", collective, "shmem_barrier", "first log_stride members"},
@@ -57,13 +57,16 @@ var shmemRows = []row{
 	{"alltoalls", collective, "shmem_alltoall", "team remote _ _ _ count"},
 	{"and_to_all or_to_all xor_to_all max_to_all min_to_all sum_to_all prod_to_all", collective, "shmem_reduce", "remote _ count first log_stride members"},
 	{"and_reduce or_reduce xor_reduce max_reduce min_reduce sum_reduce prod_reduce sum_inscan sum_exscan", collective, "shmem_reduce", "team remote _ count"},
-	{"alltoall_global_nb", collective, "", ""},
+	{"alltoall_global_nb", collective, Unknown, ""},
 
 	{"team_split_strided", management, "team_split", "team _ _ _ _ _ made"},
 	{"team_split_2d", management, "team_split", "team _ _ _ made _ _ second"},
 	{"team_create_ctx", management, "team_context", "team _ made"},
 	{"team_destroy ctx_destroy", management, "shmem_release", "object"},
 	{"ctx_create", management, "", ""},
+
+	// These are local, though their parameters are like those of communication.
+	{"addr_accessible ptr team_ptr ctx_get_team team_get_config", local, "", ""},
 }
 
 var (
