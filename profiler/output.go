@@ -21,6 +21,7 @@ import (
 type output struct {
 	parent, name    string
 	rank, worldSize int
+	trace           *traceFile // nil without a trace; set before the first block or profile
 
 	queue   chan func() error
 	pending sync.WaitGroup
@@ -133,15 +134,22 @@ func (o *output) claim() error {
 // write saves a profile in the background.
 func (o *output) write(p *format.Profile) {
 	o.submit(func() error {
-		if err := o.claim(); err != nil {
-			return err
+		if o.trace != nil {
+			return o.trace.saveProfile(p, o.save)
 		}
-		path := filepath.Join(o.folder, format.RankPath(o.rank, o.worldSize, format.ProfileSuffix))
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil { // someone may have tidied up
-			return err
-		}
-		return format.WriteFile(path, p)
+		return o.save(p)
 	})
+}
+
+func (o *output) save(p *format.Profile) error {
+	if err := o.claim(); err != nil {
+		return err
+	}
+	path := filepath.Join(o.folder, format.RankPath(o.rank, o.worldSize, format.ProfileSuffix))
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil { // someone may have removed it
+		return err
+	}
+	return format.WriteFile(path, p)
 }
 
 func (o *output) isIdle() bool { return o.busy.Load() == 0 }

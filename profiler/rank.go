@@ -132,8 +132,11 @@ func (r *Rank) isEnding(nowNs uint64) bool {
 	return r.saved.Kind == format.EndAbort || r.saved.Kind == format.EndExit
 }
 
-// Finalized reports whether the rank has ended its communication.
-func (r *Rank) Finalized() bool { return r.saved.Kind == format.EndFinalize }
+// Finalized reports whether the rank has ended its communication. One that is still
+// inside finalize has not: it may be waiting there for ranks that have yet to save.
+func (r *Rank) Finalized() bool {
+	return r.saved.Kind == format.EndFinalize && r.recorder.life.finalizing == nil
+}
 
 // saveEnd saves for the reason that the C layer gives, unless an earlier save
 // already tells better how the rank ended.
@@ -146,7 +149,7 @@ func (r *Rank) saveEnd() {
 	case reason == event.SaveAbort:
 		end = format.End{Kind: format.EndAbort, Code: code}
 	case reason == event.SaveSignal && life.finalizing != nil:
-		r.recorder.gaps.Add(format.Gap{Kind: "signal_in_finalize",
+		r.recorder.gaps.Add(format.Gap{Kind: format.GapSignalInFinalize,
 			Message: fmt.Sprintf("%s arrived during finalize; the profile was complete by then.", unix.SignalName(unix.Signal(code)))})
 		r.savedRecords = 0
 	case reason == event.SaveSignal && life.open > 0:

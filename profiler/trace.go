@@ -3,9 +3,6 @@ package profiler
 import (
 	"encoding/binary"
 	"fmt"
-	"os"
-	"path/filepath"
-	"sync/atomic"
 
 	"commlens/profiler/event"
 	"commlens/profiler/format"
@@ -21,15 +18,14 @@ type tracer struct {
 	output   *output
 	defined  format.Profile
 	limit    uint64
-
-	file    *os.File              // the output's goroutine owns it
-	failure atomic.Pointer[error] // of a write, after which there is no other
+	file     traceFile
 }
 
 func (r *recorder) startTrace(process *format.Process, counters []string, limit uint64, out *output) {
 	header := format.TraceHeader{Rank: out.rank, WorldSize: out.worldSize, Host: process.Host, StartUnixNs: r.shared.StartUnixNs, Counters: counters}
 	header.LaunchID, header.WorkRate = process.LaunchID, work.Rate()
-	r.trace = &tracer{recorder: r, output: out, limit: limit}
+	r.trace = &tracer{recorder: r, output: out, limit: limit, file: traceFile{output: out}}
+	out.trace = &r.trace.file
 	r.trace.Recorder = trace.New(header, r.shared.Start.Ticks, r.firstRate, limit, r.trace)
 	r.tracker.Trace(r.trace.Recorder)
 }
@@ -50,30 +46,9 @@ func (tr *tracer) Definitions() *format.Profile {
 // Append writes a block in the background. It waits if the disk falls behind.
 func (tr *tracer) Append(block []byte) {
 	tr.output.submit(func() error {
-		if tr.failure.Load() != nil {
-			return nil
-		}
-		err := tr.write(block)
-		if err != nil {
-			tr.failure.Store(&err)
-		}
-		return err
+		tr.file.append(block)
+		return nil
 	})
-}
-
-func (tr *tracer) write(block []byte) error {
-	if tr.file == nil {
-		err := tr.output.claim()
-		if err != nil {
-			return err
-		}
-		name := format.RankPath(tr.output.rank, tr.output.worldSize, format.TraceSuffix)
-		if tr.file, err = os.Create(filepath.Join(tr.output.folder, name)); err != nil {
-			return err
-		}
-	}
-	_, err := tr.file.Write(block)
-	return err
 }
 
 // flushTrace makes the file hold every call so far.
@@ -91,17 +66,17 @@ func (r *recorder) flushTrace(end format.End) {
 // checkTrace drops a trace that has stopped, and says why it has.
 func (r *recorder) checkTrace() {
 	tr := r.trace
-	if tr == nil || !tr.Stopped && tr.failure.Load() == nil {
+	if tr == nil || !tr.Stopped && !tr.file.failed.Load() {
 		return
 	}
 	r.trace = nil
 	r.tracker.Trace(nil)
-	err := tr.Err
-	if failure := tr.failure.Load(); failure != nil {
-		err = *failure
+	if tr.file.failed.Load() {
+		return // the file has its own gap
 	}
-	if err != nil {
-		r.gaps.Add(format.Gap{Kind: "trace_failed", Message: fmt.Sprintf("The trace stops early, since it could not be written: %v.", cause(err))})
+	if tr.Err != nil {
+		r.gaps.Add(format.Gap{Kind: format.GapTraceFailed,
+			Message: fmt.Sprintf("The trace stops early, since it could not be encoded: %v.", tr.Err)})
 		return
 	}
 	text := fmt.Sprintf("stops at its limit of %d bytes, and the profile goes on; COMMLENS_TRACE_LIMIT raises it", tr.limit)

@@ -3,10 +3,14 @@ package tests
 import (
 	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
+	"commlens/profiler/format"
 	"commlens/tests/testbed"
 )
 
@@ -91,4 +95,39 @@ func checkRing(t *testing.T, dir string, line int) {
 			t.Errorf("rank %d has in flight %+v", rank, call)
 		}
 	}
+}
+
+// The launcher kills every rank once one has ended, so those in finalize must not
+// end before rank 1 has saved.
+func TestAJobCancelledInFinalizeIsNotFinished(t *testing.T) {
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, "programs/deadlocks.c")
+		j := job{Ranks: 3, Command: []string{program, "finalize"}, Unprofiled: true}
+		cancel := func(isStuck func(*running) bool) *result {
+			hung := start(t, mpi, j)
+			hung.await(t, "the hang", func() bool { return strings.Count(hung.Stdout(), "ready") == 3 && isStuck(hung) })
+			check(t, hung.Signal(syscall.SIGTERM))
+			// Open MPI 4's launcher can hang once it has ended ranks that were in finalize.
+			hung.await(t, "the end of the ranks", func() bool { return len(hung.Running(program)) == 0 })
+			hung.Kill()
+			return hung.wait(t)
+		}
+		plain := cancel(func(*running) bool { return true })
+		j.Unprofiled, j.Env = false, []string{"COMMLENS_SNAPSHOT=1h"}
+		r := cancel(func(hung *running) bool {
+			runs := runsIn(hung.Dir)
+			return len(runs) == 1 && len(profilesIn(t, runs[0])) == 2
+		})
+		wantText(t, r.Stdout, strings.Count(plain.Stdout, "ready"), "ready")
+		var got statusJSON
+		toolJSON(t, &got, "status", r.Dir)
+		checkEqual(t, "the status", got.facts()[:3], []string{"dead", "[1] in_call MPI_Recv", "[0 2] in_call MPI_Finalize"})
+		checkEqual(t, "the first finding", r.report(t).Findings[0].Kind, "partial")
+
+		// A machine can be so busy that a rank is killed before it has saved.
+		check(t, os.Truncate(filepath.Join(r.runDir(t), format.RankPath(1, 3, format.ProfileSuffix)), 0))
+		toolJSON(t, &got, "status", r.Dir)
+		checkEqual(t, "the state without rank 1", got.State, "dead")
+		wantText(t, r.report(t).Findings[0].Message, 1, "rank 1 started but saved no profile")
+	})
 }

@@ -316,6 +316,15 @@ type Operation struct {
 	Sequence uint64 `msgpack:"sequence"`
 }
 
+// The kinds of gap that say why a trace is missing or stops early.
+const (
+	GapTraceFailed = "trace_failed" // this rank's could not be written, or its file was lost
+	GapTraceCut    = "trace_cut"    // this rank shortened its own or another's, to save its profile
+)
+
+// GapSignalInFinalize marks a rank that a signal reached inside finalize.
+const GapSignalInFinalize = "signal_in_finalize"
+
 // Gap tells of something that the profile lacks or could not make sense of.
 type Gap struct {
 	Kind    string `msgpack:"kind"`

@@ -1,5 +1,6 @@
 /* Hangs in the way that its argument names, on three ranks. */
 #include <mpi.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -40,6 +41,13 @@ static void polling(void) {
     MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
+static void finalize(void) {
+  puts("ready");
+  fflush(stdout);
+  if (rank == 1)
+    MPI_Recv(&value, 1, MPI_INT, 0, 5, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+}
+
 int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
@@ -49,6 +57,8 @@ int main(int argc, char **argv) {
     requests();
   else if (strcmp(argv[1], "collective") == 0)
     collective();
+  else if (strcmp(argv[1], "finalize") == 0)
+    finalize();
   else
     polling();
   MPI_Finalize();

@@ -17,12 +17,16 @@ func partial(s *summary.Summary) []Finding {
 		found = append(found, Finding{Kind: "partial", Message: message, caveat: true})
 	}
 	clauses := unfinished(s.Ranks)
+	unsaved, unreadable := s.SplitMissing()
+	if len(unsaved) > 0 {
+		clauses = append(clauses, run.NameRanks(unsaved)+" started but saved no profile (still running, killed, or unable to write)")
+	}
 	next := " Check that every rank loads the library, and can write to the run's folder."
 	if len(clauses) > 0 {
 		next = " `commlens status` shows where each rank was."
 	}
-	if len(s.Missing) > 0 {
-		clauses = append(clauses, "there is no readable profile of "+run.NameRanks(s.Missing))
+	if len(unreadable) > 0 {
+		clauses = append(clauses, "there is no readable profile of "+run.NameRanks(unreadable))
 	}
 	if len(clauses) > 0 {
 		add("This run is partial: " + strings.Join(clauses, "; ") + ". The figures cover what was saved." + next)

@@ -14,7 +14,11 @@ import (
 // each list.
 func Status(s *status.Status, style Style, rows int) string {
 	p := &page{Style: style}
-	p.heading(fmt.Sprintf("%s, %s; last saved %s ago", units.Plural(s.WorldSize, "rank"), s.State, units.Seconds(s.Age)))
+	state := s.State
+	if state == status.Unknown {
+		state = "state unknown"
+	}
+	p.heading(fmt.Sprintf("%s, %s; last saved %s ago", units.Plural(s.WorldSize, "rank"), state, units.Seconds(s.Age)))
 	p.line("%s", s.Dir)
 	if shown := min(rows, len(s.Diagnoses)); shown > 0 {
 		p.gap()

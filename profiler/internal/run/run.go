@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"commlens/profiler/config"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/progress"
 )
@@ -22,6 +23,7 @@ type Run struct {
 	WorldSize int
 	Start     time.Time // of one of its first ranks
 	LaunchID  string
+	Traced    bool // a trace was asked for, whatever became of it
 	// Progress is where reading shows how far it is, if that is a terminal.
 	Progress io.Writer
 	store
@@ -73,6 +75,23 @@ type Coverage struct {
 	BadFiles []BadFile `json:"bad_files"`
 }
 
+// SplitMissing divides the missing ranks into those that started and have not
+// saved, and the rest.
+func (c Coverage) SplitMissing() (unsaved, others []int) {
+	empty := map[int]bool{}
+	for _, file := range c.BadFiles {
+		empty[file.Rank] = empty[file.Rank] || file.Unsaved
+	}
+	for _, rank := range c.Missing {
+		if empty[rank] {
+			unsaved = append(unsaved, rank)
+		} else {
+			others = append(others, rank)
+		}
+	}
+	return unsaved, others
+}
+
 // BadFile is a profile that was left out.
 type BadFile struct {
 	Rank   int    `json:"rank"`
@@ -121,8 +140,13 @@ func Open(dir string) (*Run, error) {
 	}
 	return &Run{
 		Dir: dir, WorldSize: best.WorldSize, Start: time.Unix(0, best.Times.StartUnixNs),
-		LaunchID: best.Process.LaunchID, store: s, ctx: context.Background(),
+		LaunchID: best.Process.LaunchID, Traced: wasTraced(best), store: s, ctx: context.Background(),
 	}, nil
+}
+
+func wasTraced(p *format.Profile) bool {
+	settings, _ := config.Parse([]string{"COMMLENS_TRACE=" + p.Process.Settings["COMMLENS_TRACE"]})
+	return settings.Trace
 }
 
 // Each reads the selected ranks in parallel and calls visit for one at a time,

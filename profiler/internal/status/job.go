@@ -79,10 +79,8 @@ func (j *job) add(p *format.Profile, symbols *symbol.Resolver) *rank {
 	}
 	if p.End.Kind == format.EndFinalize {
 		r.threads = []thread{{activity: Done}}
-		for _, t := range p.Threads {
-			if t.InFlight != nil && p.Functions[p.Sites[t.InFlight.Site].Function].Class == format.ClassLifecycle {
-				r.threads[0] = thread{activity: InCall, place: summary.DescribeOperation(p, *t.InFlight, symbols)}
-			}
+		if call := finalizeInFlight(p); call != nil {
+			r.threads[0] = thread{activity: InCall, place: summary.DescribeOperation(p, *call, symbols)}
 		}
 		return r
 	}

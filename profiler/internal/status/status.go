@@ -18,7 +18,8 @@ import (
 // The states of a job.
 const (
 	Running  = "running"  // some rank is alive
-	Finished = "finished" // every rank that saved has finalized
+	Finished = "finished" // every rank has returned from finalize
+	Unknown  = "unknown"  // so have those that saved, but some rank has no profile
 	Dead     = "dead"
 )
 
@@ -99,13 +100,29 @@ func Here() Observer {
 	}}
 }
 
-// alive takes a rank for alive while its snapshots keep coming.
+// alive takes a rank for alive while its snapshots keep coming. A rank saves none
+// inside finalize, so there it counts as alive only until one would be overdue.
 func (o Observer) alive(p *format.Profile) bool {
 	const slack = 10 * time.Second // for clocks and file systems
-	if p.End.Kind != format.EndSnapshot || p.Process.Host == o.Host && !o.Exists(p.Process.PID) {
+	signalled := slices.ContainsFunc(p.Gaps, func(gap format.Gap) bool { return gap.Kind == format.GapSignalInFinalize })
+	ended := p.End.Kind != format.EndSnapshot && (finalizeInFlight(p) == nil || signalled)
+	if ended || p.Process.Host == o.Host && !o.Exists(p.Process.PID) {
 		return false
 	}
 	return o.Now.Sub(savedAt(p)) < 2*time.Duration(p.Times.SnapshotNs)+slack
+}
+
+// finalizeInFlight returns the finalize that a rank had begun and not left, or nil.
+func finalizeInFlight(p *format.Profile) *format.Operation {
+	if p.End.Kind != format.EndFinalize {
+		return nil
+	}
+	for _, t := range p.Threads {
+		if t.InFlight != nil && p.Functions[p.Sites[t.InFlight.Site].Function].Class == format.ClassLifecycle {
+			return t.InFlight
+		}
+	}
+	return nil
 }
 
 func savedAt(p *format.Profile) time.Time {
@@ -122,7 +139,7 @@ func Analyse(r *run.Run, symbols *symbol.Resolver, observer Observer) (*Status, 
 		rank := j.add(p, symbols)
 		if rank.alive = observer.alive(p); rank.alive {
 			status.State = Running
-		} else if p.End.Kind != format.EndFinalize && status.State != Running {
+		} else if (p.End.Kind != format.EndFinalize || finalizeInFlight(p) != nil) && status.State != Running {
 			status.State = Dead
 		}
 		if rank.saved.After(latest) {
@@ -134,6 +151,9 @@ func Analyse(r *run.Run, symbols *symbol.Resolver, observer Observer) (*Status, 
 	}
 	if err != nil {
 		return nil, err
+	}
+	if status.State == Finished && len(status.Missing) > 0 {
+		status.State = Unknown
 	}
 	status.Age = max(observer.Now.Sub(latest).Seconds(), 0)
 	status.Groups, status.Diagnoses = j.groups(), j.diagnose()

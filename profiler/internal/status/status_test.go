@@ -169,3 +169,16 @@ func TestLiveOrDead(t *testing.T) {
 	}
 	runtest.Equal(t, "state", analyse(t, runtest.NewWorld(2), Observer{}).State, Finished)
 }
+
+func TestOnlyAJobWhoseRanksAllLeftFinalizeIsFinished(t *testing.T) {
+	saved := time.Unix(0, runtest.Start+10*second)
+	runtest.Equal(t, "without rank 1", analyse(t, runtest.NewWorld(2)[:1], Observer{Now: saved}).State, Unknown)
+
+	world := runtest.NewWorld(2)
+	finalize := format.Operation{Site: world[0].Call("MPI_Finalize", format.ClassLifecycle, 0x10, 0, 0, 0), Kind: format.OperationOther}
+	world[0].Threads = []format.Thread{{LastSite: format.None, InFlight: &finalize}}
+	runtest.Equal(t, "just in finalize", analyse(t, world[:1], Observer{Now: saved}).State, Running)
+	runtest.Equal(t, "long in finalize", analyse(t, world, Observer{Now: saved.Add(time.Hour)}).State, Dead)
+	world[0].Gaps = []format.Gap{{Kind: format.GapSignalInFinalize}}
+	runtest.Equal(t, "cancelled in finalize", analyse(t, world[:1], Observer{Now: saved}).State, Dead)
+}

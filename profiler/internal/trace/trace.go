@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io/fs"
 	"slices"
+	"strings"
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/progress"
@@ -69,24 +70,51 @@ type Coverage struct {
 	AtLimit   []int  `json:"limit_ranks"`   // reached COMMLENS_TRACE_LIMIT
 	// BadFiles lists the traces that exist but are unreadable or damaged.
 	BadFiles []run.BadFile `json:"bad_files"`
+	// Causes holds what the ranks' profiles say of traces that are missing or cut.
+	Causes []string `json:"causes,omitempty"`
 }
 
 // Notes returns a sentence for each way in which the traces are not whole.
 func (c Coverage) Notes() []string {
 	var notes []string
+	cut := "The trace of %s is cut short: the job died or still runs, or the file is damaged."
+	if len(c.Causes) > 0 {
+		cut = "The trace of %s is cut short."
+	}
 	for _, kind := range []struct {
 		ranks []int
 		text  string
 	}{
 		{c.Missing, "There is no readable trace of %s."},
-		{c.Cut, "The trace of %s is cut short: the job died or still runs, or the file is damaged."},
+		{c.Cut, cut},
 		{c.AtLimit, "The trace of %s stopped at its size limit; COMMLENS_TRACE_LIMIT raises it."},
 	} {
 		if len(kind.ranks) > 0 {
 			notes = append(notes, fmt.Sprintf(kind.text, run.NameRanks(kind.ranks)))
 		}
 	}
-	return notes
+	return append(notes, c.Causes...)
+}
+
+// causesOfLoss returns the profiles' gaps about lost traces, each with its ranks.
+func causesOfLoss(r *run.Run) []string {
+	var causes []string
+	ranks := map[string][]int{}
+	_, _ = r.Each(nil, func(p *format.Profile) { // traces can be read without profiles
+		for _, gap := range p.Gaps {
+			if gap.Kind != format.GapTraceFailed && gap.Kind != format.GapTraceCut {
+				continue
+			}
+			if ranks[gap.Message] == nil {
+				causes = append(causes, gap.Message)
+			}
+			ranks[gap.Message] = append(ranks[gap.Message], p.Rank)
+		}
+	})
+	for i, message := range causes {
+		causes[i] = fmt.Sprintf("%s (reported by %s).", strings.TrimSuffix(message, "."), run.NameRanks(ranks[message]))
+	}
+	return causes
 }
 
 // ErrNoTrace is the cause of Open's error for a run that was not traced.
@@ -132,11 +160,19 @@ func OpenUnaligned(r *run.Run) (*Traces, error) {
 			c.Cut = append(c.Cut, number)
 		}
 	}
+	if len(c.Missing)+len(c.Cut) > 0 && (r.Traced || len(traced) > 0) {
+		c.Causes = causesOfLoss(r)
+	}
 	switch {
 	case len(c.Missing) < r.WorldSize:
 		return t, nil
+	case len(c.Causes) > 0:
+		return nil, fmt.Errorf("%s has no readable trace. %s", r.Dir, strings.TrimSuffix(strings.Join(c.Causes, " "), "."))
 	case len(c.BadFiles) > 0:
 		return nil, fmt.Errorf("no trace in %s can be read; %s: %s", r.Dir, c.BadFiles[0].Path, c.BadFiles[0].Reason)
+	case r.Traced:
+		return nil, fmt.Errorf("%s %w, though the job was traced: its traces were removed afterwards, or left out of a pack or a copy",
+			r.Dir, ErrNoTrace)
 	}
 	return nil, fmt.Errorf("%s %w; record one with `commlens run --trace -- mpirun ...`, or with COMMLENS_TRACE=1 in the ranks' environment",
 		r.Dir, ErrNoTrace)
