@@ -25,7 +25,7 @@ GO_TEST = TEST_BUILD="$(BUILD)" go test -count=1 -timeout 20m $(TEST_FLAGS)
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: build install package fuzz test-aarch64 demo demo-fabric lint lint-web test test-mpi test-conda bench clean
+.PHONY: build install package fuzz test-aarch64 demo demo-fabric lint lint-web test test-mpi test-conda test-vendors bench clean
 
 build:
 	@COMPILERS="$(COMPILERS)" tests/setup.sh build
@@ -79,18 +79,31 @@ test-mpi:
 	@test -n "$(MPI_PREFIX)" -a -x "$(MPI_PREFIX)/bin/mpicc" || \
 	  { echo "usage: make test-mpi MPI_PREFIX=DIR, where DIR has bin/mpicc" >&2; exit 2; }
 	$(conda) $(MAKE) build BUILD="$(BUILD)" COMPILERS="$$(echo $(wrappers) | tr ' ' ';')"
-	TEST_MPI_PREFIX="$(abspath $(MPI_PREFIX))" $(GO_TEST) -exec "$(CURDIR)/tests/loopback.sh" ./tests
+	TEST_MPI_PREFIX="$(abspath $(MPI_PREFIX))" $(GO_TEST) -exec "$(CURDIR)/tests/loopback.sh" $(if $(MPI_TESTS),-run "$(MPI_TESTS)") ./tests
 
 # MPICH's Fortran modules need conda's gfortran. With Open MPI's, that compiler
 # gives calls the wrong source lines, and the system's works.
-CONDA_EXTRA_mpich := gfortran
-$(CACHE)/conda-%/bin/mpicc:
+CONDA_mpich := mpich=5 mpi4py=4 gfortran
+CONDA_openmpi := openmpi=5 mpi4py=4
+CONDA_mvapich := mvapich=4
+CONDA_impi := impi_rt=2021
+.PRECIOUS: $(CACHE)/conda-%/bin/mpirun
+$(CACHE)/conda-%/bin/mpirun:
 	@command -v micromamba >/dev/null || { echo "micromamba is not on the PATH" >&2; exit 1; }
-	micromamba create -y -p "$(CACHE)/conda-$*" --override-channels -c conda-forge '$*=5' 'mpi4py=4' $(CONDA_EXTRA_$*)
+	micromamba create -y -p "$(CACHE)/conda-$*" --override-channels -c conda-forge $(CONDA_$*)
 
-test-conda: $(CACHE)/conda-openmpi/bin/mpicc $(CACHE)/conda-mpich/bin/mpicc
+test-conda: $(CACHE)/conda-openmpi/bin/mpirun $(CACHE)/conda-mpich/bin/mpirun
 	$(MAKE) test-mpi MPI_PREFIX="$(CACHE)/conda-openmpi"
 	$(MAKE) test-mpi MPI_PREFIX="$(CACHE)/conda-mpich"
+	$(MAKE) test-vendors
+
+# MVAPICH and Intel MPI, under the tests that count the calls of C programs.
+VENDOR_TESTS ?= ^Test(Bytes|Hazards|RandomPrograms|Pcontrol|Extension|ATraceAddsUp|EveryFunction)
+test-vendors: export MPI_TESTS = $(VENDOR_TESTS)
+test-vendors: $(CACHE)/conda-mvapich/bin/mpirun $(CACHE)/conda-impi/bin/mpirun
+	tests/impi.sh "$(CACHE)/intel-mpi" "$(CACHE)/conda-impi" "$(CACHE)/conda-mvapich/include"
+	$(MAKE) test-mpi MPI_PREFIX="$(CACHE)/conda-mvapich"
+	$(MAKE) test-mpi MPI_PREFIX="$(CACHE)/intel-mpi"
 
 # The library, cross-compiled, under the tests that only count. The tool is this machine's.
 ARM = $(CACHE)/aarch64
