@@ -72,6 +72,10 @@ add_dependencies(wrappers wrapgen)
 # The Go runtime as one object that starts only when c/golang.c says so, and
 # that shows no symbol of its own or of zstd.
 set(go_object "${generated}/go.o")
+# Its requests for memory and threads go to c/go_resources.c.
+foreach(name mmap munmap malloc calloc free abort pthread_create pthread_getattr_np)
+  list(APPEND redirections --redefine-sym ${name}=cl_go_${name})
+endforeach()
 # On AArch64 Go does not mark where its code begins, and GNU ld 2.40 then reads
 # past the end of it.
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
@@ -81,8 +85,8 @@ add_custom_target(go_runtime
   COMMAND ${target_go} build -buildmode=c-archive -ldflags=-w -o "${generated}/shim.a" ./shim
   COMMAND "${CMAKE_LINKER}" -r --whole-archive "${generated}/shim.a" -o "${go_object}.new"
   COMMAND "${CMAKE_OBJCOPY}" --strip-debug --rename-section .init_array=cl_go_init
-          --redefine-sym runtime.sigtable=cl_go_signals "${go_object}.new"
-  COMMAND "${CMAKE_OBJCOPY}" -G commlensStart -G commlensStep -G commlensFinalized "${go_object}.new"
+          --redefine-sym runtime.sigtable=cl_go_signals ${redirections} "${go_object}.new"
+  COMMAND "${CMAKE_OBJCOPY}" -w -G "commlens[A-Z]*" "${go_object}.new"
   COMMAND "${CMAKE_OBJCOPY}" --globalize-symbol cl_go_signals ${mark_code} "${go_object}.new"
   COMMAND ${CMAKE_COMMAND} -E copy_if_different "${go_object}.new" "${go_object}"
   BYPRODUCTS "${go_object}" WORKING_DIRECTORY "${source}" VERBATIM)

@@ -2,11 +2,10 @@
  * use of an address a free belongs to. */
 #include <pthread.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "allocations.h"
+#include "budget.h"
 #include "message.h"
 #include "worker.h"
 
@@ -21,16 +20,6 @@ static cl_ring progress;
 static cl_chunk *oldest, *newest;
 static uint64_t oldest_end = CL_CHUNK_RECORDS;
 
-/* Open MPI and UCX hook the C library's mmap, with code that allocates. */
-static void *map(size_t bytes) {
-  long memory = syscall(SYS_mmap, NULL, bytes, PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (memory == -1)
-    return NULL;
-  syscall(SYS_madvise, memory, bytes, MADV_NOHUGEPAGE);
-  return (void *)memory;
-}
-
 static void close_log(void) { CL_STORE(cl_log_is_open, false); }
 
 static void run_out(void) {
@@ -40,7 +29,7 @@ static void run_out(void) {
 
 bool cl_open_log(void) {
   owner = getpid();
-  oldest = newest = map(sizeof *newest);
+  oldest = newest = cl_map(NULL, sizeof *newest);
   if (!newest || pthread_atfork(NULL, NULL, close_log) != 0)
     return false;
   cl_shared.log_start = newest;
@@ -54,13 +43,13 @@ static cl_chunk *fresh_chunk(void) {
   cl_chunk *spare = NULL;
   for (; CL_LOAD(progress.tail) > oldest_end; oldest_end += CL_CHUNK_RECORDS) {
     if (spare)
-      syscall(SYS_munmap, spare, sizeof *spare);
+      cl_unmap(spare, sizeof *spare);
     spare = oldest;
     oldest = oldest->next;
   }
   if (spare || progress.head - CL_LOAD(progress.tail) >= MOST_RECORDS)
     return spare;
-  return map(sizeof *spare);
+  return cl_map(NULL, sizeof *spare);
 }
 
 static void append(const cl_event *record) {
@@ -114,12 +103,12 @@ void cl_pace_log(void) {
 static uint64_t **maps;
 
 static void *made(void *place, size_t bytes) {
-  void **slot = place, *found = CL_LOAD(*slot), *fresh = found ? NULL : map(bytes);
+  void **slot = place, *found = CL_LOAD(*slot), *fresh = found ? NULL : cl_map(NULL, bytes);
   if (!fresh)
     return found;
   if (__atomic_compare_exchange_n(slot, &found, fresh, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
     return fresh;
-  syscall(SYS_munmap, fresh, bytes);
+  cl_unmap(fresh, bytes);
   return found;
 }
 

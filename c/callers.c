@@ -19,6 +19,15 @@ static bool called_pointer(uintptr_t caller) {
 #endif
 }
 
+/* The same, for a call of a fixed address. */
+static bool called_directly(uintptr_t caller) {
+#if defined(__x86_64__)
+  return ((const uint8_t *)caller)[-5] == 0xe8;
+#else
+  return !called_pointer(caller);
+#endif
+}
+
 static bool is_part_of_library(const char *path) {
   static const char *const prefixes[] = {"libmpi.",   "libmpi_",   "libmpich", "libmpifort",
                                          "libfmpich", "libmpicxx", "libmca_",  "mca_",
@@ -38,7 +47,7 @@ bool cl_is_callback(uintptr_t caller) {
   if (!module.path)
     return true;
   if (module.is_self)
-    return !called_pointer(caller);
+    return called_directly(caller);
   return !is_part_of_library(module.path) || called_pointer(caller);
 }
 

@@ -14,9 +14,10 @@
 
 #include "modules.h"
 #include "record.h"
+#include "threads.h"
 #include "worker.h"
 
-static void (*next_exit)(int);
+static void (*next_exit)(int), (*next_quick_exit)(int);
 static int (*next_dlclose)(void *);
 
 static pid_t first_ending; /* the thread that began to end the rank */
@@ -43,7 +44,8 @@ void cl_yield_to_ending(void) {
 }
 
 /* Launchers kill every rank as soon as one has ended. A short pause lets ranks
- * that are ending for the same reason save too. */
+ * that are ending for the same reason save too. A signal may find this rank in
+ * finalize, with nothing left to save, and others still far from it. */
 void cl_save_last(int reason, int code) {
   if (!cl_is_running())
     return;
@@ -51,7 +53,8 @@ void cl_save_last(int reason, int code) {
   bool first = __atomic_compare_exchange_n(&first_ending, &none, (pid_t)syscall(SYS_gettid), false,
                                            __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST);
   cl_yield_to_ending();
-  if (cl_save(reason, code) && first && cl_shared.world_size > 1)
+  bool untimely = cl_save(reason, code) || reason == CL_SAVE_SIGNAL;
+  if (untimely && first && cl_shared.world_size > 1)
     sleep_ms(250);
   CL_STORE(first_has_saved, true);
 }
@@ -73,6 +76,13 @@ CL_EXPORT void _exit(int status) {
 }
 
 CL_EXPORT void _Exit(int status) { _exit(status); }
+
+CL_EXPORT void quick_exit(int status) {
+  cl_save_last(CL_SAVE_EXIT, status);
+  if (next_quick_exit)
+    next_quick_exit(status);
+  _exit(status);
+}
 
 static void in_child(void) {
   cl_turn_off();
@@ -108,9 +118,10 @@ static void *outlive_program(void *mask) {
   exit(0);
 }
 
-/* Called when the main thread exits and when the worker starts, in either order. */
-static void expect_last_thread(void *unused) {
-  (void)unused;
+/* Called when the main thread exits and when the worker starts, in either order.
+ * The new thread runs the program's exit handlers, so its stack is of the usual
+ * size. Without one, the main thread stays for the job. */
+static void expect_last_thread(void *main_thread) {
   static int calls;
   if (__atomic_add_fetch(&calls, 1, __ATOMIC_SEQ_CST) != 2 || !cl_is_own_process())
     return;
@@ -118,8 +129,14 @@ static void expect_last_thread(void *unused) {
   sigset_t all;
   sigfillset(&all);
   pthread_sigmask(SIG_SETMASK, &all, &mask);
+  pthread_attr_t attributes;
+  size_t usual;
+  pthread_attr_init(&attributes);
+  pthread_attr_getstacksize(&attributes, &usual);
+  pthread_attr_setstacksize(&attributes, usual + cl_stack_bytes());
   pthread_t thread;
-  pthread_create(&thread, NULL, outlive_program, &mask);
+  if (pthread_create(&thread, &attributes, outlive_program, &mask) != 0 && main_thread)
+    outlive_program(&mask);
   pthread_sigmask(SIG_SETMASK, &mask, NULL);
 }
 
@@ -156,6 +173,7 @@ CL_EXPORT int dlclose(void *library) {
 __attribute__((constructor(CL_EARLY))) static void on_load(void) {
   int saved = errno;
   next_exit = dlsym(RTLD_NEXT, "_exit");
+  next_quick_exit = dlsym(RTLD_NEXT, "quick_exit");
   on_exit(on_process_exit, NULL);
   static pthread_key_t key;
   if (pthread_key_create(&key, expect_last_thread) == 0)

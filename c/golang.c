@@ -1,15 +1,14 @@
 /* Starting the Go runtime late, and so that the program cannot tell. The build
  * takes Go's constructor out of .init_array and exposes two of its internals. */
 #include <elf.h>
-#include <fcntl.h>
-#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
+#include "budget.h"
+#include "go_resources.h"
+#include "threads.h"
 #include "worker.h"
 
 extern void (*const __start_cl_go_init[])(int, char **, char **);
@@ -35,63 +34,26 @@ static bool forget_signals(void) {
   return true;
 }
 
-static void *idle(void *lock) {
-  pthread_mutex_lock(lock);
-  pthread_mutex_unlock(lock);
-  return NULL;
+const char *cl_obstacle_to_go(void) {
+  static char text[160];
+  const char *preloaded = getenv("LD_PRELOAD");
+  if (preloaded && strstr(preloaded, "/vgpreload_"))
+    return "valgrind would report errors in the profiler's Go runtime";
+  size_t needed = CL_START_SPACE + (1 + CL_GO_THREADS) * cl_stack_bytes();
+  if (cl_budget_left() >= needed)
+    return NULL;
+  snprintf(text, sizeof text,
+           "the profiler takes at most 5%% of ulimit -v and of ulimit -d; raise both to %zu MiB",
+           ((CL_FIXED_SPACE + needed) * CL_LIMIT_SHARE >> 20) + 1);
+  return text;
 }
 
-/* Go ends the process when it cannot reserve memory or start a thread, so try
- * first. With its threads it takes under 2 GiB of the address space asked for
- * here, which leaves the program the rest. `commlens doctor` has this size too. */
-static const char *missing_resource(void) {
-  const size_t reserved = (size_t)3 << 30, written = (size_t)128 << 20;
-  void *space = mmap(NULL, reserved, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (space == MAP_FAILED)
-    return "the profiler needs 3 GiB of free address space; raise ulimit -v";
-  const char *missing = NULL;
-  if (mprotect(space, written, PROT_READ | PROT_WRITE) != 0)
-    missing = "the profiler needs room for 128 MiB of data; raise ulimit -d";
-
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-  pthread_t threads[8];
-  size_t started = 0;
-  pthread_mutex_lock(&lock);
-  while (started < CL_LENGTH(threads) && pthread_create(&threads[started], NULL, idle, &lock) == 0)
-    started++;
-  pthread_mutex_unlock(&lock);
-  if (!missing && started < CL_LENGTH(threads))
-    missing = "the profiler needs room for 8 threads; raise ulimit -u or -v, or lower ulimit -s";
-  while (started)
-    pthread_join(threads[--started], NULL);
-  munmap(space, reserved);
-  return missing;
-}
-
-/* A step may need a new arena of 64 MiB, and a thread with one of malloc's. */
-bool cl_go_has_room(void) {
-  struct rlimit space, data;
-  if (getrlimit(RLIMIT_AS, &space) != 0 || getrlimit(RLIMIT_DATA, &data) != 0 ||
-      (space.rlim_cur == RLIM_INFINITY && data.rlim_cur == RLIM_INFINITY))
-    return true;
-  char text[128] = "";
-  unsigned long mapped, written, page = getauxval(AT_PAGESZ);
-  int file = open("/proc/thread-self/statm", O_RDONLY | O_CLOEXEC);
-  if (file < 0)
-    return true;
-  bool known = read(file, text, sizeof text - 1) > 0 &&
-               sscanf(text, "%lu %*u %*u %*u %*u %lu", &mapped, &written) == 2;
-  close(file);
-  return !known || (mapped * page + (144 << 20) <= space.rlim_cur &&
-                    written * page + (32 << 20) <= data.rlim_cur);
-}
-
-const char *cl_start_go(void) {
-  const char *missing = missing_resource();
-  if (missing)
-    return missing;
+const char *cl_start_go(void (*stop)(const char *reason)) {
   if (!forget_signals())
     return "it was built with a version of Go that it does not know";
+  const char *missing = cl_provide_for_go(stop);
+  if (missing)
+    return missing;
 
   /* Go reads argv, the environment and the auxiliary vector as one array. */
   static char *start[16] = {

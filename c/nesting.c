@@ -1,9 +1,18 @@
 /* Calls made while the thread is already in one: by the library, which are
- * hidden; by a Fortran binding or a user's callback, which are recorded. */
+ * hidden; by a Fortran binding or a user's callback, which are recorded. Or the
+ * thread only seems to be in one, since a longjmp, an exception or a switch of
+ * coroutines has left it. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/futex.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include "bind.h"
+#include "loans.h"
 #include "message.h"
-#include "record.h"
+#include "modules.h"
 
 static void push(cl_thread *t) {
   __typeof__(&t->outer[0]) outer = &t->outer[t->nesting++];
@@ -32,11 +41,50 @@ static void leave_slowly(cl_thread *t) {
     cl_begin_burst();
 }
 
-/* Ends a call that an exception or a longjmp out of an error handler left. */
-static void abandon(cl_thread *t) {
-  if (t->event->exit < t->event->enter) {
+cl_frame cl_current_frame(const cl_thread *t) {
+  return t->place.fortran_frame ? (cl_frame){t->place.fortran_frame, t->place.fortran_caller}
+                                : (cl_frame){t->place.frame, t->event->caller};
+}
+
+/* The stack may be gone, so the kernel reads it: this operation only compares a
+ * word. AArch64 keeps a return address in no fixed place. */
+bool cl_is_on_a_stack(cl_frame frame) {
+#if defined(__x86_64__)
+  int saved = errno;
+  uint32_t unused;
+  long compared = syscall(SYS_futex, frame.address - sizeof frame.caller, FUTEX_CMP_REQUEUE_PRIVATE,
+                          0, 0L, &unused, (uint32_t)frame.caller);
+  errno = saved;
+  return compared >= 0;
+#else
+  return frame.address;
+#endif
+}
+
+static bool is_in_flight(const cl_thread *t) { return t->event->exit < t->event->enter; }
+
+/* A wait that never returned may have ended any of its requests. */
+static void abandon_requests(cl_thread *t) {
+  if (strcmp(cl_functions[2 * t->event->function + 1], "completion") != 0)
+    return;
+  const cl_loan *loan = cl_current_loan(t);
+  const uint64_t *handles = loan ? loan->handles : t->ring.awaited;
+  for (uint64_t i = 0; i < (loan ? loan->count : t->ring.awaited_count); i++)
+    cl_add(t, CL_OP_ABANDON)->request = handles[i];
+}
+
+/* Counts a call that has been left. It failed, if it certainly cannot return. */
+static void abandon(cl_thread *t, bool for_good) {
+  if (is_in_flight(t)) {
     t->event->exit = t->event->enter;
-    cl_fail(t);
+    t->event->op = CL_OP_CALL;
+    if (for_good)
+      cl_fail(t);
+    else
+      cl_note("some calls were left by longjmp, an exception, a cancelled thread or a switch of "
+              "coroutines: they are "
+              "counted without their time and errors");
+    abandon_requests(t);
     cl_publish(t);
   }
   t->place = (cl_place){.expected = CL_NO_FUNCTION};
@@ -44,33 +92,58 @@ static void abandon(cl_thread *t) {
     pop(t);
 }
 
-/* Reports whether the call that a thread seems to be in has left the stack: a
- * new one is no deeper, or its return address has been overwritten. */
-static bool is_gone(const cl_thread *t, uintptr_t frame) {
-  const cl_place *in = &t->place;
-  if (frame >= in->frame)
-    return true;
-#if defined(__x86_64__)
-  if (in->fortran_frame)
-    return ((const uintptr_t *)in->fortran_frame)[-1] != in->fortran_caller;
-  if (t->event->exit < t->event->enter)
-    return ((const uintptr_t *)in->frame)[-1] != t->event->caller;
-#endif
-  return false;
+/* Abandons the calls that cannot enclose a new one, at a frame. */
+static void abandon_left_calls(cl_thread *t, uintptr_t frame) {
+  while (t->place.frame) {
+    cl_frame open = cl_current_frame(t);
+    bool is_known = t->place.fortran_frame || is_in_flight(t);
+    bool for_good = frame == open.address || (is_known && !cl_is_on_a_stack(open));
+    if (!for_good && frame < t->place.frame)
+      return;
+    abandon(t, for_good);
+  }
+}
+
+void cl_abandon_calls(cl_thread *t) {
+  while (t->place.frame)
+    abandon(t, false);
+}
+
+static bool is_at(const cl_place *place, uintptr_t frame) {
+  return place->frame == frame || place->fortran_frame == frame;
+}
+
+cl_thread *cl_resume(uintptr_t frame) {
+  static cl_event nowhere;
+  static cl_thread stand_in = {
+      .event = &nowhere, .batch_mask = UINT64_MAX, .ring = {.records = &nowhere}};
+  cl_thread *t = cl_is_attached(cl_self) ? cl_self : cl_attach();
+  bool is_open = t && is_at(&t->place, frame);
+  for (unsigned i = 0; t && i < t->nesting; i++)
+    is_open |= is_at(&t->outer[i].place, frame);
+  if (!is_open) {
+    cl_note("!coroutines switched inside calls: those calls are counted, but their time and bytes "
+            "are missing");
+    stand_in.place.expected = CL_NO_FUNCTION;
+    return &stand_in;
+  }
+  while (!is_at(&t->place, frame))
+    abandon(t, !cl_is_on_a_stack(cl_current_frame(t)));
+  return t;
 }
 
 cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
   cl_thread *t = cl_self;
   if (!cl_is_attached(t))
     return cl_attach();
-  while (t->place.frame && is_gone(t, frame))
-    abandon(t);
+  if (frame < t->place.frame && !cl_is_callback(caller))
+    return NULL;
+  abandon_left_calls(t, frame);
   if (!t->place.frame)
     return t;
   /* OpenSHMEM has no callbacks. */
-  if (function >= CL_MPI_FUNCTIONS && t->event->function >= CL_MPI_FUNCTIONS)
-    return NULL;
-  if (!cl_is_callback(caller))
+  if (function >= CL_MPI_FUNCTIONS && function != CL_NO_FUNCTION &&
+      t->event->function >= CL_MPI_FUNCTIONS)
     return NULL;
   if (t->nesting == CL_MAX_NESTING) {
     cl_note("!calls from callbacks nested more than %d deep were not recorded", CL_MAX_NESTING);
@@ -97,9 +170,21 @@ static cl_thread *enter_slowly(uint16_t function, uintptr_t caller, uintptr_t fr
   return cl_begin(t, function, caller, frame, t->place.flags);
 }
 
-void cl_fortran_leave_slowly(cl_thread *t) {
-  if (CL_RARE(!t))
-    return;
+cl_thread *cl_fortran_enter_twin(uint16_t function, uintptr_t caller, uintptr_t frame,
+                                 const char *name, int8_t *wrapped) {
+  if (cl_self->place.expected == function)
+    return NULL; /* a tool behind this one is passing the call on */
+  if (CL_RARE(!*wrapped)) {
+    int saved = errno;
+    cl_module first = cl_module_of((uintptr_t)dlsym(RTLD_DEFAULT, name));
+    *wrapped = first.path && !first.is_self ? 1 : -1;
+    errno = saved;
+  }
+  return cl_fortran_enter(*wrapped > 0 ? function : CL_NO_FUNCTION, caller, frame);
+}
+
+void cl_fortran_leave_slowly(uintptr_t frame) {
+  cl_thread *t = cl_returned(frame);
   if (CL_RARE(t->place.expected != CL_NO_FUNCTION)) { /* the binding needed no C function */
     enter_slowly(t->place.expected, 0, t->place.frame);
     t->event->enter = t->event->exit = cl_ticks();
@@ -131,9 +216,8 @@ cl_thread *cl_enter_and_start(uint16_t function, uintptr_t caller, uintptr_t fra
   return t;
 }
 
-void cl_stop_and_leave(cl_thread *t, bool failed) {
-  if (!t)
-    return;
+void cl_stop_and_leave(uintptr_t frame, bool failed) {
+  cl_thread *t = cl_returned(frame);
   cl_stop(t, cl_ticks());
   if (failed)
     cl_fail(t);

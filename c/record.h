@@ -1,7 +1,7 @@
 /* The path of one call, on the application's thread. A wrapper reads:
  *
  *   t = cl_enter(...);  say what the call is about to do;
- *   cl_start(t, cl_ticks());  the real call;  cl_stop(t, cl_ticks());
+ *   cl_start(t, cl_ticks());  the real call;  t = cl_returned(...);  cl_stop(t, cl_ticks());
  *   say what it did;  cl_leave(t);
  *
  * The commonest calls have a second, quick wrapper for a thread that cl_is_free,
@@ -14,10 +14,13 @@
 #include "clock.h"
 #include "symbols.h" /* generated */
 
-/* Records between two looks at the room in a ring, which holds whole batches. */
-#define CL_BATCH 2048
 #define CL_MAX_NESTING 8
 #define CL_NO_FUNCTION UINT16_MAX
+
+/* Identifies a call: the wrapper's place on the stack, and its return address. */
+typedef struct {
+  uintptr_t address, caller;
+} cl_frame;
 
 /* Where a thread is. A frame is a wrapper's place on the stack, or 0. */
 typedef struct {
@@ -33,13 +36,15 @@ typedef struct {
 typedef struct {
   cl_event *event; /* the record at ring.head, which only this thread can see */
   cl_place place;
-  uint8_t depth; /* stack frames per site, or 0 for the caller alone */
+  uint64_t batch_mask; /* one less than the records between two looks at the ring's room */
+  uint8_t depth;       /* stack frames per site, or 0 for the caller alone */
   uint8_t nesting;
   bool counting; /* it reads counters */
   /* Whether cl_enter and cl_leave have more to do, or the clock is no counter. */
   bool slow_enter, slow_leave;
   bool owned;
   void (*between_calls)(void); /* or null */
+  struct cl_loan *loans;
   cl_ring ring;
   struct { /* the calls that callbacks have interrupted */
     cl_place place;
@@ -72,11 +77,25 @@ cl_thread *cl_enter(uint16_t function, uintptr_t caller, uintptr_t frame);
 void cl_leave(cl_thread *t);
 /* Returns the thread, free for a new call, if that call is the user's. */
 cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame);
-void cl_fortran_leave_slowly(cl_thread *t);
+void cl_fortran_leave_slowly(uintptr_t frame);
+/* cl_fortran_enter for a pmpi_ name, whose binding may call the C function by its MPI_
+ * name. That call is hidden, unless another tool has wrapped the Fortran function of
+ * this name; *wrapped keeps the answer, and is 0 at first. */
+cl_thread *cl_fortran_enter_twin(uint16_t function, uintptr_t caller, uintptr_t frame,
+                                 const char *name, int8_t *wrapped);
+/* Finds the call of a wrapper that is not the thread's latest. If that call has been
+ * given up, the result is a stand-in whose records go nowhere. */
+cl_thread *cl_resume(uintptr_t frame);
+/* Counts the calls that a thread was in when it ended. */
+void cl_abandon_calls(cl_thread *t);
+/* The frame of the program's call that a thread is in, which may be Fortran's. */
+cl_frame cl_current_frame(const cl_thread *t);
+/* Returns false if the frame has been overwritten or unmapped. */
+bool cl_is_on_a_stack(cl_frame frame);
 
 /* The whole of a call that is only timed, out of line: there are hundreds. */
 cl_thread *cl_enter_and_start(uint16_t function, uintptr_t caller, uintptr_t frame);
-void cl_stop_and_leave(cl_thread *t, bool failed);
+void cl_stop_and_leave(uintptr_t frame, bool failed);
 
 /* counters.c: a call that is not local ends one burst and begins the next. */
 void cl_end_burst(uint16_t function);
@@ -96,7 +115,7 @@ CL_INLINE void cl_publish(cl_thread *t) {
   t->event = &t->ring.records[head & t->ring.mask];
   __builtin_prefetch(t->event + 8, 1);
   CL_STORE(t->ring.head, head);
-  if (CL_RARE(head % CL_BATCH == 0))
+  if (CL_RARE((head & t->batch_mask) == 0))
     cl_hand_over(t);
 }
 
@@ -132,6 +151,22 @@ CL_INLINE void cl_begin_expected(cl_thread *t, uint16_t function, uintptr_t fram
 
 #define CL_CALLER ((uintptr_t)__builtin_return_address(0))
 #define CL_FRAME ((uintptr_t)__builtin_dwarf_cfa())
+
+/* A coroutine can move to another thread inside a call, so the compiler must not
+ * reuse the address of cl_self. On x86-64 it never forms that address. */
+#if defined(__x86_64__)
+CL_INLINE
+#else
+__attribute__((noipa, unused)) static
+#endif
+cl_thread *cl_self_again(void) { return cl_self; }
+
+/* Returns the thread after the real call, in which a callback may have left another
+ * call by longjmp, or a coroutine may have switched. */
+CL_INLINE cl_thread *cl_returned(uintptr_t frame) {
+  cl_thread *t = cl_self_again();
+  return CL_RARE(t->place.frame != frame) ? cl_resume(frame) : t;
+}
 
 /* From here to cl_stop, a snapshot shows the record as in flight. */
 CL_INLINE void cl_start(cl_thread *t, uint64_t tick) { CL_STORE(t->event->enter, tick); }
@@ -197,9 +232,10 @@ CL_INLINE cl_thread *cl_fortran_enter(uint16_t function, uintptr_t caller, uintp
   return t;
 }
 
-CL_INLINE void cl_fortran_leave(cl_thread *t) {
-  if (CL_RARE(!t || t->place.expected != CL_NO_FUNCTION || t->slow_leave))
-    cl_fortran_leave_slowly(t);
+CL_INLINE void cl_fortran_leave(uintptr_t frame) {
+  cl_thread *t = cl_self_again();
+  if (CL_RARE(t->place.frame != frame || t->place.expected != CL_NO_FUNCTION || t->slow_leave))
+    cl_fortran_leave_slowly(frame);
   else
     t->place.frame = t->place.fortran_frame = 0;
 }

@@ -3,15 +3,18 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
+#include "budget.h"
 #include "message.h"
 #include "record.h"
 #include "worker.h"
 
-#define RING_RECORDS (8 * CL_BATCH)
+/* Every ring has addresses for LARGE records. The first thread uses them all, and
+ * so do the first few others to fill a SMALL part; the rest keep to that part. */
+enum { SMALL = 1 << 10, LARGE = 1 << 14, MAX_LARGE_RINGS = 4 };
 /* Before the worker starts, a ring grows instead of waiting, up to 64 MiB. */
-#define MOST_RECORDS (1 << 20)
+enum { MAX_EARLY_RECORDS = 1 << 20 };
+enum { BATCHES_IN_A_RING = 8 };
 
 cl_process cl_shared;
 static cl_thread unattached = {.place = {.frame = UINTPTR_MAX, .expected = CL_NO_FUNCTION}};
@@ -21,15 +24,22 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool frozen; /* the worker reads the rings, so they cannot move */
 static pthread_key_t owner;
 static bool has_owner_key;
+static int large_rings;
 
 bool cl_is_attached(const cl_thread *t) { return t != &unattached; }
 
-static void *map(size_t bytes) {
-  void *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  return memory == MAP_FAILED ? NULL : memory;
+static void resize(cl_thread *t, uint64_t records) {
+  CL_STORE(t->ring.mask, records - 1);
+  t->batch_mask = (records < LARGE ? records : LARGE) / BATCHES_IN_A_RING - 1;
+}
+
+static bool may_be_large(void) {
+  return CL_LOAD(large_rings) < MAX_LARGE_RINGS &&
+         __atomic_fetch_add(&large_rings, 1, __ATOMIC_RELAXED) < MAX_LARGE_RINGS;
 }
 
 static void detach(void *thread) {
+  cl_abandon_calls(thread);
   cl_close_counters();
   cl_self = &unattached;
   CL_STORE(((cl_thread *)thread)->owned, false);
@@ -41,30 +51,42 @@ static cl_thread *take_over_or_make(void) {
     if (!CL_LOAD(t->owned))
       return t;
   }
-  cl_thread *t = map(sizeof *t);
+  cl_thread *t = cl_map(NULL, sizeof *t);
   if (!t)
     return NULL;
-  t->event = t->ring.records = map(RING_RECORDS * sizeof(cl_event));
+  t->event = t->ring.records = cl_map(NULL, LARGE * sizeof(cl_event));
   if (!t->event) {
-    munmap(t, sizeof *t);
+    cl_unmap(t, sizeof *t);
     return NULL;
   }
-  t->ring.mask = RING_RECORDS - 1;
+  resize(t, !cl_shared.rings && may_be_large() ? LARGE : SMALL);
   t->ring.next = cl_shared.rings;
   CL_STORE(cl_shared.rings, &t->ring);
   return t;
+}
+
+static void prepare_process(void) {
+  cl_clock_start();
+  const char *obstacle = cl_obstacle_to_go();
+  if (obstacle) {
+    cl_turn_off();
+    cl_warn_once("the job runs unprofiled: %s", obstacle);
+  } else {
+    has_owner_key = pthread_key_create(&owner, detach) == 0;
+  }
 }
 
 cl_thread *cl_attach(void) {
   if (cl_is_off())
     return NULL;
   int saved = errno;
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, prepare_process);
+  errno = saved;
+  if (cl_is_off())
+    return NULL;
   uint8_t depth = cl_path_depth();
   pthread_mutex_lock(&lock);
-  if (!cl_shared.start.ticks) {
-    cl_clock_start();
-    has_owner_key = pthread_key_create(&owner, detach) == 0;
-  }
   cl_thread *t = take_over_or_make();
   if (t) {
     t->owned = true;
@@ -93,21 +115,27 @@ void cl_freeze_rings(void) {
   pthread_mutex_unlock(&lock);
 }
 
+static bool double_ring(cl_thread *t) {
+  size_t records = t->ring.mask + 1, bytes = records * sizeof(cl_event);
+  if (records >= LARGE) {
+    cl_event *larger = records < MAX_EARLY_RECORDS ? cl_map(NULL, 2 * bytes) : NULL;
+    if (!larger)
+      return false;
+    memcpy(larger, t->ring.records, bytes);
+    cl_unmap(t->ring.records, bytes);
+    t->ring.records = larger;
+  }
+  resize(t, 2 * records);
+  return true;
+}
+
 /* Makes room while there is no worker. Returns false once there is one. */
-static bool grow(cl_ring *ring) {
+static bool grow(cl_thread *t) {
   pthread_mutex_lock(&lock);
   bool early = !frozen;
-  size_t records = ring->mask + 1, bytes = records * sizeof(cl_event);
-  if (early && ring->head == records) {
-    void *larger = records < MOST_RECORDS ? mremap(ring->records, bytes, 2 * bytes, MREMAP_MAYMOVE)
-                                          : MAP_FAILED;
-    if (larger == MAP_FAILED) {
-      cl_note("!too many calls came before init: some of them were not recorded");
-      ring->head -= CL_BATCH;
-    } else {
-      ring->records = larger;
-      ring->mask = 2 * records - 1;
-    }
+  if (early && t->ring.head > t->ring.mask && !double_ring(t)) {
+    cl_note("!too many calls came before init: some of them were not recorded");
+    t->ring.head -= t->batch_mask + 1;
   }
   pthread_mutex_unlock(&lock);
   return early;
@@ -115,17 +143,24 @@ static bool grow(cl_ring *ring) {
 
 /* Waking the worker costs as much as a thousand calls, so it is left until the last
  * batch that fits without a wait. */
-static void make_room(cl_ring *ring) {
-  uint64_t records = ring->mask + 1, end = ring->head + CL_BATCH;
-  bool crowded = end + CL_BATCH - CL_LOAD(ring->tail) > records;
-  if (crowded && (CL_LOAD(frozen) || !grow(ring)))
+static void make_room(cl_thread *t) {
+  cl_ring *ring = &t->ring;
+  uint64_t records = ring->mask + 1, batch = t->batch_mask + 1, end = ring->head + batch;
+  bool crowded = end + batch - CL_LOAD(ring->tail) > records;
+  if (!crowded || (!CL_LOAD(frozen) && grow(t)))
+    return;
+  if (records < LARGE && may_be_large()) {
+    cl_await_drain(ring, ring->head); /* only an empty ring can change its size */
+    resize(t, LARGE);
+  } else {
     cl_await_drain(ring, end - records);
+  }
 }
 
 void cl_hand_over(cl_thread *t) {
   int saved = errno;
   if (!cl_is_off())
-    make_room(&t->ring);
+    make_room(t);
   t->event = &t->ring.records[t->ring.head & t->ring.mask];
   errno = saved;
 }

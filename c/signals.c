@@ -15,20 +15,23 @@
 /* The C library's own, which no other tool stands in for. */
 int __sigaction(int, const struct sigaction *, struct sigaction *);
 
-#define BIT(number) (1u << (number))
+#define BIT(number) (1ull << ((number)-1))
 #define FAULTS (BIT(SIGSEGV) | BIT(SIGBUS) | BIT(SIGFPE) | BIT(SIGILL) | BIT(SIGABRT))
 /* These mean the end even where there is a handler; the rest only without one. */
 #define ENDINGS (FAULTS | BIT(SIGTERM) | BIT(SIGINT) | BIT(SIGQUIT) | BIT(SIGXCPU))
-#define WATCHED                                                                                    \
-  (ENDINGS | BIT(SIGHUP) | BIT(SIGUSR1) | BIT(SIGUSR2) | BIT(SIGPIPE) | BIT(SIGALRM) |             \
-   BIT(SIGXFSZ) | BIT(SIGSYS) | BIT(SIGTRAP))
+/* These end no process, or cannot be caught. */
+#define UNWATCHED                                                                                  \
+  (BIT(SIGKILL) | BIT(SIGSTOP) | BIT(SIGTSTP) | BIT(SIGTTIN) | BIT(SIGTTOU) | BIT(SIGCONT) |       \
+   BIT(SIGCHLD) | BIT(SIGURG) | BIT(SIGWINCH))
 
-static struct sigaction wanted[32]; /* the program's, while ours is installed */
+static struct sigaction wanted[NSIG]; /* the program's, while ours is installed */
 static bool watching, busy;
 
 static void on_signal(int number, siginfo_t *info, void *context);
 
-static bool is_watched(int number) { return number > 0 && number < 32 && (WATCHED & BIT(number)); }
+static bool is_watched(int number) {
+  return number > 0 && number < NSIG && !(UNWATCHED & BIT(number));
+}
 
 static void lock(sigset_t *mask) {
   sigset_t all;
@@ -67,7 +70,7 @@ static void disarm(int number) {
 /* Some runtimes take faults in their stride, and some programs take SIGINT as a
  * command, so a signal that has a handler does not always stop for a save. */
 static bool is_due(int number) {
-  static uint64_t last_ns[32];
+  static uint64_t last_ns[NSIG];
   uint64_t now = cl_system_ns(CLOCK_MONOTONIC), last = last_ns[number];
   if (last && ((FAULTS & BIT(number)) || now - last < 10000000000))
     return false;
@@ -121,7 +124,7 @@ void cl_watch_signals(void) {
   sigset_t mask;
   lock(&mask);
   CL_STORE(watching, true);
-  for (int number = 1; number < 32; number++)
+  for (int number = 1; number < NSIG; number++)
     if (is_watched(number))
       arm(number);
   unlock(&mask);
@@ -130,7 +133,7 @@ void cl_watch_signals(void) {
 /* For the only thread of a new child. */
 void cl_unwatch_signals(void) {
   CL_STORE(watching, false);
-  for (int number = 1; number < 32; number++)
+  for (int number = 1; number < NSIG; number++)
     if (is_watched(number))
       disarm(number);
 }

@@ -1,26 +1,25 @@
 #include "worker.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
-#include <pthread.h>
-#include <sched.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "bind.h"
+#include "go_resources.h"
 #include "message.h"
 #include "modules.h"
+#include "threads.h"
 
 /* shim/: each returns the milliseconds until it wants its next step, or -1 if
  * recording has to stop. */
 int commlensStart(void *process);
 int commlensStep(void);
 int commlensFinalized(void);
+void commlensStop(void);
 
 /* How long a caller waits for the worker, in tenths of a second. They are
  * counted one by one, so a job that was suspended has not used them up. */
@@ -86,6 +85,7 @@ static void give_up(const char *reason) {
   cl_note("!recording stopped early: %s", reason);
   if (__atomic_exchange_n(&state, OFF, __ATOMIC_SEQ_CST) != OFF)
     cl_warn("rank %d goes on unprofiled: %s", cl_shared.rank, reason);
+  end_step(); /* for those who wait */
 }
 
 void cl_await_drain(cl_ring *ring, uint64_t position) {
@@ -124,21 +124,6 @@ bool cl_save(int reason, int code) {
   return !CL_LOAD(finalized);
 }
 
-/* Gives this thread, and so Go's, descriptors of their own. The program then
- * neither sees them nor can close them. Only stderr is kept. */
-static void leave_descriptors(void) {
-#ifdef SYS_close_range
-  const unsigned unshare_first = 2;
-  if (syscall(SYS_close_range, 3, ~0u, unshare_first) != 0)
-    return;
-  close(STDIN_FILENO);
-  close(STDOUT_FILENO);
-  for (int null = 0; null >= 0 && null < STDERR_FILENO;)
-    if ((null = open("/dev/null", O_RDWR)) > STDERR_FILENO)
-      close(null);
-#endif
-}
-
 static uint64_t ticks_per_call(void) {
   enum { CALLS = 128, RECORD_AND_JUMP_PERCENT = 125 };
   uint64_t least = UINT64_MAX;
@@ -161,7 +146,7 @@ __attribute__((constructor(CL_EARLY))) static void note_directory(void) {
 static int start_go(void) {
   struct rlimit files;
   bool limit_known = getrlimit(RLIMIT_NOFILE, &files) == 0;
-  const char *obstacle = cl_start_go();
+  const char *obstacle = cl_start_go(give_up);
   if (obstacle) {
     cl_warn_once("the job runs unprofiled: %s", obstacle);
     return -1;
@@ -177,11 +162,10 @@ static int start_go(void) {
 }
 
 static void *work(void *unused) {
-  prctl(PR_SET_NAME, CL_THREAD_NAME);
   /* Go's monitor thread inherits this, and then cannot interrupt a batch every
    * 20 microseconds. */
   prctl(PR_SET_TIMERSLACK, 5000000);
-  leave_descriptors();
+  cl_leave_descriptors();
   uint32_t starting = STARTING;
   if (start_go() >= 0)
     __atomic_compare_exchange_n(&state, &starting, RUNNING, false, __ATOMIC_SEQ_CST,
@@ -196,9 +180,12 @@ static void *work(void *unused) {
     cl_shared.reason = saving ? (uint8_t)(asked >> 32) : CL_SAVE_NOTHING;
     cl_shared.code = (int32_t)asked;
     cl_shared.now = cl_clock_now();
-    if (!cl_go_has_room())
-      give_up("too little memory is left under ulimit -v or -d");
-    int next = cl_is_off() ? -1 : commlensStep();
+    int next = commlensStep();
+    if (next >= 0 && cl_go_is_on_reserve()) {
+      cl_note("!recording stopped early: " CL_SHORT_OF_MEMORY);
+      commlensStop();
+      give_up(CL_SHORT_OF_MEMORY);
+    }
     if (next < 0)
       cl_turn_off();
     else if (saving)
@@ -222,15 +209,8 @@ void cl_start_worker(int rank, int world_size) {
   cl_shared.world_size = world_size;
   cl_freeze_rings();
 
-  sigset_t all, before;
-  sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
-  pthread_t thread;
-  bool created = pthread_create(&thread, NULL, work, NULL) == 0;
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
-  if (created) {
-    pthread_detach(thread);
-  } else {
+  bool created = cl_start_thread(work, NULL);
+  if (!created) {
     cl_turn_off();
     cl_warn_once("the job runs unprofiled: no thread can be started; see ulimit -u and -v");
   }

@@ -6,9 +6,6 @@
 
 #include "shared.h"
 
-/* The name of the worker, and of the threads that Go starts from it. */
-#define CL_THREAD_NAME "commlens"
-
 #pragma GCC visibility push(hidden)
 /* Starts the worker, once, after the real init has returned. */
 void cl_start_worker(int rank, int world_size);
@@ -29,11 +26,12 @@ void cl_await_drain(cl_ring *ring, uint64_t position);
  * true if the rank had yet to finalize. Safe in a signal handler. */
 bool cl_save(int reason, int code);
 
-/* golang.c: starts the Go runtime from this thread, or says why it cannot. */
-const char *cl_start_go(void);
+/* golang.c: says why Go must not start in this process, or returns null. */
+const char *cl_obstacle_to_go(void);
 
-/* Reports whether the memory limits leave Go enough for one more step. */
-bool cl_go_has_room(void);
+/* Starts the Go runtime from this thread, or says why it cannot. go_resources.h
+ * explains stop. */
+const char *cl_start_go(void (*stop)(const char *reason));
 
 /* signals.c */
 void cl_watch_signals(void);

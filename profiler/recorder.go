@@ -186,6 +186,8 @@ func (r *recorder) apply(t *thread, e *event.Event, payload []byte) {
 		for counts := range slices.Chunk(payload, 8) {
 			t.counters = append(t.counters, binary.NativeEndian.Uint64(counts))
 		}
+	case event.Abandon:
+		r.tracker.Abandon(e)
 	case event.Stall:
 		r.trace.stall(e, payload)
 	case event.Variable:

@@ -11,8 +11,8 @@ import (
 )
 
 func TestExportedSymbols(t *testing.T) {
-	meant := regexp.MustCompile(`^(P?MPIX?_\w+|mpix?_\w+|p?(shmemx?_\w+|sh(malloc|memalign|realloc|free)|start_pes|_my_pe|_num_pes)|` +
-		`commlens_hook_\w+|sigaction|signal|__sysv_signal|_exit|_Exit|dlclose|__asan_default_options|(MPI_Get_version@)?COMMLENS_UNLISTED|x_cgo_inittls)$`) // the last is a common symbol, which cannot clash
+	meant := regexp.MustCompile(`^(P?MPIX?_\w+|p?mpix?_\w+|p?(shmemx?_\w+|sh(malloc|memalign|realloc|free)|start_pes|_my_pe|_num_pes)|` +
+		`commlens_hook_\w+|sigaction|signal|__sysv_signal|_exit|_Exit|quick_exit|dlclose|__asan_default_options|(MPI_Get_version@)?COMMLENS_UNLISTED|x_cgo_inittls)$`) // the last is a common symbol, which cannot clash
 	for _, listing := range [][]string{{"-D", testbed.Library()}, {"-g", testbed.Build("lib", "libcommlens-wrap.a")}} {
 		names := strings.Fields(outputOf(t, "nm", "--defined-only", "-j", listing[0], listing[1]))
 		if len(names) < 300 {

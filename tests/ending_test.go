@@ -63,11 +63,12 @@ func checkEnd(t *testing.T, mpi *testbed.MPI, r *result, want format.End, barrie
 func TestEndingsOfAProcess(t *testing.T) {
 	endings := map[string]format.End{
 		"return": {Kind: format.EndExit}, "exit": {Kind: format.EndExit, Code: 3}, "_exit": {Kind: format.EndExit, Code: 4},
-		"abort":  {Kind: format.EndAbort, Code: 7},
+		"quick_exit": {Kind: format.EndExit, Code: 5}, "abort": {Kind: format.EndAbort, Code: 7},
 		"assert": endedBy(syscall.SIGABRT), "segfault": endedBy(syscall.SIGSEGV), "thread-segfault": endedBy(syscall.SIGSEGV),
 		"atexit": finalized, "destructor": finalized, "segfault-after-finalize": finalized,
 	}
-	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGXCPU, syscall.SIGUSR2, syscall.SIGPIPE} {
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGINT, syscall.SIGXCPU, syscall.SIGUSR2, syscall.SIGPIPE,
+		syscall.SIGPROF, syscall.SIGPWR, 40} {
 		endings[fmt.Sprint(int(signal))] = endedBy(signal)
 	}
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {

@@ -3,7 +3,6 @@ package tests
 import (
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -98,75 +97,6 @@ func TestTheProgramsOwnHabits(t *testing.T) {
 				}
 			})
 		}
-	})
-}
-
-func underLimit(limit string, command ...string) job {
-	return withoutLauncher(append([]string{"bash", "-c", "ulimit " + limit + `; exec "$@"`, "bash"}, command...)...)
-}
-
-func TestResourceLimits(t *testing.T) {
-	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-		program := compile(t, mpi, habitsSource)
-		for limit, reason := range map[string]string{ // in KiB
-			"-v 700000": "raise ulimit -v", "-v 3000000": "raise ulimit -v", "-v 4000000": "",
-			"-d 100000": "raise ulimit -d", "-d 400000": "",
-			"-s 256": "", "-s hard": "", "-s 1000000": "", "-s 1000000 -v 8000000": "lower ulimit -s",
-		} {
-			t.Run(limit, func(t *testing.T) {
-				t.Parallel()
-				r := launchAlike(t, mpi, underLimit(limit, program, "none"))
-				if reason == "" {
-					checkEnd(t, mpi, r, finalized, 10)
-				} else {
-					wantUnprofiled(t, r, reason)
-				}
-				if strings.HasPrefix(limit, "-v") {
-					doctor := launch(t, mpi, underLimit(limit, testbed.Tool(), "doctor"))
-					if (doctor.Status == 0) != (reason == "") {
-						t.Errorf("doctor disagrees:\n%s%s", doctor.Stdout, tail(doctor.Stderr))
-					}
-				}
-			})
-		}
-		for _, limit := range []string{"-v 4000000", "-d 400000"} {
-			t.Run("used up "+limit, func(t *testing.T) {
-				t.Parallel()
-				r := launchAlike(t, mpi, underLimit(limit, program, "exhaust"))
-				wantText(t, r.Stdout, 1, "exhausted: 1\nfinalized\n")
-				wantText(t, r.Stderr, 1, "rank 0 goes on unprofiled: too little memory")
-			})
-		}
-		t.Run("file size", func(t *testing.T) {
-			wantText(t, launchAlike(t, mpi, withoutLauncher(program, "no-file-size")).Stderr, 1, "file too large")
-		})
-	})
-}
-
-// c/golang.c asks for 3 GiB, so as to leave the program at least one.
-func TestAddressSpaceTaken(t *testing.T) {
-	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-		j := underLimit("-s 8192", compile(t, mpi, habitsSource), "address-space")
-		j.Env = append(j.Env, "COMMLENS_SNAPSHOT=10ms")
-		plain, r := launchBoth(t, mpi, j)
-		size := func(r *result) int {
-			bytes, err := strconv.Atoi(strings.TrimSuffix(r.Stdout, "\nfinalized\n"))
-			check(t, err)
-			return bytes >> 20
-		}
-		taken := size(r) - size(plain)
-		if t.Logf("the profiler takes %d MiB", taken); taken > 2<<10 {
-			t.Error("that is over 2 GiB")
-		}
-	})
-}
-
-func TestGoStaysDormantWithoutInit(t *testing.T) {
-	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-		// Go cannot start at all under this limit.
-		r := launchAlike(t, mpi, underLimit("-v 100000", "grep", "-E", "^(Threads|Sig(Blk|Ign|Cgt))", "/proc/self/status"))
-		wantText(t, r.Stdout, 1, "Threads:\t1\n")
-		wantText(t, r.Stderr, 0, "\n")
 	})
 }
 

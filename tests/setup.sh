@@ -132,7 +132,7 @@ test)
   require zstd zstd
   want python3-msgpack iproute2 libjemalloc2 libtcmalloc-minimal4
   want otf2-tools libotf2-trace-dev libsimgrid-dev python3-pandas
-  want scotch hwloc-nox time
+  want scotch hwloc-nox time valgrind
   want_simulator
   want libibnetdisc-dev libibmad-dev libibumad-dev
   want_daemon prometheus

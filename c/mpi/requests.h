@@ -3,9 +3,7 @@
 #ifndef CL_MPI_REQUESTS_H
 #define CL_MPI_REQUESTS_H
 
-#include <errno.h>
-#include <stdlib.h>
-
+#include "../loans.h"
 #include "../message.h"
 #include "handles.h"
 
@@ -22,10 +20,10 @@ CL_INLINE void cl_on_request(cl_thread *t, uint8_t op, MPI_Request request) {
 }
 
 /* Makes room for many handles, with as many statuses behind them. */
-__attribute__((noinline)) static cl_awaited cl_await_many(int count, const MPI_Request *requests) {
-  int saved = errno;
-  uint64_t *handles = malloc((size_t)count * (sizeof *handles + sizeof(MPI_Status)));
-  errno = saved;
+__attribute__((noinline)) static cl_awaited cl_await_many(cl_thread *t, int count,
+                                                          const MPI_Request *requests) {
+  uint64_t *handles =
+      cl_lend(t, (size_t)count, (size_t)count * (sizeof *handles + sizeof(MPI_Status)));
   if (!handles) {
     cl_note("!some completions were not recorded: there was no memory for their handles");
     return (cl_awaited){0, NULL};
@@ -45,7 +43,7 @@ CL_INLINE cl_awaited cl_await(cl_thread *t, int count, const MPI_Request *reques
   }
   t->ring.awaited_count = (uint64_t)shown;
   cl_aim_nowhere(t->event);
-  return CL_RARE(count > shown) ? cl_await_many(count, requests)
+  return CL_RARE(count > shown) ? cl_await_many(t, count, requests)
                                 : (cl_awaited){count, t->ring.awaited};
 }
 
@@ -67,7 +65,7 @@ CL_INLINE void cl_completed(cl_thread *t, uint8_t op, uint64_t handle, const MPI
 
 CL_INLINE void cl_end_await(cl_awaited awaited) {
   if (CL_RARE(cl_is_allocated(awaited)))
-    free(awaited.handles);
+    cl_take_back(awaited.handles);
 }
 
 /* Open MPI replaces the handle of a buffered send that is still on its way. */

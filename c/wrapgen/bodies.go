@@ -12,12 +12,12 @@ var quickShapes = strings.Fields(`send receive send_receive probe start complete
 	barrier broadcast reduce allreduce put get shmem_put shmem_get shmem_fetch poll_result`)
 
 // way is how one copy of a wrapper gets through a call.
-type way struct{ clock, twin, leave string }
+type way struct{ clock, twin, frame, leave string }
 
 var (
-	generalWay = way{"cl_ticks()", "t->place.direct", "cl_leave(t);"}
-	quickWay   = way{"cl_counter()", "0", "t->place.frame = 0;\n  cl_publish(t);"}
-	fortranWay = way{"cl_counter()", "t->place.direct", "cl_leave_to(t, t->place.fortran_frame);"}
+	generalWay = way{"cl_ticks()", "t->place.direct", "frame", "cl_leave(t);"}
+	quickWay   = way{"cl_counter()", "0", "CL_FRAME", "t->place.frame = 0;\n  cl_publish(t);"}
+	fortranWay = way{"cl_counter()", "t->place.direct", "CL_FRAME", "cl_leave_to(t, t->place.fortran_frame);"}
 )
 
 func (w *wrapper) write(out *text) {
@@ -28,7 +28,8 @@ func (w *wrapper) write(out *text) {
 		w.writeQuick(out)
 	} else {
 		out.line("static %s wrap_%s(%s) {", w.result, w.symbol, parameters)
-		w.writeGeneral(out, "CL_CALLER, CL_FRAME")
+		out.line("  uintptr_t caller = CL_CALLER, frame = CL_FRAME;")
+		w.writeGeneral(out)
 	}
 	if condition := w.twinCondition(); condition != "" {
 		wrap := fmt.Sprintf("(type_%s)(void *)wrap_%[1]s", w.symbol)
@@ -47,7 +48,7 @@ func (w *wrapper) writeQuick(out *text) {
 	parameters, arguments := w.signature()
 	function := "CL_FUNCTION_" + w.call.Name
 	out.line("__attribute__((cold, noinline)) static %s general_%s(%s, uintptr_t caller, uintptr_t frame) {", w.result, w.symbol, parameters)
-	w.writeGeneral(out, "caller, frame")
+	w.writeGeneral(out)
 
 	if hasFortran(w.symbol) {
 		out.line("__attribute__((noinline)) static %s fortran_%s(%s) {", w.result, w.symbol, parameters)
@@ -65,11 +66,11 @@ func (w *wrapper) writeQuick(out *text) {
 	w.writeShaped(out, quickWay)
 }
 
-// writeGeneral writes a body that can take any call. The place is its caller and frame.
-func (w *wrapper) writeGeneral(out *text, place string) {
+// writeGeneral writes a body that can take any call.
+func (w *wrapper) writeGeneral(out *text) {
 	_, arguments := w.signature()
 	if w.call.Shape != "" {
-		out.line("  cl_thread *t = cl_enter(CL_FUNCTION_%s, %s);", w.call.Name, place)
+		out.line("  cl_thread *t = cl_enter(CL_FUNCTION_%s, caller, frame);", w.call.Name)
 		out.line("  if (CL_RARE(!t))\n    return REAL(0, %s)(%s);", w.symbol, arguments)
 		w.writeShaped(out, generalWay)
 		return
@@ -78,9 +79,9 @@ func (w *wrapper) writeGeneral(out *text, place string) {
 	if w.canFail() {
 		failed = "result != 0"
 	}
-	out.line("  cl_thread *t = cl_enter_and_start(CL_FUNCTION_%s, %s);", w.call.Name, place)
+	out.line("  cl_thread *t = cl_enter_and_start(CL_FUNCTION_%s, caller, frame);", w.call.Name)
 	w.writeCall(out, "t && t->place.direct")
-	out.line("  cl_stop_and_leave(t, %s);", failed)
+	out.line("  if (t)\n    cl_stop_and_leave(frame, %s);", failed)
 	w.writeEnd(out)
 }
 
@@ -100,7 +101,7 @@ func (w *wrapper) writeShaped(out *text, by way) {
 	block("  ", cmp.Or(s.before, "cl_aim_nowhere(t->event);"))
 	out.line("  cl_start(t, %s);", by.clock)
 	w.writeCall(out, by.twin)
-	out.line("  cl_stop(t, %s);", by.clock)
+	out.line("  t = cl_returned(%s);\n  cl_stop(t, %s);", by.frame, by.clock)
 	switch {
 	case s.always != "":
 		block("  ", s.always)

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"commlens/profiler/calls"
+	"commlens/profiler/format"
 )
 
 // fortranEntry is one name by which Fortran can call an MPI function. The names
@@ -16,6 +17,7 @@ type fortranEntry struct {
 	function string
 	words    int // no fewer than it is passed: addresses and hidden lengths
 	result   string
+	twinOf   string // for a pmpi_ name, its mpi_ name
 }
 
 var (
@@ -37,7 +39,7 @@ func fortranEntries(w *wrapper) []fortranEntry {
 	if w.result == "double" {
 		entry.result = "double"
 	}
-	suffixes := []string{"_", "_f08_"}
+	suffixes := []string{"_", "__", "_f08_"} // two underscores are g77's, and -fsecond-underscore's
 	if takesCPtr.MatchString(w.symbol) {
 		suffixes = append(suffixes, "_cptr_")
 	}
@@ -52,10 +54,16 @@ func fortranEntries(w *wrapper) []fortranEntry {
 	if w.symbol != w.call.Name { // a large-count form, as MPICH and the standard spell it
 		suffixes = []string{"_f08_large_", "_f08ts_large_", "_c_f08_", "_c_f08ts_"}
 	}
-	entries := make([]fortranEntry, len(suffixes))
-	for i, suffix := range suffixes {
-		entries[i] = entry
-		entries[i].symbol = strings.ToLower(w.call.Name) + suffix
+	var entries []fortranEntry
+	for _, suffix := range suffixes {
+		entry.symbol = strings.ToLower(w.call.Name) + suffix
+		entries = append(entries, entry)
+		// MPICH's binding of these pmpi_ names calls the C function by its MPI_ name.
+		if (suffix == "_" || suffix == "__") && w.call.Class != format.ClassLifecycle {
+			twin := entry
+			twin.symbol, twin.twinOf = "p"+entry.symbol, entry.symbol
+			entries = append(entries, twin)
+		}
 	}
 	return entries
 }
@@ -76,16 +84,23 @@ func (t *symbolTable) fortranWrappers() string {
 		if !written[macro] {
 			written[macro] = true
 			out.line("\n%s", strings.Join([]string{
-				fmt.Sprintf("#define %s(symbol, function)", macro),
+				fmt.Sprintf("#define %s(symbol, enter)", macro),
 				fmt.Sprintf("static %s wrap_##symbol(%s) {", entry.result, strings.Join(parameters, ", ")),
-				"  cl_thread *t = cl_fortran_enter(CL_FUNCTION_##function, CL_CALLER, CL_FRAME);",
+				"  bool entered = enter;",
 				fmt.Sprintf("  %s result = ((__typeof__(&wrap_##symbol))cl_real[0][CL_SYMBOL_##symbol])(%s);", entry.result, strings.Join(arguments, ", ")),
-				"  cl_fortran_leave(t);",
+				"  if (entered)",
+				"    cl_fortran_leave(CL_FRAME);",
 				"  return result;",
 				"}",
 			}, " \\\n  "))
 		}
-		out.line("%s(%s, %s)", macro, entry.symbol, entry.function)
+		enter := fmt.Sprintf("cl_fortran_enter(CL_FUNCTION_%s, CL_CALLER, CL_FRAME)", entry.function)
+		if entry.twinOf != "" {
+			out.line("static int8_t wrapped_%s;", entry.twinOf)
+			enter = fmt.Sprintf("cl_fortran_enter_twin(CL_FUNCTION_%s, CL_CALLER, CL_FRAME, %q, &wrapped_%[2]s)",
+				entry.function, entry.twinOf)
+		}
+		out.line("%s(%s, %s)", macro, entry.symbol, enter)
 	}
 	out.line("\nvoid *const cl_fortran_wrappers[] = {")
 	for _, entry := range t.fortran {

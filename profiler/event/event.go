@@ -39,6 +39,8 @@ const (
 	Cancel      // Request
 	FreeRequest // Request
 
+	Abandon // Request was given to a wait that never returned
+
 	Data   // Peer bytes of payload for this thread's next record
 	Frames // the payload is the call path of this thread's next call
 
@@ -88,7 +90,7 @@ var OpNames = [Unload + 1]string{
 	"CALL", "HEAD", "EMPTY", "SEND", "RECEIVE", "COLLECTIVE",
 	"PUT", "GET", "FETCH", "READ", "WRITE",
 	"PROBE", "START", "COMPLETE", "PEEK", "CANCELLED", "BROKEN", "CANCEL", "FREE_REQUEST",
-	"DATA", "FRAMES", "COUNTERS", "STALL", "VARIABLE", "NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
+	"ABANDON", "DATA", "FRAMES", "COUNTERS", "STALL", "VARIABLE", "NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
 	"HEAP_SIZE", "EXPOSE", "WITHDRAW", "MOVE", "STAY",
 	"REGION_BEGIN", "REGION_END", "CONTROL", "INIT", "FINALIZING", "FINALIZE", "NEW_THREAD", "UNLOAD",
 }

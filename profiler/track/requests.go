@@ -211,7 +211,9 @@ func (t *Tracker) cancel(e *event.Event) {
 	}
 }
 
-func (t *Tracker) freeRequest(e *event.Event) {
+// Abandon takes a request whose end will not be seen: one that is freed, or that was
+// given to a wait which never returned.
+func (t *Tracker) Abandon(e *event.Event) {
 	link := t.requests.find(e.Request, e.Enter)
 	if link == nil {
 		return
@@ -223,7 +225,10 @@ func (t *Tracker) freeRequest(e *event.Event) {
 	if r.active && r.counted && (r.op == event.Receive && r.peer != format.NoRank || r.op == event.Read) {
 		r.site.UnknownSizes++
 	}
-	t.requests.remove(link)
+	r.active, r.plain = false, false
+	if e.Op == event.FreeRequest || r.flags&event.Persistent == 0 {
+		t.requests.remove(link)
+	}
 }
 
 func (t *Tracker) probe(call Call, e *event.Event) {

@@ -60,7 +60,7 @@ func (t *Tracker) traceEnd(e *event.Event, r *request) {
 	p := t.trace.NewPart(format.PartComplete, e.Exit)
 	p.Request, p.Peer, p.Tag, p.Bytes = r.number, format.NoRank, 0, 0
 	switch {
-	case e.Op == event.FreeRequest:
+	case e.Op == event.FreeRequest || e.Op == event.Abandon:
 		p.Kind = format.PartAbandon
 	case e.Op == event.Broken || e.Op == event.Cancelled && (r.cancelled || r.op == event.Receive):
 		p.Cancelled = true

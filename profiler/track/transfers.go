@@ -99,7 +99,7 @@ func (t *Tracker) transfer(call Call, e *event.Event) {
 	case event.Cancel:
 		t.cancel(e)
 	case event.FreeRequest:
-		t.freeRequest(e)
+		t.Abandon(e)
 	}
 }
 

@@ -31,6 +31,12 @@ func commlensStep() (sleepMs C.int) {
 	return C.int((rank.Step() + time.Millisecond - 1) / time.Millisecond)
 }
 
+//export commlensStop
+func commlensStop() {
+	defer contain(new(C.int))
+	rank.Stop()
+}
+
 //export commlensFinalized
 func commlensFinalized() C.int {
 	if rank.Finalized() {

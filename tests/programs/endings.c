@@ -70,6 +70,8 @@ static void end_alone(void) {
     exit(3);
   if (is("_exit"))
     _exit(4);
+  if (is("quick_exit"))
+    quick_exit(5);
   if (is("assert"))
     abort();
   if (is("segfault"))

@@ -83,14 +83,6 @@ static void exhaust_memory(void) {
     munmap(blocks[--taken], BLOCK);
 }
 
-static void print_address_space(void) {
-  long pages = 0;
-  FILE *file = fopen("/proc/self/statm", "r");
-  if (fscanf(file, "%ld", &pages) == 1)
-    printf("%ld\n", pages * getpagesize());
-  fclose(file);
-}
-
 static void *finish(void *unused) {
   usleep(is("main-exits-after-init") ? 200000 : 0);
   five_barriers();
@@ -121,11 +113,6 @@ static void *whole_job(void *unused) {
       continue;
   if (is("no-file-size"))
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){0, 0});
-  if (is("address-space")) {
-    call_often();
-    usleep(100000); /* for snapshots */
-    print_address_space();
-  }
   if (is("main-exits-after-init") && pthread_create(&thread, NULL, finish, NULL) == 0)
     pthread_exit(NULL);
   return finish(unused);

@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
@@ -53,9 +52,13 @@ func Examine(tree install.Tree, environ, programs []string) *Diagnosis {
 	d.installation(tree)
 	settings := d.settings(environ)
 	d.folder(settings.Dir)
-	var limit syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_AS, &limit) == nil {
-		d.addressSpace(limit.Cur)
+	var space, data unix.Rlimit
+	if unix.Getrlimit(unix.RLIMIT_AS, &space) == nil && unix.Getrlimit(unix.RLIMIT_DATA, &data) == nil {
+		if data.Cur < space.Cur {
+			d.addressSpace("ulimit -d", data.Cur)
+		} else {
+			d.addressSpace("ulimit -v", space.Cur)
+		}
 	}
 	for _, program := range programs {
 		d.program(program, environ)
@@ -117,13 +120,13 @@ func (d *Diagnosis) folder(dir string) {
 	case err != nil:
 		err = errors.Unwrap(err)
 	case !info.IsDir():
-		err = syscall.ENOTDIR
+		err = unix.ENOTDIR
 	default:
 		err = unix.Access(existing, unix.W_OK|unix.X_OK)
 	}
 	var space unix.Statfs_t
 	if err == nil && unix.Statfs(existing, &space) == nil && space.Bavail == 0 {
-		err = syscall.ENOSPC
+		err = unix.ENOSPC
 	}
 	switch {
 	case err != nil:
@@ -135,16 +138,16 @@ func (d *Diagnosis) folder(dir string) {
 	}
 }
 
-func (d *Diagnosis) addressSpace(limit uint64) {
-	const needed = 3 << 30 // as in c/golang.c
+func (d *Diagnosis) addressSpace(name string, limit uint64) {
+	const stacks = 2 << 20 // of the profiler's threads, without large thread-local variables
+	const needed = (config.FixedSpace + config.StartSpace + stacks) * config.LimitShare
 	switch {
 	case limit == unix.RLIM_INFINITY:
-		d.add("address_space", OK, "ulimit -v is unlimited")
+		d.add("address_space", OK, "%s is unlimited", name)
 	case limit < needed:
-		d.add("address_space", Problem, "ulimit -v is %s, and the library stands aside without %s free; raise the limit",
-			units.Bytes(limit), units.Bytes(needed))
+		d.add("address_space", Problem, "%s is %s, and the library stands aside below %s; raise the limit",
+			name, units.Bytes(limit), units.Bytes(needed))
 	default:
-		d.add("address_space", Warning, "ulimit -v is %s; the library stands aside unless %s of it is free after init",
-			units.Bytes(limit), units.Bytes(needed))
+		d.add("address_space", OK, "%s is %s, of which the library takes at most 5%%", name, units.Bytes(limit))
 	}
 }

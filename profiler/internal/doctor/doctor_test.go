@@ -78,6 +78,6 @@ func TestExamine(t *testing.T) {
 		runtest.Contains(t, fmt.Sprint(d.Checks), c.words)
 	}
 	d := Examine(install.Tree{Tool: "/nowhere/bin/commlens"}, nil, nil)
-	d.addressSpace(700 << 20)
+	d.addressSpace("ulimit -v", 700 << 20)
 	runtest.Contains(t, fmt.Sprint(d.Checks), "library problem the library is missing", "problem ulimit -v is 700 MiB")
 }

@@ -1,0 +1,81 @@
+package tests
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"commlens/profiler/format"
+	"commlens/tests/testbed"
+)
+
+func TestCallsLeftByAnErrorHandler(t *testing.T) {
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, "programs/left_calls.cpp")
+		for _, way := range []string{"longjmp", "exception"} {
+			t.Run(way, func(t *testing.T) {
+				t.Parallel()
+				plain, r := launchBoth(t, mpi, withoutLauncher(program, way))
+				wantText(t, r.Stdout, 1, "00\n") // 500 or 1000
+				checkEqual(t, "the output", r.Stdout, plain.Stdout)
+				checkAdded(t, plain, r, "peak", 24) // 500 loans would take 140
+				checkCalls(t, r.report(t), map[string]totals{
+"MPI_Comm_call_errhandler": {500}, "MPI_Send": {500, 4000}, "MPI_Waitall": {500}, "MPI_Barrier": {500},
+				})
+				checkWhole(t, r.profiles(t)[0])
+			})
+		}
+	})
+}
+
+func TestCoroutines(t *testing.T) {
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := compile(t, mpi, "programs/coroutines.c")
+		for mode, calls := range map[string]map[string]uint64{
+			"between":   {},
+			"operation": {"MPI_Reduce_local": 200},
+			"threads":   {"MPI_Reduce_local": 200},
+			"query":     {"MPI_Grequest_start": 200, "MPI_Grequest_complete": 200},
+			"cancelled": {"MPI_Reduce_local": 101, "MPI_Irecv": 100, "MPI_Isend": 100, "MPI_Waitall": 100},
+		} {
+			t.Run(mode, func(t *testing.T) {
+				t.Parallel()
+				j := withoutLauncher(program, mode)
+				j.Env = append(j.Env, tracing)
+				r := launchAlike(t, mpi, j)
+				wantText(t, r.Stdout, 1, "0 wrong\n")
+				want := map[string]uint64{"MPI_Init_thread": 1, "MPI_Finalize": 1, "MPI_Op_create": 2,
+					"MPI_Irecv": 200, "MPI_Isend": 200, "MPI_Waitall": 200}
+				for name, count := range calls {
+					want[name] = count
+				}
+				report, got := r.report(t), map[string]uint64{}
+				for _, call := range report.Calls {
+					got[call.Name] = call.Count
+				}
+				checkEqual(t, "the counts", got, want)
+
+				hasGap := slices.ContainsFunc(r.profiles(t)[0].Gaps, func(gap format.Gap) bool {
+					return gap.Partial && strings.Contains(gap.Message, "coroutines")
+				})
+				if received := report.call("MPI_Irecv").BytesReceived; received != 4*want["MPI_Irecv"] && !hasGap {
+					t.Errorf("got %d bytes in %d receives, and no gap", received, want["MPI_Irecv"])
+				}
+				if hasGap && (mode == "between" || mode == "cancelled") {
+					t.Error("there is a gap, although no call was resumed")
+				}
+			})
+		}
+	})
+}
+
+func TestSpellingsOfFortranNames(t *testing.T) {
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		t.Parallel()
+		for _, spelling := range []string{"-funderscoring", "-fsecond-underscore"} {
+			r := launchAlike(t, mpi, job{Ranks: 1, Command: []string{compile(t, mpi, spelling, "programs/twin_names.f90")}})
+			checkOnlyCalls(t, r.report(t), map[string]totals{"MPI_Init": {1}, "MPI_Barrier": {3}, "MPI_Finalize": {1}})
+			checkEqual(t, "the gaps", r.profiles(t)[0].Gaps, nil)
+		}
+	})
+}
