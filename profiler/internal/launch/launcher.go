@@ -24,9 +24,10 @@ const (
 )
 
 type launcher struct {
-	family family
-	at     int    // its index in the command
-	path   string // free of symbolic links
+	family  family
+	at      int    // its index in the command
+	path    string // free of symbolic links
+	isIntel bool
 }
 
 var launcherName = regexp.MustCompile(`^(mpirun|mpiexec|oshrun|shmemrun|orterun|prterun|srun|aprun|jsrun|lrun|ibrun|flux)([._-].*)?$`)
@@ -43,7 +44,8 @@ func findLauncher(command []string) launcher {
 			path, err = filepath.EvalSymlinks(path)
 		}
 		if err == nil {
-			return launcher{identify(path), at, path}
+			content, _ := os.ReadFile(path) // one that cannot be read is of no known family
+			return launcher{identify(path, content), at, path, isIntel(content)}
 		}
 	}
 	return launcher{}
@@ -51,15 +53,15 @@ func findLauncher(command []string) launcher {
 
 // identify tells the launchers that are all called mpirun apart by the names in
 // their files, which is quicker and safer than running them.
-func identify(path string) family {
+func identify(path string, content []byte) family {
 	if filepath.Base(path) == "srun" {
 		return slurm
 	}
-	content, err := os.ReadFile(path)
-	if err != nil || !bytes.HasPrefix(content, []byte(elf.ELFMAG)) {
-		return otherLauncher
-	}
 	switch {
+	case isIntel(content):
+		return hydra
+	case !bytes.HasPrefix(content, []byte(elf.ELFMAG)):
+		return otherLauncher
 	case bytes.Contains(content, []byte("orte_submit_init")):
 		return openMPI4
 	case bytes.Contains(content, []byte("prterun")):

@@ -53,11 +53,15 @@ func Prepare(tree install.Tree, command []string, environ Environment) (*Plan, e
 		library = install.LibraryName
 	}
 	plan.adoptAssignments(l, library)
+	if l.isIntel {
+		plan.adoptIntelPreload(l, library)
+	}
 	dir, err := filepath.Abs(plan.Environ.Get(dirVariable))
 	if err != nil {
 		return nil, err
 	}
-	plan.Environ = plan.Environ.With(dirVariable, dir).With(launchVariable, cmp.Or(plan.Environ.Get(launchVariable), rand.Text()))
+	id := cmp.Or(plan.Environ.Get(launchVariable), ownLaunch+rand.Text())
+	plan.Environ = plan.Environ.With(dirVariable, dir).With(launchVariable, id)
 	plan.forwarded = append(plan.forwarded, plan.Environ.settings()...)
 	plan.forward(l, tree.Tool)
 	plan.earlier = run.Folders(dir)

@@ -17,6 +17,7 @@ func fakeTree(t *testing.T, name string) (tree install.Tree, library string) {
 	for file, content := range map[string]string{
 		"lib/libcommlens.so": "", "bin/srun": "", "bin/mpirun.4": "\x7fELF orte_submit_init",
 		"bin/mpirun.5": "\x7fELF prterun", "bin/mpiexec": "\x7fELF HYDRA_", "bin/mpirun": "#!/bin/sh",
+		"bin/mpiexec.intel": "\x7fELF HYDRA_ libmpi_ilp64.so", "bin/app": "", "bin/ssh": "",
 	} {
 		runtest.Check(t, os.MkdirAll(filepath.Dir(filepath.Join(root, file)), 0o777))
 		runtest.Check(t, os.WriteFile(filepath.Join(root, file), []byte(content), 0o777))
@@ -43,6 +44,23 @@ func TestLauncherOptions(t *testing.T) {
 		plan, err := Prepare(tree, strings.Fields(command), Environment{"COMMLENS_DIR=/runs", "COMMLENS_LAUNCH=id"})
 		runtest.Check(t, err)
 		runtest.Equal(t, command, strings.ReplaceAll(strings.Join(plan.Command, " "), library, "LIB"), want)
+	}
+}
+
+func TestIntelOptionsThatReplaceThePreload(t *testing.T) {
+	tree, library := fakeTree(t, "tree")
+	const settings = "-genv COMMLENS_DIR /runs -genv COMMLENS_LAUNCH id "
+	for options, want := range map[string]string{
+		"-ilp64 -n 2 app":                     settings + "-genv LD_PRELOAD LIB:libmpi_ilp64.so -n 2 app",
+		"-bootstrap ssh -check_mpi app":       settings + "-genv LD_PRELOAD LIB:libVTmc.so -bootstrap ssh app",
+		"-check_mpi mine.so app":              settings + "-genv LD_PRELOAD LIB:mine.so app",
+		"-genv LD_PRELOAD=lost.so -ilp64 app": settings + "-genv LD_PRELOAD=LIB:libmpi_ilp64.so app",
+		"app -ilp64 ssh":                      "-genv LD_PRELOAD LIB " + settings + "app -ilp64 ssh",
+		"/elsewhere/app -trace":               "-genv LD_PRELOAD LIB " + settings + "/elsewhere/app -trace",
+	} {
+		plan, err := Prepare(tree, strings.Fields("mpiexec.intel "+options), Environment{"COMMLENS_DIR=/runs", "COMMLENS_LAUNCH=id"})
+		runtest.Check(t, err)
+		runtest.Equal(t, options, strings.ReplaceAll(strings.Join(plan.Command[1:], " "), library, "LIB"), want)
 	}
 }
 
