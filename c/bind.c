@@ -11,6 +11,8 @@
 
 #include "message.h"
 #include "modules.h"
+#include "providers.h"
+#include "unprofiled.h"
 
 void *cl_real[2][CL_SYMBOLS];
 
@@ -68,9 +70,9 @@ static const cl_backend *find_backend(const family *f) {
   for (const cl_backend *const *backend = cl_backends; *backend; backend++)
     if (strcmp((*backend)->abi, abi) == 0)
       return *backend;
-  cl_warn_once("this build has no wrappers for %s (ABI: %s), so the job runs unprofiled; "
-               "`commlens doctor` lists the libraries that it supports",
-               path_of(f->library), abi);
+  cl_warn_unprofiled("this build has no wrappers for %s (ABI: %s), so the job runs unprofiled; "
+                     "`commlens doctor` lists the libraries that it supports",
+                     path_of(f->library), abi);
   return NULL;
 }
 
@@ -84,7 +86,7 @@ static bool is_foreign(void *address) {
 /* Returns the file of another tool that takes a function before this one. */
 static const char *tool_ahead(unsigned symbol) {
   void *first = dlsym(RTLD_DEFAULT, cl_symbol_names[symbol]);
-  if (first == cl_real[0][symbol] || !is_foreign(first))
+  if (first == cl_real[0][symbol] || !is_foreign(first) || cl_lies_in_stand_in(first))
     return NULL;
   Dl_info info;
   const ElfW(Sym) *definition = NULL;
@@ -99,7 +101,7 @@ static void install(const cl_backend *backend) {
   const char *other = NULL;
   int behind = 0;
   for (const cl_wrapper *w = backend->wrappers; w < backend->wrappers + backend->count; w++) {
-    if (!cl_real[0][w->symbol])
+    if (!cl_real[0][w->symbol] || cl_is_left_to_others(w->symbol))
       continue;
     const char *tool = tool_ahead(w->symbol);
     if (tool) {
@@ -158,9 +160,10 @@ static void check_order(const char *twin) {
   void *first = dlsym(RTLD_DEFAULT, twin);
   Dl_info library;
   if (is_foreign(first) && !dlsym(RTLD_NEXT, twin) && !cl_stands_aside() && dladdr(first, &library))
-    cl_warn_once("the calls of %s are not recorded, since it was loaded first; link -lcommlens "
-                 "ahead of it, or preload the profiler",
-                 library.dli_fname);
+    cl_warn_unprofiled(
+        "the calls of %s are not recorded, since it was loaded first; link -lcommlens "
+        "ahead of it, or preload the profiler",
+        library.dli_fname);
 }
 
 __attribute__((constructor(CL_EARLY))) static void on_load(void) {
@@ -201,17 +204,22 @@ static void *bind_alone(const family *f, unsigned entry) {
     target = dlsym(library, name);
   if (!target)
     return stand_in(name);
-  if (f->backend && symbol >= CL_C_SYMBOLS) {
+  /* The entry outlasts a plugin that brought the definition in. */
+  dlopen(cl_module_of((uintptr_t)target).path, RTLD_LAZY | RTLD_NOLOAD);
+  bool recorded = f->backend && !cl_is_left_to_others(symbol);
+  if (recorded && symbol >= CL_C_SYMBOLS) {
     cl_real[0][symbol] = target;
     target = cl_fortran_wrappers[symbol - CL_C_SYMBOLS];
-  } else if (f->backend && entry == symbol) {
+  } else if (recorded && entry == symbol) {
     cl_note("!%s was not recorded: commlens was built for a library that lacks it", name);
   }
   CL_STORE(cl_entry[entry], target);
   return target;
 }
 
-void *cl_bind(unsigned entry) {
+void *cl_bind(unsigned entry, uintptr_t caller) {
+  if (entry >= 2 * CL_SYMBOLS)
+    return cl_detected(entry - 2 * CL_SYMBOLS, caller);
   int saved = errno;
   unsigned symbol = entry % CL_SYMBOLS;
   family *f = symbol >= shmem.first && symbol < shmem.end ? &shmem : &mpi;

@@ -28,8 +28,8 @@ extern const char *const cl_functions[];
 extern const cl_backend *const cl_backends[];
 extern void *const cl_fortran_wrappers[];
 
-/* Returns where the stub of an entry should jump. */
-void *cl_bind(unsigned entry);
+/* Returns where the stub of an entry should jump. Detectors are numbered after the twins. */
+void *cl_bind(unsigned entry, uintptr_t caller);
 
 /* Lets the MPI backend describe a world that no MPI_Init has announced. */
 void cl_adopt_mpi(cl_thread *t);

@@ -48,6 +48,19 @@ ElfW(Sym) * cl_definition(const cl_dynamic *d, const char *name, const ElfW(Sym)
   return NULL;
 }
 
+/* Only the hash table tells: the last symbol ends the last chain. */
+ElfW(Sym) * cl_symbols_end(const cl_dynamic *d) {
+  if (!d->gnu_hash)
+    return d->symbols + (d->hash ? d->hash[1] : 0);
+  uint32_t count = d->gnu_hash[0], skipped = d->gnu_hash[1], end = 0;
+  const uint32_t *buckets = d->gnu_hash + 4 + 2 * d->gnu_hash[2], *chains = buckets + count;
+  for (uint32_t i = 0; i < count; i++)
+    end = buckets[i] > end ? buckets[i] : end;
+  while (end && !(chains[end++ - skipped] & 1))
+    continue;
+  return d->symbols + end;
+}
+
 int cl_protection_of(const struct dl_phdr_info *module, const uintptr_t *word) {
   uintptr_t size = getauxval(AT_PAGESZ), page = (uintptr_t)word & -size;
   int protection = PROT_NONE;

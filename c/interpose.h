@@ -38,6 +38,7 @@ typedef enum {
 cl_dynamic cl_dynamic_of(const struct dl_phdr_info *module);
 /* Returns a module's next definition of a function after one, which may be null. */
 ElfW(Sym) * cl_definition(const cl_dynamic *dynamic, const char *name, const ElfW(Sym) * after);
+ElfW(Sym) * cl_symbols_end(const cl_dynamic *dynamic);
 /* Sends all calls of the functions to their hooks, from modules that are loaded
  * later too. Returns false if the system kept some from being changed. */
 bool cl_interpose(const cl_hook *hooks, size_t count);

@@ -49,6 +49,11 @@ static int match_position(struct dl_phdr_info *module, size_t size, void *argume
   return 1;
 }
 
+static void *definition_in(void *library, const char *name) {
+  void *found = dlsym(library, name);
+  return cl_is_stub((uintptr_t)found) ? cl_redirected_definition(name) : found;
+}
+
 /* Opening a module inside dl_iterate_phdr could deadlock, so each is found by
  * its position first. */
 void *cl_library_with(const char *name) {
@@ -59,7 +64,7 @@ void *cl_library_with(const char *name) {
     void *library = dlopen(search.path, RTLD_LAZY | RTLD_NOLOAD);
     if (!library)
       continue;
-    cl_module home = cl_module_of((uintptr_t)dlsym(library, name));
+    cl_module home = cl_module_of((uintptr_t)definition_in(library, name));
     struct link_map *map;
     if (home.path && dlinfo(library, RTLD_DI_LINKMAP, &map) == 0 && home.path == map->l_name &&
         !dlsym(library, CL_MARK))
@@ -69,6 +74,8 @@ void *cl_library_with(const char *name) {
 }
 
 void *cl_next_definition(void *library, const char *name) {
-  void *found = dlsym(RTLD_NEXT, name);
+  void *found = cl_redirected_definition(name);
+  if (!found)
+    found = dlsym(RTLD_NEXT, name);
   return found || !library ? found : dlsym(library, name);
 }

@@ -9,6 +9,11 @@
   jmp *cl_entry+8*\entry(%rip)
 .endm
 
+.macro DETECT entry
+  movl $\entry, %r11d
+  jmp cl_bind_stub
+.endm
+
 .macro BIND
   subq $184, %rsp
   .cfi_adjust_cfa_offset 184
@@ -21,6 +26,7 @@
     movups %xmm\n, 16*\n(%rsp)
   .endr
   movl %r11d, %edi
+  movq 184(%rsp), %rsi
   call cl_bind
   movq %rax, %r11
   .set offset, 0
@@ -45,6 +51,11 @@
   br x16
 .endm
 
+.macro DETECT entry
+  mov w17, #\entry
+  b cl_bind_stub
+.endm
+
 .macro BIND
   stp x29, x30, [sp, #-224]!
   .cfi_adjust_cfa_offset 224
@@ -55,6 +66,7 @@
   .endr
   str x8, [sp, #80]
   mov w0, w17
+  mov x1, x30
   bl cl_bind
   mov x16, x0
   ldr x8, [sp, #80]
@@ -73,7 +85,6 @@
 #endif
 
 .macro FUNCTION name, body:vararg
-  .text
   .p2align 4
   .type \name, %function
 \name:
@@ -99,14 +110,33 @@
     .symver \name, \name@COMMLENS_UNLISTED
   .endif
 #endif
+  .if \entry < CL_SYMBOLS
+    .text 1
+  .else
+    .text 2
+  .endif
   FUNCTION \name, JUMP \entry
 .endm
 
-  .globl cl_bind_stub, cl_stubs_end, cl_entry
-  .hidden cl_bind_stub, cl_stubs_end, cl_entry
+  .globl cl_bind_stub, cl_detectors, cl_stubs, cl_stubs_end, cl_entry
+  .hidden cl_bind_stub, cl_detectors, cl_stubs, cl_stubs_end, cl_entry
+  .text
   FUNCTION cl_bind_stub, BIND
 
-  .text 1 /* this follows every stub */
+  .p2align 4
+cl_detectors:
+  .set number, 2 * CL_SYMBOLS
+  .rept CL_SYMBOLS
+    DETECT number
+    .p2align 4
+    .set number, number+1
+  .endr
+
+  .text 1
+  .p2align 4
+cl_stubs:
+
+  .text 3
 cl_stubs_end:
 
   .data

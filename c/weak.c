@@ -20,8 +20,7 @@ static void add_reference(reference **list, const struct dl_phdr_info *module, u
   int protection = cl_protection_of(module, slot);
   uintptr_t target = protection && (uintptr_t)slot % sizeof *slot == 0 ? *slot : 0;
   reference *added;
-  if (target > (uintptr_t)cl_bind_stub && target < (uintptr_t)cl_stubs_end &&
-      (added = malloc(sizeof *added))) {
+  if (cl_is_stub(target) && (added = malloc(sizeof *added))) {
     *added = (reference){*list, slot, name, protection};
     *list = added;
   }

@@ -93,10 +93,15 @@ func runJob(command *cobra.Command, job []string) error {
 	}
 	// From here on nothing may change the job's status, not even a closed stderr.
 	signal.Ignore(syscall.SIGPIPE)
+	causes := plan.TakeCauses()
 	if settings, _ := config.Parse(plan.Environ); !settings.Disable {
 		runs, unreadable := plan.Runs()
 		if len(runs) == 0 {
-			explainNoProfile(command, plan, unreadable, doctor.Examine(tree, plan.Environ, launch.Programs(job)))
+			for _, err := range unreadable {
+				causes = append(causes, err.Error())
+			}
+			say(command, "no profile appeared in %s", plan.Dir())
+			explainNoProfile(command, causes, doctor.Examine(tree, plan.Environ, launch.Programs(job)), status)
 		} else if !settings.Quiet {
 			summarise(command, runs)
 		}
@@ -130,19 +135,26 @@ func summarise(command *cobra.Command, runs []*run.Run) {
 	}
 }
 
-func explainNoProfile(command *cobra.Command, plan *launch.Plan, unreadable []error, d *doctor.Diagnosis) {
-	say(command, "no profile appeared in %s", plan.Dir())
-	for _, err := range unreadable {
-		say(command, "%v", err)
+// explainNoProfile gives the causes that are known, and guesses only without one.
+func explainNoProfile(command *cobra.Command, causes []string, d *doctor.Diagnosis, status syscall.WaitStatus) {
+	const maxCauses = 5
+	for _, cause := range causes[:min(len(causes), maxCauses)] {
+		say(command, "%s", cause)
 	}
+	known := len(causes) > 0 || !d.OK
 	for _, check := range d.Checks {
-		if check.Status != doctor.OK {
+		if check.Status == doctor.Problem || check.Status == doctor.Warning && !known {
 			say(command, "%s", check.Message)
 		}
 	}
-	if d.OK && len(unreadable) == 0 {
-		say(command, "either no process got through MPI_Init or shmem_init, or the ranks' nodes do not share that folder and %s, "+
-			"or LD_PRELOAD was lost on the way; in that case put `commlens run --` directly before the program", install.LibraryName)
+	switch {
+	case known:
+	case status != 0:
+		say(command, "the job failed, probably before any process got through MPI_Init or shmem_init")
+	default:
+		say(command, "no process reported why: either none used MPI or OpenSHMEM, or the ranks' nodes do not share "+
+			"that folder and %s, or LD_PRELOAD was lost on the way; in that case put `commlens run --` directly "+
+			"before the program", install.LibraryName)
 	}
 }
 

@@ -1,0 +1,10 @@
+/* Why a process leaves no profile. */
+#ifndef CL_UNPROFILED_H
+#define CL_UNPROFILED_H
+
+#pragma GCC visibility push(hidden)
+/* Warns as cl_warn_once does, and lets `commlens run` know the cause too. */
+void cl_warn_unprofiled(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#pragma GCC visibility pop
+
+#endif
