@@ -16,6 +16,8 @@ func TestExtensionsAreCounted(t *testing.T) {
 		t.Logf("%s has %q", mpi.Name, plain.Stdout)
 		checkEqual(t, "the output", r.Stdout, plain.Stdout)
 		checkExpectations(t, r)
+		report := outputOf(t, testbed.Tool(), "report", "--json", r.runDir(t))
+		wantText(t, report, strings.Count(plain.Stdout, "streams"), "MPIX_Stream_recv are too low")
 	})
 }
 

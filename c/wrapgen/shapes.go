@@ -54,6 +54,7 @@ var shapes = map[string]shape{
 
 	"send":                {before: aimSend, after: sizeMessage},
 	"receive":             {before: aimReceive, after: readStatus, posted: anySize},
+	"unsized_receive":     {before: aimReceive, after: "t->event->bytes = 0;\ncl_doubt_status(t);"},
 	"send_receive":        {before: aimReceive, after: readStatus + "\n" + alsoSend, posted: postExchange},
 	"partitioned_send":    {before: aimSend, after: "cl_message_size(t, partitions * count, type);"},
 	"partitioned_receive": {before: aimReceive, after: "cl_message_size(t, partitions * count, type);\nt->event->flags |= CL_DECLARED;"},

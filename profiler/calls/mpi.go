@@ -143,12 +143,13 @@ var mpiRows = []row{
 	{"Comm_ishrink", management, Unknown, ""},
 
 	// MPICH's streams. An enqueued operation happens after its call has returned, so
-	// a receive has no status yet. The ranks of a thread communicator are threads.
+	// a receive has no status yet. As of MPICH 5.0, Stream_recv never fills its status.
+	// The ranks of a thread communicator are threads.
 	{"Stream_comm_create", management, "derive", "comm _ made"},
 	{"Stream_comm_create_multiplex", management, "derive", "comm _ _ made"},
 	{"Stream_send Send_enqueue Isend_enqueue", p2p, "send", "_ count type peer tag comm"},
 	{"Stream_isend", p2p, "send", "_ count type peer tag comm _ _ request"},
-	{"Stream_recv", p2p, "receive", "_ count type peer tag comm _ _ status"},
+	{"Stream_recv", p2p, "unsized_receive", "_ _ _ peer tag comm"},
 	{"Stream_irecv", p2p, "receive", "_ count type peer tag comm _ _ request"},
 	{"Recv_enqueue Irecv_enqueue", p2p, Unknown, ""},
 	{"Allreduce_enqueue", collective, "allreduce", "_ _ count type _ comm"},

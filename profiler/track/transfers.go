@@ -141,6 +141,11 @@ func (t *Tracker) count(site *stats.Site, e *event.Event, to route) {
 		if e.Flags&event.Unsized != 0 {
 			site.UnknownSizes++
 		}
+	case e.Flags&event.Unsized != 0:
+		site.UnknownSizes++
+		if to.peer != nil {
+			to.peer.Received.Messages++
+		}
 	case to.peer == nil:
 	case e.Op == event.Send:
 		give(site, &t.timeline.Now, &to.peer.Sent, e.Bytes, 1)

@@ -4,8 +4,8 @@
 
 #include "world.h"
 
-/* MPICH 4.0 aborts when a persistent scatter is started again. */
-#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40100000
+/* MPICH 4.0 and MVAPICH 4.1 abort when a persistent scatter is started again. */
+#if defined(MPICH_NUMVERSION) && MPICH_NUMVERSION < 40200000
 #define ROUNDS 1
 #else
 #define ROUNDS 2

@@ -37,19 +37,21 @@ static void streams(void) {
   int no_stream = 0;
   CASE("streams") {
     CALL(MPIX_Stream_comm_create_multiplex(reversed, 1, &no_stream, &comm));
-    if (rank == 0) {
-      MOVES(12, 0, MPIX_Stream_send(out, 3, MPI_INT, rank, 0, comm, 0, 0));
-      expect_message("sent", 1, 12);
-    } else {
-      MOVES(0, 12, MPIX_Stream_recv(in, 10, MPI_INT, rank, 0, comm, 0, 0, MPI_STATUS_IGNORE));
-      expect_message("received", 0, 12);
-    }
+    for (int i = 0; i < 5; i++)
+      if (rank == 0) {
+        MOVES(12, 0, MPIX_Stream_send(out, 3, MPI_INT, rank, 0, comm, 0, 0));
+        expect_message("sent", 1, 12);
+      } else { /* The library fills no status, so the size is unknown. */
+        CALL(MPIX_Stream_recv(in, 10, MPI_INT, rank, 0, comm, 0, 0, MPI_STATUS_IGNORE));
+        expect("MPIX_Stream_recv", "unknown_sizes", 1);
+        expect_message("received", 0, 0);
+      }
     MOVES(0, 20, MPIX_Stream_irecv(in, 10, MPI_INT, rank, 1, comm, 0, 0, &requests[0]));
     MOVES(20, 0, MPIX_Stream_isend(out, 5, MPI_INT, rank, 1, comm, 0, 0, &requests[1]));
     expect_message("sent", 1 - rank, 20);
     expect_message("received", 1 - rank, 20);
     CALL(MPI_Waitall(2, requests, MPI_STATUSES_IGNORE));
-    CALL(MPI_Comm_free(&comm));
+    /* MPICH 5.0 crashes if this communicator is freed. */
   }
   REQUIRE(in[2] == 9);
   tell("streams");

@@ -104,6 +104,7 @@ static void other_windows(MPI_Comm reversed) {
     CALL(COUNTED(MPI_Win_allocate_shared)(8, 4, MPI_INFO_NULL, reversed, &base, &window));
     put_and_free(target, 0);
   }
+#ifndef I_MPI_VERSION /* which crashes here, when it has shared memory alone */
   MPI_Aint here, places[4];
   MPI_Get_address(exposed, &here);
   MPI_Allgather(&here, 1, MPI_AINT, places, 1, MPI_AINT, WORLD);
@@ -111,6 +112,7 @@ static void other_windows(MPI_Comm reversed) {
   MPI_Win_attach(window, exposed, sizeof exposed);
   MPI_Comm_free(&reversed);
   CASE("a dynamic window that outlives its communicator") { put_and_free(target, places[right]); }
+#endif
 }
 
 int main(int argc, char **argv) {

@@ -84,10 +84,15 @@ static void persistent(void) {
   COUNTED(MPI_Send_init)(out, 3, type, MPI_PROC_NULL, 7, WORLD, &requests[2]);
   COUNTED(MPI_Recv_init)(in, 5, type, MPI_PROC_NULL, 7, WORLD, &requests[3]);
   MPI_Type_free(&type);
+#ifdef I_MPI_VERSION /* whose MPI_Waitany never ends a persistent request with MPI_PROC_NULL */
+  int started = 2;
+#else
+  int started = 4;
+#endif
   for (int how = 0; how < COMPLETIONS; how++)
     CASE("MPI_Startall, completion %d", how) {
-      MOVES(36, 36, MPI_Startall(4, requests));
-      complete(how, 4, requests, MPI_STATUSES_IGNORE);
+      MOVES(36, 36, MPI_Startall(started, requests));
+      complete(how, started, requests, MPI_STATUSES_IGNORE);
       expect_ring(36);
     }
   for (int i = 0; i < 4; i++)

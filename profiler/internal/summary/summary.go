@@ -70,6 +70,13 @@ func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, err
 	s.Gaps = sortedRows(b.gaps, func(x, y Gap) int {
 		return cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Message, y.Message))
 	})
+	for _, call := range s.Calls {
+		if call.UnknownSizes > 0 {
+			s.Gaps = append(s.Gaps, Gap{Kind: "unknown_sizes", Count: call.UnknownSizes, Ranks: []int{}, Message: fmt.Sprintf(
+				"The bytes received by %s are too low: the library gave no size for %s.",
+				call.Name, units.Plural(int(call.UnknownSizes), "operation"))})
+		}
+	}
 	if s.Pairs.Dense() {
 		s.Gaps = append(s.Gaps, Gap{Kind: "dense_matrix", Count: 1, Ranks: []int{}, Message: fmt.Sprintf(
 			"More than %s pairs of ranks talk, so the matrix is not analysed: there are no heaviest pairs, topology or findings about them. "+
