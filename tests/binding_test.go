@@ -230,3 +230,21 @@ func TestRunNamesWhyThereIsNoProfile(t *testing.T) {
 		}
 	})
 }
+
+func TestRunUnderIntelsILP64(t *testing.T) {
+	l := newLoading(t)
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		if !strings.Contains(outputOf(t, mpi.Launcher, "--version"), "Intel") {
+			t.Skip("only Intel's launcher has -ilp64")
+		}
+		program := l.job(t, mpi, "=STEPS 0:begin 0:work 0:end").Command
+		command := slices.Concat([]string{mpi.Launcher, "-ilp64", "-n", "2"}, program)
+		environment := []string{"LD_LIBRARY_PATH=" + filepath.Join(mpi.Prefix, "lib")}
+		plain := run(t, mpi, job{Unprofiled: true, Env: environment, Command: command})
+		r := run(t, mpi, job{Unprofiled: true, Env: environment, Command: append([]string{testbed.Tool(), "run", "--"}, command...)})
+		wantText(t, plain.Stdout, 2, "work 32\n")
+		wantText(t, r.Stdout, 2, "work 32\n")
+		wantText(t, r.Stderr, 0, "cannot be preloaded")
+		checkEqual(t, "reductions", r.report(t).call("MPI_Allreduce").Count, 2*5)
+	})
+}

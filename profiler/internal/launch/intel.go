@@ -3,14 +3,19 @@ package launch
 import (
 	"bytes"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 )
 
-// isIntel knows Intel's mpiexec, and its mpirun, a script that passes its options on.
+var passesOptionsToHydra = regexp.MustCompile(`mpiexec\.hydra"? "\$@"`)
+
+// isIntel knows Intel's mpiexec, and scripts that pass their options on to it, as its mpirun does.
 func isIntel(content []byte) bool {
-	return bytes.Contains(content, []byte("libmpi_ilp64.so")) && bytes.Contains(content, []byte("HYDRA_")) ||
-		bytes.Contains(content, []byte("I_MPI_HYDRA_RMK")) && bytes.Contains(content, []byte(`mpiexec.hydra "$@"`))
+	if bytes.HasPrefix(content, []byte("#!")) {
+		return bytes.Contains(content, []byte("I_MPI_")) && passesOptionsToHydra.Match(content)
+	}
+	return bytes.Contains(content, []byte("libmpi_ilp64.so")) && bytes.Contains(content, []byte("HYDRA_"))
 }
 
 // intelPreloads are the options by which Intel's launcher replaces LD_PRELOAD,
