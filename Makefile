@@ -98,7 +98,7 @@ test-conda: $(CACHE)/conda-openmpi/bin/mpirun $(CACHE)/conda-mpich/bin/mpirun
 	$(MAKE) test-vendors
 
 # MVAPICH and Intel MPI, under the tests that count the calls of C programs.
-VENDOR_TESTS ?= ^Test(Bytes|Hazards|RandomPrograms|Pcontrol|Extension|ATraceAddsUp|EveryFunction)
+VENDOR_TESTS ?= ^Test(Bytes|Hazards|RandomPrograms|Pcontrol|Extension|ATraceAddsUp|EveryFunction|RunUnderIntel)
 test-vendors: export MPI_TESTS = $(VENDOR_TESTS)
 test-vendors: $(CACHE)/conda-mvapich/bin/mpirun $(CACHE)/conda-impi/bin/mpirun
 	tests/impi.sh "$(CACHE)/intel-mpi" "$(CACHE)/conda-impi" "$(CACHE)/conda-mvapich/include"

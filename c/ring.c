@@ -7,6 +7,7 @@
 #include "budget.h"
 #include "message.h"
 #include "record.h"
+#include "unprofiled.h"
 #include "worker.h"
 
 /* Every ring has addresses for LARGE records. The first thread uses them all, and
@@ -70,7 +71,7 @@ static void prepare_process(void) {
   const char *obstacle = cl_obstacle_to_go();
   if (obstacle) {
     cl_turn_off();
-    cl_warn_once("the job runs unprofiled: %s", obstacle);
+    cl_warn_unprofiled("the job runs unprofiled: %s", obstacle);
   } else {
     has_owner_key = pthread_key_create(&owner, detach) == 0;
   }

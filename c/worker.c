@@ -13,6 +13,7 @@
 #include "message.h"
 #include "modules.h"
 #include "threads.h"
+#include "unprofiled.h"
 
 /* shim/: each returns the milliseconds until it wants its next step, or -1 if
  * recording has to stop. */
@@ -148,7 +149,7 @@ static int start_go(void) {
   bool limit_known = getrlimit(RLIMIT_NOFILE, &files) == 0;
   const char *obstacle = cl_start_go(give_up);
   if (obstacle) {
-    cl_warn_once("the job runs unprofiled: %s", obstacle);
+    cl_warn_unprofiled("the job runs unprofiled: %s", obstacle);
     return -1;
   }
   cl_shared.functions = cl_functions;
@@ -212,7 +213,7 @@ void cl_start_worker(int rank, int world_size) {
   bool created = cl_start_thread(work, NULL);
   if (!created) {
     cl_turn_off();
-    cl_warn_once("the job runs unprofiled: no thread can be started; see ulimit -u and -v");
+    cl_warn_unprofiled("the job runs unprofiled: no thread can be started; see ulimit -u and -v");
   }
   for (int patience = START_WAIT;;) {
     uint32_t seen = CL_LOAD(steps);

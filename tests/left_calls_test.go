@@ -20,7 +20,7 @@ func TestCallsLeftByAnErrorHandler(t *testing.T) {
 				checkEqual(t, "the output", r.Stdout, plain.Stdout)
 				checkAdded(t, plain, r, "peak", 24) // 500 loans would take 140
 				checkCalls(t, r.report(t), map[string]totals{
-"MPI_Comm_call_errhandler": {500}, "MPI_Send": {500, 4000}, "MPI_Waitall": {500}, "MPI_Barrier": {500},
+					"MPI_Comm_call_errhandler": {500}, "MPI_Send": {500, 4000}, "MPI_Waitall": {500}, "MPI_Barrier": {500},
 				})
 				checkWhole(t, r.profiles(t)[0])
 			})
