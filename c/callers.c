@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
+#include <unwind.h>
 
 #include "modules.h"
 #include "record.h"
@@ -49,6 +51,33 @@ bool cl_is_callback(uintptr_t caller) {
   if (module.is_self)
     return called_directly(caller);
   return !is_part_of_library(module.path) || called_pointer(caller);
+}
+
+typedef struct {
+  cl_frame wanted;
+  bool passed;
+} frame_search;
+
+static _Unwind_Reason_Code match_frame(struct _Unwind_Context *context, void *argument) {
+  frame_search *search = argument;
+  int interrupted; /* by a signal, perhaps in code that cannot be unwound */
+  cl_frame frame = {_Unwind_GetCFA(context), _Unwind_GetIPInfo(context, &interrupted)};
+  if (interrupted)
+    return _URC_END_OF_STACK;
+  if (frame.address < search->wanted.address)
+    return _URC_NO_REASON;
+  search->passed = frame.address > search->wanted.address || frame.caller != search->wanted.caller;
+  return _URC_END_OF_STACK;
+}
+
+/* Unwinding past the end of a coroutine's stack could crash. Only the main stack can
+ * be told from one without allocating: the kernel keeps a gap below its top. */
+bool cl_is_off_the_path(cl_frame frame) {
+  enum { STACK_GAP = 128 << 20 };
+  frame_search search = {frame, false};
+  if (getauxval(AT_EXECFN) - CL_FRAME < STACK_GAP)
+    _Unwind_Backtrace(match_frame, &search);
+  return search.passed;
 }
 
 static uint8_t depth;

@@ -77,8 +77,12 @@ CL_EXPORT void _exit(int status) {
 
 CL_EXPORT void _Exit(int status) { _exit(status); }
 
+static int quick_status; /* which at_quick_exit does not pass on */
+
+static void on_quick_exit(void) { cl_save_last(CL_SAVE_EXIT, quick_status); }
+
 CL_EXPORT void quick_exit(int status) {
-  cl_save_last(CL_SAVE_EXIT, status);
+  quick_status = status;
   if (next_quick_exit)
     next_quick_exit(status);
   _exit(status);
@@ -175,6 +179,7 @@ __attribute__((constructor(CL_EARLY))) static void on_load(void) {
   next_exit = dlsym(RTLD_NEXT, "_exit");
   next_quick_exit = dlsym(RTLD_NEXT, "quick_exit");
   on_exit(on_process_exit, NULL);
+  at_quick_exit(on_quick_exit);
   static pthread_key_t key;
   if (pthread_key_create(&key, expect_last_thread) == 0)
     pthread_setspecific(key, &key);

@@ -152,7 +152,7 @@ static void *await_hire(void *argument) {
   struct spare *self = argument;
   while (sem_wait(&self->hired) != 0)
     continue;
-  return self->function(self->argument);
+  return self->function ? self->function(self->argument) : NULL;
 }
 
 int cl_go_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
@@ -182,8 +182,11 @@ const char *cl_provide_for_go(void (*stop)(const char *reason)) {
     return CL_SHORT_OF_MEMORY;
   for (struct spare *spare = spares; spare < spares + CL_LENGTH(spares); spare++) {
     sem_init(&spare->hired, 0, 0);
-    if (!cl_start_thread(await_hire, spare))
-      return "the profiler cannot start its threads; see ulimit -u and the job's limit on tasks";
+    if (cl_start_thread(await_hire, spare))
+      continue;
+    while (spare > spares) /* these end, since the job may need every one */
+      sem_post(&(--spare)->hired);
+    return "the profiler cannot start its threads; see ulimit -u and the job's limit on tasks";
   }
   return NULL;
 }

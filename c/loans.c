@@ -30,11 +30,11 @@ uint64_t *cl_lend(cl_thread *t, size_t handles, size_t bytes) {
   return loan->handles;
 }
 
-const cl_loan *cl_current_loan(const cl_thread *t) {
+cl_loan *cl_current_loan(const cl_thread *t) {
   cl_frame current = cl_current_frame(t);
-  const cl_loan *loan = t->loans;
-  while (loan &&
-         (loan->borrower.address != current.address || loan->borrower.caller != current.caller))
+  cl_loan *loan = t->loans;
+  while (loan && (!loan->count || loan->borrower.address != current.address ||
+                  loan->borrower.caller != current.caller))
     loan = loan->next;
   return loan;
 }

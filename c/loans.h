@@ -9,7 +9,7 @@ typedef struct cl_loan {
   struct cl_loan *next;
   size_t capacity;
   cl_frame borrower; /* its address is 0 while nobody has the loan */
-  uint64_t count;    /* of handles, which the statuses follow */
+  uint64_t count;    /* of handles, which the statuses follow; 0 once they are abandoned */
   uint64_t handles[];
 } cl_loan;
 
@@ -18,7 +18,7 @@ typedef struct cl_loan {
 uint64_t *cl_lend(cl_thread *t, size_t handles, size_t bytes);
 
 /* Returns what the call that a thread is in has borrowed, or null. */
-const cl_loan *cl_current_loan(const cl_thread *t);
+cl_loan *cl_current_loan(const cl_thread *t);
 #pragma GCC visibility pop
 
 CL_INLINE void cl_take_back(uint64_t *handles) {

@@ -61,16 +61,22 @@ bool cl_is_on_a_stack(cl_frame frame) {
 #endif
 }
 
+static bool is_of_class(uint16_t function, const char *class) {
+  return strcmp(cl_functions[2 * function + 1], class) == 0;
+}
+
 static bool is_in_flight(const cl_thread *t) { return t->event->exit < t->event->enter; }
 
 /* A wait that never returned may have ended any of its requests. */
 static void abandon_requests(cl_thread *t) {
-  if (strcmp(cl_functions[2 * t->event->function + 1], "completion") != 0)
+  if (!is_of_class(t->event->function, "completion"))
     return;
-  const cl_loan *loan = cl_current_loan(t);
+  cl_loan *loan = cl_current_loan(t);
   const uint64_t *handles = loan ? loan->handles : t->ring.awaited;
   for (uint64_t i = 0; i < (loan ? loan->count : t->ring.awaited_count); i++)
     cl_add(t, CL_OP_ABANDON)->request = handles[i];
+  if (loan)
+    loan->count = 0; /* a later wait from the same place may need no loan */
 }
 
 /* Counts a call that has been left. It failed, if it certainly cannot return. */
@@ -82,8 +88,10 @@ static void abandon(cl_thread *t, bool for_good) {
       cl_fail(t);
     else
       cl_note("some calls were left by longjmp, an exception, a cancelled thread or a switch of "
-              "coroutines: they are "
-              "counted without their time and errors");
+              "coroutines: they are counted without their time and errors");
+    if (t->event->enter == t->enclosing)
+      cl_note("!communication that seemed to come from a callback is missing from the total time "
+              "in communication, since the call around it never returned");
     abandon_requests(t);
     cl_publish(t);
   }
@@ -93,12 +101,14 @@ static void abandon(cl_thread *t, bool for_good) {
 }
 
 /* Abandons the calls that cannot enclose a new one, at a frame. */
-static void abandon_left_calls(cl_thread *t, uintptr_t frame) {
+static void abandon_left_calls(cl_thread *t, uintptr_t frame, bool is_local) {
   while (t->place.frame) {
     cl_frame open = cl_current_frame(t);
     bool is_known = t->place.fortran_frame || is_in_flight(t);
     bool for_good = frame == open.address || (is_known && !cl_is_on_a_stack(open));
-    if (!for_good && frame < t->place.frame)
+    /* A large frame can lie over a left call without overwriting it. Unwinding is slow,
+     * and a local call counts the same whether it is nested or not. */
+    if (!for_good && frame < t->place.frame && (is_local || !is_known || !cl_is_off_the_path(open)))
       return;
     abandon(t, for_good);
   }
@@ -138,7 +148,8 @@ cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
     return cl_attach();
   if (frame < t->place.frame && !cl_is_callback(caller))
     return NULL;
-  abandon_left_calls(t, frame);
+  bool is_local = function == CL_NO_FUNCTION || is_of_class(function, "local");
+  abandon_left_calls(t, frame, is_local);
   if (!t->place.frame)
     return t;
   /* OpenSHMEM has no callbacks. */
@@ -150,6 +161,8 @@ cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
     return NULL;
   }
   push(t);
+  if (!is_local)
+    t->enclosing = t->outer[0].event.enter;
   return t;
 }
 

@@ -45,6 +45,7 @@ typedef struct {
   bool owned;
   void (*between_calls)(void); /* or null */
   struct cl_loan *loans;
+  uint64_t enclosing; /* when the last call began within which another communicated */
   cl_ring ring;
   struct { /* the calls that callbacks have interrupted */
     cl_place place;
@@ -104,6 +105,8 @@ void cl_close_counters(void);
 
 /* callers.c */
 bool cl_is_callback(uintptr_t caller);
+/* Returns true if the unwinder shows that a call is not among this one's callers. */
+bool cl_is_off_the_path(cl_frame frame);
 uint8_t cl_path_depth(void);
 void cl_record_path(cl_thread *t, uintptr_t caller);
 #pragma GCC visibility pop

@@ -27,6 +27,9 @@ typedef struct {
 
 static __thread char *own_stack __attribute__((tls_model("initial-exec")));
 
+static pid_t first_threads[1 + CL_GO_THREADS];
+static size_t thread_count;
+
 void *cl_own_stack(void) { return own_stack; }
 
 size_t cl_stack_bytes(void) {
@@ -59,6 +62,9 @@ static void *begin(void *argument) {
   void *(*function)(void *) = shared->function;
   argument = shared->argument;
   own_stack = shared->stack;
+  size_t number = __atomic_fetch_add(&thread_count, 1, __ATOMIC_RELAXED);
+  if (number < CL_LENGTH(first_threads))
+    first_threads[number] = (pid_t)syscall(SYS_gettid);
   prctl(PR_SET_NAME, CL_THREAD_NAME);
   uintptr_t above_frames = ((uintptr_t)__builtin_frame_address(0) | (getpagesize() - 1)) + 1;
   if (cl_stack_bytes() > 2 * FRAME_BYTES)
@@ -90,6 +96,14 @@ bool cl_start_thread(void *(*function)(void *), void *argument) {
   if (!created)
     cl_unmap(shared.stack, bytes);
   return created;
+}
+
+/* pthread_join would return while a thread still counts towards the limit. */
+void cl_await_threads(void) {
+  int patience_ms = 5000;
+  for (size_t i = 0; i < CL_LENGTH(first_threads) && first_threads[i]; i++)
+    while (syscall(SYS_tgkill, getpid(), first_threads[i], 0) == 0 && patience_ms-- > 0)
+      usleep(1000);
 }
 
 /* For a kernel before 5.9. */

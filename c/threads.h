@@ -16,6 +16,9 @@ size_t cl_stack_bytes(void);
 /* Starts a thread that blocks every signal. Returns false if it cannot. */
 bool cl_start_thread(void *(*function)(void *), void *argument);
 
+/* Waits until the threads of a start that has failed are gone. */
+void cl_await_threads(void);
+
 /* Returns the lowest address of the stack of a thread that was started so. */
 void *cl_own_stack(void);
 

@@ -35,6 +35,7 @@ enum {
 enum { DORMANT, STARTING, RUNNING, OFF };
 static uint32_t state = DORMANT;
 static pid_t owner;
+static bool never_started; /* Go, so every thread of the profiler's ends */
 
 static uint32_t wakes, steps; /* futexes: to the worker, and back */
 static uint32_t waiters;      /* threads asleep on steps */
@@ -150,6 +151,7 @@ static int start_go(void) {
   const char *obstacle = cl_start_go(give_up);
   if (obstacle) {
     cl_warn_unprofiled("the job runs unprofiled: %s", obstacle);
+    never_started = true;
     return -1;
   }
   cl_shared.functions = cl_functions;
@@ -223,7 +225,9 @@ void cl_start_worker(int rank, int world_size) {
       give_up("the profiler's thread did not answer while it was starting");
     await_step(seen, &patience);
   }
-  if (created)
+  if (never_started)
+    cl_await_threads();
+  else if (created)
     cl_watch_process();
   if (cl_is_running())
     cl_watch_signals();

@@ -28,6 +28,28 @@ func TestCallsLeftByAnErrorHandler(t *testing.T) {
 	})
 }
 
+func TestCommunicationOverALeftCall(t *testing.T) {
+	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		t.Parallel()
+		program := compile(t, mpi, "programs/covered_call.c")
+		for _, command := range [][]string{{program}, {program, "thread"}} {
+			for _, p := range launchAlike(t, mpi, job{Ranks: 2, Command: command}).profiles(t) {
+				checkEqual(t, "the left calls", countOf(p, "MPI_Comm_call_errhandler"), 1)
+				checkEqual(t, "the barriers", countOf(p, "MPI_Barrier"), 1)
+				hasGap := slices.ContainsFunc(p.Gaps, func(gap format.Gap) bool { return gap.Partial })
+				if hasGap && len(command) == 1 {
+					t.Errorf("rank %d has the gaps %v", p.Rank, p.Gaps)
+				}
+				for _, site := range p.Sites {
+					if p.Functions[site.Function].Name == "MPI_Barrier" && p.Times.CommNs+1 < site.TimeNs && !hasGap {
+						t.Errorf("rank %d: %d ns of communication, and %d in the barrier", p.Rank, p.Times.CommNs, site.TimeNs)
+					}
+				}
+			}
+		}
+	})
+}
+
 func TestCoroutines(t *testing.T) {
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		program := compile(t, mpi, "programs/coroutines.c")

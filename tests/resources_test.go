@@ -131,6 +131,31 @@ func TestNoMoreThreads(t *testing.T) {
 	})
 }
 
+func TestTooFewThreadsAreAllLeftToTheJob(t *testing.T) {
+	if os.Getuid() != 0 {
+		t.Skip("only root can become a user without other processes")
+	}
+	withLibrary(t, testbed.MPICH, func(t *testing.T, mpi *testbed.MPI) {
+		t.Parallel()
+		needDebian(t, mpi) // another user must be able to read its files
+		program := compile(t, mpi, "programs/few_threads.c")
+		plain, _ := launchBoth(t, mpi, withoutLauncher(program))
+		r := launchAlike(t, mpi, withoutLauncher(program, fmt.Sprint(mebibytes(t, plain, "threads"))))
+		wantText(t, r.Stdout, 1, "started 5\n")
+		wantUnprofiled(t, r, "cannot start its threads")
+	})
+}
+
+func TestRunSaysThatALimitWasTooLow(t *testing.T) {
+	withOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		limited := underLimit("-d 400000", compile(t, mpi, habitsSource), "none")
+		command := append([]string{testbed.Tool(), "run", "--"}, mpi.Launch(1, nil, limited.Command...)...)
+		_, said, _ := strings.Cut(run(t, mpi, job{Unprofiled: true, Command: command}).Stderr, "no profile appeared")
+		wantText(t, said, 1, "commlens: ")
+		wantText(t, said, 1, "at most 5% of ulimit -v")
+	})
+}
+
 func TestLockedMemory(t *testing.T) {
 	forEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		t.Parallel()

@@ -17,6 +17,7 @@ static int *volatile nowhere = (int *)16;
 static int is(const char *name) { return strcmp(ending, name) == 0; }
 
 static void finalize(void) { FINALIZE(); }
+static void meet(void) { BARRIER(); }
 
 __attribute__((destructor)) static void destructor(void) {
   if (is("destructor"))
@@ -108,8 +109,12 @@ int main(int argc, char **argv) {
   else
 #endif
     INIT();
-  for (int i = 0; i < 5; i++)
-    BARRIER();
+  for (int i = 0; i < 4; i++)
+    meet();
+  if (is("quick_exit"))
+    at_quick_exit(meet);
+  else
+    meet();
   if (is("finalize") || is("segfault-after-finalize"))
     finalize();
   if (is("segfault-after-finalize"))

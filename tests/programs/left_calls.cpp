@@ -25,9 +25,11 @@ static void fail() {
   static int two[2], one;
   MPI_Irecv(&one, 1, MPI_INT, 0, 0, MPI_COMM_WORLD, &requests.back());
   MPI_Send(two, 2, MPI_INT, 0, 0, MPI_COMM_WORLD);
+  static int rounds;
+  const int count = rounds++ % 5 ? REQUESTS : 1;
   try {
     if (!setjmp(escape))
-      MPI_Waitall(REQUESTS, requests.data(), MPI_STATUSES_IGNORE);
+      MPI_Waitall(count, &requests[REQUESTS - count], MPI_STATUSES_IGNORE);
   } catch (int) {
   }
   try {
