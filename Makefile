@@ -17,7 +17,7 @@ CMAKE_FLAGS ?=
 CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/commlens
 LINTER_VERSION := v2.15.0
 LINTER := $(CACHE)/golangci-lint-$(LINTER_VERSION)/golangci-lint
-WEB := profiler/internal/page/web
+WEB := profiler/internal/output/page/web
 # Outside the tree, where `go vet ./...` would find Go files in node_modules.
 WEB_CHECKS = $(CACHE)/web-checks-$(firstword $(shell cat $(WEB)/checks/package-lock.json $(WEB)/checks/eslint.config.js | cksum))
 C_FILES = $(shell find c include shim profiler examples tests -name '*.[ch]' -o -name '*.cpp')

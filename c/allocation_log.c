@@ -11,7 +11,7 @@
 
 #define LONGEST_TEXT 255
 #define PACED_RECORDS (4 * CL_CHUNK_RECORDS)
-#define MOST_RECORDS (1 << 22) /* 256 MiB: nothing drains the log during init */
+#define MAX_RECORDS (1 << 22) /* 256 MiB: nothing drains the log during init */
 
 bool cl_log_is_open;
 static pid_t owner;
@@ -47,7 +47,7 @@ static cl_chunk *fresh_chunk(void) {
     spare = oldest;
     oldest = oldest->next;
   }
-  if (spare || progress.head - CL_LOAD(progress.tail) >= MOST_RECORDS)
+  if (spare || progress.head - CL_LOAD(progress.tail) >= MAX_RECORDS)
     return spare;
   return cl_map(NULL, sizeof *spare);
 }

@@ -103,7 +103,7 @@ static void note_counts(void) {
 
 void cl_end_burst(uint16_t function) {
   own.in_call = strcmp(cl_functions[2 * function + 1], "local") != 0;
-  if (cl_is_watch_dear() && cl_is_running() && !CL_LOAD(cl_shared.counter_count)) {
+  if (cl_is_cpu_clock_too_costly() && cl_is_running() && !CL_LOAD(cl_shared.counter_count)) {
     cl_self->counting = false;
     cl_choose_paths(cl_self);
   }

@@ -1,4 +1,4 @@
-/* The memory that the Go worker reads. profiler/event documents each field. */
+/* The memory that the Go worker reads. profiler/rank/event documents each field. */
 #ifndef CL_SHARED_H
 #define CL_SHARED_H
 

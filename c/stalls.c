@@ -61,7 +61,7 @@ void cl_note_stall(void) {
     cl_annotate(CL_OP_STALL, &stall, sizeof stall);
 }
 
-bool cl_is_watch_dear(void) {
+bool cl_is_cpu_clock_too_costly(void) {
   if (++own.calls % DENSE_CALLS != 1)
     return false;
   uint64_t since = own.calls_since;

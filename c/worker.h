@@ -52,7 +52,7 @@ void cl_yield_to_ending(void);
  * whether calls are so dense that the watch would slow them. */
 void cl_watch_burst(void);
 void cl_note_stall(void);
-bool cl_is_watch_dear(void);
+bool cl_is_cpu_clock_too_costly(void);
 #pragma GCC visibility pop
 
 #endif

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"commlens/profiler/config"
-	"commlens/profiler/event"
 	"commlens/profiler/format"
+	"commlens/profiler/rank/event"
 )
 
 // constantsHeader gives C the constants of package event, and assertions that

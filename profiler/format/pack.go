@@ -98,7 +98,7 @@ func DecodePackIndex(content []byte) (*PackIndex, error) {
 }
 
 func (index *PackIndex) validate() error {
-	const mostLines = 1 << 30
+	const maxLines = 1 << 30
 	if index == nil {
 		return errors.New("it has no index")
 	}
@@ -110,8 +110,8 @@ func (index *PackIndex) validate() error {
 		}
 	}
 	for _, lines := range index.Sources {
-		if lines.First < 1 || lines.First > mostLines {
-			return fmt.Errorf("some source begins at line %d, expected 1 to %d", lines.First, mostLines)
+		if lines.First < 1 || lines.First > maxLines {
+			return fmt.Errorf("some source begins at line %d, expected 1 to %d", lines.First, maxLines)
 		}
 	}
 	return nil

@@ -9,11 +9,11 @@ import (
 	"time"
 	"unsafe"
 
-	"commlens/profiler"
-	"commlens/profiler/event"
+	"commlens/profiler/rank"
+	"commlens/profiler/rank/event"
 )
 
-var rank *profiler.Rank
+var self *rank.Rank
 
 // stop tells the C layer to record no more.
 const stop = -1
@@ -21,25 +21,25 @@ const stop = -1
 //export commlensStart
 func commlensStart(process unsafe.Pointer) (result C.int) {
 	defer contain(&result)
-	rank = profiler.Start((*event.Process)(process))
+	self = rank.Start((*event.Process)(process))
 	return 0
 }
 
 //export commlensStep
 func commlensStep() (sleepMs C.int) {
 	defer contain(&sleepMs)
-	return C.int((rank.Step() + time.Millisecond - 1) / time.Millisecond)
+	return C.int((self.Step() + time.Millisecond - 1) / time.Millisecond)
 }
 
 //export commlensStop
 func commlensStop() {
 	defer contain(new(C.int))
-	rank.Stop()
+	self.Stop()
 }
 
 //export commlensFinalized
 func commlensFinalized() C.int {
-	if rank.Finalized() {
+	if self.Finalized() {
 		return 1
 	}
 	return 0
@@ -49,6 +49,6 @@ func commlensFinalized() C.int {
 func contain(result *C.int) {
 	if fault := recover(); fault != nil {
 		*result = stop
-		rank.Fail(fmt.Sprint(fault))
+		self.Fail(fmt.Sprint(fault))
 	}
 }

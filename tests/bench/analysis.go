@@ -17,7 +17,7 @@ func init() { sections = append(sections, section{analysisTitle, (*bench).analys
 
 // analysis prints how the cost of `commlens waits` grows with a trace's length.
 func (b *bench) analysis() error {
-	const ranks, shortSteps, growth, mostRounds = 2, 30_000, 10, 3
+	const ranks, shortSteps, growth, maxRounds = 2, 30_000, 10, 3
 	program := filepath.Join(b.dir, "steps")
 	if err := b.mpi.Compile(program, programPath("steps.c"), "-g", "-O2", "-Wall", "-Wextra", "-Werror"); err != nil {
 		return err
@@ -32,7 +32,7 @@ func (b *bench) analysis() error {
 			return err
 		}
 	}
-	for range min(b.rounds, mostRounds) {
+	for range min(b.rounds, maxRounds) {
 		for i, run := range runs {
 			cost, count, err := analyse(run, uint64(ranks*steps[i]))
 			if err != nil {
@@ -42,7 +42,7 @@ func (b *bench) analysis() error {
 		}
 	}
 
-	fmt.Printf("\n%s, on %d ranks, best of %d.\n\n", analysisTitle, ranks, min(b.rounds, mostRounds))
+	fmt.Printf("\n%s, on %d ranks, best of %d.\n\n", analysisTitle, ranks, min(b.rounds, maxRounds))
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "\tcalls\tseconds\tpeak MiB")
 	for i, name := range []string{"Short trace", "Long trace"} {

@@ -23,7 +23,7 @@ type pageCost struct{ load, redraw float64 }
 
 // visit opens a page until its plots are drawn, and then zooms each in and out.
 func (b *bench) visit(address string) (best pageCost, err error) {
-	const mostRounds = 3
+	const maxRounds = 3
 	tab, stop, err := browser.Start(10*time.Minute, func(any) {})
 	if err != nil {
 		return best, err
@@ -42,7 +42,7 @@ func (b *bench) visit(address string) (best pageCost, err error) {
 			}
 		}
 		return times.map((ms) => ms / 1000)`
-	for round := range min(b.rounds, mostRounds) {
+	for round := range min(b.rounds, maxRounds) {
 		if err := chromedp.Do(tab, chromedp.Navigate("about:blank"), chromedp.Navigate(address)); err != nil {
 			return best, err
 		}
@@ -65,7 +65,7 @@ func (b *bench) visit(address string) (best pageCost, err error) {
 // page prints how the report's page grows with the ranks. All are traced, since
 // only then has it a loop nest.
 func (b *bench) page() error {
-	const mostBytes = 10_000_000
+	const maxBytes = 10_000_000
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintln(table, "ranks\tMB (target 10)\tseconds to write\tto load\tslowest redraw")
 	sizes := [2]int{4096, 65536}
@@ -85,7 +85,7 @@ func (b *bench) page() error {
 		if err != nil {
 			return err
 		}
-		if info.Size() >= mostBytes {
+		if info.Size() >= maxBytes {
 			return fmt.Errorf("%s: the page of %d ranks has %d bytes, which is 10 MB or more", pageTitle, ranks, info.Size())
 		}
 		cost, err := b.visit("file://" + path)

@@ -34,8 +34,8 @@ type clustering struct {
 // phases prints how the cost of `commlens phases` grows with the bursts, and
 // how it compares with scikit-learn.
 func (b *bench) phases() error {
-	const short, long, mostRounds = 100_000, 1_000_000, 3
-	rounds := min(b.rounds, mostRounds)
+	const short, long, maxRounds = 100_000, 1_000_000, 3
+	rounds := min(b.rounds, maxRounds)
 	fmt.Printf("\n%s, on five planted clusters, CSV reading included, best of %d.\n\n", phasesTitle, rounds)
 	files, err := b.timeClusterings(rounds, short, long)
 	if err != nil {

@@ -20,7 +20,7 @@ func init() { sections = append(sections, section{placementTitle, (*bench).place
 // placement times examples/spmv.c on a cluster of namespaces with slow uplinks.
 // In the launcher's order, its largest faces all cross the spine.
 func (b *bench) placement() error {
-	const leaves, hostsPerLeaf, slots, mostRounds = 2, 2, 2, 3
+	const leaves, hostsPerLeaf, slots, maxRounds = 2, 2, 2, 3
 	installed := testbed.Installed()
 	at := slices.IndexFunc(installed, func(m *testbed.MPI) bool { return m.Name == testbed.OpenMPI })
 	if at < 0 {
@@ -87,7 +87,7 @@ func (b *bench) placement() error {
 		{title: "Relaunched as mapped", placement: strings.Fields(mapped.Stdout)},
 		{title: "Reordered as it starts", placement: inOrder, more: mapper},
 	}
-	rounds := min(b.rounds, mostRounds)
+	rounds := min(b.rounds, maxRounds)
 	for round := range rounds {
 		for i := range ways {
 			seconds, err := launch(ways[i].placement, nil, ways[i].more...)

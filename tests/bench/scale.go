@@ -31,8 +31,8 @@ const (
 
 // scale prints how the cost of a report grows with the number of ranks.
 func (b *bench) scale() error {
-	const mostRounds = 2
-	sizes, rounds := [2]int{6_554, 65_536}, min(b.rounds, mostRounds)
+	const maxRounds = 2
+	sizes, rounds := [2]int{6_554, 65_536}, min(b.rounds, maxRounds)
 	var runs [2]string
 	for i, size := range sizes {
 		runs[i] = filepath.Join(b.dir, fmt.Sprint("scale-", size))

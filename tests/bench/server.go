@@ -43,7 +43,7 @@ type visitor struct {
 // syntheticServer builds the server of a made-up fabric.
 func (b *bench) syntheticServer() (string, error) {
 	program := filepath.Join(b.dir, "synthetic")
-	build := exec.Command("go", "build", "-o", program, "./profiler/internal/server/synthetic")
+	build := exec.Command("go", "build", "-o", program, "./profiler/internal/fabric/server/synthetic")
 	build.Dir = testbed.Root()
 	if text, err := build.CombinedOutput(); err != nil {
 		return "", fmt.Errorf("%s: %w\n%s", build, err, text)

@@ -16,12 +16,12 @@ func init() { sections = append(sections, section{skeletonTitle, (*bench).skelet
 
 // skeletonGrowth prints how the cost of `commlens skeleton` grows with a trace's length.
 func (b *bench) skeletonGrowth() error {
-	const ranks, short, long, mostRounds = 2, 100_000, 1_000_000, 5
+	const ranks, short, long, maxRounds = 2, 100_000, 1_000_000, 5
 	program := filepath.Join(b.dir, "skeleton_events")
 	if err := b.mpi.Compile(program, programPath("skeleton_events.c"), "-g", "-O2", "-Wall", "-Wextra", "-Werror"); err != nil {
 		return err
 	}
-	rounds := min(b.rounds, mostRounds)
+	rounds := min(b.rounds, maxRounds)
 	fmt.Printf("\n%s, for %d ranks, median of %d.\n\n", skeletonTitle, ranks, rounds)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprintf(table, "calls on each rank\t%d\t%d\tratio (target 12x)\tpeak MiB\n", short, long)

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 enum { WAIT, WAITANY, WAITSOME, WAITALL, TEST, TESTANY, TESTSOME, TESTALL, COMPLETIONS };
-enum { MOST_REQUESTS = 128 };
+enum { MAX_REQUESTS = 128 };
 
 static inline int polled(const char *call, int found) {
   expect(call, "empty_polls", !found);
@@ -18,7 +18,7 @@ static inline int polled(const char *call, int found) {
 /* Completes all the requests. Statuses may be MPI_STATUSES_IGNORE. */
 static inline void complete(int how, int count, MPI_Request *requests, MPI_Status *statuses) {
   MPI_Status *status = statuses == MPI_STATUSES_IGNORE ? MPI_STATUS_IGNORE : statuses;
-  int flag, index, done, indices[MOST_REQUESTS];
+  int flag, index, done, indices[MAX_REQUESTS];
   switch (how) {
   case WAIT:
     for (int i = 0; i < count; i++)

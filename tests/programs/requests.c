@@ -2,8 +2,8 @@
 #include "completion.h"
 
 static void completions(void) {
-  MPI_Request requests[MOST_REQUESTS];
-  MPI_Status statuses[MOST_REQUESTS];
+  MPI_Request requests[MAX_REQUESTS];
+  MPI_Status statuses[MAX_REQUESTS];
   for (int how = 0; how < COMPLETIONS; how++)
     for (int ignore = 0; ignore < 2; ignore++)
       CASE("completion %d, statuses %s", how, ignore ? "ignored" : "kept") {
@@ -20,7 +20,7 @@ static void completions(void) {
           REQUIRE(statuses[1].MPI_SOURCE == left && statuses[3].MPI_TAG == 2);
       }
   CASE("100 sends whose handles compare equal") {
-    for (int i = 0; i < MOST_REQUESTS; i++)
+    for (int i = 0; i < MAX_REQUESTS; i++)
       requests[i] = MPI_REQUEST_NULL;
     for (int i = 0; i < 100; i++)
       MOVES(1, 0, MPI_Isend(out, 1, MPI_BYTE, right, 3, WORLD, &requests[i + i / 4]));
@@ -28,7 +28,7 @@ static void completions(void) {
       MOVES(0, 1, MPI_Recv(in, 1, MPI_BYTE, left, 3, WORLD, MPI_STATUS_IGNORE));
       expect_ring(1);
     }
-    CALL(MPI_Waitall(MOST_REQUESTS, requests, MPI_STATUSES_IGNORE));
+    CALL(MPI_Waitall(MAX_REQUESTS, requests, MPI_STATUSES_IGNORE));
   }
   CASE("3,000 receives in one wait") {
     static MPI_Request many[3000];

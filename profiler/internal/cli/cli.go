@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/config"
-	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/output/report"
 )
 
 // The exit statuses of every command but run, which passes on its job's.

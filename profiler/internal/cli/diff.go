@@ -8,10 +8,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/diff"
-	"commlens/profiler/internal/findings"
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/analysis/diff"
+	"commlens/profiler/internal/analysis/findings"
+	"commlens/profiler/internal/analysis/summary"
+	"commlens/profiler/internal/output/report"
 	"commlens/profiler/internal/units"
 )
 

@@ -4,7 +4,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 func TestFailAboveKeepsTheOrderNamed(t *testing.T) {

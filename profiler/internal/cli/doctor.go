@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/doctor"
-	"commlens/profiler/internal/install"
-	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/launch/doctor"
+	"commlens/profiler/internal/launch/install"
+	"commlens/profiler/internal/output/report"
 )
 
 func init() { analyses = append(analyses, doctorCommand) }

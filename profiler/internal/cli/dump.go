@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/run"
+	"commlens/profiler/internal/output/report"
+	"commlens/profiler/run"
 )
 
 func init() { analyses = append(analyses, dumpCommand) }

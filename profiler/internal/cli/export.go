@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/config"
-	"commlens/profiler/internal/export"
+	"commlens/profiler/internal/output/export"
 )
 
 func init() { analyses = append(analyses, exportCommand) }

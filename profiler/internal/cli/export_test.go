@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/run/runtest"
-	"commlens/profiler/internal/trace/tracetest"
+	"commlens/profiler/internal/analysis/trace/tracetest"
+	"commlens/profiler/internal/runtest"
 )
 
 func TestExportOptions(t *testing.T) {

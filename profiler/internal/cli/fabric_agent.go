@@ -10,7 +10,7 @@ import (
 
 	"commlens/profiler/internal/fabric"
 	"commlens/profiler/internal/fabric/agent"
-	"commlens/profiler/internal/guard"
+	"commlens/profiler/internal/fabric/auth"
 )
 
 func init() { fabricCommands = append(fabricCommands, fabricAgentCommand) }
@@ -18,7 +18,7 @@ func init() { fabricCommands = append(fabricCommands, fabricAgentCommand) }
 func fabricAgentCommand() *cobra.Command {
 	var options agent.Options
 	var once bool
-	service := guard.Options{Listen: fabric.AgentAddress}
+	service := auth.Options{Listen: fabric.AgentAddress}
 	command := &cobra.Command{
 		Use:   "agent",
 		Short: "Report this node's ports, CPUs, memory and ranks to `fabric serve`",

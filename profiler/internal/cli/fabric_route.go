@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/internal/fabric/mad"
-	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/output/report"
 	"commlens/profiler/internal/topology"
 )
 

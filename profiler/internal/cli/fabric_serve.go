@@ -18,12 +18,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/config"
-	"commlens/profiler/internal/alerts"
+	"commlens/profiler/internal/fabric/alerts"
+	"commlens/profiler/internal/fabric/auth"
+	"commlens/profiler/internal/fabric/history"
 	"commlens/profiler/internal/fabric/mad"
-	"commlens/profiler/internal/guard"
-	"commlens/profiler/internal/history"
-	"commlens/profiler/internal/page"
-	"commlens/profiler/internal/server"
+	"commlens/profiler/internal/fabric/server"
+	"commlens/profiler/internal/output/page"
 	"commlens/profiler/internal/topology"
 	"commlens/profiler/internal/units"
 )
@@ -31,7 +31,7 @@ import (
 func init() { fabricCommands = append(fabricCommands, serveCommand) }
 
 type serveFlags struct {
-	guard.Options
+	auth.Options
 	mad                                mad.Options
 	topology, linkSpeed                string
 	tables, agents, rules, interfaces  []string
@@ -41,7 +41,7 @@ type serveFlags struct {
 }
 
 func serveCommand() *cobra.Command {
-	f := &serveFlags{Options: guard.Options{Listen: server.Address}}
+	f := &serveFlags{Options: auth.Options{Listen: server.Address}}
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Keep the network's history, and serve pages that say whose traffic is on each link",
@@ -80,7 +80,7 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 		return &exitError{statusUsage, err}
 	}
 	const agentTimeout = 10 * time.Second
-	if c.Client, err = guard.Client(f.agentTokenFile, f.agentCAFile, agentTimeout); err != nil {
+	if c.Client, err = auth.Client(f.agentTokenFile, f.agentCAFile, agentTimeout); err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)

@@ -13,7 +13,7 @@ import (
 	"commlens/profiler/config"
 	"commlens/profiler/internal/fabric"
 	"commlens/profiler/internal/fabric/mad"
-	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/output/report"
 )
 
 func init() { fabricCommands = append(fabricCommands, fabricSnapshotCommand) }

@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/export"
-	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/output/export"
+	"commlens/profiler/internal/output/report"
 )
 
 // readPath reads a file, or stdin for "-".

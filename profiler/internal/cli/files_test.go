@@ -11,7 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 func TestOnlyASignalThatIsNotIgnoredEndsAWrite(t *testing.T) {

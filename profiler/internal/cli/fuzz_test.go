@@ -15,7 +15,7 @@ import (
 
 	"commlens/profiler/config"
 	"commlens/profiler/format"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 // unsealed returns the data of a sealed file, without its checksum.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/install"
+	"commlens/profiler/internal/launch/install"
 )
 
 var backendNames = []string{"openmpi", "mpich", "mpiabi", "shmem"}

@@ -9,12 +9,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/config"
-	"commlens/profiler/internal/allocation"
-	"commlens/profiler/internal/launchfile"
-	"commlens/profiler/internal/mapping"
+	"commlens/profiler/internal/output/report"
 	"commlens/profiler/internal/placement"
+	"commlens/profiler/internal/placement/allocation"
+	"commlens/profiler/internal/placement/launchfile"
+	"commlens/profiler/internal/placement/mapping"
 	"commlens/profiler/internal/progress"
-	"commlens/profiler/internal/report"
 	"commlens/profiler/internal/traffic"
 )
 
@@ -178,12 +178,12 @@ func (f *mapFlags) check(command *cobra.Command, arguments []string) error {
 		return usageError("--matrix and --hosts cannot both read stdin")
 	case f.matrix != "" && f.hosts == "" && !f.hasNetwork():
 		return usageError("a matrix names no hosts; give --hosts, --topology or both")
-	case given("world-size") && (f.worldSize < 1 || f.worldSize > traffic.MostRanks):
-		return usageError("--world-size is %d, expected 1 to %d", f.worldSize, traffic.MostRanks)
+	case given("world-size") && (f.worldSize < 1 || f.worldSize > traffic.MaxRanks):
+		return usageError("--world-size is %d, expected 1 to %d", f.worldSize, traffic.MaxRanks)
 	case given("decimal") && parseMark(f.decimal) == 0:
 		return usageError("--decimal is %q, expected point or comma", f.decimal)
-	case given("cores-per-rank") && (f.in.CoresPerRank < 1 || f.in.CoresPerRank > allocation.MostCores):
-		return usageError("--cores-per-rank is %d, expected 1 to %d", f.in.CoresPerRank, allocation.MostCores)
+	case given("cores-per-rank") && (f.in.CoresPerRank < 1 || f.in.CoresPerRank > allocation.MaxCores):
+		return usageError("--cores-per-rank is %d, expected 1 to %d", f.in.CoresPerRank, allocation.MaxCores)
 	case given("objective") && !known:
 		return usageError("--objective is %q, expected hops, bandwidth or stalls", f.objective)
 	case f.in.Objective != mapping.Hops && !f.hasNetwork():

@@ -12,12 +12,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/allocation"
+	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/placement"
-	"commlens/profiler/internal/run"
-	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/placement/allocation"
 	"commlens/profiler/internal/traffic"
 	"commlens/profiler/internal/units"
+	"commlens/profiler/run"
 )
 
 // readJob returns the job, and a title for it.

@@ -10,11 +10,11 @@ import (
 
 	"commlens/profiler/config"
 	"commlens/profiler/internal/fabric"
+	"commlens/profiler/internal/fabric/auth"
 	"commlens/profiler/internal/fabric/mad"
-	"commlens/profiler/internal/guard"
-	"commlens/profiler/internal/mapping"
+	"commlens/profiler/internal/fabric/server/api"
 	"commlens/profiler/internal/placement"
-	"commlens/profiler/internal/server/api"
+	"commlens/profiler/internal/placement/mapping"
 	"commlens/profiler/internal/topology"
 )
 
@@ -115,7 +115,7 @@ func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective mapping.
 		return nil, nil, usageError("--objective stalls needs the links' counters: give --snapshot, --server or --topology live")
 	} else if load != nil {
 		load.Age = time.Since(load.End)
-		load.MostAge, _ = config.ParseDuration(f.maxAge)
+		load.MaxAge, _ = config.ParseDuration(f.maxAge)
 		network = cmp.Or(network, load.Network)
 	}
 	return network, load, nil
@@ -134,7 +134,7 @@ func readSnapshots(paths []string) (*placement.Load, error) {
 
 func (f *mapNetworkFlags) askServer(command *cobra.Command, window time.Duration) (*placement.Load, error) {
 	const patience = 30 * time.Second
-	client, err := guard.Client(f.tokenFile, f.caFile, patience)
+	client, err := auth.Client(f.tokenFile, f.caFile, patience)
 	if err != nil {
 		return nil, err
 	}

@@ -13,9 +13,9 @@ import (
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/fabric"
+	"commlens/profiler/internal/output/report"
 	"commlens/profiler/internal/placement"
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 	"commlens/profiler/internal/topology"
 )
 

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/memory"
-	"commlens/profiler/internal/report"
+	"commlens/profiler/internal/analysis/memory"
+	"commlens/profiler/internal/output/report"
 )
 
 func init() { analyses = append(analyses, memoryCommand) }

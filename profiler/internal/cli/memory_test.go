@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 func TestNumbersOfPEsAsPeopleWriteThem(t *testing.T) {

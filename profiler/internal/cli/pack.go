@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/run"
-	"commlens/profiler/internal/symbol"
+	"commlens/profiler/internal/output/report"
 	"commlens/profiler/internal/units"
+	"commlens/profiler/run"
+	"commlens/profiler/symbol"
 )
 
 func init() { analyses = append(analyses, packCommand) }

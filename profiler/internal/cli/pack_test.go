@@ -14,12 +14,12 @@ import (
 	"testing"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 // samplePack is `halo 20` from examples/, traced on two ranks, as version 1
 // packed it. It must never be written again: it stands for the files that users keep.
-const samplePack = "../run/testdata/version-1.commlens"
+const samplePack = "../../run/testdata/version-1.commlens"
 
 func succeed(t *testing.T, arguments ...string) string {
 	t.Helper()

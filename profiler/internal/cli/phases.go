@@ -11,10 +11,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/config"
-	"commlens/profiler/internal/phases"
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/run"
-	"commlens/profiler/internal/trace"
+	"commlens/profiler/internal/analysis/phases"
+	"commlens/profiler/internal/analysis/trace"
+	"commlens/profiler/internal/output/report"
+	"commlens/profiler/run"
 )
 
 func init() { analyses = append(analyses, phasesCommand) }

@@ -3,10 +3,10 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/findings"
-	"commlens/profiler/internal/page"
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/analysis/findings"
+	"commlens/profiler/internal/analysis/summary"
+	"commlens/profiler/internal/output/page"
+	"commlens/profiler/internal/output/report"
 )
 
 func init() { analyses = append(analyses, reportCommand) }

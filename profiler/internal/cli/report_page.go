@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/memory"
-	"commlens/profiler/internal/page"
-	"commlens/profiler/internal/phases"
-	"commlens/profiler/internal/trace"
+	"commlens/profiler/internal/analysis/memory"
+	"commlens/profiler/internal/analysis/phases"
+	"commlens/profiler/internal/analysis/trace"
+	"commlens/profiler/internal/analysis/waits"
+	"commlens/profiler/internal/output/page"
 	"commlens/profiler/internal/units"
-	"commlens/profiler/internal/waits"
 )
 
 // pageFlags asks for the report as a web page.

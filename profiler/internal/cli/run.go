@@ -10,14 +10,14 @@ import (
 	"github.com/spf13/cobra"
 
 	"commlens/profiler/config"
-	"commlens/profiler/internal/doctor"
-	"commlens/profiler/internal/findings"
-	"commlens/profiler/internal/install"
+	"commlens/profiler/internal/analysis/findings"
+	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/launch"
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/run"
-	"commlens/profiler/internal/summary"
-	"commlens/profiler/internal/symbol"
+	"commlens/profiler/internal/launch/doctor"
+	"commlens/profiler/internal/launch/install"
+	"commlens/profiler/internal/output/report"
+	"commlens/profiler/run"
+	"commlens/profiler/symbol"
 )
 
 func init() { analyses = append(analyses, runCommand, agentCommand) }
@@ -117,9 +117,9 @@ func startFailure(err error) error {
 }
 
 func summarise(command *cobra.Command, runs []*run.Run) {
-	const mostSummaries = 3
+	const maxSummaries = 3
 	for i, r := range runs {
-		if i >= mostSummaries {
+		if i >= maxSummaries {
 			say(command, "one more run: commlens report %s", r.Dir)
 			continue
 		}

@@ -6,10 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/run"
-	"commlens/profiler/internal/skeleton"
-	"commlens/profiler/internal/trace"
+	"commlens/profiler/internal/analysis/skeleton"
+	"commlens/profiler/internal/analysis/trace"
+	"commlens/profiler/internal/output/report"
+	"commlens/profiler/run"
 )
 
 func init() { analyses = append(analyses, skeletonCommand) }

@@ -9,9 +9,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/run"
-	"commlens/profiler/internal/symbol"
+	"commlens/profiler/internal/output/report"
+	"commlens/profiler/run"
+	"commlens/profiler/symbol"
 )
 
 const runHelp = `
@@ -140,9 +140,9 @@ func (w *warnings) add(more warnings) { w.Warnings = append(w.Warnings, more.War
 
 // warn tells on stderr of the files that could not be used.
 func (in input) warn(command *cobra.Command, coverage run.Coverage) warnings {
-	const mostNamed = 10
+	const maxNamed = 10
 	for i, file := range coverage.BadFiles {
-		if i == mostNamed {
+		if i == maxNamed {
 			say(command, "%d more profiles cannot be read; --json lists them", len(coverage.BadFiles)-i)
 			break
 		}

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/status"
+	"commlens/profiler/internal/analysis/status"
+	"commlens/profiler/internal/output/report"
 )
 
 func init() { analyses = append(analyses, statusCommand) }

@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"commlens/profiler/internal/findings"
-	"commlens/profiler/internal/report"
-	"commlens/profiler/internal/run"
-	"commlens/profiler/internal/summary"
-	"commlens/profiler/internal/trace"
-	"commlens/profiler/internal/waits"
+	"commlens/profiler/internal/analysis/findings"
+	"commlens/profiler/internal/analysis/summary"
+	"commlens/profiler/internal/analysis/trace"
+	"commlens/profiler/internal/analysis/waits"
+	"commlens/profiler/internal/output/report"
+	"commlens/profiler/run"
 )
 
 func init() { analyses = append(analyses, waitsCommand) }

@@ -14,7 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 	"commlens/profiler/internal/topology"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"commlens/profiler/internal/spreadsheet"
+	"commlens/profiler/internal/textfile"
 	"commlens/profiler/internal/topology"
 )
 
@@ -103,7 +103,7 @@ func LoadAny(spec string, tables ...string) (*Snapshot, error) {
 
 // ReadSnapshot reads what WriteSnapshot or `fabric snapshot --json` wrote.
 func ReadSnapshot(in io.Reader) (*Snapshot, error) {
-	content, err := spreadsheet.ReadText(in, topology.MaxJSONBytes)
+	content, err := textfile.ReadText(in, topology.MaxJSONBytes)
 	if err != nil {
 		return nil, err
 	}

@@ -44,8 +44,8 @@ type Reading struct {
 func (r *Reading) PutRaw(counter Counter, value uint64, bits int) {
 	most := uint64(math.MaxUint64) >> (64 - bits)
 	if counter == XmitBytes || counter == RcvBytes {
-		const mostWords = math.MaxUint64 / 4
-		value, most = 4*min(value, mostWords), 4*min(most, mostWords)
+		const maxWords = math.MaxUint64 / 4
+		value, most = 4*min(value, maxWords), 4*min(most, maxWords)
 	}
 	r.Put(counter, value)
 	if r.Stuck &^= 1 << counter; value == most {

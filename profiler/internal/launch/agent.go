@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"commlens/profiler/config"
-	"commlens/profiler/internal/install"
+	"commlens/profiler/internal/launch/install"
 )
 
 // Open MPI 4 has two ways to pass a variable, -x and mca_base_env_list, and

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 // Whatever a launcher's options are, reading them loses none.

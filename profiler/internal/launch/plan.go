@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"commlens/profiler/config"
-	"commlens/profiler/internal/install"
-	"commlens/profiler/internal/run"
+	"commlens/profiler/internal/launch/install"
+	"commlens/profiler/run"
 )
 
 // Plan is a command that is ready to start.

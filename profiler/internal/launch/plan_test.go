@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"commlens/profiler/internal/install"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/launch/install"
+	"commlens/profiler/internal/runtest"
 )
 
 // fakeTree returns an installation, and puts files on the PATH that identify

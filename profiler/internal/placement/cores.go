@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"commlens/profiler/internal/allocation"
-	"commlens/profiler/internal/launchfile"
-	"commlens/profiler/internal/mapping"
+	"commlens/profiler/internal/placement/allocation"
+	"commlens/profiler/internal/placement/launchfile"
+	"commlens/profiler/internal/placement/mapping"
 )
 
 // seating is how each host's cores are shared out.

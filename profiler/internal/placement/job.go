@@ -6,11 +6,11 @@ import (
 	"strings"
 
 	"commlens/profiler/format"
-	"commlens/profiler/internal/allocation"
-	"commlens/profiler/internal/mapping"
-	"commlens/profiler/internal/run"
-	"commlens/profiler/internal/summary"
+	"commlens/profiler/internal/analysis/summary"
+	"commlens/profiler/internal/placement/allocation"
+	"commlens/profiler/internal/placement/mapping"
 	"commlens/profiler/internal/units"
+	"commlens/profiler/run"
 )
 
 // Job is what is known of the program to be placed.

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"commlens/profiler/internal/fabric"
-	"commlens/profiler/internal/mapping"
+	"commlens/profiler/internal/placement/mapping"
 	"commlens/profiler/internal/topology"
 	"commlens/profiler/internal/units"
 )
@@ -18,7 +18,7 @@ type Load struct {
 	Links      []LinkLoad // one for each of the network's
 	Start, End time.Time  // the same, if only totals are known
 	Age        time.Duration
-	MostAge    time.Duration // beyond which it is flagged
+	MaxAge     time.Duration // beyond which it is flagged
 }
 
 // LinkLoad is the state of one direction of a cable.
@@ -98,7 +98,7 @@ func (r *Result) addLoad(p *mapping.Problem, load *Load, network *topology.Netwo
 	links := fabric.CarryOver(load.Links, load.Network, network)
 	r.Load = Freshness{
 		Source: load.Source, Interval: load.End.Sub(load.Start).Seconds(), Age: max(load.Age.Seconds(), 0),
-		Stale: load.Age > load.MostAge, Links: len(links),
+		Stale: load.Age > load.MaxAge, Links: len(links),
 	}
 	ticks := ticksPerSecond
 	for _, link := range links {

@@ -3,7 +3,7 @@ package placement
 import (
 	"slices"
 
-	"commlens/profiler/internal/mapping"
+	"commlens/profiler/internal/placement/mapping"
 	"commlens/profiler/internal/topology"
 )
 

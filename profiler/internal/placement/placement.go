@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"commlens/profiler/internal/allocation"
-	"commlens/profiler/internal/launchfile"
-	"commlens/profiler/internal/mapping"
+	"commlens/profiler/internal/placement/allocation"
+	"commlens/profiler/internal/placement/launchfile"
+	"commlens/profiler/internal/placement/mapping"
 	"commlens/profiler/internal/topology"
 	"commlens/profiler/internal/units"
 )

@@ -12,7 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"commlens/profiler/internal/progress"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 func TestOnlyATerminalGetsABar(t *testing.T) {

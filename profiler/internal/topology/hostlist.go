@@ -81,7 +81,7 @@ func expandPattern(pattern string, room int) ([]string, error) {
 
 // expandRanges expands "1-3,08", where a range's first number gives the width.
 func expandRanges(ranges string, room int) (numbers []string, longest int, err error) {
-	const mostDigits = 18
+	const maxDigits = 18
 	for span := range strings.SplitSeq(strings.ReplaceAll(ranges, ";", ","), ",") {
 		from, to, ranged := strings.Cut(span, "-")
 		if from, to = strings.TrimSpace(from), strings.TrimSpace(to); !ranged {
@@ -91,7 +91,7 @@ func expandRanges(ranges string, room int) (numbers []string, longest int, err e
 		last, lastErr := strconv.ParseUint(to, 10, 63)
 		longest = max(longest, len(from), len(to))
 		switch {
-		case firstErr != nil || lastErr != nil || longest > mostDigits:
+		case firstErr != nil || lastErr != nil || longest > maxDigits:
 			return nil, 0, fmt.Errorf("has %s where a number or a range such as 01-16 belongs", excerpt(span))
 		case last < first:
 			return nil, 0, fmt.Errorf("has the range %s, which runs backwards", excerpt(span))

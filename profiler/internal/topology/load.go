@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"commlens/profiler/internal/spreadsheet"
+	"commlens/profiler/internal/textfile"
 )
 
 // The limits of a file. Text is read line by line, so a dump of tables may be large.
@@ -116,10 +116,10 @@ func (r *reader) read(in io.Reader) error {
 		return errors.New("it is not a text file; unpack it, or save it as UTF-8")
 	}
 	if r.files == 1 && bytes.HasPrefix(bytes.TrimSpace(start), []byte("{")) {
-		if err := spreadsheet.CheckSize(in, MaxJSONBytes); err != nil {
+		if err := textfile.CheckSize(in, MaxJSONBytes); err != nil {
 			return err
 		}
-		content, err := spreadsheet.ReadText(text, MaxJSONBytes)
+		content, err := textfile.ReadText(text, MaxJSONBytes)
 		if err == nil {
 			r.saved, err = r.decode(content)
 		}

@@ -9,7 +9,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 // The samples of InfiniBand's tools were taken on ibsim: n0 and port 2 of n2 are

@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 // way returns a route as "n0:1 leaf0:3", or the error.

@@ -35,9 +35,9 @@ func (r *infiniBandReader) tableLine(line string) (bool, error) {
 		return true, r.table.add(line)
 	}
 	if match := tableLine.FindStringSubmatch(line); match != nil {
-		const mostTables = 1 << 14 // of up to 48 KiB
-		if len(r.tables) == mostTables {
-			return true, fmt.Errorf("there are more forwarding tables than the limit of %d", mostTables)
+		const maxTables = 1 << 14 // of up to 48 KiB
+		if len(r.tables) == maxTables {
+			return true, fmt.Errorf("there are more forwarding tables than the limit of %d", maxTables)
 		}
 		guid, _ := strconv.ParseUint(match[1], 16, 64) // sixteen digits fit
 		r.table = &listedTable{guid: guid, description: match[2], ports: []uint8{}}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"unicode"
 
-	"commlens/profiler/internal/spreadsheet"
+	"commlens/profiler/internal/textfile"
 )
 
 // The columns that are read.
@@ -80,26 +80,26 @@ var (
 
 // openCSV finds the table, also in a file that has no header, or blanks between
 // its cells.
-func openCSV(text []byte) (*spreadsheet.Table, error) {
-	open := func(text []byte) (*spreadsheet.Table, error) {
-		table, err := spreadsheet.Open(bytes.NewReader(text), func(header []string) int { return layoutOf(header).found / len(spellings) })
+func openCSV(text []byte) (*textfile.Table, error) {
+	open := func(text []byte) (*textfile.Table, error) {
+		table, err := textfile.Open(bytes.NewReader(text), func(header []string) int { return layoutOf(header).found / len(spellings) })
 		line, _ := firstLine(text, "#")
-		if row := bareRow.FindStringSubmatch(line); errors.Is(err, spreadsheet.ErrNoHeader) && row != nil {
+		if row := bareRow.FindStringSubmatch(line); errors.Is(err, textfile.ErrNoHeader) && row != nil {
 			header := strings.Join([]string{"from", "to", "bytes\n"}, row[1])
-			if table, err = spreadsheet.Open(io.MultiReader(strings.NewReader(header), bytes.NewReader(text)), func(header []string) int { return layoutOf(header).found / len(spellings) }); err == nil {
+			if table, err = textfile.Open(io.MultiReader(strings.NewReader(header), bytes.NewReader(text)), func(header []string) int { return layoutOf(header).found / len(spellings) }); err == nil {
 				table.HeaderLine = 0
 			}
 		}
 		return table, err
 	}
 	table, err := open(text)
-	if errors.Is(err, spreadsheet.ErrNoHeader) {
+	if errors.Is(err, textfile.ErrNoHeader) {
 		table, err = open(blanks.ReplaceAll(margins.ReplaceAll(text, nil), []byte("\t")))
 	}
-	if line, number := firstLine(text, "#"); errors.Is(err, spreadsheet.ErrNoHeader) && line == "" {
+	if line, number := firstLine(text, "#"); errors.Is(err, textfile.ErrNoHeader) && line == "" {
 		return nil, errors.New("it is empty, expected CSV with the columns from,to,bytes, or Matrix Market")
-	} else if errors.Is(err, spreadsheet.ErrNoHeader) {
-		return nil, fmt.Errorf("line %d is %.60q, expected the columns from,to,bytes in the first %d lines, or a %%%%MatrixMarket banner", number, line, spreadsheet.HeaderLines)
+	} else if errors.Is(err, textfile.ErrNoHeader) {
+		return nil, fmt.Errorf("line %d is %.60q, expected the columns from,to,bytes in the first %d lines, or a %%%%MatrixMarket banner", number, line, textfile.HeaderLines)
 	}
 	return table, err
 }
@@ -111,7 +111,7 @@ func (m *Matrix) readCSV(text []byte, decimal byte) error {
 	if bytes.Contains(text, []byte(" #")) || bytes.Contains(text, []byte("\t#")) {
 		text = remark.ReplaceAll(text, nil)
 	}
-	numbers := &spreadsheet.Numbers{Mark: decimal}
+	numbers := &textfile.Numbers{Mark: decimal}
 	doubt, err := m.readRows(text, numbers)
 	if err == nil && doubt != nil && numbers.Mark != 0 { // a later number has shown the mark
 		*m = Matrix{}
@@ -126,7 +126,7 @@ func (m *Matrix) readCSV(text []byte, decimal byte) error {
 }
 
 // readRows returns as doubt the first number that depends on the decimal mark.
-func (m *Matrix) readRows(text []byte, numbers *spreadsheet.Numbers) (doubt, err error) {
+func (m *Matrix) readRows(text []byte, numbers *textfile.Numbers) (doubt, err error) {
 	table, err := openCSV(text)
 	if err != nil {
 		return nil, err
@@ -152,12 +152,12 @@ func (m *Matrix) readRows(text []byte, numbers *spreadsheet.Numbers) (doubt, err
 		for i, cell := range [2]string{from, to} {
 			var ok bool
 			if ranks[i], ok = parseRank(cell); !ok {
-				return nil, fmt.Errorf("line %d: %s is %.40q, expected a rank from 0 to %d", line, spellings[i][0], cell, MostRanks-1)
+				return nil, fmt.Errorf("line %d: %s is %.40q, expected a rank from 0 to %d", line, spellings[i][0], cell, MaxRanks-1)
 			}
 		}
 		amount, err := numbers.Parse(size, line, false)
 		switch {
-		case errors.Is(err, spreadsheet.ErrAmbiguous):
+		case errors.Is(err, textfile.ErrAmbiguous):
 			if doubt == nil {
 				doubt = fmt.Errorf("line %d: %q %w; say which with --decimal point or --decimal comma", line, size, err)
 			}
@@ -183,10 +183,10 @@ func parseRank(cell string) (int, bool) {
 			cell = strings.Join(strings.FieldsFunc(cell, func(r rune) bool { return !unicode.IsDigit(r) }), "")
 		}
 		var value float64 // NumPy writes 3 as 3.000000000000000000e+00
-		if value, err = strconv.ParseFloat(cell, 64); value != math.Trunc(value) || math.Abs(value) > MostRanks {
+		if value, err = strconv.ParseFloat(cell, 64); value != math.Trunc(value) || math.Abs(value) > MaxRanks {
 			return 0, false
 		}
 		rank = int(value)
 	}
-	return rank, err == nil && rank >= 0 && rank < MostRanks
+	return rank, err == nil && rank >= 0 && rank < MaxRanks
 }

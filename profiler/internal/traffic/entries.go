@@ -7,7 +7,7 @@ import (
 	"commlens/profiler/internal/units"
 )
 
-// entryCounter fails once more than MostEntries lines with a digit above 0 have
+// entryCounter fails once more than MaxEntries lines with a digit above 0 have
 // passed, give or take a header. So a matrix that is too full is refused before
 // it is parsed or even held, while the zeros of a dense file cost nothing.
 type entryCounter struct {
@@ -27,9 +27,9 @@ func (c *entryCounter) Read(buffer []byte) (int, error) {
 			c.entries++
 		}
 	}
-	if c.entries > MostEntries+headerLines {
+	if c.entries > MaxEntries+headerLines {
 		return 0, fmt.Errorf("it has more than the limit of %s entries; keep only the heavy pairs, since where all ranks talk alike no placement is better than another",
-			units.Count(MostEntries))
+			units.Count(MaxEntries))
 	}
 	return size, err
 }

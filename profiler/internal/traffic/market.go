@@ -99,8 +99,8 @@ func (r *market) readSize(words []string) error {
 	switch n := size[0]; {
 	case n != size[1]:
 		return fmt.Errorf("the matrix is %d by %d, expected a row and a column for each rank", n, size[1])
-	case n == 0 || n > MostRanks:
-		return fmt.Errorf("the matrix has %d rows, expected 1 to %d", n, MostRanks)
+	case n == 0 || n > MaxRanks:
+		return fmt.Errorf("the matrix has %d rows, expected 1 to %d", n, MaxRanks)
 	case r.dense && r.symmetric:
 		size[2] = n * (n + 1) / 2
 	case r.dense:

@@ -9,17 +9,17 @@ import (
 	"io"
 	"slices"
 
-	"commlens/profiler/internal/mapping"
-	"commlens/profiler/internal/spreadsheet"
+	"commlens/profiler/internal/placement/mapping"
+	"commlens/profiler/internal/textfile"
 	"commlens/profiler/internal/units"
 )
 
 // The limits of a matrix.
 const (
-	MostRanks     = 1 << 20
-	MostEntries   = 1 << 25
-	mostFileBytes = 1 << 30
-	mostBytes     = 1 << 63 // of all flows together
+	MaxRanks     = 1 << 20
+	MaxEntries   = 1 << 25
+	maxFileBytes = 1 << 30
+	maxBytes     = 1 << 63 // of all flows together
 )
 
 // Matrix is the traffic of a job.
@@ -39,10 +39,10 @@ func Read(name string, in io.Reader, decimal byte) (*Matrix, error) {
 }
 
 func read(in io.Reader, decimal byte) (*Matrix, error) {
-	if err := spreadsheet.CheckSize(in, mostFileBytes); err != nil {
+	if err := textfile.CheckSize(in, maxFileBytes); err != nil {
 		return nil, err
 	}
-	text, err := spreadsheet.ReadText(&entryCounter{in: in}, mostFileBytes)
+	text, err := textfile.ReadText(&entryCounter{in: in}, maxFileBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -55,8 +55,8 @@ func read(in io.Reader, decimal byte) (*Matrix, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.merge(); m.Total() > mostBytes {
-		return nil, fmt.Errorf("its bytes add up to %.3g, and the limit is %s", m.Total(), units.Bytes(mostBytes))
+	if m.merge(); m.Total() > maxBytes {
+		return nil, fmt.Errorf("its bytes add up to %.3g, and the limit is %s", m.Total(), units.Bytes(maxBytes))
 	}
 	return m, nil
 }

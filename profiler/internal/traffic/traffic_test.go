@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"commlens/profiler/internal/mapping"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/placement/mapping"
+	"commlens/profiler/internal/runtest"
 )
 
 func flow(from, to int32, bytes float64) mapping.Flow {
@@ -101,7 +101,7 @@ func FuzzRead(f *testing.F) {
 				t.Errorf("accepted %v among %d ranks", flow, m.Ranks)
 			}
 		}
-		if m.Ranks < 1 || m.Ranks > MostRanks {
+		if m.Ranks < 1 || m.Ranks > MaxRanks {
 			t.Errorf("accepted %d ranks", m.Ranks)
 		}
 	})

@@ -79,8 +79,8 @@ func (a *Agent) Report(ctx context.Context) *fabric.Report {
 
 // Handler serves the report.
 func (a *Agent) Handler() http.Handler {
-	const mostAtOnce = 4 // each holds an encoded report
-	turns := make(chan struct{}, mostAtOnce)
+	const maxAtOnce = 4 // each holds an encoded report
+	turns := make(chan struct{}, maxAtOnce)
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+fabric.ReportPath, func(w http.ResponseWriter, r *http.Request) {
 		select {

@@ -12,7 +12,7 @@ import (
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/fabric"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 func write(t testing.TB, root string, files map[string]string) {
@@ -203,7 +203,7 @@ func TestBadFilesSpoilNothing(t *testing.T) {
 	path := func(rank int) string { return strings.Replace(good, "rank-0", fmt.Sprint("rank-", rank), 1) }
 	runtest.Check(t, syscall.Mkfifo(path(1), 0o666))
 	runtest.Check(t, os.Symlink(good, path(2)))
-	for rank, size := range map[int]int64{3: 100, 4: mostFileBytes + 1, 5: 0} {
+	for rank, size := range map[int]int64{3: 100, 4: maxFileBytes + 1, 5: 0} {
 		runtest.Check(t, os.WriteFile(path(rank), nil, 0o666))
 		runtest.Check(t, os.Truncate(path(rank), size))
 	}

@@ -12,7 +12,7 @@ import (
 	"commlens/profiler/internal/topology"
 )
 
-const mostPorts = 256
+const maxPorts = 256
 
 // infiniBandFiles has each counter's file, and the bits that it has at least.
 var infiniBandFiles = [fabric.NumCounters]struct {
@@ -37,7 +37,7 @@ func readPorts(root string) (ports []fabric.Port) {
 	adapters := filepath.Join(root, "sys/class/infiniband")
 	for _, device := range names(adapters) {
 		for _, name := range names(filepath.Join(adapters, device, "ports")) {
-			if number, err := strconv.Atoi(name); err == nil && len(ports) < mostPorts {
+			if number, err := strconv.Atoi(name); err == nil && len(ports) < maxPorts {
 				port := readInfiniBand(filepath.Join(adapters, device, "ports", name))
 				port.Device, port.Port = device, number
 				ports = append(ports, port)
@@ -67,7 +67,7 @@ func readPorts(root string) (ports []fabric.Port) {
 		}
 	}
 	ports = slices.Concat(ports, physical, others)
-	return ports[:min(len(ports), mostPorts)]
+	return ports[:min(len(ports), maxPorts)]
 }
 
 // rateText fits "100 Gb/sec (4X EDR)". The slowest rate has no name in old kernels.

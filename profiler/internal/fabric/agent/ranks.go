@@ -24,8 +24,8 @@ import (
 
 const (
 	linger          = 5 * time.Minute // an ended rank stays in the reports
-	mostFileBytes   = 8 << 20
-	mostComplaints  = 10
+	maxFileBytes    = 8 << 20
+	maxComplaints   = 10
 	longestUserText = 256
 )
 
@@ -137,7 +137,7 @@ func (w *watcher) complain(what string, err error, now time.Time) {
 		err = pathErr.Err
 	}
 	complaint := fmt.Sprintf("%s is left out: %v", what, err)
-	if _, known := w.complaints[complaint]; known || len(w.complaints) < mostComplaints {
+	if _, known := w.complaints[complaint]; known || len(w.complaints) < maxComplaints {
 		w.complaints[complaint] = now
 	}
 }
@@ -155,8 +155,8 @@ func (w *watcher) reread(path string, f *followed) error {
 	switch {
 	case err != nil:
 		return err
-	case !info.Mode().IsRegular() || info.Size() > mostFileBytes:
-		return fmt.Errorf("it is not a plain file of at most %s", units.Bytes(mostFileBytes))
+	case !info.Mode().IsRegular() || info.Size() > maxFileBytes:
+		return fmt.Errorf("it is not a plain file of at most %s", units.Bytes(maxFileBytes))
 	case f.file != nil && os.SameFile(info, f.file) && info.ModTime().Equal(f.file.ModTime()) && info.Size() == f.file.Size():
 		return nil
 	}

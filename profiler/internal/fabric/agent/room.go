@@ -11,9 +11,9 @@ import (
 	"commlens/profiler/internal/units"
 )
 
-const mostHeldBytes = fabric.MaxReportBytes / 2 // JSON adds a third
+const maxHeldBytes = fabric.MaxReportBytes / 2 // JSON adds a third
 
-var errFull = fmt.Errorf("a report holds at most %d ranks and %s of profiles, and no user has more of that", fabric.MaxReportRanks, units.Bytes(mostHeldBytes))
+var errFull = fmt.Errorf("a report holds at most %d ranks and %s of profiles, and no user has more of that", fabric.MaxReportRanks, units.Bytes(maxHeldBytes))
 
 // follow puts a profile into the reports, in place of an older one. If there is no
 // room, the users who have more than its own would give way; it reports false if
@@ -25,8 +25,8 @@ func (w *watcher) follow(path string, f *followed, now time.Time) bool {
 	}
 	var leaving []string
 	fits := true
-	if bytes > mostHeldBytes {
-		leaving, fits = w.givingWay(path, f, bytes-mostHeldBytes, func(f *followed) int { return len(f.File) })
+	if bytes > maxHeldBytes {
+		leaving, fits = w.givingWay(path, f, bytes-maxHeldBytes, func(f *followed) int { return len(f.File) })
 	} else if ranks > fabric.MaxReportRanks {
 		leaving, fits = w.givingWay(path, f, 1, func(*followed) int { return 1 })
 	}

@@ -12,7 +12,7 @@ import (
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/fabric"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 // saveAs writes a rank of a user's run, with some random text of 7 bits a byte. An
@@ -35,7 +35,7 @@ func TestOneUserCannotFillAReport(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can save profiles for several users")
 	}
-	const bulk = mostHeldBytes * 2 / 15 // as 7/8 of that, eight fit and nine do not
+	const bulk = maxHeldBytes * 2 / 15 // as 7/8 of that, eight fit and nine do not
 	dir := t.TempDir()
 	a, err := New(Options{Host: "node0", Root: t.TempDir(), Dirs: []string{dir}})
 	runtest.Check(t, err)
@@ -78,7 +78,7 @@ func TestWhoGivesWay(t *testing.T) {
 	runtest.Equal(t, "one rank too many", []bool{offer("ada", -1, true, 1), offer("bob", 0, true, 1)}, []bool{false, true})
 	runtest.Equal(t, "the ended one has gone", []any{m.followed["ada7"] == nil, len(m.followed)}, []any{true, fabric.MaxReportRanks})
 
-	rest := mostHeldBytes - m.heldBytes
+	rest := maxHeldBytes - m.heldBytes
 	runtest.Equal(t, "growing to the limit, and past it", []bool{offer("ada", 0, true, 1+rest), offer("ada", 1, true, 2)}, []bool{true, false})
 	runtest.Equal(t, "another user's growing", offer("bob", 0, true, 2), true)
 	runtest.Equal(t, "the largest has gone", []any{m.followed["ada0"] == nil, m.heldBytes}, []any{true, fabric.MaxReportRanks - 2 + 2})

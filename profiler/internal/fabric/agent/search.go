@@ -20,7 +20,7 @@ const (
 	readsInSearch = 256 // while a process here lacks its profile
 	readsInIdle   = 16  // for ranks that came and went between two reports
 	smallRun      = 64  // ranks; no larger run is read unless a process here is of its owner
-	mostRuns      = 1 << 16
+	maxRuns       = 1 << 16
 	recheckEvery  = time.Minute           // at most: an old run's folder, and a file that could not be read
 	restPerFolder = 50 * time.Millisecond // between listings of the watched folders, up to recheckEvery
 	clockSlack    = 10 * time.Minute
@@ -113,7 +113,7 @@ func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 		}
 	}
 	present := make(map[string]*runFolder, len(w.runs))
-	for _, path := range slices.Concat(w.watchedRuns(now), runsIn(dirs, mostRuns)) {
+	for _, path := range slices.Concat(w.watchedRuns(now), runsIn(dirs, maxRuns)) {
 		if present[path] != nil {
 			continue
 		}
@@ -163,7 +163,7 @@ func (w *watcher) watchedRuns(now time.Time) []string {
 			folders += len(tried)
 		}
 	}
-	w.listed, w.nextListing = runsIn(dirs, mostRuns), now.Add(min(recheckEvery, time.Duration(folders)*restPerFolder))
+	w.listed, w.nextListing = runsIn(dirs, maxRuns), now.Add(min(recheckEvery, time.Duration(folders)*restPerFolder))
 	return w.listed
 }
 

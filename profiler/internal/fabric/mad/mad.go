@@ -19,7 +19,7 @@ import (
 
 	"commlens/profiler/config"
 	"commlens/profiler/internal/fabric"
-	"commlens/profiler/internal/spreadsheet"
+	"commlens/profiler/internal/textfile"
 	"commlens/profiler/internal/topology"
 )
 
@@ -48,7 +48,7 @@ const (
 	surveyEvery    = 5 * time.Minute // for what no check shows, such as a new name
 	settleTime     = 5 * time.Second // for the subnet manager, after a change
 	restFactor     = 3               // so that a flapping link leaves time for counters
-	mostProblems   = 50
+	maxProblems    = 50
 )
 
 // Fabric is an open fabric, and a fabric.Source.
@@ -106,7 +106,7 @@ func readKey(path string) (uint64, error) {
 		return 0, err
 	}
 	defer file.Close()
-	text, err := spreadsheet.ReadText(file, 1024)
+	text, err := textfile.ReadText(file, 1024)
 	key, parseErr := strconv.ParseUint(strings.TrimSpace(string(text)), 0, 64)
 	if err != nil || parseErr != nil {
 		return 0, fmt.Errorf("%s must hold one number, such as 0x1234", path)
@@ -203,8 +203,8 @@ func (f *Fabric) resurvey(ctx context.Context) error {
 }
 
 func shorten(problems []string) []string {
-	if len(problems) <= mostProblems {
+	if len(problems) <= maxProblems {
 		return problems
 	}
-	return append(problems[:mostProblems:mostProblems], fmt.Sprintf("and %d more", len(problems)-mostProblems))
+	return append(problems[:maxProblems:maxProblems], fmt.Sprintf("and %d more", len(problems)-maxProblems))
 }

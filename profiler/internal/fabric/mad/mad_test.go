@@ -13,7 +13,7 @@ import (
 	"time"
 
 	"commlens/profiler/internal/fabric"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 )
 
 // madeUp is a switch (address 1) with a host at each port (port + 1), for the

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"commlens/profiler/internal/fabric"
-	"commlens/profiler/internal/run/runtest"
+	"commlens/profiler/internal/runtest"
 	"commlens/tests/testbed"
 )
 

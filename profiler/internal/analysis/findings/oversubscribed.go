@@ -1,0 +1,96 @@
+package findings
+
+import (
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/analysis/summary"
+	"commlens/profiler/internal/units"
+)
+
+// crowd is a set of ranks that are confined to a set of CPUs.
+type crowd struct{ ranks, cpus int }
+
+func (c crowd) load() float64 { return float64(c.ranks) / float64(c.cpus) }
+
+// oversubscribed tells of hosts where ranks outnumber the CPUs open to them.
+func oversubscribed(s *summary.Summary) []Finding {
+	hosts := map[string][]*summary.Rank{}
+	for i := range s.Ranks {
+		hosts[s.Ranks[i].Host] = append(hosts[s.Ranks[i].Host], &s.Ranks[i])
+	}
+	worst, worstHost, crowded := crowd{1, 1}, "", 0
+	for _, host := range slices.Sorted(maps.Keys(hosts)) {
+		c := densest(hosts[host])
+		if c.load() > 1 {
+			crowded++
+		}
+		if c.load() > worst.load() {
+			worst, worstHost = c, host
+		}
+	}
+	if crowded == 0 {
+		return nil
+	}
+	elsewhere, remedy := "", "Start fewer ranks on each host."
+	if crowded > 1 {
+		elsewhere = ", and ranks share CPUs on " + units.Plural(crowded-1, "more host")
+	}
+	if onHost := hosts[worstHost]; len(onHost) <= onHost[0].HostCPUs {
+		remedy = fmt.Sprintf("The host has %d CPUs: check the launcher's binding and the job's CPU set.", onHost[0].HostCPUs)
+	}
+	// Ranks that spin while they wait lose more than their share of a CPU.
+	comm := s.Totals.Comm / float64(len(s.Ranks))
+	stake := s.Totals.Elapsed - max(s.Totals.Elapsed-comm, 0)/worst.load()
+	return []Finding{{
+		Kind: "oversubscribed", AtStake: stake,
+		Message: fmt.Sprintf("%d ranks share %s on %s%s, so time in communication includes waiting for a CPU. A CPU for each would save %s. %s",
+			worst.ranks, units.Plural(worst.cpus, "CPU"), worstHost, elsewhere, gain(s, stake), remedy),
+	}}
+}
+
+// densest tries each rank's own CPUs, and all of them together, and counts the
+// ranks that cannot run anywhere else.
+func densest(ranks []*summary.Rank) crowd {
+	type binding struct {
+		mask big.Int
+		crowd
+	}
+	var bindings []*binding
+	byList := map[string]*binding{}
+	all := &binding{}
+	for _, rank := range ranks {
+		b := byList[rank.CPUList]
+		if b == nil {
+			b = &binding{}
+			for cpu := range format.Numbers(rank.CPUs) {
+				b.cpus += int(1 - b.mask.Bit(cpu))
+				all.cpus += int(1 - all.mask.Bit(cpu))
+				b.mask.SetBit(&b.mask, cpu, 1)
+				all.mask.SetBit(&all.mask, cpu, 1)
+			}
+			if b.cpus == 0 {
+				continue // its binding is unknown
+			}
+			byList[rank.CPUList], bindings = b, append(bindings, b)
+		}
+		b.ranks++
+	}
+	worst := crowd{0, 1}
+	var beyond big.Int
+	for _, outer := range append(slices.Clip(bindings), all) {
+		c := crowd{cpus: outer.cpus}
+		for _, inner := range bindings {
+			if beyond.AndNot(&inner.mask, &outer.mask).Sign() == 0 {
+				c.ranks += inner.ranks
+			}
+		}
+		if c.cpus > 0 && c.load() >= worst.load() {
+			worst = c
+		}
+	}
+	return worst
+}

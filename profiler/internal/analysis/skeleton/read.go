@@ -1,0 +1,273 @@
+package skeleton
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"slices"
+	"strings"
+
+	"commlens/profiler/calls"
+	"commlens/profiler/format"
+	"commlens/profiler/internal/analysis/pattern"
+	"commlens/profiler/internal/analysis/trace"
+	"commlens/profiler/symbol"
+)
+
+// spinNs is the longest gap after an empty poll that is still waiting.
+const spinNs = 1000
+
+// reader turns traces into sequences.
+type reader struct {
+	*program
+	symbols   *symbol.Resolver
+	calls     numbering[call]
+	queues    numbering[channel] // the application's, by communicator.number
+	comms     communicators
+	series    map[seriesKey]*series
+	instances []instance
+	flows     map[[2]int32]*pattern.Flow
+	topology  pattern.Shape // as the matrix shows it
+	changes   changes
+	stalled   float64        // nanoseconds of all ranks, while they computed
+	typed     bool           // derived datatypes were made
+	varies    map[int32]bool // the calls of the latest rank whose senders follow no pattern
+}
+
+// site is a site of one rank.
+type site struct {
+	*symbol.Site
+	format.Function
+	shape, base string // from the table of calls; the name without its prefix
+	foreign     bool   // MPI in an OpenSHMEM skeleton, or the reverse
+	last        call   // the latest way in which it was replayed
+	number      int32  // of that
+	other       string // what stands in for it then, if anything
+}
+
+// rankReader reads one rank. Its threads become one, in the order of their exits.
+type rankReader struct {
+	*reader
+	sequence
+	rank     int
+	speed    float64 // of its CPU, against program.workRate
+	sites    []site
+	threads  map[int]*thread
+	posted   map[uint64]int  // the steps of pending requests
+	idlers   map[uint64]bool // pending requests without a peer
+	unsynced []int           // one-sided steps, until the call that ends their epoch
+	counts   map[*communicator]int
+	requests int32
+
+	now    uint64
+	work   float64      // since the last step
+	polls  []emptyPolls // since the last other call
+	spent  float64      // in the call being read, until a step takes it
+	waited float64      // in calls, such as probes, for which the next step stands
+	err    error
+}
+
+// emptyPolls is the polls of one site, with the nanoseconds that the rank spun for them.
+type emptyPolls struct {
+	*site
+	count uint64
+	ns    float64
+}
+
+type thread struct {
+	site *site
+	step int // that its current call has made, where the call's parts share one
+}
+
+func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
+	file, err := rank.Reopen()
+	if err != nil {
+		return sequence{}, err
+	}
+	rr := &rankReader{reader: r, rank: rank.Header.Rank, speed: speed,
+		threads: map[int]*thread{}, posted: map[uint64]int{}, idlers: map[uint64]bool{}, counts: map[*communicator]int{}}
+	r.comms.live, rr.steps = map[contextKey]*communicator{}, make([]step, 0, rank.Records()+2)
+	for i, s := range rank.Definitions.Sites {
+		f := rank.Definitions.Functions[s.Function]
+		_, base, _ := strings.Cut(f.Name, "_")
+		rr.sites = append(rr.sites, site{Site: r.symbols.Site(rank.Definitions, i), Function: f,
+			shape: calls.Lookup(f.Name).Shape, base: base, foreign: calls.IsMPI(f.Name) == r.shmem})
+		r.typed = r.typed || f.Name == "MPI_Type_commit"
+	}
+	begin, finish := rank.Span()
+	rr.now, r.wall, r.rankTime = begin, max(r.wall, float64(finish-begin)), r.rankTime+float64(finish-begin)
+	for rr.err == nil {
+		record, err := file.Next()
+		if errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return sequence{}, err
+		}
+		if record.Site >= len(rr.sites) {
+			return sequence{}, fmt.Errorf("the trace of rank %d changed while it was being read", rr.rank)
+		}
+		if record.ExitNs <= finish {
+			rr.record(record, record.ExitNs > begin)
+		} else if record.Site != format.None && rr.sites[record.Site].Class.Communicates() {
+			r.changes.add(rr.sites[record.Site].Name, inFinalize, max(record.Polls, 1), float64(record.ExitNs-record.EnterNs))
+		}
+	}
+	rr.work += float64(finish - min(rr.now, finish))
+	rr.pollsAreWork()
+	rr.add(&site{Function: format.Function{Name: "finalize"}}, call{kind: kindEnd})
+	rr.deferTests()
+	rr.joinWaits(float64(finish - begin))
+	discountRecording(rr.steps)
+	return rr.sequence, rr.err
+}
+
+func (r *reader) kindOf(s *step) kind { return r.calls.keys[s.call].kind }
+
+func (r *rankReader) record(record *format.Record, timed bool) {
+	t := r.threads[record.Thread]
+	if t == nil {
+		t = &thread{site: &site{}, step: absent}
+		r.threads[record.Thread] = t
+	}
+	if record.Site != format.None {
+		t.site, t.step = &r.sites[record.Site], absent
+	}
+	if timed {
+		r.work -= float64(record.StalledNs)
+		r.stalled += float64(record.StalledNs)
+	}
+	for i := range record.Parts {
+		r.follow(t.site, &record.Parts[i])
+	}
+	if !timed || record.Site == format.None && (len(record.Parts) == 0 || record.Parts[0].Kind > format.PartAbandon) {
+		return
+	}
+	s, enter := t.site, max(record.EnterNs, r.now)
+	gap, inside := float64(enter-r.now), float64(max(record.ExitNs, enter)-enter)
+	if r.now = max(r.now, record.ExitNs); len(r.polls) > 0 && gap < spinNs {
+		r.polls[len(r.polls)-1].ns += gap
+	} else {
+		r.work += gap
+	}
+	switch {
+	case record.Thread != 0 && s.Class.Communicates() && record.Site != format.None:
+		r.changes.add(s.Name, inOneThread, max(record.Polls, 1), float64(record.ExitNs-record.EnterNs))
+	case !s.Class.Communicates() && len(record.Parts) == 0:
+		r.work += inside
+		return
+	}
+	if record.Polls > 0 {
+		if between := max(inside-float64(record.PollNs), 0); between > spinNs*float64(record.Polls) {
+			r.work, inside = r.work+between, inside-between
+		}
+		at := slices.IndexFunc(r.polls, func(p emptyPolls) bool { return p.site == s })
+		if at < 0 {
+			at, r.polls = len(r.polls), append(r.polls, emptyPolls{site: s})
+		}
+		r.polls[at].count += record.Polls
+		r.polls[at].ns += inside
+		return
+	}
+	r.spent = inside
+	// Empty polls are waiting if they led to what they polled for, and that is replayed.
+	if s.Class == format.ClassCompletion || slices.ContainsFunc(r.polls, func(p emptyPolls) bool { return p.shape == s.shape }) {
+		r.spent += r.spin()
+	} else {
+		r.pollsAreWork()
+	}
+	how := asWork
+	if !s.foreign && !record.Failed {
+		how = r.replay(t, record.Parts)
+	}
+	if how == asWork || how == idle {
+		r.endPolls(asWork)
+	} else {
+		r.endPolls(asWait)
+	}
+	if how != "" && s.Class.Communicates() {
+		r.changes.add(s.Name, how, 1, inside)
+	}
+	if how == asWork || how == idle || how == "" {
+		r.work += r.spent
+	} else {
+		r.waited += r.spent
+	}
+	r.spent = 0
+}
+
+func (r *rankReader) spin() (ns float64) {
+	for _, p := range r.polls {
+		ns += p.ns
+	}
+	return ns
+}
+
+func (r *rankReader) pollsAreWork() {
+	r.work += r.spin()
+	r.endPolls(asWork)
+}
+
+// endPolls names the empty polls since the last call, whose time has been given away.
+func (r *rankReader) endPolls(how string) {
+	for _, p := range r.polls {
+		r.changes.add(p.Name, how, p.count, p.ns)
+	}
+	r.polls = r.polls[:0]
+}
+
+// follow keeps track of which communicators exist.
+func (r *rankReader) follow(s *site, part *format.Part) {
+	if part.Kind != format.PartNewComm && part.Kind != format.PartFreeComm {
+		return
+	}
+	switch c := r.communicator(part.Comm, s.Site); {
+	case c == nil:
+	case part.Kind == format.PartNewComm:
+		r.comms.live[c.key] = c
+	case r.comms.live[c.key] == c:
+		delete(r.comms.live, c.key)
+	}
+}
+
+// add appends a step, which takes the time that is not yet accounted for.
+func (r *rankReader) add(s *site, c call) *step {
+	if c.site, c.name = s.Site, s.Name; c != s.last {
+		s.last, s.number = c, r.calls.of(c)
+		s.other = s.standIn(r.shmem)
+	}
+	r.steps = append(r.steps, step{
+		op:   op{call: s.number, context: absent, to: nobody, from: nobody},
+		work: float32(max(r.work, 0) * r.speed), time: float32(r.spent + r.waited),
+	})
+	r.work, r.spent, r.waited = 0, 0, 0
+	return &r.steps[len(r.steps)-1]
+}
+
+// post gives the latest step a part's request, if it has one.
+func (r *rankReader) post(part *format.Part) {
+	if part.Request != 0 {
+		r.requests++
+		r.posted[part.Request], r.steps[len(r.steps)-1].request = len(r.steps)-1, r.requests
+	}
+}
+
+// size returns bytes that a call of the skeleton has to count.
+func (r *rankReader) size(s *site, bytes uint64) int32 {
+	if bytes >= math.MaxInt32-8 {
+		r.err = fmt.Errorf("%s at %s moves %d bytes at once on rank %d; a skeleton can replay less than 2 GiB", s.Name, s.Site, bytes, r.rank)
+		return 0
+	}
+	return int32(bytes)
+}
+
+// count adds a message to the matrix.
+func (r *reader) count(from, to, bytes int32) {
+	flow := r.flows[[2]int32{from, to}]
+	if flow == nil {
+		flow = &pattern.Flow{From: from, To: to}
+		r.flows[[2]int32{from, to}] = flow
+	}
+	flow.Messages++
+	flow.Bytes += uint64(bytes)
+}

@@ -1,0 +1,203 @@
+// Package status says where the ranks of a live or dead job were when they last
+// saved, and who keeps whom waiting.
+package status
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/analysis/summary"
+	"commlens/profiler/run"
+	"commlens/profiler/symbol"
+)
+
+// The states of a job.
+const (
+	Running  = "running"  // some rank is alive
+	Finished = "finished" // every rank has returned from finalize
+	Unknown  = "unknown"  // so have those that saved, but some rank has no profile
+	Dead     = "dead"
+)
+
+// What a thread was doing.
+const (
+	InCall    = "in_call"
+	Polling   = "polling"   // testing or probing in a loop, and finding nothing
+	Computing = "computing" // anywhere outside the library
+	Done      = "finished"
+)
+
+// Status is the state of a job. No list is nil.
+type Status struct {
+	run.Coverage
+	State string `json:"state"`
+	// Age is how long ago the latest profile was saved, in seconds.
+	Age       float64     `json:"age_s"`
+	Groups    []Group     `json:"groups"` // the smallest first: the odd ones out
+	Diagnoses []Diagnosis `json:"diagnoses"`
+}
+
+// Group is the ranks that were in the same place and ended the same way.
+type Group struct {
+	Ranks    []int  `json:"ranks"`
+	Activity string `json:"activity"`
+	// Call is the one in flight or polled, or the last before computing.
+	Call string `json:"call"`
+	symbol.Location
+	End      string  `json:"end"`
+	EndCode  int     `json:"end_code"`
+	Alive    bool    `json:"alive"`
+	MinSince float64 `json:"min_since_s"` // how long they had been there
+	MaxSince float64 `json:"max_since_s"`
+	// Peers lists the ranks that they name as a source, target or root.
+	Peers []int `json:"peers"`
+}
+
+// The kinds of diagnosis.
+const (
+	KindCycle      = "cycle"
+	KindMismatch   = "collective_mismatch"
+	KindNotReached = "collective_not_reached"
+	KindWaiting    = "waiting"
+)
+
+// Diagnosis explains why some ranks wait.
+type Diagnosis struct {
+	Kind    string `json:"kind"`
+	Message string `json:"message"`
+	// Ranks wait; those of a cycle are in its order, each waiting for the next.
+	Ranks    []int `json:"ranks"`
+	WaitsFor []int `json:"waits_for"`
+	// Certain is set when the profiles show that the wait can never end.
+	Certain bool   `json:"certain"`
+	Steps   []Step `json:"steps"` // of a cycle or a mismatch
+}
+
+// Step is what one rank of a diagnosis waits in.
+type Step struct {
+	Rank int `json:"rank"`
+	summary.Operation
+}
+
+// Observer knows what the profiles cannot: the time, and which processes live.
+type Observer struct {
+	Now  time.Time
+	Host string
+	// Exists reports whether a process of Host is alive.
+	Exists func(pid int) bool
+}
+
+// Here returns the observer for this machine.
+func Here() Observer {
+	host, _ := os.Hostname() // without a name, no rank is taken for local
+	return Observer{Now: time.Now(), Host: host, Exists: func(pid int) bool {
+		command, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", pid))
+		return err == nil && len(command) > 0 // a zombie has none
+	}}
+}
+
+// alive takes a rank for alive while its snapshots keep coming. A rank saves none
+// inside finalize, so there it counts as alive only until one would be overdue.
+func (o Observer) alive(p *format.Profile) bool {
+	const slack = 10 * time.Second // for clocks and file systems
+	signalled := slices.ContainsFunc(p.Gaps, func(gap format.Gap) bool { return gap.Kind == format.GapSignalInFinalize })
+	ended := p.End.Kind != format.EndSnapshot && (finalizeInFlight(p) == nil || signalled)
+	if ended || p.Process.Host == o.Host && !o.Exists(p.Process.PID) {
+		return false
+	}
+	return o.Now.Sub(savedAt(p)) < 2*time.Duration(p.Times.SnapshotNs)+slack
+}
+
+// finalizeInFlight returns the finalize that a rank had begun and not left, or nil.
+func finalizeInFlight(p *format.Profile) *format.Operation {
+	if p.End.Kind != format.EndFinalize {
+		return nil
+	}
+	for _, t := range p.Threads {
+		if t.InFlight != nil && p.Functions[p.Sites[t.InFlight.Site].Function].Class == format.ClassLifecycle {
+			return t.InFlight
+		}
+	}
+	return nil
+}
+
+func savedAt(p *format.Profile) time.Time {
+	return time.Unix(0, p.Times.StartUnixNs+int64(p.Times.SavedNs))
+}
+
+// Analyse groups the ranks of a run, and explains their waits.
+func Analyse(r *run.Run, symbols *symbol.Resolver, observer Observer) (*Status, error) {
+	j := newJob(r.WorldSize)
+	status := &Status{State: Finished}
+	var latest time.Time
+	var err error
+	status.Coverage, err = r.Each(nil, func(p *format.Profile) {
+		rank := j.add(p, symbols)
+		if rank.alive = observer.alive(p); rank.alive {
+			status.State = Running
+		} else if (p.End.Kind != format.EndFinalize || finalizeInFlight(p) != nil) && status.State != Running {
+			status.State = Dead
+		}
+		if rank.saved.After(latest) {
+			latest = rank.saved
+		}
+	})
+	if err == nil {
+		err = j.countSent(r)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if status.State == Finished && len(status.Missing) > 0 {
+		status.State = Unknown
+	}
+	status.Age = max(observer.Now.Sub(latest).Seconds(), 0)
+	status.Groups, status.Diagnoses = j.groups(), j.diagnose()
+	return status, nil
+}
+
+func (j *job) groups() []Group {
+	type key struct {
+		activity, call string
+		symbol.Location
+		end   format.End
+		alive bool
+	}
+	index := map[key]int{}
+	groups := []Group{}
+	for _, rank := range j.present {
+		for _, thread := range rank.threads {
+			at := thread.place
+			k := key{thread.activity, at.Call, at.Location, rank.end, rank.alive}
+			if _, ok := index[k]; !ok {
+				index[k] = len(groups)
+				groups = append(groups, Group{
+					Activity: thread.activity, Call: at.Call, Location: at.Location,
+					End: rank.end.Kind, EndCode: rank.end.Code, Alive: rank.alive, MinSince: at.Since, Peers: []int{},
+				})
+			}
+			g := &groups[index[k]]
+			g.Ranks = append(g.Ranks, rank.rank)
+			g.MinSince, g.MaxSince = min(g.MinSince, at.Since), max(g.MaxSince, at.Since)
+			for _, w := range thread.waits {
+				if w.Peer >= 0 {
+					g.Peers = append(g.Peers, w.Peer)
+				}
+			}
+		}
+	}
+	for i := range groups {
+		groups[i].Ranks, groups[i].Peers = distinct(groups[i].Ranks), distinct(groups[i].Peers)
+	}
+	slices.SortStableFunc(groups, func(a, b Group) int { return cmp.Compare(len(a.Ranks), len(b.Ranks)) })
+	return groups
+}
+
+func distinct(ranks []int) []int {
+	slices.Sort(ranks)
+	return append([]int{}, slices.Compact(ranks)...)
+}

@@ -1,0 +1,272 @@
+package trace
+
+import "commlens/profiler/format"
+
+// channel is a sequence of messages that cannot overtake each other.
+type channel struct {
+	comm          uint64
+	from, to, tag int
+}
+
+// backlog lists a channel's messages that have only one side, the same for all.
+type backlog struct{ first, last *Message }
+
+type collectiveKey struct{ comm, sequence uint64 }
+
+// matcher pairs the nth send of a channel with its nth receive, each in the
+// order of posting. A wildcard counts as what it turned out to be.
+type matcher struct {
+	Matching
+	release     func(*rankFeed)
+	stopped     []bool // by rank: its trace is missing, or has stopped early
+	channels    map[channel]backlog
+	collectives map[collectiveKey]*gathering
+	sizes       map[uint64]int // by communicator: the members that have not stopped
+
+	lastMessage, lastCollective uint64
+}
+
+// gathering is a collective that some member has yet to enter.
+type gathering struct {
+	Collective
+	comm *format.TraceComm
+}
+
+func newMatcher(ranks []*Rank, release func(*rankFeed)) matcher {
+	m := matcher{release: release, channels: map[channel]backlog{}, collectives: map[collectiveKey]*gathering{}, sizes: map[uint64]int{}}
+	for _, rank := range ranks {
+		m.stopped = append(m.stopped, rank == nil)
+	}
+	return m
+}
+
+func (m *matcher) traced(rank int) bool {
+	return rank >= 0 && rank < len(m.stopped) && !m.stopped[rank]
+}
+
+func (m *matcher) stop(rank int) {
+	m.stopped[rank] = true
+	clear(m.sizes)
+}
+
+func (m *matcher) enter(f *rankFeed, call *Call) {
+	for i := range call.Parts {
+		part := &call.Parts[i]
+		switch part.Kind {
+		case format.PartComplete, format.PartAbandon:
+			continue
+		case format.PartReceive, format.PartSend:
+			if end := f.outcome(part); part.Matched {
+				takeProbed(f, part)
+			} else if !end.cancelled {
+				m.post(part, end)
+			}
+		case format.PartProbe:
+			if part.Matched {
+				m.post(part, f.outcome(part))
+			}
+		case format.PartCollective:
+			m.join(part)
+		}
+		if part.Request != 0 {
+			f.requests[part.Request] = part
+		}
+	}
+}
+
+func takeProbed(f *rankFeed, part *Part) {
+	if probe := f.requests[part.Part.Message]; probe != nil {
+		delete(f.requests, probe.Request)
+		if part.Message = probe.Message; part.Message != nil {
+			part.Message.Receive = part
+		}
+	}
+}
+
+func (m *matcher) post(part *Part, end outcome) {
+	if end.peer == format.NoRank || end.peer == format.AnyRank || end.tag == format.AnyTag && part.Request != 0 && isWildcard(&part.Part) {
+		return
+	}
+	if end.peer < 0 || part.Comm == nil || part.Comm.ID == 0 {
+		m.Untraced++
+		return
+	}
+	sends := part.Kind == format.PartSend
+	key := channel{part.Comm.ID, end.peer, part.Call.Rank, end.tag}
+	if sends {
+		key.from, key.to = key.to, key.from
+	}
+	waiting := m.channels[key]
+	message := waiting.first
+	if message != nil && sends == (message.Send == nil) {
+		m.Messages++
+		if waiting.first, message.next = message.next, nil; waiting.first == nil {
+			delete(m.channels, key)
+		} else {
+			m.channels[key] = waiting
+		}
+	} else {
+		m.lastMessage++
+		message = &Message{ID: m.lastMessage, Comm: key.comm, From: key.from, To: key.to, Tag: key.tag, open: 2}
+		switch {
+		case !m.traced(end.peer):
+			m.Untraced++
+			message.open = 1
+		case waiting.first == nil:
+			m.channels[key] = backlog{message, message}
+		default:
+			waiting.last.next = message
+			m.channels[key] = backlog{waiting.first, message}
+		}
+	}
+	if part.Message = message; sends {
+		message.Send = part
+	} else {
+		message.Receive = part
+	}
+	if message.held != nil {
+		m.release(message.held)
+		message.held = nil
+	}
+}
+
+func (m *matcher) join(part *Part) {
+	if part.Comm == nil || part.Comm.ID == 0 {
+		m.Untraced++
+		return
+	}
+	key := collectiveKey{part.Comm.ID, part.Sequence}
+	g := m.collectives[key]
+	if g == nil {
+		m.lastCollective++
+		g = &gathering{Collective{ID: m.lastCollective, Expected: m.size(part.Comm)}, part.Comm}
+		m.collectives[key] = g
+	}
+	part.Collective, g.Latest = &g.Collective, max(g.Latest, part.Call.Enter)
+	if g.Entered++; g.Entered >= g.Expected {
+		m.Collectives++
+		delete(m.collectives, key)
+	}
+	if part.Peer == part.Call.Rank {
+		g.Root = part
+	}
+	if g.Root == part || g.Entered >= g.Expected {
+		for _, f := range g.held {
+			m.release(f)
+		}
+		g.held = nil
+	}
+}
+
+func (m *matcher) size(comm *format.TraceComm) int {
+	const maxRemembered = 1 << 12
+	size, ok := m.sizes[comm.ID]
+	if !ok {
+		if len(m.sizes) == maxRemembered {
+			clear(m.sizes)
+		}
+		size, _ = m.count(comm)
+		m.sizes[comm.ID] = size
+	}
+	return size
+}
+
+// count returns how many of a communicator's members are still traced, and
+// whether all are.
+func (m *matcher) count(comm *format.TraceComm) (traced int, all bool) {
+	all = true
+	for _, group := range [][]format.Range{comm.Members, comm.Remote} {
+		for _, r := range group {
+			for i := range min(r.Count, len(m.stopped)) {
+				if m.traced(r.First + i*r.Stride) {
+					traced++
+				} else {
+					all = false
+				}
+			}
+		}
+	}
+	return traced, all
+}
+
+// link connects the parts that refer to something begun earlier.
+func (m *matcher) link(f *rankFeed, call *Call) {
+	for i := range call.Parts {
+		switch part := &call.Parts[i]; {
+		case part.Kind == format.PartComplete || part.Kind == format.PartAbandon:
+			if begun := f.requests[part.Request]; begun != nil {
+				part.Begun, part.Message, part.Collective = begun, begun.Message, begun.Collective
+			}
+		case part.Kind == format.PartProbe && !part.Matched && part.Comm != nil:
+			if first := m.channels[channel{part.Comm.ID, part.Peer, call.Rank, part.Tag}].first; first != nil && first.Receive == nil {
+				part.Message = first
+			}
+		}
+	}
+}
+
+// await reports whether the call cannot have ended yet, and if so arranges for
+// its rank to be released.
+func (m *matcher) await(f *rankFeed, call *Call) bool {
+	for i := range call.Parts {
+		part := &call.Parts[i]
+		if message := part.Message; message != nil && (message.Send == nil && part.Receives() && m.traced(message.From) ||
+			message.Receive == nil && part.AwaitsReceive() && m.traced(message.To)) {
+			message.held = f
+			return true
+		}
+		if c := part.Collective; c != nil && part.Ends() && c.Entered < c.Expected {
+			if needs := part.Needs(); needs == NeedsAll || needs == NeedsRoot && c.Root == nil {
+				c.held = append(c.held, f)
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (m *matcher) leave(f *rankFeed, call *Call) {
+	for i := range call.Parts {
+		part := &call.Parts[i]
+		if part.Begun != nil {
+			delete(f.requests, part.Request)
+		}
+		if part.Kind == format.PartProbe || !part.Ends() && part.Begun == nil {
+			continue
+		}
+		if message := part.Message; message != nil {
+			message.open--
+			message.Done, message.held = message.open == 0, nil
+			message.received = message.received || part.Receives()
+		}
+		if c := part.Collective; c != nil {
+			c.ended++
+			c.Done = c.ended >= c.Expected
+		}
+	}
+}
+
+// result counts what is left over. A receive that never ended is no message.
+func (m *matcher) result() Matching {
+	leftover := func(whole bool) {
+		if whole {
+			m.Unmatched++
+		} else {
+			m.Untraced++
+		}
+	}
+	for key, waiting := range m.channels {
+		for message := waiting.first; message != nil; message = message.next {
+			if message.Send != nil {
+				leftover(m.traced(key.to))
+			} else if message.received {
+				leftover(m.traced(key.from))
+			}
+		}
+	}
+	for _, g := range m.collectives {
+		_, all := m.count(g.comm)
+		leftover(all)
+	}
+	return m.Matching
+}

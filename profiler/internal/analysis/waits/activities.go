@@ -1,0 +1,80 @@
+package waits
+
+import (
+	"slices"
+	"strings"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/analysis/trace"
+	"commlens/profiler/symbol"
+)
+
+// place is a Place, with what follows from its function.
+type place struct {
+	Place
+	inside int32            // the activity of being in it
+	bursts map[*place]int32 // the activities that follow it, by the place that ends them
+	// opaque is set if its time may be waiting for something that the trace does
+	// not name, and so stays as it is in a replay.
+	opaque   bool
+	buffered bool // a send that never waits
+}
+
+// catalogue gives equal places and activities of all ranks one identity.
+type catalogue struct {
+	traces     *trace.Traces
+	symbols    *symbol.Resolver
+	bySite     [][]*place // by rank and site
+	places     map[Place]*place
+	activities []Activity
+	edge       *place // of a trace that lacks its init or finalize
+}
+
+func newCatalogue(traces *trace.Traces, symbols *symbol.Resolver) *catalogue {
+	c := &catalogue{traces: traces, symbols: symbols, bySite: make([][]*place, len(traces.Ranks)), places: map[Place]*place{}}
+	for _, rank := range traces.Present() {
+		c.bySite[rank.Header.Rank] = make([]*place, len(rank.Definitions.Sites))
+	}
+	c.edge = c.intern(Place{Site: &symbol.Site{Callers: []symbol.Location{}}}, format.ClassLifecycle)
+	return c
+}
+
+func (c *catalogue) place(call *trace.Call) *place {
+	known := &c.bySite[call.Rank][call.Site]
+	if *known == nil {
+		site := c.symbols.Site(c.traces.Ranks[call.Rank].Definitions, call.Site)
+		*known = c.intern(Place{call.Function.Name, site}, call.Function.Class)
+	}
+	return *known
+}
+
+func (c *catalogue) intern(key Place, class format.Class) *place {
+	p := c.places[key]
+	if p == nil {
+		has := func(words ...string) bool {
+			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(key.Call, word) })
+		}
+		p = &place{
+			Place: key, bursts: map[*place]int32{},
+			opaque:   class == format.ClassIO || class == format.ClassSync && (strings.HasPrefix(key.Call, "MPI_Win") && !has("flush", "fence") || has("wait", "test", "lock")),
+			buffered: has("_Bsend", "_Ibsend"),
+		}
+		p.inside = c.add(Activity{Inside: &p.Place})
+		c.places[key] = p
+	}
+	return p
+}
+
+func (c *catalogue) burst(after, before *place) int32 {
+	id, ok := after.bursts[before]
+	if !ok {
+		id = c.add(Activity{After: &after.Place, Before: &before.Place})
+		after.bursts[before] = id
+	}
+	return id
+}
+
+func (c *catalogue) add(a Activity) int32 {
+	c.activities = append(c.activities, a)
+	return int32(len(c.activities) - 1)
+}

@@ -1,0 +1,226 @@
+package waits
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"commlens/profiler/internal/analysis/trace"
+	"commlens/profiler/internal/units"
+)
+
+const second = 1e9
+
+func (a *analysis) result(matching trace.Matching) *Result {
+	r := &Result{Coverage: a.traces.Coverage, Matching: matching, Clocks: a.traces.Alignment}
+	end := stamp{chain: a.origin}
+	for _, rank := range a.traces.Present() {
+		number := rank.Header.Rank
+		t := a.last(number)
+		a.arrive(t, a.finals[number], rank.Finish(), false)
+		if end.clocks.await(&t.stamp.clocks); t.stamp.chain.end > end.chain.end {
+			end.chain = t.stamp.chain
+		}
+		var inCalls int64
+		for _, other := range a.threads[number] {
+			if other != nil {
+				inCalls = max(inCalls, other.inCalls)
+			}
+		}
+		a.budgets[number].Compute = float64(max(t.stamp.chain.end-rank.Begin()-inCalls, 0))
+		r.Calls += rank.Calls
+	}
+	r.Elapsed = float64(end.chain.end-a.begin) / second
+	r.WhatIf = WhatIf{
+		Balanced:     min(min(end.clocks[evenBursts], end.clocks[evenRanks])/second, r.Elapsed),
+		FastNetwork:  min(end.clocks[fastNetwork]/second, r.Elapsed),
+		IdealNetwork: min(end.clocks[idealNetwork]/second, r.Elapsed),
+	}
+	a.listStates(r)
+	for _, share := range a.shares(a.caused) {
+		r.RootCauses = append(r.RootCauses, Cause{share.Share, a.indirect[share.activity] / second})
+	}
+	r.CriticalPath = a.path(end.chain.totals())
+	a.listRanks(r)
+	r.Efficiency, r.Notes = efficiency(r), notes(r)
+	return r
+}
+
+func (a *analysis) blamed(l leaders[work]) Origin {
+	first := l.first()
+	return Origin{int(first.key.rank), first.sum / second, a.activities[first.key.activity]}
+}
+
+func (a *analysis) listStates(r *Result) {
+	type siteKey struct {
+		kind Kind
+		at   *place
+	}
+	type siteSums struct {
+		Site
+		ranks, culprits map[int]float64
+		roots           leaders[work]
+	}
+	sites := map[siteKey]*siteSums{}
+	var order []*siteSums
+	for _, key := range slices.SortedFunc(maps.Keys(a.states), func(x, y stateKey) int {
+		return cmp.Or(cmp.Compare(a.states[y].ns, a.states[x].ns), x.rank-y.rank, x.culprit-y.culprit,
+			cmp.Compare(x.kind, y.kind), cmp.Compare(x.at.inside, y.at.inside))
+	}) {
+		sums, budget := a.states[key], &a.budgets[key.rank]
+		state := State{
+			Kind: key.kind, Rank: key.rank, CausedBy: key.culprit, Count: sums.count, Place: key.at.Place,
+			Time: float64(sums.ns) / second, Longest: float64(sums.longest) / second, Polling: float64(sums.polling) / second,
+			LateCall: &sums.lateCalls.first().key.Place, Preceding: a.activities[sums.preceding.first().key], RootCause: a.blamed(sums.roots),
+		}
+		r.States = append(r.States, state)
+		switch key.kind {
+		case LateSender:
+			budget.LateSender += float64(sums.ns)
+		case LateReceiver:
+			budget.LateReceiver += float64(sums.ns)
+		default:
+			budget.AtCollective += float64(sums.ns)
+		}
+
+		site := sites[siteKey{key.kind, key.at}]
+		if site == nil {
+			site = &siteSums{Site: Site{Kind: key.kind, Place: key.at.Place}, ranks: map[int]float64{}, culprits: map[int]float64{}}
+			sites[siteKey{key.kind, key.at}], order = site, append(order, site)
+		}
+		site.Time, site.Count, site.Polling = site.Time+state.Time, site.Count+state.Count, site.Polling+state.Polling
+		site.ranks[key.rank] += state.Time
+		site.culprits[key.culprit] += state.Time
+		for _, root := range sums.roots {
+			site.roots.add(root.key, root.sum)
+		}
+	}
+	for _, site := range order {
+		site.Ranks, site.CausedBy, site.RootCause = byTime(site.ranks), byTime(site.culprits), a.blamed(site.roots)
+		r.Sites = append(r.Sites, site.Site)
+	}
+	slices.SortStableFunc(r.Sites, func(x, y Site) int { return cmp.Compare(y.Time, x.Time) })
+}
+
+func byTime(times map[int]float64) []RankTime {
+	list := make([]RankTime, 0, len(times))
+	for rank, time := range times {
+		list = append(list, RankTime{rank, time})
+	}
+	slices.SortFunc(list, func(x, y RankTime) int { return cmp.Or(cmp.Compare(y.Time, x.Time), x.Rank-y.Rank) })
+	return list
+}
+
+type activityShare struct {
+	Share
+	activity int32
+}
+
+// shares groups nanoseconds by activity.
+func (a *analysis) shares(totals map[work]float64) []activityShare {
+	ranks := map[int32]map[int]float64{}
+	for w, ns := range totals {
+		if ranks[w.activity] == nil {
+			ranks[w.activity] = map[int]float64{}
+		}
+		ranks[w.activity][int(w.rank)] = ns / second
+	}
+	var list []activityShare
+	for activity, times := range ranks {
+		share := Share{Activity: a.activities[activity], Ranks: byTime(times)}
+		for _, rank := range share.Ranks {
+			share.Time += rank.Time
+		}
+		list = append(list, activityShare{share, activity})
+	}
+	slices.SortFunc(list, func(x, y activityShare) int { return cmp.Or(cmp.Compare(y.Time, x.Time), int(x.activity-y.activity)) })
+	return list
+}
+
+func (a *analysis) path(totals map[work]float64) Path {
+	path, ranks := Path{Sites: []Share{}}, map[int]float64{}
+	for _, share := range a.shares(totals) {
+		path.Sites = append(path.Sites, share.Share)
+		if share.Inside == nil {
+			path.Compute += share.Time
+		} else {
+			path.Communication += share.Time
+		}
+		for _, rank := range share.Ranks {
+			ranks[rank.Rank] += rank.Time
+		}
+	}
+	path.Ranks = byTime(ranks)
+	return path
+}
+
+func (b *Budget) addNs(ns Budget) {
+	b.Compute += ns.Compute / second
+	b.LateSender += ns.LateSender / second
+	b.LateReceiver += ns.LateReceiver / second
+	b.AtCollective += ns.AtCollective / second
+	b.Transfer += ns.Transfer / second
+	b.Unexplained += ns.Unexplained / second
+}
+
+func (a *analysis) listRanks(r *Result) {
+	ranks := make([]Rank, len(a.budgets))
+	for _, cause := range r.RootCauses {
+		for _, part := range cause.Ranks {
+			ranks[part.Rank].Caused += part.Time
+		}
+	}
+	for _, part := range r.CriticalPath.Ranks {
+		ranks[part.Rank].OnPath = part.Time
+	}
+	for _, traced := range a.traces.Present() {
+		rank := ranks[traced.Header.Rank]
+		rank.Rank, rank.Host = traced.Header.Rank, traced.Header.Host
+		rank.addNs(a.budgets[rank.Rank])
+		r.Totals.addNs(a.budgets[rank.Rank])
+		r.Ranks = append(r.Ranks, rank)
+	}
+}
+
+func efficiency(r *Result) Efficiency {
+	ratio := func(part, whole float64) float64 {
+		if whole <= 0 {
+			return 1
+		}
+		return min(part/whole, 1)
+	}
+	most := slices.MaxFunc(r.Ranks, func(x, y Rank) int { return cmp.Compare(x.Compute, y.Compute) }).Compute
+	// The replay of a rank's threads can only guess where they joined.
+	r.WhatIf.IdealNetwork = max(r.WhatIf.IdealNetwork, most)
+	r.WhatIf.FastNetwork = max(r.WhatIf.FastNetwork, most)
+	e := Efficiency{
+		LoadBalance: ratio(r.Totals.Compute/float64(len(r.Ranks)), most), Communication: ratio(most, r.Elapsed),
+		Serialisation: ratio(most, r.WhatIf.IdealNetwork), Transfer: ratio(r.WhatIf.IdealNetwork, r.Elapsed),
+	}
+	e.Parallel = e.LoadBalance * e.Communication
+	return e
+}
+
+func notes(r *Result) []string {
+	const noticeable = 0.01
+	notes := append([]string{}, r.Coverage.Notes()...)
+	if len(notes) > 0 {
+		notes = append(notes, "Waiting for what is in no trace counts as transfer.")
+		if len(r.Cut) > 0 {
+			notes = append(notes, "A call that never returned is not counted; `commlens status` says whom it waited for.")
+		}
+	} else if r.Untraced > 0 {
+		notes = append(notes, fmt.Sprintf("The partners of %s are outside this run or unknown; waiting for them counts as transfer.",
+			units.Plural(r.Untraced, "operation")))
+	}
+	if r.Unmatched > 0 {
+		notes = append(notes, fmt.Sprintf("No partner was found for %s: a send that nobody received, say. Waits near them may be wrong.",
+			units.Plural(r.Unmatched, "operation")))
+	}
+	if r.Clocks.Residual > noticeable*r.Elapsed {
+		notes = append(notes, fmt.Sprintf("The clocks disagree by up to %s even after alignment, so shorter waits are unreliable.",
+			units.Seconds(r.Clocks.Residual)))
+	}
+	return notes
+}

@@ -1,0 +1,259 @@
+package attribution
+
+import (
+	"context"
+	"slices"
+
+	"commlens/profiler/format"
+	"commlens/profiler/internal/topology"
+)
+
+// sink takes a rank's traffic apart. Ranks are world ranks or stand-ins for one.
+type sink interface {
+	flow(from, to int, kind Kind, bytes float64)
+	// fan is a flow of the same size to each member of a group.
+	fan(from int, group *Collective, each float64)
+}
+
+func (t *Totals) pour(rank int, to sink) {
+	for _, peer := range t.Peers {
+		to.flow(rank, peer.Rank, PointToPoint, peer.Sent)
+		to.flow(rank, peer.Rank, OneSided, peer.Put)
+		to.flow(peer.Rank, rank, OneSided, peer.Got)
+	}
+	for i := range t.Collectives {
+		t.Collectives[i].estimate(rank, to)
+	}
+}
+
+// noise is the most that rounding leaves of a difference of equal totals.
+const noise = 0.01
+
+// Placement says on which node each rank of a job is. Its zero value knows none.
+type Placement struct {
+	Nodes  []string
+	nodeOf map[int]int
+	index  map[string]int
+	groups map[uint64]map[int]float64 // how many members are on each node
+}
+
+// Place notes a rank's node.
+func (p *Placement) Place(rank int, node string) {
+	if p.index == nil {
+		p.nodeOf, p.index, p.groups = map[int]int{}, map[string]int{}, map[uint64]map[int]float64{}
+	}
+	index, known := p.index[node]
+	if !known {
+		index = len(p.Nodes)
+		p.index[node], p.Nodes = index, append(p.Nodes, node)
+	}
+	p.nodeOf[rank] = index
+}
+
+func (p *Placement) node(rank int) int {
+	if node, known := p.nodeOf[rank]; known {
+		return node
+	}
+	return topology.None
+}
+
+// Node returns the name of a rank's node, or "".
+func (p *Placement) Node(rank int) string {
+	if node := p.node(rank); node != topology.None {
+		return p.Nodes[node]
+	}
+	return ""
+}
+
+func (p *Placement) spread(c *Collective) map[int]float64 {
+	counts := p.groups[c.GroupHash]
+	if counts == nil {
+		counts = map[int]float64{}
+		for member := range format.Numbers(c.Group) {
+			counts[p.node(member)]++
+		}
+		p.groups[c.GroupHash] = counts
+	}
+	return counts
+}
+
+// offNode sums the traffic between nodes, and that whose other end is not known.
+type offNode struct {
+	*Placement
+	crossing Traffic
+	unplaced float64
+}
+
+func (o *offNode) flow(from, to int, kind Kind, bytes float64) {
+	switch a, b := o.node(from), o.node(to); {
+	case bytes < noise:
+	case a == topology.None || b == topology.None:
+		o.unplaced += bytes
+	case a != b:
+		o.crossing[kind] += bytes
+	}
+}
+
+func (o *offNode) fan(from int, group *Collective, each float64) {
+	counts := o.spread(group)
+	o.unplaced += each * counts[topology.None]
+	o.crossing[Collectives] += each * (float64(format.Count(group.Group)) - counts[topology.None] - counts[o.node(from)])
+}
+
+// OffNode returns the part of a rank's traffic that went between nodes, and the
+// bytes whose other end is on no known node.
+func (p *Placement) OffNode(rank int, t *Totals) (crossing Traffic, unplaced float64) {
+	sums := offNode{Placement: p}
+	t.pour(rank, &sums)
+	return sums.crossing, sums.unplaced
+}
+
+// router routes between the nodes of a placement.
+type router struct {
+	*Placement
+	network *topology.Network
+	hosts   []int // by node; None for one that the network lacks
+	room    []int
+}
+
+func newRouter(network *topology.Network, placement *Placement) router {
+	r := router{Placement: placement, network: network, hosts: make([]int, len(placement.Nodes))}
+	for node, name := range placement.Nodes {
+		r.hosts[node], _ = network.Host(name)
+	}
+	return r
+}
+
+// route is valid until the next call, and empty if there is none.
+func (r *router) route(from, to int) []int {
+	if from == topology.None || to == topology.None || r.hosts[from] == topology.None || r.hosts[to] == topology.None {
+		return nil
+	}
+	r.room, _ = r.network.Route(r.room[:0], r.hosts[from], r.hosts[to])
+	return r.room
+}
+
+type fanKey struct {
+	node  int
+	group uint64
+}
+
+// OnLink picks out of a job's traffic what crosses one link.
+type OnLink struct {
+	router
+	link    int
+	members map[fanKey]float64 // how many of a group a node reaches over the link
+	found   func(rank int, kind Kind, bytes float64)
+}
+
+// NewOnLink prepares for one of the network's links.
+func NewOnLink(network *topology.Network, placement *Placement, link int) *OnLink {
+	return &OnLink{router: newRouter(network, placement), link: link, members: map[fanKey]float64{}}
+}
+
+// Each calls found for each part of a rank's traffic that crosses the link, with
+// the rank that the data came from.
+func (l *OnLink) Each(rank int, t *Totals, found func(source int, kind Kind, bytes float64)) {
+	l.found = found
+	t.pour(rank, l)
+}
+
+func (l *OnLink) crosses(from, to int) bool { return slices.Contains(l.route(from, to), l.link) }
+
+func (l *OnLink) flow(from, to int, kind Kind, bytes float64) {
+	if bytes >= noise && l.crosses(l.node(from), l.node(to)) {
+		l.found(from, kind, bytes)
+	}
+}
+
+func (l *OnLink) fan(from int, group *Collective, each float64) {
+	key := fanKey{l.node(from), group.GroupHash}
+	members, known := l.members[key]
+	if !known {
+		for node, count := range l.spread(group) {
+			if l.crosses(key.node, node) {
+				members += count
+			}
+		}
+		l.members[key] = members
+	}
+	if members*each >= noise {
+		l.found(from, Collectives, members*each)
+	}
+}
+
+// MayCross reports whether a route between two of some nodes can hold a link. For
+// very many nodes it says so without looking.
+func MayCross(network *topology.Network, nodes []string, link int) bool {
+	const maxToTry = 256
+	l := NewOnLink(network, &Placement{Nodes: nodes}, link)
+	for _, end := range [...]int{network.Links[link].From, network.Links[link].To} {
+		if node := &network.Nodes[end]; !node.Switch && !slices.Contains(l.hosts, node.Host) {
+			return false
+		}
+	}
+	if len(nodes) > maxToTry {
+		return true
+	}
+	for from := range nodes {
+		for to := range nodes {
+			if l.crosses(from, to) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// OnAllLinks lays a job's traffic along every link that it crosses.
+type OnAllLinks struct {
+	router
+	pairs map[[2]int]Traffic
+	fans  map[fanKey]float64
+}
+
+// NewOnAllLinks starts without traffic.
+func NewOnAllLinks(network *topology.Network, placement *Placement) *OnAllLinks {
+	return &OnAllLinks{router: newRouter(network, placement), pairs: map[[2]int]Traffic{}, fans: map[fanKey]float64{}}
+}
+
+// Add adds a rank's traffic.
+func (l *OnAllLinks) Add(rank int, t *Totals) { t.pour(rank, l) }
+
+func (l *OnAllLinks) flow(from, to int, kind Kind, bytes float64) {
+	if pair := [2]int{l.node(from), l.node(to)}; bytes >= noise && pair[0] != pair[1] {
+		traffic := l.pairs[pair]
+		traffic[kind] += bytes
+		l.pairs[pair] = traffic
+	}
+}
+
+func (l *OnAllLinks) fan(from int, group *Collective, each float64) {
+	l.spread(group)
+	l.fans[fanKey{l.node(from), group.GroupHash}] += each
+}
+
+// Links returns the traffic on each of the network's links that has any.
+func (l *OnAllLinks) Links(ctx context.Context) (map[int]*Traffic, error) {
+	links := map[int]*Traffic{}
+	lay := func(from, to int, traffic Traffic) {
+		for _, link := range l.route(from, to) {
+			if links[link] == nil {
+				links[link] = new(Traffic)
+			}
+			links[link].Add(traffic, 1)
+		}
+	}
+	for pair, traffic := range l.pairs {
+		lay(pair[0], pair[1], traffic)
+	}
+	for key, each := range l.fans {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		for node, count := range l.groups[key.group] {
+			lay(key.node, node, Traffic{Collectives: each * count})
+		}
+	}
+	return links, nil
+}

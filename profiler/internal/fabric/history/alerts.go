@@ -1,0 +1,71 @@
+package history
+
+import (
+	"time"
+
+	"commlens/profiler/internal/fabric/alerts"
+)
+
+// SaveAlerts stores new alerts, which get their ids, and the changes of others.
+func (s *Store) SaveAlerts(changed []*alerts.Alert) error {
+	if len(changed) == 0 {
+		return nil
+	}
+	ids := make([]int64, len(changed))
+	err := s.write(func(v *View) (err error) {
+		for i, a := range changed {
+			if ids[i] = a.ID; a.ID != 0 {
+				_, err = v.exec("UPDATE alerts SET stop = ?, peak = ? WHERE id = ?", a.To, a.Peak, a.ID)
+			} else {
+				ids[i], err = v.exec("INSERT INTO alerts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+					a.Metric, a.Above, a.For.Milliseconds(), a.Link, a.Subject, a.From, a.To, a.Peak)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for i, a := range changed {
+		a.ID = ids[i]
+	}
+	return nil
+}
+
+// EndAlerts ends those that an earlier server left active, at its last measurement.
+func (s *Store) EndAlerts() error {
+	return s.write(func(v *View) error {
+		_, err := v.exec("UPDATE alerts SET stop = max(start, coalesce((SELECT max(stop) FROM frames), 0)) WHERE stop = 0")
+		return err
+	})
+}
+
+// Alerts counts those that were active in a span, and returns at most limit: those
+// that still are first, then the newest.
+func (v *View) Alerts(span Span, limit int) (found []alerts.Alert, total int, err error) {
+	const during = " FROM alerts WHERE (stop = 0 OR stop > ?1) AND start <= ?2"
+	if err := v.one("SELECT count(*)"+during, []any{span.From, span.To}, &total); err != nil {
+		return nil, 0, err
+	}
+	var a alerts.Alert
+	var forMs int64
+	err = v.each("SELECT id, metric, above, for_ms, link, subject, start, stop, peak"+during+" ORDER BY stop = 0 DESC, start DESC, id LIMIT ?3",
+		[]any{span.From, span.To, limit}, []any{&a.ID, &a.Metric, &a.Above, &forMs, &a.Link, &a.Subject, &a.From, &a.To, &a.Peak}, func() error {
+			a.For = time.Duration(forMs) * time.Millisecond
+			found = append(found, a)
+			return nil
+		})
+	return found, total, err
+}
+
+// ActiveAlerts counts the active alerts of each metric.
+func (v *View) ActiveAlerts() (map[alerts.Metric]int, error) {
+	counts := map[alerts.Metric]int{}
+	var metric alerts.Metric
+	var count int
+	return counts, v.each("SELECT metric, count(*) FROM alerts WHERE stop = 0 GROUP BY metric", nil, []any{&metric, &count},
+		func() error { counts[metric] = count; return nil })
+}

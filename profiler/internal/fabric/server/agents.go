@@ -1,0 +1,269 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"sync"
+	"time"
+
+	"commlens/profiler/internal/fabric"
+	"commlens/profiler/internal/fabric/history"
+	"commlens/profiler/internal/topology"
+)
+
+// How many agents are asked at once. Those that failed last time have places of
+// their own, so that dead nodes never hold up the living.
+const maxFetches, maxRetries = 64, 64
+
+// agentRecorder is what the goroutine that asks the agents keeps.
+type agentRecorder struct {
+	all             []*agent
+	listedFor       *topology.Network
+	roundStart      time.Time
+	frame           *history.Table
+	watcher         watcher
+	slots           map[string]int
+	unsaved         map[string]int // slots that the history lacks
+	ranks           map[history.Process]*liveRank
+	fetches         sync.WaitGroup
+	places, retries chan struct{}
+
+	lock    sync.Mutex // of what follows
+	arrived []*arrival
+	states  []agentState
+}
+
+// agent is one node's agent.
+type agent struct {
+	url  string
+	name string // of its host, as the network spells it
+	busy bool   // being asked
+	// previous is its last report, without ranks; nil after a failure, which so
+	// leaves a gap.
+	previous *fabric.Report
+	failure  error
+	problems []string
+	reported time.Time
+	usage    usage // between its last two reports
+	// stored has the profiles of its last report that the history holds. Most come
+	// again unchanged, and are then not decoded.
+	stored map[profileKey]origin
+}
+
+// agentState is what others may know of an agent.
+type agentState struct {
+	name     string
+	silent   bool
+	reported time.Time
+	usage    usage
+}
+
+// arrival is the outcome of asking an agent.
+type arrival struct {
+	agent  *agent
+	report *fabric.Report
+	ranks  []reportedRank
+	at     time.Time
+	err    error
+}
+
+func (s *Server) startAgents(ctx context.Context) error {
+	r := &s.agents
+	r.frame, r.watcher, r.unsaved, r.ranks = history.NewTable(history.Nodes), s.newWatcher(true), map[string]int{}, map[history.Process]*liveRank{}
+	r.places, r.retries = make(chan struct{}, maxFetches), make(chan struct{}, maxRetries)
+	return errors.Join(s.store.LoseRanks(), s.store.Read(ctx, func(v *history.View) (err error) {
+		r.slots, err = v.HostSlots()
+		return err
+	}))
+}
+
+// listAgents follows the network, and keeps what it knows of agents that stay. One
+// whose host has left the network stays too, since its silence is news.
+func (s *Server) listAgents(network *topology.Network) {
+	r := &s.agents
+	if r.listedFor == network {
+		return
+	}
+	r.listedFor = network
+	listed := map[string]bool{}
+	for _, a := range r.all {
+		listed[a.url] = true
+	}
+	for _, address := range s.Agents(network) {
+		if parsed, err := url.Parse(address); err == nil && !listed[address] {
+			name := parsed.Host
+			if host, err := network.Host(parsed.Hostname()); err == nil {
+				name = network.Nodes[host].Name
+			}
+			listed[address], r.all = true, append(r.all, &agent{url: address, name: name})
+		}
+	}
+}
+
+// poll asks each agent once, and stores what has arrived by the time that all have
+// answered or the round is over. A later answer counts in the next round.
+func (s *Server) poll(ctx context.Context) error {
+	r, start := &s.agents, s.clock()
+	s.listAgents(s.epoch.Load().Network)
+	over := time.NewTimer(s.AgentInterval * 3 / 4)
+	defer over.Stop()
+	client := s.agentClient()
+	var answers sync.WaitGroup
+	for _, a := range r.all {
+		if a.busy {
+			continue
+		}
+		a.busy = true
+		answers.Add(1)
+		retry := a.failure != nil
+		if !retry {
+			r.places <- struct{}{}
+		}
+		r.fetches.Go(func() {
+			defer answers.Done()
+			places := r.places
+			if retry {
+				places = r.retries
+				places <- struct{}{}
+			}
+			defer func() { <-places }()
+			s.fetch(ctx, client, a)
+		})
+	}
+	answered := make(chan struct{})
+	go func() { answers.Wait(); close(answered) }()
+	select {
+	case <-answered:
+	case <-over.C:
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return s.recordRound(start)
+}
+
+// agentClient keeps connections open only to a few agents: each takes memory.
+func (s *Server) agentClient() *http.Client {
+	const maxKept = 1000
+	client := *s.Client
+	if len(s.agents.all) > maxKept {
+		client.Transport = closing{cmp.Or(client.Transport, http.DefaultTransport)}
+	}
+	return &client
+}
+
+type closing struct{ http.RoundTripper }
+
+func (c closing) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Close = true
+	return c.RoundTripper.RoundTrip(request)
+}
+
+func (s *Server) fetch(ctx context.Context, client *http.Client, a *agent) {
+	s.giveWay()
+	asked := s.clock()
+	report, err := fabric.FetchReport(ctx, client, a.url)
+	result := &arrival{agent: a, report: report, at: s.clock(), err: err}
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		result.err = fmt.Errorf("the agent at %s does not answer: %w", a.url, urlErr.Err)
+	} else if err == nil && (report.Host == "" || len(report.Host) > 255 || report.Time.IsZero()) {
+		result.err = fmt.Errorf("the agent at %s gave no time or no host's name", a.url)
+	} else if err == nil {
+		result.ranks = s.summariseRanks(report, a.stored, asked, result.at)
+		report.Ranks = nil
+	}
+	s.agents.lock.Lock()
+	defer s.agents.lock.Unlock()
+	s.agents.arrived = append(s.agents.arrived, result)
+}
+
+func (s *Server) recordRound(start time.Time) error {
+	r, network := &s.agents, s.epoch.Load().Network
+	r.lock.Lock()
+	arrived := r.arrived
+	r.arrived = nil
+	r.lock.Unlock()
+
+	measured := map[string]*agent{}
+	for _, result := range arrived {
+		a := result.agent
+		a.take(result, network, s.Interfaces)
+		if other := measured[a.name]; other != nil && result.err == nil {
+			urls := []string{a.url, other.url}
+			a.problems = append(a.problems, fmt.Sprintf("the agents at %s and %s both speak for it", slices.Min(urls), slices.Max(urls)))
+		} else if result.err == nil {
+			measured[a.name] = a
+		}
+	}
+	s.publishAgents()
+	err := s.recordRanks(arrived)
+	span := history.Span{From: r.roundStart.UnixMilli(), To: start.UnixMilli()}
+	first := r.roundStart.IsZero()
+	r.roundStart = start
+	if s.Source == nil {
+		err = errors.Join(err, s.learnSpeeds(measured, start))
+	}
+	if first {
+		return err
+	} else if span.Empty() {
+		return errClock
+	}
+	if s.Source == nil {
+		epoch := s.epoch.Load()
+		err = errors.Join(err, s.recordLinks(span, epoch, s.hostLinks(epoch.Network, measured), start))
+	}
+	return errors.Join(err, s.recordNodes(span, measured))
+}
+
+func (a *agent) take(result *arrival, network *topology.Network, interfaces []string) {
+	previous := a.previous
+	a.busy, a.failure, a.previous, a.problems, a.usage = false, result.err, nil, nil, usage{}
+	if result.err != nil {
+		return
+	}
+	report := result.report
+	a.previous, a.reported, a.problems, a.name = report, result.at, report.Problems, report.Host
+	host, err := network.Host(report.Host)
+	if parsed, _ := url.Parse(a.url); err != nil { // which listAgents has parsed before
+		host, _ = network.Host(parsed.Hostname())
+	}
+	if host != topology.None {
+		a.name = network.Nodes[host].Name
+	} else {
+		a.problems = append(a.problems, "its traffic cannot be routed: "+err.Error())
+	}
+	a.usage = usageBetween(previous, report, interfaces)
+}
+
+func (s *Server) publishAgents() {
+	r := &s.agents
+	states := make([]agentState, len(r.all))
+	problems := map[string]bool{}
+	for i, a := range r.all {
+		states[i] = agentState{a.name, a.failure != nil, a.reported, a.usage}
+		if a.failure != nil {
+			problems[a.failure.Error()] = true
+		}
+		for _, problem := range a.problems {
+			problems[a.name+": "+problem] = true
+		}
+	}
+	s.report("agents", slices.Sorted(maps.Keys(problems))...)
+	r.lock.Lock()
+	defer r.lock.Unlock()
+	r.states = states
+}
+
+// agentStates returns a list that nobody changes.
+func (s *Server) agentStates() []agentState {
+	s.agents.lock.Lock()
+	defer s.agents.lock.Unlock()
+	return s.agents.states
+}

@@ -1,0 +1,185 @@
+package server
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"commlens/profiler/internal/fabric/attribution"
+	"commlens/profiler/internal/fabric/history"
+	"commlens/profiler/internal/fabric/server/api"
+	"commlens/profiler/internal/units"
+)
+
+func nameOf(job *history.Job) api.JobName {
+	return api.JobName{ID: job.Name, SchedulerID: job.SchedulerID, User: job.User, Program: job.Program}
+}
+
+func summaryOf(job *history.Job) api.JobSummary {
+	return api.JobSummary{
+		JobName: nameOf(job), State: stateNames[job.State], Start: seconds(job.Start), Last: seconds(job.Last), WorldSize: job.WorldSize,
+		RanksSeen: job.Ranks, NodesSeen: job.Nodes, Sent: toSent(job.Sent), CommFraction: fraction(job.CommS, job.WallS),
+	}
+}
+
+func (q *query) summaries(jobs []*history.Job) []api.JobSummary {
+	list := []api.JobSummary{}
+	for _, job := range first(q, jobs) {
+		list = append(list, summaryOf(job))
+	}
+	return list
+}
+
+func (q *query) jobs() (any, error) {
+	span := q.endingAt(cmp.Or(q.to, q.now), quarterHour, 0)
+	jobs, err := q.view.Jobs(span)
+	return &api.Jobs{Interval: q.interval(span), Total: len(jobs), Jobs: q.summaries(jobs)}, err
+}
+
+func (q *query) runningJobs() ([]*history.Job, error) {
+	jobs, err := q.view.Jobs(history.Span{From: q.now, To: q.now})
+	return slices.DeleteFunc(jobs, func(job *history.Job) bool { return job.State != history.Running }), err
+}
+
+// jobsNamed returns at least one job, or an error.
+func (q *query) jobsNamed(name string) ([]*history.Job, error) {
+	jobs, err := q.view.JobsNamed(name)
+	if err == nil && len(jobs) == 0 {
+		err = notFound("there is no job %q; a job appears with its ranks' first profiles", name)
+	}
+	return jobs, err
+}
+
+// askedJob returns the job and the rank in the request's path, and their interval.
+// A scheduler's id stands for its latest step.
+func (q *query) askedJob() (job *history.Job, rank *int, span history.Span, err error) {
+	jobs, err := q.jobsNamed(q.request.PathValue("job"))
+	if err != nil {
+		return nil, nil, span, err
+	}
+	job = jobs[0]
+	if text := q.request.PathValue("rank"); text != "" {
+		number, err := strconv.Atoi(text)
+		if rank = &number; err != nil || number < 0 || number >= job.WorldSize {
+			return nil, nil, span, notFound("%s has no rank %q; its ranks run from 0 to %d", job.Name, text, job.WorldSize-1)
+		}
+	}
+	if span, err = q.settledWindow(jobs[:1]); q.from == 0 && q.last == 0 {
+		if q.live() && (job.State != history.Running || span.To <= job.Start) {
+			span.To = job.Last
+		}
+		span.From = min(job.Start, span.To-1)
+	}
+	return job, rank, span, err
+}
+
+// work is what a job, or one of its ranks, did.
+type work struct {
+	job       *history.Job
+	rank      *int
+	placement *attribution.Placement
+	activity  *activity
+	links     *measured
+	used      []api.UsedLink // those that its traffic crossed, the fullest first
+	exact     bool           // every change of routes was followed
+}
+
+// askedWork is that of the job or the rank in the request's path.
+func (q *query) askedWork() (*work, error) {
+	job, rank, span, err := q.askedJob()
+	if err != nil {
+		return nil, err
+	}
+	m, err := q.cover(history.Links, span)
+	if err != nil {
+		return nil, err
+	}
+	w := &work{job: job, rank: rank, activity: newActivity(m.Span), links: m}
+	if w.placement, err = q.addRanks(w.activity, job, history.Selection{Rank: rank}); err != nil {
+		return nil, err
+	}
+	laid, err := q.lay([]*history.Job{job}, rank, m.Span)
+	if err != nil {
+		return nil, err
+	}
+	if err := q.read(m, slices.Collect(maps.Keys(laid.traffic))); err != nil {
+		return nil, err
+	}
+	w.used, w.exact = usedLinks(m, laid), laid.exact
+	return w, nil
+}
+
+func usedLinks(m *measured, laid *laid) (used []api.UsedLink) {
+	for id, traffic := range laid.traffic {
+		if link := (api.UsedLink{Link: m.load(id), Traffic: toAPI(*traffic)}); link.Bytes > 0 {
+			link.Share = fraction(traffic.Sum()/laid.upS[id], float64(rate(m.table, history.Bytes, id)))
+			used = append(used, link)
+		}
+	}
+	slices.SortFunc(used, func(a, b api.UsedLink) int {
+		return cmp.Or(highestFirst(a.Link.Utilisation, b.Link.Utilisation), cmp.Compare(b.Bytes, a.Bytes), a.Link.ID-b.Link.ID)
+	})
+	return used
+}
+
+func (q *query) job() (any, error) {
+	w, err := q.askedWork()
+	if err != nil {
+		return nil, err
+	}
+	job, a, m, used := w.job, w.activity, w.links, w.used
+	j := &api.Job{Interval: q.interval(m.Span), Job: summaryOf(job), Activity: a.finish(q), LinksTotal: len(used), Links: first(q, used)}
+	nodes := byNode(a.rows)
+	j.RanksTotal, j.Ranks, j.NodesTotal, j.Nodes = len(a.rows), first(q, a.rows), len(nodes), first(q, nodes)
+	if j.Notes, err = q.verdict(m, job, used); err != nil {
+		return nil, err
+	}
+	j.Notes = append(append(j.Notes, a.notes(m.Span, w.exact)...), jobCaveats(job)...)
+	if a.unplaced >= 1 {
+		j.Notes = append(j.Notes, fmt.Sprintf("%s could not be laid on routes, since the other end is not known: neighbourhood collectives, other worlds, or ranks without a profile.",
+			units.Bytes(uint64(a.unplaced))))
+	}
+	return j, nil
+}
+
+func byNode(rows []api.RankRow) []api.JobNode {
+	var nodes []api.JobNode
+	index := map[string]int{}
+	for _, row := range rows {
+		if _, known := index[row.Node]; !known {
+			index[row.Node], nodes = len(nodes), append(nodes, api.JobNode{Node: row.Node})
+		}
+		node := &nodes[index[row.Node]]
+		node.Ranks++
+		node.Sent = api.Sent{P2P: node.Sent.P2P + row.Sent.P2P, OneSided: node.Sent.OneSided + row.Sent.OneSided, Collective: node.Sent.Collective + row.Sent.Collective}
+		a, b := node.Network, row.Network
+		node.Network = api.Traffic{Bytes: a.Bytes + b.Bytes, P2P: a.P2P + b.P2P, OneSided: a.OneSided + b.OneSided, Collective: a.Collective + b.Collective}
+	}
+	slices.SortStableFunc(nodes, func(a, b api.JobNode) int { return cmp.Compare(b.Network.Bytes, a.Network.Bytes) })
+	return nodes
+}
+
+func (q *query) rank() (any, error) {
+	w, err := q.askedWork()
+	if err != nil {
+		return nil, err
+	}
+	a := w.activity
+	if a.curve == nil {
+		return nil, notFound("no agent has reported rank %d of %s", *w.rank, w.job.Name)
+	}
+	var peers []api.RankPart
+	for _, peer := range a.totals.Peers {
+		traffic := toAPI(attribution.Traffic{attribution.PointToPoint: peer.Sent, attribution.OneSided: peer.Put + peer.Got})
+		if peer.Rank >= 0 && traffic.Bytes > 0 {
+			peers = append(peers, api.RankPart{Rank: peer.Rank, Node: w.placement.Node(peer.Rank), Traffic: traffic})
+		}
+	}
+	slices.SortFunc(peers, busiestRankFirst)
+	return &api.Rank{
+		Interval: q.interval(w.links.Span), Job: summaryOf(w.job), Rank: *w.rank, Node: a.curve.Node, PID: a.curve.PID, State: stateNames[a.curve.State],
+		Activity: a.finish(q), PeersTotal: len(peers), Peers: first(q, peers), LinksTotal: len(w.used), Links: first(q, w.used),
+	}, nil
+}

@@ -1,0 +1,65 @@
+package server
+
+import (
+	"slices"
+
+	"commlens/profiler/internal/fabric/history"
+	"commlens/profiler/internal/fabric/server/api"
+)
+
+// routeIn returns the ids of the links from one host to another.
+func routeIn(epoch *history.Epoch, source, target string) (ids []int, ends [2]string, err error) {
+	var hosts [2]int
+	for i, name := range [...]string{source, target} {
+		if hosts[i], err = epoch.Network.Host(name); err != nil {
+			return nil, ends, err
+		}
+		ends[i] = epoch.Network.Nodes[hosts[i]].Name
+	}
+	ids, err = epoch.Network.Route(nil, hosts[0], hosts[1])
+	for i, link := range ids {
+		ids[i] = epoch.LinkIDs[link]
+	}
+	return ids, ends, err
+}
+
+func (q *query) route() (any, error) {
+	source, target := q.values.Get("source"), q.values.Get("target")
+	if source == "" || target == "" {
+		return nil, badRequest("a route needs the hosts source and target")
+	}
+	m, err := q.coverSettled(nil)
+	if err != nil {
+		return nil, err
+	}
+	ids, ends, err := routeIn(m.epoch, source, target)
+	if err != nil {
+		return nil, notFound("%v", err)
+	}
+	if err := q.read(m, ids); err != nil {
+		return nil, err
+	}
+	r := &api.Route{Interval: q.interval(m.Span), Source: ends[0], Target: ends[1], Hops: []api.Hop{}, FreePerS: api.Gap(), WaitPerS: api.Gap(), Complete: true}
+	for _, id := range ids {
+		load := m.load(id)
+		r.Hops = append(r.Hops, api.Hop{Node: load.From, Port: load.FromPort, Link: load})
+		if load.FreePerS.Known() && !(r.FreePerS <= load.FreePerS) {
+			r.FreePerS, r.Bottleneck = load.FreePerS, &id
+		}
+		r.WaitPerS = plus(r.WaitPerS, load.WaitPerS)
+		r.Complete = r.Complete && load.FreePerS.Known() && load.WaitPerS.Known()
+	}
+	stages, _, err := q.view.Stages(m.Span)
+	r.Since = seconds(m.To)
+	for _, stage := range slices.Backward(stages) {
+		epoch, err := q.view.Epoch(stage.Epoch)
+		if err != nil {
+			return nil, err
+		}
+		if then, _, err := routeIn(epoch, source, target); err != nil || !slices.Equal(then, ids) {
+			break
+		}
+		r.Since = seconds(stage.From)
+	}
+	return r, err
+}

@@ -1,0 +1,77 @@
+package server
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"fmt"
+
+	"commlens/profiler/internal/fabric/history"
+	"commlens/profiler/internal/fabric/server/api"
+	"commlens/profiler/internal/topology"
+)
+
+func (q *query) askedEpoch() (*history.Epoch, error) {
+	return q.view.EpochAt(cmp.Or(q.to, history.AnyGrain))
+}
+
+func (q *query) topology() (any, error) {
+	epoch, err := q.askedEpoch()
+	if err != nil {
+		return nil, err
+	}
+	t := &api.Topology{Epoch: epoch.ID, Since: seconds(epoch.Since)}
+	nodes, links := &t.Nodes, &t.Links
+	for id, node := range epoch.Nodes {
+		nodes.Name, nodes.Label = append(nodes.Name, node.Name), append(nodes.Label, epoch.Label(id))
+		nodes.Kind, nodes.Level = append(nodes.Kind, kindOf(node)), append(nodes.Level, node.Level)
+	}
+	column := func() []int { return make([]int, epoch.Links()) }
+	*links = api.TopologyLinks{From: column(), FromPort: column(), To: column(), ToPort: column(), Reverse: column(), Capacity: api.Gaps(epoch.Links()), Down: []int{}}
+	for id := range epoch.Links() {
+		links.From[id], links.FromPort[id] = epoch.Start(id)
+		links.To[id], links.ToPort[id] = epoch.Start(id ^ 1)
+		links.Reverse[id], links.Capacity[id] = id^1, capacity(epoch, id)
+		if epoch.Link(id) == topology.None {
+			links.Down = append(links.Down, id)
+		}
+	}
+	return t, nil
+}
+
+func kindOf(node history.Node) string {
+	if node.Switch {
+		return api.Switch
+	}
+	return api.Host
+}
+
+func (q *query) network() (any, error) {
+	epoch, err := q.askedEpoch()
+	if err != nil {
+		return nil, err
+	}
+	// This is an api.Network. A large fabric's tables take tens of megabytes.
+	return stream(func(out *bufio.Writer) {
+		saved := epoch.Network.Describe()
+		_, _ = fmt.Fprintf(out, `{"schema":%d,"snapshot_version":%d,"grid":null,"epoch":%d`, api.Schema, saved.Version, epoch.ID)
+		writeList(out, "nodes", saved.Nodes)
+		writeList(out, "links", saved.Links)
+		writeList(out, "link_ids", epoch.LinkIDs)
+		_, _ = out.WriteString("}\n")
+	}), nil
+}
+
+func writeList[T any](out *bufio.Writer, key string, list []T) {
+	_, _ = out.WriteString(`,"` + key + `":[`)
+	encoder := json.NewEncoder(out)
+	for i := range list {
+		if i > 0 {
+			_ = out.WriteByte(',')
+		}
+		if encoder.Encode(&list[i]) != nil {
+			return // the client has gone
+		}
+	}
+	_ = out.WriteByte(']')
+}

@@ -1,0 +1,45 @@
+package page
+
+import (
+	"cmp"
+	"slices"
+
+	"commlens/profiler/internal/analysis/pattern"
+	"commlens/profiler/internal/analysis/summary"
+)
+
+// shape is the topology that was recognised in the matrix.
+type shape struct {
+	pattern.Shape
+	Name string `json:"name"`
+	// If the ranks are not numbered along the shape, Order lists them so, with the
+	// idle ones last, and Matrix is their traffic in that order.
+	Order  []int   `json:"order"`
+	Matrix *matrix `json:"matrix"`
+}
+
+func describeShape(s *summary.Summary, l limits) shape {
+	described := shape{Shape: s.Topology, Name: s.Topology.String()}
+	at := s.Topology.Coordinates
+	if len(at) != s.WorldSize {
+		return described
+	}
+	order := make([]int, len(at))
+	for rank := range order {
+		order[rank] = rank
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(len(at[b]), len(at[a])), slices.Compare(at[a], at[b])) })
+	if slices.IsSorted(order) || len(order) > l.cells {
+		return described
+	}
+	placeOf := make([]int, len(order))
+	for place, rank := range order {
+		placeOf[rank] = place
+	}
+	ordered := newGrid(len(order), 1, l.cells/4)
+	for _, cell := range s.Matrix {
+		ordered.add(placeOf[cell.From], placeOf[cell.To], cell.Traffic)
+	}
+	described.Order, described.Matrix = order, new(ordered.matrix())
+	return described
+}

@@ -1,0 +1,54 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"commlens/profiler/symbol"
+)
+
+// Sources says where the source files are.
+type Sources symbol.Sources
+
+// excerpt is the lines around one line.
+type excerpt struct {
+	First int      `json:"first"`
+	Lines []string `json:"lines"`
+	// Changed is set if the file is newer than the run, so its lines may have moved.
+	Changed bool `json:"changed"`
+}
+
+// excerpts returns those of the lines that come first in their tables, by "file:line".
+func (s *Sources) excerpts(places mentions, most int, start time.Time) map[string]excerpt {
+	const longestLine = 200
+	if s == nil {
+		return nil
+	}
+	found, files := map[string]excerpt{}, map[string]symbol.SourceFile{}
+	for _, at := range slices.SortedFunc(maps.Keys(places), func(a, b sourceLine) int {
+		return cmp.Or(places[a]-places[b], cmp.Compare(a.file, b.file), a.line-b.line)
+	}) {
+		if len(found) == most {
+			break
+		}
+		file, ok := files[at.file]
+		if !ok {
+			file = (*symbol.Sources)(s).Find(at.file)
+			files[at.file] = file
+		}
+		first, lines := file.Around(at.line)
+		if len(lines) == 0 {
+			continue
+		}
+		e := excerpt{First: first, Changed: file.Modified.After(start)}
+		for _, line := range lines {
+			e.Lines = append(e.Lines, printable(strings.ReplaceAll(strings.TrimRight(line, " \t\r\n"), "\t", "    "), longestLine))
+		}
+		found[fmt.Sprintf("%s:%d", at.file, at.line)] = e
+	}
+	return found
+}

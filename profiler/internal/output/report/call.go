@@ -1,0 +1,37 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+
+	"commlens/profiler/symbol"
+)
+
+// nameCall names a call of a trace. Unless all rows are wanted, it keeps to about
+// room characters, by giving up the function's parameters, the library, outer
+// namespaces and the name's middle, in that order.
+func nameCall(call string, site *symbol.Site, room, rows int) string {
+	const leastName = 20
+	if call == "" {
+		return "the edge of the trace"
+	}
+	at, library := site.Location, true
+	text := func() string {
+		if library || at.File != "" || at.Function == "" {
+			return call + " in " + at.String()
+		}
+		return fmt.Sprintf("%s in %s (%#x)", call, at.Function, at.Address)
+	}
+	over := func() int { return width(text()) - room }
+	if rows != AllRows && over() > 0 {
+		if open := strings.IndexByte(at.Function, '('); open > 0 {
+			at.Function = at.Function[:open]
+		}
+		library = false
+		for over() > 0 && strings.Count(at.Function, "::") > 1 && !strings.Contains(at.Function, "<") {
+			_, at.Function, _ = strings.Cut(at.Function, "::")
+		}
+		at.Function = shorten(at.Function, max(width(at.Function)-over(), leastName))
+	}
+	return text()
+}

@@ -1,0 +1,237 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"commlens/profiler/internal/analysis/waits"
+	"commlens/profiler/internal/units"
+	"commlens/profiler/run"
+)
+
+// WaitsView says what the text of `commlens waits` shows.
+type WaitsView struct {
+	Style
+	Program string
+	Rows    int  // per table; 0 for as many as fit a screen
+	PerRank bool // add the tables by rank
+}
+
+type waitsPage struct {
+	page
+	*waits.Result
+	view WaitsView
+}
+
+var waitNames = map[waits.Kind]string{waits.LateSender: "Late sender", waits.LateReceiver: "Late receiver", waits.AtCollective: "At collective"}
+
+// Waits returns the text that explains a run's waiting.
+func Waits(r *waits.Result, view WaitsView) string {
+	p := &waitsPage{page: page{Style: view.Style}, Result: r, view: view}
+	p.heading(fmt.Sprintf("%s: %s, %s elapsed; %s and %s matched, %s unmatched", shorten(view.Program, 40), units.Plural(r.WorldSize, "rank"),
+		units.Seconds(r.Elapsed), units.Plural(r.Messages, "message"), units.Plural(r.Collectives, "collective"), units.Count(r.Unmatched)))
+	p.bullets(r.Notes)
+	p.tables(p.budget(), p.whatIf())
+	p.efficiency()
+	p.tables(p.sites())
+	p.tables(p.causes())
+	p.tables(p.criticalPath())
+	if view.PerRank {
+		p.tables(p.ranks())
+		p.tables(p.states())
+	} else if view.Rows == 0 {
+		p.gap()
+		p.line("Waits are sums over ranks. More: commlens waits RUN --per-rank, --all, or --help.")
+	}
+	return p.text.String()
+}
+
+// limit returns how many rows to show. A screen is not filled up with trifles.
+func (p *waitsPage) limit(usual, total int, time func(row int) float64) int {
+	const trifle = 0.01
+	if p.view.Rows > 0 {
+		return min(p.view.Rows, total)
+	}
+	shown := min(usual, total)
+	for shown > 1 && time(shown-1) < trifle*time(0) {
+		shown--
+	}
+	return shown
+}
+
+func (p *waitsPage) budget() *table {
+	t, b := newTable("Time of all ranks", "", ""), p.Totals
+	t.right[1] = true
+	add := func(name string, time float64) {
+		share := units.Share(time, b.Total())
+		t.add(name, units.Percent(share), p.bar(share, 12))
+	}
+	add("Computing", b.Compute)
+	add(waitNames[waits.LateSender], b.LateSender)
+	add(waitNames[waits.LateReceiver], b.LateReceiver)
+	add(waitNames[waits.AtCollective], b.AtCollective)
+	add("Transfer", b.Transfer)
+	if b.Unexplained > 0 {
+		add("I/O, one-sided sync", b.Unexplained)
+	}
+	return t
+}
+
+func (p *waitsPage) whatIf() *table {
+	t := newTable("What if", ">Elapsed", ">Saves")
+	add := func(name string, time float64) {
+		t.add(name, units.Seconds(time), units.Percent(units.Share(max(p.Elapsed-time, 0), p.Elapsed)))
+	}
+	add("the load were balanced", p.WhatIf.Balanced)
+	add("the network were twice as fast", p.WhatIf.FastNetwork)
+	add("the network took no time", p.WhatIf.IdealNetwork)
+	return t
+}
+
+func (p *waitsPage) efficiency() {
+	e := p.Efficiency
+	p.gap()
+	p.paragraph("", fmt.Sprintf("Efficiency: %s parallel = %s load balance x %s serialisation x %s transfer",
+		units.Percent(e.Parallel), units.Percent(e.LoadBalance), units.Percent(e.Serialisation), units.Percent(e.Transfer)))
+}
+
+func (p *waitsPage) where(place *waits.Place, room int) string {
+	return nameCall(place.Call, place.Site, room, p.view.Rows)
+}
+
+// lastColumn returns how far a table's last column is from the margin.
+func lastColumn(t *table) int {
+	heading, last := t.lines()[0], t.rows[0][len(t.rows[0])-1]
+	return width(heading) - width(last)
+}
+
+// describe fills the last column of each row, once the others have their widths.
+// Lines after a row's first go beneath it.
+func (p *waitsPage) describe(t *table, text func(row, room int) []string) *table {
+	indent := lastColumn(t)
+	for i, row := range t.rows[1:] {
+		lines := text(i, p.Width-indent)
+		row[len(row)-1] = Plain(lines[0])
+		for _, line := range lines[1:] {
+			t.notes[i+1] = append(t.notes[i+1], strings.Repeat(" ", indent)+line)
+		}
+	}
+	return t
+}
+
+func (p *waitsPage) activity(a waits.Activity, room int) []string {
+	const from, until, inside = "work from ", "       to ", "time in "
+	if a.Inside != nil {
+		return []string{inside + p.where(a.Inside, room-width(inside))}
+	}
+	return []string{from + p.where(a.After, room-width(from)), until + p.where(a.Before, room-width(until))}
+}
+
+// chiefly names the fewest ranks that account for nearly all of a sum.
+func chiefly(parts []waits.RankTime, total float64) string {
+	const most, widest = 0.9, 14
+	var ranks []int
+	for sum := 0.0; len(ranks) < len(parts) && (sum < most*total || parts[len(ranks)].Time > parts[0].Time/2); {
+		sum += parts[len(ranks)].Time
+		ranks = append(ranks, parts[len(ranks)].Rank)
+	}
+	slices.Sort(ranks)
+	if text := run.FormatRanks(ranks); width(text) <= widest {
+		return text
+	}
+	return fmt.Sprintf("%d and %s more", parts[0].Rank, units.Count(len(ranks)-1))
+}
+
+func (p *waitsPage) sites() *table {
+	shown := p.limit(5, len(p.Sites), func(row int) float64 { return p.Sites[row].Time })
+	t := newTable(title("Waiting", shown, len(p.Sites)), ">Time", "Ranks", "For", "Where")
+	for _, site := range p.Sites[:shown] {
+		t.add(waitNames[site.Kind], units.Seconds(site.Time), chiefly(site.Ranks, site.Time), chiefly(site.CausedBy, site.Time), "-")
+	}
+	return p.describe(t, func(row, room int) []string {
+		site, lead := &p.Sites[row], ""
+		if site.Polling > site.Time/2 {
+			lead = "polling "
+		}
+		return append([]string{lead + p.where(&site.Place, room-width(lead))}, p.callers(&site.Place)...)
+	})
+}
+
+// callers tells apart the sites of a deeper profile.
+func (p *waitsPage) callers(place *waits.Place) (lines []string) {
+	for i, caller := range place.Callers {
+		if i == 0 || p.view.Rows == AllRows {
+			lines = append(lines, "  called from "+caller.String())
+		}
+	}
+	return lines
+}
+
+func (p *waitsPage) causes() *table {
+	shown := p.limit(3, len(p.RootCauses), func(row int) float64 { return p.RootCauses[row].Time })
+	t := newTable(title("Root causes", shown, len(p.RootCauses)), ">Time", "Ranks", "What made other ranks wait")
+	for _, cause := range p.RootCauses[:shown] {
+		share := units.Share(cause.Time, p.Totals.Waiting())
+		t.add(fmt.Sprintf("%6s %s", units.Percent(share), p.bar(share, 10)), units.Seconds(cause.Time), chiefly(cause.Ranks, cause.Time), "-")
+	}
+	return p.describe(t, func(row, room int) []string {
+		cause := p.RootCauses[row]
+		lines := p.activity(cause.Activity, room)
+		if passed := units.Share(cause.Indirect, cause.Time); passed >= 0.25 {
+			lines = append(lines, fmt.Sprintf("%.0f%% of it through ranks that had to wait in turn", 100*passed))
+		}
+		return lines
+	})
+}
+
+func (p *waitsPage) criticalPath() *table {
+	sites := p.CriticalPath.Sites
+	shown := p.limit(3, len(sites), func(row int) float64 { return sites[row].Time })
+	t := newTable(title("Critical path", shown, len(sites)), ">Time", "Ranks", "What the run's length depends on")
+	for _, site := range sites[:shown] {
+		share := units.Share(site.Time, p.Elapsed)
+		t.add(fmt.Sprintf("%6s %s", units.Percent(share), p.bar(share, 10)), units.Seconds(site.Time), chiefly(site.Ranks, site.Time), "-")
+	}
+	return p.describe(t, func(row, room int) []string { return p.activity(sites[row].Activity, room) })
+}
+
+// ranks lists the ranks in order, or else those that caused the most waiting.
+func (p *waitsPage) ranks() *table {
+	ranks := slices.Clone(p.Ranks)
+	slices.SortStableFunc(ranks, func(a, b waits.Rank) int { return cmp.Compare(b.Caused, a.Caused) })
+	ranks = ranks[:min(len(ranks), cmp.Or(p.view.Rows, 16))]
+	slices.SortFunc(ranks, func(a, b waits.Rank) int { return a.Rank - b.Rank })
+	t := newTable(title("Ranks", len(ranks), len(p.Ranks)), ">Computing", ">Late sender", ">Late receiver", ">At collective", ">Caused", ">On path")
+	for _, r := range ranks {
+		t.add(fmt.Sprintf("%d on %s", r.Rank, shorten(r.Host, 20)), units.Seconds(r.Compute), units.Seconds(r.LateSender), units.Seconds(r.LateReceiver),
+			units.Seconds(r.AtCollective), units.Seconds(r.Caused), units.Percent(units.Share(r.OnPath, p.Elapsed)))
+	}
+	return t
+}
+
+func (p *waitsPage) states() *table {
+	shown := p.limit(8, len(p.States), func(row int) float64 { return p.States[row].Time })
+	t := newTable(title("Waiting by rank", shown, len(p.States)), ">Time", ">Count", ">Rank", ">For", "Where")
+	for _, s := range p.States[:shown] {
+		t.add(waitNames[s.Kind], units.Seconds(s.Time), units.Count(s.Count), fmt.Sprint(s.Rank), fmt.Sprint(s.CausedBy), "-")
+	}
+	p.describe(t, func(row, room int) []string { return []string{p.where(&p.States[row].Place, room)} })
+	for i, s := range p.States[:shown] {
+		tell := func(lead string, lines ...string) {
+			for _, line := range lines {
+				t.notes[i+1], lead = append(t.notes[i+1], lead+line), strings.Repeat(" ", width(lead))
+			}
+		}
+		lead := fmt.Sprintf("      rank %d came late to ", s.CausedBy)
+		tell(lead, p.where(s.LateCall, p.Width-width(lead)))
+		if s.RootCause.Rank == s.CausedBy {
+			lead = "      because of its "
+		} else {
+			lead = fmt.Sprintf("      because it waited for rank %d's ", s.RootCause.Rank)
+		}
+		tell(lead, p.activity(s.RootCause.Activity, p.Width-width(lead))...)
+	}
+	return t
+}

@@ -1,0 +1,63 @@
+package rank
+
+import (
+	"unsafe"
+
+	"commlens/profiler/rank/event"
+	"commlens/profiler/rank/internal/track"
+)
+
+// take consumes a thread's records up to a tick: in runs where they are like
+// earlier ones, and otherwise one by one.
+func (r *recorder) take(t *thread, until uint64) {
+	first := t.next
+	for t.next != t.head {
+		length := min(t.head-t.next, t.ring.Mask+1-t.next&t.ring.Mask)
+		if r.trace != nil {
+			length = min(length, track.TracedRun)
+		}
+		records := unsafe.Slice(t.ring.At(t.next), length)
+		count, unlike := 0, false
+		if r.isOrdinary(t) {
+			count, unlike = r.takeRun(t, records, until)
+			t.next += uint64(count)
+		}
+		if count < len(records) {
+			e := &records[count]
+			if e.Exit > until {
+				break
+			}
+			r.takeOne(t, e)
+			if site := t.call.Site; unlike && !site.Lifecycle && site.Region == t.region.index {
+				r.tracker.Learn(site, e)
+			}
+			t.next++
+		}
+	}
+	r.records += t.next - first
+}
+
+// isOrdinary reports whether a thread's next call only has to be added up.
+func (r *recorder) isOrdinary(t *thread) bool {
+	return r.life.measuring && t.call.Counted && len(t.paths)+len(t.counters) == 0 && (r.trace == nil || r.memory.runtime == nil)
+}
+
+// takeRun takes the leading records that lie in the timeline's present bin and
+// overlap no other thread's. It returns how many, and whether the next is unlike
+// any that the tracker knows.
+func (r *recorder) takeRun(t *thread, records []event.Event, until uint64) (count int, unlike bool) {
+	run := track.Run{
+		Region: t.region.index, Bins: r.durationBins, Site: t.call.Site,
+		Start: max(r.timeline.Start, r.life.since, r.overlap.lastExit), End: min(r.timeline.End-1, until),
+	}
+	count = r.tracker.TakeRun(records, &run)
+	r.noteTargets(records[:count], run.OneSided)
+	t.call.Site = run.Site
+	if run.LastSite != nil {
+		t.last, t.lastTick = run.LastSite, run.LastTick
+		t.commTicks += run.CommTicks
+		r.timeline.Now.CommTicks += run.CommTicks
+		r.overlap.lastExit = max(r.overlap.lastExit, run.LastTick)
+	}
+	return count, run.Unlike
+}

@@ -1,0 +1,255 @@
+package rank
+
+import (
+	"bytes"
+	"math/rand/v2"
+	"reflect"
+	"runtime"
+	"slices"
+	"testing"
+
+	"commlens/profiler/format"
+	"commlens/profiler/rank/event"
+	"commlens/profiler/rank/internal/trace"
+)
+
+// program makes up one thread's records: a loop, which now and then does
+// something else, or makes a few calls over and over.
+type program struct {
+	random  *rand.Rand
+	now     uint64
+	steady  bool // its calls take much the same time
+	records []event.Event
+}
+
+func (p *program) call(e event.Event) {
+	e.Enter = p.now + p.random.Uint64N(300)
+	e.Exit = e.Enter + p.random.Uint64N(1<<p.random.UintN(15))
+	if p.steady && p.random.IntN(400) > 0 {
+		e.Exit = e.Enter + 20 + p.random.Uint64N(30)
+	}
+	if e.Flags&event.Continued != 0 {
+		e.Enter, e.Exit = p.records[len(p.records)-1].Enter, p.now
+	}
+	p.now, p.records = e.Exit, append(p.records, e)
+}
+
+// step returns a random record, whose unused fields hold rubbish.
+func (p *program) step() event.Event {
+	r := p.random
+	e := event.Event{
+		Caller: 1 + r.Uint64N(4), Function: fnMessage, Object: []uint64{world, world, 9}[r.IntN(3)],
+		Peer: r.Int32N(5) - 2, Request: 70 + r.Uint64N(4), Bytes: r.Uint64N(3) << r.UintN(20), Detail: r.Uint64N(3),
+	}
+	ops := []event.Op{
+		event.Call, event.Empty, event.Send, event.Send, event.Receive, event.Receive, event.Collective, event.Put, event.Get, event.Fetch,
+		event.Complete, event.Complete, event.Complete, event.Start, event.Peek, event.Cancel, event.Cancelled, event.FreeRequest,
+	}
+	switch e.Op = ops[r.IntN(len(ops))]; {
+	case e.Op >= event.Send && e.Op <= event.Collective:
+		e.Flags = []event.Flags{0, event.Posted, event.Posted, event.Persistent}[r.IntN(4)]
+	case e.Op == event.Start:
+		e.Object = e.Request
+	}
+	if e.Op > event.Empty && r.IntN(5) == 0 {
+		e.Flags |= event.Continued
+	}
+	return e
+}
+
+func (p *program) interrupt() {
+	switch e := (event.Event{Caller: 9, Function: fnDup}); p.random.IntN(5) {
+	case 0:
+		e.Op, e.Object, e.Request = event.Duplicate, world, 9
+		p.call(e)
+	case 1:
+		e.Op, e.Object = event.Release, 9
+		p.call(e)
+	case 2:
+		e.Op, e.Peer = event.Control, min(p.random.Int32N(6), 1)
+		p.call(e)
+	case 3:
+		e.Op, e.Flags = []event.Op{event.RegionBegin, event.RegionEnd}[p.random.IntN(2)], event.Continued
+		p.call(e)
+	default:
+		p.call(p.step())
+	}
+}
+
+// repeat makes some calls many times, with few exceptions.
+func (p *program) repeat(loop ...event.Event) {
+	p.steady = true
+	for i := range p.random.IntN(1500 * len(loop)) {
+		e := &loop[i%len(loop)]
+		if p.random.IntN(300*len(loop)) == 0 {
+			other := p.step()
+			field := p.random.IntN(6)
+			e.Peer = []int32{e.Peer, other.Peer}[field/5]
+			*[]*uint64{&e.Caller, &e.Object, &e.Bytes, &e.Detail, &e.Request}[field%5] = []uint64{other.Caller, other.Object, other.Bytes, other.Detail, other.Request}[field%5]
+		}
+		p.call(*e)
+	}
+	p.steady = p.random.IntN(2) == 0
+}
+
+// exchange returns a loop that posts or starts some requests, and completes them.
+func (p *program) exchange() (loop []event.Event) {
+	r := p.random
+	var completions []event.Event
+	for handle := range 1 + r.Uint64N(4) {
+		begin, end := p.step(), p.step()
+		begin.Op, begin.Flags, begin.Request = event.Send+event.Op(r.IntN(2)), event.Posted, 70+handle
+		if r.IntN(3) == 0 {
+			begin.Flags = []event.Flags{event.Persistent, event.Persistent, event.Persistent | event.Declared}[r.IntN(3)]
+			p.call(begin)
+			begin.Op, begin.Flags, begin.Object = event.Start, 0, begin.Request
+		}
+		end.Op, end.Request = event.Complete, begin.Request
+		end.Flags &= event.Continued
+		loop, completions = append(loop, begin), append(completions, end)
+	}
+	loop = append(loop, completions...)
+	for range r.IntN(3) {
+		loop = slices.Insert(loop, r.IntN(len(loop)), p.step())
+	}
+	return loop
+}
+
+// randomRecords has long exchanges on request. They would make a trace of several
+// blocks, which need not end at the same calls.
+func randomRecords(seed uint64, exchanges bool) ([]event.Event, uint64) {
+	p := &program{random: rand.New(rand.NewPCG(seed, 1)), now: 2}
+	p.call(event.Event{Function: fnDup, Op: event.Duplicate, Object: world, Request: 9})
+	loop := make([]event.Event, 1+p.random.IntN(12))
+	for i := range loop {
+		loop[i] = p.step()
+	}
+	for range 200 {
+		if p.random.IntN(50) == 0 {
+			p.repeat(p.step())
+		} else if exchanges && p.random.IntN(50) == 0 {
+			p.repeat(p.exchange()...)
+		}
+		for _, e := range loop {
+			if p.random.IntN(10) == 0 {
+				e.Bytes = p.random.Uint64N(1 << 20)
+			}
+			if p.call(e); p.random.IntN(40) == 0 {
+				p.interrupt()
+			}
+		}
+	}
+	return p.records, p.now
+}
+
+type keptTrace struct {
+	*tracer
+	bytes.Buffer
+}
+
+func (k *keptTrace) Append(block []byte) { k.Write(block) }
+
+func (r *rig) keepTrace() *keptTrace {
+	r.trace = &tracer{recorder: r.recorder}
+	kept := &keptTrace{tracer: r.trace}
+	r.trace.Recorder = trace.New(format.TraceHeader{WorldSize: worldSize}, 0, 1, 1<<30, kept)
+	r.tracker.Trace(r.trace.Recorder)
+	return kept
+}
+
+func TestRunsGiveWhatSingleRecordsDo(t *testing.T) {
+	for seed := range uint64(150) {
+		records, end := randomRecords(seed, seed%2 == 0)
+		inRuns, singly := newRig(1), newRig(1)
+		var got, want *keptTrace
+		if seed%2 == 1 {
+			got, want = inRuns.keepTrace(), singly.keepTrace()
+		}
+		singly.drain(2)
+		for _, e := range records {
+			inRuns.add(0, e)
+			singly.takeOne(singly.threads[0], &e)
+		}
+		if got, want := inRuns.profile(t, end), singly.profile(t, end); !reflect.DeepEqual(got, want) {
+			t.Fatalf("seed %d:\n got %+v\nwant %+v", seed, got, want)
+		}
+		if got != nil {
+			got.Flush(format.TraceComplete)
+			want.Flush(format.TraceComplete)
+			if got.Len() == 0 || !bytes.Equal(got.Bytes(), want.Bytes()) {
+				t.Fatalf("seed %d: the traces differ, with %d and %d bytes", seed, got.Len(), want.Len())
+			}
+		}
+	}
+}
+
+func TestMemoryDoesNotGrowWithTheJob(t *testing.T) {
+	allocated := func(size int32) uint64 {
+		var before, after runtime.MemStats
+		runtime.ReadMemStats(&before)
+		r := newRigOfSize(1, size)
+		for i := range uint64(5000) {
+			r.add(0, event.Event{Enter: 10 * (i + 1), Exit: 10*(i+1) + 5, Function: fnMessage, Op: event.Send + event.Op(i%3), Object: world, Peer: int32(i / 3 % 6)})
+		}
+		r.drain(1e5)
+		if p := r.export(event.Clock{Ticks: 1e5, MonotonicNs: 1e5}); len(p.Peers) != 6 {
+			t.Errorf("got %d peers of %d ranks, want 6", len(p.Peers), size)
+		}
+		runtime.ReadMemStats(&after)
+		return after.TotalAlloc - before.TotalAlloc
+	}
+	if small, large := allocated(8), allocated(1<<24); large > small+1<<16 {
+		t.Errorf("8 ranks took %d bytes, and 16 million %d", small, large)
+	}
+}
+
+// sendToAll adds a send of 8 bytes to each rank, and returns the tick after them.
+func (r *rig) sendToAll(now uint64) uint64 {
+	for peer := range r.shared.WorldSize {
+		r.add(0, event.Event{Enter: now, Exit: now + 1, Function: fnMessage, Op: event.Send, Object: world, Peer: peer, Bytes: 8})
+		now += 2
+	}
+	return now
+}
+
+// These are peers enough to fill the table of habits, and rounds enough to renew it.
+func TestMorePeersThanHabits(t *testing.T) {
+	const peers, rounds = 60_000, 27
+	r, now := newRigOfSize(1, peers), uint64(10)
+	for range rounds {
+		now = r.sendToAll(now)
+	}
+	r.drain(now)
+	p := r.export(event.Clock{Ticks: now, MonotonicNs: now})
+	if len(p.Peers) != peers {
+		t.Fatalf("got %d peers, want %d", len(p.Peers), peers)
+	}
+	for _, peer := range p.Peers {
+		if want := (format.Traffic{Messages: rounds, Bytes: 8 * rounds}); peer.Sent != want {
+			t.Fatalf("got %+v, want %+v sent", peer, want)
+		}
+	}
+}
+
+func TestAPendingRequestKeepsNoForgottenHabits(t *testing.T) {
+	r, now := newRigOfSize(1, 4000), uint64(10)
+	heapAfter := func(unloads int) uint64 {
+		for range unloads {
+			now = r.sendToAll(now)
+			r.add(0, post(now, now+1, 1))
+			r.add(0, wait(now+2, now+3, 8))
+			r.add(0, post(now+4, now+5, 1))
+			r.add(0, event.Event{Enter: now + 6, Exit: now + 6, Op: event.Unload, Flags: event.Continued})
+			now += 10
+		}
+		r.drain(now)
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		runtime.KeepAlive(r)
+		return memory.HeapAlloc
+	}
+	if few, many := heapAfter(2), heapAfter(20); many > few+1<<20 {
+		t.Errorf("the heap grew from %d bytes to %d", few, many)
+	}
+}

@@ -1,0 +1,199 @@
+// Package trace records a rank's calls in order, and hands them on in blocks.
+package trace
+
+import (
+	"math/bits"
+
+	"commlens/profiler/format"
+	"commlens/profiler/rank/event"
+	"commlens/profiler/rank/internal/stats"
+)
+
+// Sink is where a trace's definitions come from, and where its bytes go.
+type Sink interface {
+	Definitions() *format.Profile
+	Append(block []byte)
+}
+
+// pollGapNs is the longest pause within a run of polls. A longer one is kept, as
+// computation.
+const pollGapNs = 20_000
+
+// endBytes is the room kept for the block that says that the limit was reached.
+const endBytes = 256
+
+// Recorder builds one rank's trace. Its times are clock ticks.
+type Recorder struct {
+	writer *format.TraceWriter
+	origin uint64
+	scale  uint64 // units of the trace per tick, times 2^64 / 4
+	part   format.Part
+	// open is set while the writer's latest record can take this thread's parts.
+	open   bool
+	thread int
+
+	counters, pollCounters []uint64 // of the next record, and of the run of polls
+
+	polls   pollRun
+	pollGap uint64
+
+	header  format.TraceHeader
+	sink    Sink
+	room    uint64
+	written bool
+	// Stopped is set at the size limit, or after Err.
+	Stopped bool
+	Err     error
+}
+
+// pollRun is empty polls that have yet to be written.
+type pollRun struct {
+	site                       int
+	count, enter, exit, inside uint64
+}
+
+// New begins a trace of at most limit bytes, whose moment 0 is the tick origin.
+func New(header format.TraceHeader, origin uint64, rate stats.Rate, limit uint64, sink Sink) *Recorder {
+	r := &Recorder{
+		writer: format.NewTraceWriter(header), origin: origin,
+		scale:   uint64(min(float64(rate)/format.TraceUnitNs, 3.9) * (1 << 62)),
+		pollGap: uint64(pollGapNs / float64(rate)),
+		header:  header, sink: sink, room: limit - endBytes,
+	}
+	r.writer.FullAt = int(min(uint64(r.writer.FullAt), limit/8))
+	return r
+}
+
+func (r *Recorder) units(ticks uint64) uint64 {
+	units, _ := bits.Mul64(ticks<<2, r.scale)
+	return units
+}
+
+func (r *Recorder) moment(tick uint64) uint64 { return r.units(max(tick, r.origin) - r.origin) }
+
+// Thread says whose records follow.
+func (r *Recorder) Thread(thread int) {
+	if thread != r.thread {
+		r.endPolls()
+		r.thread, r.open = thread, false
+		r.writer.Thread(thread)
+	}
+}
+
+// Counters gives the next call or mark the counts of the burst before it.
+func (r *Recorder) Counters(counts []uint64) { r.counters = append(r.counters[:0], counts...) }
+
+// Stall says that the burst which ends at a tick spent some time waiting for a CPU.
+func (r *Recorder) Stall(tick, ns uint64) {
+	r.endPolls()
+	r.writer.Stall(r.moment(tick), ns/format.TraceUnitNs)
+}
+
+func (r *Recorder) writeCounters() {
+	r.writer.Counters(r.counters)
+	r.counters = r.counters[:0]
+}
+
+// Call adds a call.
+func (r *Recorder) Call(site int, e *event.Event) {
+	exit := max(e.Exit, e.Enter)
+	if e.Op == event.Empty && r.polls.count > 0 && r.polls.site == site && e.Enter-r.polls.exit < r.pollGap {
+		r.polls.count++
+		r.polls.inside += exit - e.Enter
+		r.polls.exit, r.counters = exit, r.counters[:0]
+		return
+	}
+	r.makeWay()
+	if e.Flags&(event.Nested|event.Failed) != 0 {
+		r.writer.Qualify(e.Flags&event.Nested != 0, e.Flags&event.Failed != 0)
+	} else if e.Op == event.Empty {
+		r.polls, r.open = pollRun{site, 1, e.Enter, exit, exit - e.Enter}, false
+		r.pollCounters, r.counters = r.counters, r.pollCounters[:0]
+		return
+	}
+	r.writeCounters()
+	r.writer.Call(site, r.moment(e.Enter), r.moment(exit))
+	r.open = true
+}
+
+func (r *Recorder) endPolls() {
+	if run := r.polls; run.count > 0 {
+		r.writer.Counters(r.pollCounters)
+		r.writer.Polls(run.count, r.units(run.inside))
+		r.writer.Call(run.site, r.moment(run.enter), r.moment(run.exit))
+		r.polls.count = 0
+	}
+}
+
+func (r *Recorder) makeWay() {
+	r.endPolls()
+	if r.writer.Full() {
+		r.Flush("")
+	}
+}
+
+// Mark adds a record that is no call.
+func (r *Recorder) Mark(tick uint64) {
+	r.makeWay()
+	r.writeCounters()
+	r.writer.Mark(r.moment(tick))
+	r.open = true
+}
+
+// Ready prepares for Steps that begin with a record, and reports whether they can.
+func (r *Recorder) Ready(e *event.Event) bool {
+	if e.Flags&event.Continued != 0 {
+		return r.open
+	}
+	r.makeWay()
+	return true
+}
+
+// Steps adds ordinary calls, whose times are in ticks and after moment 0.
+func (r *Recorder) Steps(steps []format.TraceStep) {
+	if len(steps) > 0 {
+		r.writer.Steps(steps, r.origin, r.scale)
+		r.open = true
+	}
+}
+
+// NewPart returns a part to fill in for AddPart. It belongs to the thread's
+// latest record, or, if that can no longer be added to, to a mark at a tick. The
+// fields that its kind always has still hold what they did.
+func (r *Recorder) NewPart(kind format.PartKind, tick uint64) *format.Part {
+	if !r.open {
+		r.Mark(tick)
+	}
+	p := &r.part
+	p.Kind, p.Matched, p.Cancelled, p.Request = kind, false, false, 0
+	return p
+}
+
+// AddPart adds the part from NewPart.
+func (r *Recorder) AddPart() { r.writer.Part(&r.part) }
+
+// Flush hands on all that has been recorded. If the trace may stop here, end
+// says how.
+func (r *Recorder) Flush(end string) {
+	r.endPolls()
+	r.open = false
+	r.writer.Define(r.sink.Definitions())
+	block, err := r.writer.Block(end)
+	if r.Stopped {
+		return
+	}
+	if err == nil && uint64(len(block)) > r.room {
+		r.Stopped = true
+		if !r.written {
+			r.writer = format.NewTraceWriter(r.header)
+		}
+		block, err = r.writer.Block(format.TraceLimit)
+	}
+	if err != nil {
+		r.Stopped, r.Err = true, err
+		return
+	}
+	r.room -= min(r.room, uint64(len(block)))
+	r.written = true
+	r.sink.Append(block)
+}
