@@ -69,10 +69,10 @@ add_custom_target(wrapgen
   WORKING_DIRECTORY "${source}" VERBATIM)
 add_dependencies(wrappers wrapgen)
 
-# The Go runtime as one object that starts only when c/golang.c says so, and
+# The Go runtime as one object that starts only when c/worker/golang.c says so, and
 # that shows no symbol of its own or of zstd.
 set(go_object "${generated}/go.o")
-# Its requests for memory and threads go to c/go_resources.c.
+# Its requests for memory and threads go to c/worker/go_resources.c.
 foreach(name mmap munmap malloc calloc free abort pthread_create pthread_getattr_np)
   list(APPEND redirections --redefine-sym ${name}=cl_go_${name})
 endforeach()
@@ -92,7 +92,7 @@ add_custom_target(go_runtime
   BYPRODUCTS "${go_object}" WORKING_DIRECTORY "${source}" VERBATIM)
 
 # The C layer. It is always optimised: it relies on calls that end in a jump.
-file(GLOB c_sources CONFIGURE_DEPENDS "${source}/c/*.c")
+file(GLOB c_sources CONFIGURE_DEPENDS "${source}/c/*/*.c")
 add_compile_definitions(_GNU_SOURCE)
 include_directories("${source}/c" "${generated}")
 add_library(layer OBJECT ${c_sources} ${generated_c})
@@ -105,9 +105,9 @@ target_compile_options(layer PRIVATE -O2 -g1 -fno-plt -fcf-protection=none -Wall
 add_library(preload SHARED "${generated}/stubs.S" $<TARGET_OBJECTS:layer> "${go_object}")
 add_dependencies(preload go_runtime wrappers)
 set_target_properties(preload PROPERTIES OUTPUT_NAME commlens LIBRARY_OUTPUT_DIRECTORY "${lib}"
-    LINKER_LANGUAGE C LINK_DEPENDS "${source}/c/exports.map")
+    LINKER_LANGUAGE C LINK_DEPENDS "${source}/c/bind/exports.map")
 target_link_libraries(preload PRIVATE pthread dl)
-target_link_options(preload PRIVATE -static-libgcc "LINKER:--version-script=${source}/c/exports.map"
+target_link_options(preload PRIVATE -static-libgcc "LINKER:--version-script=${source}/c/bind/exports.map"
     "LINKER:-z,now,-z,nodelete,-z,defs,-z,noexecstack,--build-id,--gc-sections")
 
 # The archive for --wrap: one object, in which only the stubs stay global.

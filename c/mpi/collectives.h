@@ -6,6 +6,9 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "record/record.h"
+#include "record/thread.h"
+
 #include "types.h"
 
 /* One block for each peer, with one count and type or an array of either. */

@@ -6,9 +6,14 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "../lifecycle.h"
-#include "../message.h"
-#include "../worker.h"
+#include "base/clock.h"
+#include "base/message.h"
+#include "lifecycle/lifecycle.h"
+#include "record/nesting.h"
+#include "record/payloads.h"
+#include "record/record.h"
+#include "record/thread.h"
+
 #include "types.h"
 #include "variables.h"
 #include "waitall.h"
@@ -109,7 +114,7 @@ static const char *cl_library_version(void) {
 /* The profiler's start counts as part of init. */
 static void cl_mpi_began(cl_thread *t, int rank, int size, bool has_world) {
   cl_learn_waitall(cl_library_version());
-  cl_start_worker(rank, size);
+  cl_start_recording(rank, size);
   if (has_world)
     cl_open_pvars(t);
   cl_stop(t, cl_ticks());

@@ -5,7 +5,9 @@
 
 #include <mpi.h>
 
-#include "../bind.h"
+#include "base/shared.h"
+#include "base/tables.h"
+#include "bind/bind.h"
 
 #ifdef CL_ABI_openmpi
 /* Open MPI's predefined handles are addresses of its variables. */

@@ -2,7 +2,10 @@
 #ifndef CL_MPI_MEMORY_H
 #define CL_MPI_MEMORY_H
 
-#include "../allocations.h"
+#include "record/record.h"
+#include "record/ring.h"
+#include "record/thread.h"
+
 #include "handles.h"
 
 CL_INLINE void cl_alloc_mem(cl_thread *t, int error, void *const *base, MPI_Aint size) {

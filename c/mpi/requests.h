@@ -3,8 +3,12 @@
 #ifndef CL_MPI_REQUESTS_H
 #define CL_MPI_REQUESTS_H
 
-#include "../loans.h"
-#include "../message.h"
+#include "base/message.h"
+#include "record/loans.h"
+#include "record/record.h"
+#include "record/ring.h"
+#include "record/thread.h"
+
 #include "handles.h"
 
 /* Two words, so that it travels in registers. */

@@ -2,6 +2,10 @@
 #ifndef CL_MPI_TRANSFERS_H
 #define CL_MPI_TRANSFERS_H
 
+#include "record/record.h"
+#include "record/ring.h"
+#include "record/thread.h"
+
 #include "types.h"
 
 CL_INLINE void cl_message(cl_thread *t, uint8_t op, MPI_Comm comm, int peer, int tag) {

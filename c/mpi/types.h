@@ -5,6 +5,9 @@
 
 #include <pthread.h>
 
+#include "base/clock.h"
+#include "record/thread.h"
+
 #include "handles.h"
 
 #ifndef CL_ABI_mpich

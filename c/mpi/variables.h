@@ -9,7 +9,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../message.h"
+#include "base/clock.h"
+#include "base/message.h"
+#include "bind/bind.h"
+#include "record/ring.h"
+#include "record/thread.h"
+
 #include "handles.h"
 
 typedef struct {
@@ -113,7 +118,7 @@ static void cl_read_pvars(void) {
         values[kept > 1 ? i : 0] += cl_number(v->type, raw, i);
       char payload[sizeof v->text + sizeof values];
       memcpy(mempcpy(payload, v->text, v->length), values, kept * sizeof *values);
-      cl_annotate(CL_OP_VARIABLE, payload, v->length + kept * sizeof *values);
+      cl_annotate(cl_self, CL_OP_VARIABLE, payload, v->length + kept * sizeof *values);
     }
     free(raw);
   }

@@ -7,6 +7,9 @@
 #include <link.h>
 #include <stdio.h>
 
+#include "bind/bind.h"
+#include "record/thread.h"
+
 #include "requests.h"
 
 #ifdef CL_ABI_openmpi

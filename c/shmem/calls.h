@@ -8,11 +8,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../allocations.h"
-#include "../bind.h"
-#include "../lifecycle.h"
-#include "../message.h"
-#include "../worker.h"
+#include "base/clock.h"
+#include "base/tables.h"
+#include "bind/bind.h"
+#include "lifecycle/lifecycle.h"
+#include "record/nesting.h"
+#include "record/payloads.h"
+#include "record/record.h"
+#include "record/ring.h"
+#include "record/thread.h"
 
 /* A query of our own, which no tool sees. */
 #define PSHMEM(name) ((__typeof__(&shmem_##name))cl_real[1][CL_SYMBOL_shmem_##name])
@@ -124,7 +128,7 @@ static void cl_shmem_began(cl_thread *t) {
   PSHMEM(info_get_name)(name);
   PSHMEM(info_get_version)(&major, &minor);
   snprintf(version, sizeof version, "OpenSHMEM %d.%d, %s", major, minor, name);
-  cl_start_worker(cl_pe, cl_pes);
+  cl_start_recording(cl_pe, cl_pes);
   cl_stop(t, cl_ticks());
   cl_add_text(t, CL_OP_INIT, 0, version);
   cl_describe_heap(t);

@@ -118,7 +118,8 @@ func (b *backend) source() string {
 		out.line("#define CL_TEAM_WORLD %s", b.lib.constant("shmem_team_t", "SHMEM_TEAM_WORLD"))
 		out.line("#define CL_TEAM_SHARED %s", b.lib.constant("shmem_team_t", "SHMEM_TEAM_SHARED"))
 	}
-	for _, header := range headers {
+	for _, header := range append(headers, "base/message.h", "bind/bind.h", "lifecycle/ending.h", "lifecycle/lifecycle.h", "malloc/allocations.h",
+		"record/payloads.h", "record/record.h", "worker/worker.h") {
 		out.line("#include %q", header)
 	}
 	out.line("\n#define REAL(twin, symbol) ((type_##symbol)cl_real[twin][CL_SYMBOL_##symbol])")

@@ -11,7 +11,7 @@ import (
 )
 
 // constantsHeader gives C the constants of package event, and assertions that
-// c/shared.h lays its structures out as that package does.
+// c/base/shared.h lays its structures out as that package does.
 func constantsHeader() string {
 	var out text
 	out.line("%s#define CL_MAX_AWAITED %d", generated, event.MaxAwaited)

@@ -73,7 +73,7 @@ func fortranEntries(w *wrapper) []fortranEntry {
 // does no harm.
 func (t *symbolTable) fortranWrappers() string {
 	var out text
-	out.line("%s#include \"bind.h\"", generated)
+	out.line("%s#include \"base/tables.h\"\n#include \"record/record.h\"", generated)
 	written := map[string]bool{}
 	for _, entry := range t.fortran {
 		parameters, arguments := make([]string, entry.words), make([]string, entry.words)

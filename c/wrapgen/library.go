@@ -118,7 +118,7 @@ func (lib *library) readSymbols() (err error) {
 	return nil
 }
 
-// identify tells the ABI by the same marks as c/bind.c does at run time.
+// identify tells the ABI by the same marks as c/bind/bind.c does at run time.
 func (lib *library) identify() error {
 	m := lib.macros
 	lib.version = fmt.Sprintf("MPI %s.%s", m["MPI_VERSION"], m["MPI_SUBVERSION"])

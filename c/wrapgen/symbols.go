@@ -64,7 +64,7 @@ func (t *symbolTable) header() string {
 
 func (t *symbolTable) tables(backends []*backend) string {
 	var out text
-	out.line("%s#include \"bind.h\"\n\nconst char *const cl_symbol_names[] = {", generated)
+	out.line("%s#include \"base/tables.h\"\n#include \"bind/bind.h\"\n\nvoid *cl_real[2][CL_SYMBOLS];\n\nconst char *const cl_symbol_names[] = {", generated)
 	for _, symbol := range t.symbols {
 		out.line("    %q,", symbol)
 	}
@@ -84,7 +84,7 @@ func (t *symbolTable) tables(backends []*backend) string {
 
 func (t *symbolTable) stubs() string {
 	var out text
-	out.line("%s#include \"symbols.h\"\n#include \"stubs.h\"\n", generated)
+	out.line("%s#include \"symbols.h\"\n#include \"bind/stubs.inc\"\n", generated)
 	for i, symbol := range t.symbols {
 		out.line("STUB %s, %d", symbol, i)
 		// A Fortran binding converts several handles in each call, and a stub would slow each.

@@ -5,7 +5,7 @@ import (
 	"strings"
 )
 
-// parseMemory accepts what c/allocations.c does, which acts before Go starts.
+// parseMemory accepts what c/malloc/allocations.c does, which acts before Go starts.
 func parseMemory(c *Config, value string) error {
 	on, err := parseSwitch(value)
 	if strings.EqualFold(strings.TrimSpace(value), "runtime") {

@@ -8,7 +8,7 @@ import (
 )
 
 // ownLaunch begins the ids that Prepare makes up. A process of such a launch
-// that records nothing says why in a file; see c/unprofiled.c.
+// that records nothing says why in a file; see c/base/unprofiled.c.
 const ownLaunch = "commlens-run-"
 
 // TakeCauses returns the reasons that the job's processes gave for recording

@@ -1,5 +1,5 @@
 // Package event describes the memory that the C layer shares with the Go
-// worker. The build turns its constants into C, and checks c/shared.h against
+// worker. The build turns its constants into C, and checks c/base/shared.h against
 // its layouts.
 package event
 

@@ -1,0 +1,3 @@
+#include "base/shared.h"
+
+cl_process cl_shared;
