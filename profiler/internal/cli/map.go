@@ -11,9 +11,9 @@ import (
 	"commlens/profiler/config"
 	"commlens/profiler/internal/output/report"
 	"commlens/profiler/internal/placement"
-	"commlens/profiler/internal/placement/allocation"
+	"commlens/profiler/internal/placement/hosts"
 	"commlens/profiler/internal/placement/launchfile"
-	"commlens/profiler/internal/placement/mapping"
+	"commlens/profiler/internal/placement/search"
 	"commlens/profiler/internal/progress"
 	"commlens/profiler/internal/traffic"
 )
@@ -36,9 +36,9 @@ type mapFlags struct {
 	format *launchfile.Format
 }
 
-var objectiveNames = map[string]mapping.Objective{
-	"hops": mapping.Hops, "hop-bytes": mapping.Hops, "length": mapping.Hops, "route-length": mapping.Hops,
-	"bandwidth": mapping.Bandwidth, "stalls": mapping.Stalls, "stall": mapping.Stalls, "wait": mapping.Stalls,
+var objectiveNames = map[string]search.Objective{
+	"hops": search.Hops, "hop-bytes": search.Hops, "length": search.Hops, "route-length": search.Hops,
+	"bandwidth": search.Bandwidth, "stalls": search.Stalls, "stall": search.Stalls, "wait": search.Stalls,
 }
 
 func mapCommand() *cobra.Command {
@@ -164,7 +164,7 @@ func (f *mapFlags) check(command *cobra.Command, arguments []string) error {
 	var known, timed bool
 	f.in.Objective, known = objectiveNames[strings.ReplaceAll(strings.ToLower(f.objective), "_", "-")]
 	if !given("objective") && f.hasLoad() {
-		f.in.Objective = mapping.Bandwidth
+		f.in.Objective = search.Bandwidth
 	}
 	f.in.Budget, timed = config.ParseDuration(f.budget)
 	switch {
@@ -182,18 +182,18 @@ func (f *mapFlags) check(command *cobra.Command, arguments []string) error {
 		return usageError("--world-size is %d, expected 1 to %d", f.worldSize, traffic.MaxRanks)
 	case given("decimal") && parseMark(f.decimal) == 0:
 		return usageError("--decimal is %q, expected point or comma", f.decimal)
-	case given("cores-per-rank") && (f.in.CoresPerRank < 1 || f.in.CoresPerRank > allocation.MaxCores):
-		return usageError("--cores-per-rank is %d, expected 1 to %d", f.in.CoresPerRank, allocation.MaxCores)
+	case given("cores-per-rank") && (f.in.CoresPerRank < 1 || f.in.CoresPerRank > hosts.MaxCores):
+		return usageError("--cores-per-rank is %d, expected 1 to %d", f.in.CoresPerRank, hosts.MaxCores)
 	case given("objective") && !known:
 		return usageError("--objective is %q, expected hops, bandwidth or stalls", f.objective)
-	case f.in.Objective != mapping.Hops && !f.hasNetwork():
+	case f.in.Objective != search.Hops && !f.hasNetwork():
 		return usageError("--objective %s needs a network: give --topology, --snapshot or --server", f.objective)
 	case !timed:
 		return usageError("--budget is %q, expected a time such as 10s, 5m or 0", f.budget)
 	}
 	if given("slots") {
 		var err error
-		if f.counts, err = allocation.ParseCounts(f.slots); err != nil {
+		if f.counts, err = hosts.ParseCounts(f.slots); err != nil {
 			return usageError("--slots: %w", err)
 		}
 	}

@@ -14,7 +14,7 @@ import (
 
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/placement"
-	"commlens/profiler/internal/placement/allocation"
+	"commlens/profiler/internal/placement/hosts"
 	"commlens/profiler/internal/traffic"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/run"
@@ -75,26 +75,26 @@ func jobOfRun(s *summary.Summary) (*placement.Job, error) {
 func (f *mapFlags) usesOwnHosts() bool { return f.sameHosts || f.hosts == "" && !f.hasNetwork() }
 
 func (f *mapFlags) readAllocation(command *cobra.Command) (err error) {
-	in, options := &f.in, allocation.Options{Counts: f.counts}
+	in, options := &f.in, hosts.Options{Counts: f.counts}
 	if f.hwloc != "" {
-		if in.Node, err = readPath(command, f.hwloc, allocation.ReadNode); err != nil {
+		if in.Node, err = readPath(command, f.hwloc, hosts.ReadNode); err != nil {
 			return err
 		}
 		options.Usual = max(len(in.Node.Cores)/max(in.CoresPerRank, 1), 1)
 	}
-	var list *allocation.List
+	var list *hosts.List
 	switch {
 	case f.usesOwnHosts():
 		list, options.Usual = in.Job.OwnHosts(), 1
-		in.Allocation, err = allocation.New(list, in.Network, options)
+		in.Allocation, err = hosts.New(list, in.Network, options)
 	case f.hosts == "":
-		in.Allocation, err = allocation.Whole(f.networkName(), in.Network, options)
+		in.Allocation, err = hosts.Whole(f.networkName(), in.Network, options)
 		if in.Job.Hosts != nil {
 			in.Job.Notes = append(in.Job.Notes, "Without --hosts, every host of the network may be used. --same-hosts keeps to the run's.")
 		}
 	default:
 		if list, err = f.readHosts(command); err == nil {
-			in.Allocation, err = allocation.New(list, in.Network, options)
+			in.Allocation, err = hosts.New(list, in.Network, options)
 		}
 	}
 	if err != nil {
@@ -107,7 +107,7 @@ func (f *mapFlags) readAllocation(command *cobra.Command) (err error) {
 		return err
 	}
 	for _, host := range in.Allocation.Hosts { // a run's or a network's may hold anything
-		if err := allocation.CheckName(host.Name); err != nil && f.format != nil && !in.InPlace {
+		if err := hosts.CheckName(host.Name); err != nil && f.format != nil && !in.InPlace {
 			return fmt.Errorf("%s: %w; choose the hosts with --hosts", in.Allocation.Source, err)
 		}
 	}
@@ -115,14 +115,14 @@ func (f *mapFlags) readAllocation(command *cobra.Command) (err error) {
 }
 
 // readHosts takes --hosts for a list only if it is no file, and does not look like one.
-func (f *mapFlags) readHosts(command *cobra.Command) (*allocation.List, error) {
+func (f *mapFlags) readHosts(command *cobra.Command) (*hosts.List, error) {
 	info, err := os.Stat(f.hosts)
 	isFile := err == nil && !info.IsDir() || errors.Is(err, fs.ErrPermission) || f.hosts == "-" || strings.Contains(f.hosts, "/") ||
 		slices.Contains([]string{".txt", ".csv", ".conf", ".hosts", ".list"}, strings.ToLower(filepath.Ext(f.hosts)))
 	if isFile {
-		return readPath(command, f.hosts, allocation.ReadList)
+		return readPath(command, f.hosts, hosts.ReadList)
 	} else if strings.ContainsAny(f.hosts, "[,:* \n") {
-		return allocation.ParseList("--hosts", f.hosts)
+		return hosts.ParseList("--hosts", f.hosts)
 	}
-	return allocation.ParseList(fmt.Sprintf("--hosts %s (no such file, so taken for a host)", f.hosts), f.hosts)
+	return hosts.ParseList(fmt.Sprintf("--hosts %s (no such file, so taken for a host)", f.hosts), f.hosts)
 }

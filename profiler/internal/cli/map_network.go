@@ -14,7 +14,7 @@ import (
 	"commlens/profiler/internal/fabric/mad"
 	"commlens/profiler/internal/fabric/server/api"
 	"commlens/profiler/internal/placement"
-	"commlens/profiler/internal/placement/mapping"
+	"commlens/profiler/internal/placement/search"
 	"commlens/profiler/internal/topology"
 )
 
@@ -80,11 +80,11 @@ func (f *mapNetworkFlags) check(command *cobra.Command) error {
 }
 
 // readNetwork returns nil for what is not given.
-func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective mapping.Objective) (network *topology.Network, load *placement.Load, err error) {
+func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective search.Objective) (network *topology.Network, load *placement.Load, err error) {
 	window, _ := config.ParseDuration(f.window)
 	if f.isLive() {
 		var interval time.Duration
-		if len(f.snapshots) == 0 && f.server == "" && (window > 0 || objective != mapping.Hops) {
+		if len(f.snapshots) == 0 && f.server == "" && (window > 0 || objective != search.Hops) {
 			interval = cmp.Or(window, time.Second)
 		}
 		snapshot, err := takeSnapshot(command.Context(), f.live, interval)
@@ -103,7 +103,7 @@ func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective mapping.
 		load, err = f.askServer(command, window)
 	case len(f.snapshots) > 0:
 		load, err = readSnapshots(f.snapshots)
-	case load == nil && objective != mapping.Hops && info != nil && info.Mode().IsRegular():
+	case load == nil && objective != search.Hops && info != nil && info.Mode().IsRegular():
 		// The topology's file may be a snapshot with counters.
 		if own, err := readSnapshots([]string{f.topology}); err == nil && own.Measured() {
 			load = own
@@ -111,7 +111,7 @@ func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective mapping.
 	}
 	if err != nil {
 		return nil, nil, err
-	} else if load == nil && objective == mapping.Stalls {
+	} else if load == nil && objective == search.Stalls {
 		return nil, nil, usageError("--objective stalls needs the links' counters: give --snapshot, --server or --topology live")
 	} else if load != nil {
 		load.Age = time.Since(load.End)

@@ -4,20 +4,20 @@ import (
 	"fmt"
 	"slices"
 
-	"commlens/profiler/internal/placement/allocation"
+	"commlens/profiler/internal/placement/hosts"
 	"commlens/profiler/internal/placement/launchfile"
-	"commlens/profiler/internal/placement/mapping"
+	"commlens/profiler/internal/placement/search"
 )
 
 // seating is how each host's cores are shared out.
 type seating struct {
 	Input
-	seats [][]allocation.Seat // by host; nil without a Node
-	cpus  []int               // by host, where the run has shown them
+	seats [][]hosts.Seat // by host; nil without a Node
+	cpus  []int          // by host, where the run has shown them
 }
 
 // divideHosts gives each host of the problem a tree whose leaves are its seats.
-func divideHosts(p *mapping.Problem, in Input) (seating, error) {
+func divideHosts(p *search.Problem, in Input) (seating, error) {
 	s := seating{Input: in}
 	if in.Node == nil {
 		s.cpus = make([]int, len(p.Hosts))
@@ -28,7 +28,7 @@ func divideHosts(p *mapping.Problem, in Input) (seating, error) {
 		}
 		return s, nil
 	}
-	s.seats = make([][]allocation.Seat, len(p.Hosts))
+	s.seats = make([][]hosts.Seat, len(p.Hosts))
 	like := map[int]int{} // slots: the first host that has so many
 	for i := range p.Hosts {
 		host := &p.Hosts[i]
@@ -50,8 +50,8 @@ func divideHosts(p *mapping.Problem, in Input) (seating, error) {
 
 // treeOf groups seats by what holds them at a depth, and leaves out the levels
 // that part nothing.
-func treeOf(node *allocation.Node, seats []allocation.Seat, depth int) (tree mapping.Tree) {
-	holder := func(seat allocation.Seat) int {
+func treeOf(node *hosts.Node, seats []hosts.Seat, depth int) (tree search.Tree) {
+	holder := func(seat hosts.Seat) int {
 		if within := node.Cores[seat.First].Within; depth < len(within) {
 			return within[depth]
 		}
@@ -60,10 +60,10 @@ func treeOf(node *allocation.Node, seats []allocation.Seat, depth int) (tree map
 	if len(seats) == 1 {
 		return tree
 	} else if seats[0] == seats[len(seats)-1] { // threads of one core
-		return mapping.Tree{Children: make([]mapping.Tree, len(seats))}
+		return search.Tree{Children: make([]search.Tree, len(seats))}
 	}
 	for len(seats) > 0 {
-		count := slices.IndexFunc(seats, func(seat allocation.Seat) bool { return holder(seat) != holder(seats[0]) })
+		count := slices.IndexFunc(seats, func(seat hosts.Seat) bool { return holder(seat) != holder(seats[0]) })
 		if count < 0 {
 			count = len(seats)
 		}

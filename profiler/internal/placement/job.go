@@ -7,8 +7,8 @@ import (
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/summary"
-	"commlens/profiler/internal/placement/allocation"
-	"commlens/profiler/internal/placement/mapping"
+	"commlens/profiler/internal/placement/hosts"
+	"commlens/profiler/internal/placement/search"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/run"
 )
@@ -16,7 +16,7 @@ import (
 // Job is what is known of the program to be placed.
 type Job struct {
 	Ranks int
-	Flows []mapping.Flow
+	Flows []search.Flow
 
 	// Only a run gives the rest.
 	Hosts   []string       // by rank; nil unless all are known
@@ -27,12 +27,12 @@ type Job struct {
 
 // FromRun takes a job from the summary of its run.
 func FromRun(s *summary.Summary) *Job {
-	j := &Job{Ranks: s.WorldSize, CPUs: map[string]int{}, Flows: make([]mapping.Flow, 0, len(s.Matrix))}
+	j := &Job{Ranks: s.WorldSize, CPUs: map[string]int{}, Flows: make([]search.Flow, 0, len(s.Matrix))}
 	note := func(layout string, arguments ...any) { j.Notes = append(j.Notes, fmt.Sprintf(layout, arguments...)) }
 	var matrixBytes, collectiveBytes uint64
 	for _, cell := range s.Matrix {
 		if cell.Bytes > 0 && cell.From != cell.To {
-			j.Flows = append(j.Flows, mapping.Flow{From: cell.From, To: cell.To, Bytes: float64(cell.Bytes)})
+			j.Flows = append(j.Flows, search.Flow{From: cell.From, To: cell.To, Bytes: float64(cell.Bytes)})
 			matrixBytes += cell.Bytes
 		}
 	}
@@ -68,10 +68,10 @@ func FromRun(s *summary.Summary) *Job {
 }
 
 // OwnHosts returns the hosts that the job ran on, with a slot for each rank.
-func (j *Job) OwnHosts() *allocation.List {
-	list := &allocation.List{Source: "the run"}
+func (j *Job) OwnHosts() *hosts.List {
+	list := &hosts.List{Source: "the run"}
 	for _, name := range j.Hosts {
-		list.Entries = append(list.Entries, allocation.Entry{Name: name, Slots: 1})
+		list.Entries = append(list.Entries, hosts.Entry{Name: name, Slots: 1})
 	}
 	return list
 }

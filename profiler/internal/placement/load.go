@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"commlens/profiler/internal/fabric"
-	"commlens/profiler/internal/placement/mapping"
+	"commlens/profiler/internal/placement/search"
 	"commlens/profiler/internal/topology"
 	"commlens/profiler/internal/units"
 )
@@ -94,7 +94,7 @@ func loadOfTotals(source string, sweep *fabric.Sweep) *Load {
 	return load
 }
 
-func (r *Result) addLoad(p *mapping.Problem, load *Load, network *topology.Network) error {
+func (r *Result) addLoad(p *search.Problem, load *Load, network *topology.Network) error {
 	links := fabric.CarryOver(load.Links, load.Network, network)
 	r.Load = Freshness{
 		Source: load.Source, Interval: load.End.Sub(load.Start).Seconds(), Age: max(load.Age.Seconds(), 0),
@@ -127,9 +127,9 @@ func (r *Result) addLoad(p *mapping.Problem, load *Load, network *topology.Netwo
 	if gaps := r.Load.Links - r.Load.Measured; gaps > 0 {
 		r.note("There is no reading for %s of the %s; such a link is taken to be idle.", units.Count(gaps), units.Plural(r.Load.Links, "link"))
 	}
-	if p.Objective == mapping.Stalls && !slices.ContainsFunc(p.Links, func(l mapping.Link) bool { return l.Wait > 0 }) {
+	if p.Objective == search.Stalls && !slices.ContainsFunc(p.Links, func(l search.Link) bool { return l.Wait > 0 }) {
 		r.note("No link stalled, so the placement is by route length.")
-		p.Objective = mapping.Hops
+		p.Objective = search.Hops
 	}
 	return nil
 }

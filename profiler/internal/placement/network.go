@@ -3,11 +3,11 @@ package placement
 import (
 	"slices"
 
-	"commlens/profiler/internal/placement/mapping"
+	"commlens/profiler/internal/placement/search"
 	"commlens/profiler/internal/topology"
 )
 
-func (r *Result) addNetwork(p *mapping.Problem, in Input) error {
+func (r *Result) addNetwork(p *search.Problem, in Input) error {
 	n := in.Network
 	if n == nil {
 		return nil
@@ -15,9 +15,9 @@ func (r *Result) addNetwork(p *mapping.Problem, in Input) error {
 	if err := checkConnected(n, p.Hosts); err != nil {
 		return err
 	}
-	p.Network, p.Links = routes{n}, make([]mapping.Link, len(n.Links))
+	p.Network, p.Links = routes{n}, make([]search.Link, len(n.Links))
 	if n.Grid != nil {
-		p.Lattice = &mapping.Lattice{Dims: n.Grid.Dims, Wrap: n.Grid.Wrap}
+		p.Lattice = &search.Lattice{Dims: n.Grid.Dims, Wrap: n.Grid.Wrap}
 	}
 	for i, link := range n.Links {
 		p.Links[i].Capacity = link.Speed
@@ -29,11 +29,11 @@ func (r *Result) addNetwork(p *mapping.Problem, in Input) error {
 }
 
 // checkConnected tries the routes between the first host and all the others.
-func checkConnected(n *topology.Network, hosts []mapping.Host) (err error) {
-	hosts = slices.DeleteFunc(slices.Clone(hosts), func(h mapping.Host) bool { return h.Slots == 0 })
+func checkConnected(n *topology.Network, used []search.Host) (err error) {
+	used = slices.DeleteFunc(slices.Clone(used), func(h search.Host) bool { return h.Slots == 0 })
 	var route []int
-	for _, host := range hosts {
-		for _, pair := range [2][2]int{{hosts[0].Node, host.Node}, {host.Node, hosts[0].Node}} {
+	for _, host := range used {
+		for _, pair := range [2][2]int{{used[0].Node, host.Node}, {host.Node, used[0].Node}} {
 			if route, err = n.Route(route[:0], pair[0], pair[1]); err != nil {
 				return err
 			}

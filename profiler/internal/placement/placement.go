@@ -7,9 +7,9 @@ import (
 	"slices"
 	"time"
 
-	"commlens/profiler/internal/placement/allocation"
+	"commlens/profiler/internal/placement/hosts"
 	"commlens/profiler/internal/placement/launchfile"
-	"commlens/profiler/internal/placement/mapping"
+	"commlens/profiler/internal/placement/search"
 	"commlens/profiler/internal/topology"
 	"commlens/profiler/internal/units"
 )
@@ -18,22 +18,22 @@ import (
 const Negligible = 0.02
 
 // Objectives names the objectives, each at its value.
-var Objectives = []string{mapping.Hops: "hops", mapping.Bandwidth: "bandwidth", mapping.Stalls: "stalls"}
+var Objectives = []string{search.Hops: "hops", search.Bandwidth: "bandwidth", search.Stalls: "stalls"}
 
 // Input is all that a placement depends on.
 type Input struct {
 	Job        *Job
-	Allocation *allocation.Allocation
+	Allocation *hosts.Allocation
 	Network    *topology.Network // nil if unknown
 	Load       *Load             // nil if unknown
-	Node       *allocation.Node  // nil if unknown
+	Node       *hosts.Node       // nil if unknown
 	// CoresPerRank is 0 to share out a Node's cores, or to give one without a Node.
 	CoresPerRank int
 	// InPlace keeps the number of ranks on each host, so that a running job can
 	// take up the result.
 	InPlace bool
 
-	Objective mapping.Objective
+	Objective search.Objective
 	Seed      uint64
 	Budget    time.Duration
 	Progress  func(done float64)
@@ -100,7 +100,7 @@ func Place(in Input) (*Result, error) {
 		WorldSize: in.Job.Ranks, Hosts: len(a.Hosts), Slots: a.Slots(), Seed: in.Seed,
 		Notes: slices.Clone(in.Job.Notes),
 	}
-	p := &mapping.Problem{
+	p := &search.Problem{
 		Ranks: in.Job.Ranks, Flows: in.Job.Flows, Objective: in.Objective, Seed: in.Seed, Budget: in.Budget, Progress: in.Progress,
 	}
 	var err error
@@ -112,7 +112,7 @@ func Place(in Input) (*Result, error) {
 		if in.InPlace {
 			host.Slots = present[i]
 		}
-		p.Hosts = append(p.Hosts, mapping.Host{Name: host.Name, Node: host.Node, Slots: host.Slots})
+		p.Hosts = append(p.Hosts, search.Host{Name: host.Name, Node: host.Node, Slots: host.Slots})
 	}
 	seats, err := divideHosts(p, in)
 	if err != nil {
@@ -121,7 +121,7 @@ func Place(in Input) (*Result, error) {
 	if err := r.addNetwork(p, in); err != nil {
 		return nil, err
 	}
-	found, err := mapping.Search(p)
+	found, err := search.Search(p)
 	if err != nil {
 		return nil, err
 	}
@@ -185,7 +185,7 @@ func (r *Result) findPresent(in Input) ([]int, error) {
 	return placement, nil
 }
 
-func figures(in Input, p *mapping.Problem, score mapping.Score, places []launchfile.Place) Figures {
+func figures(in Input, p *search.Problem, score search.Score, places []launchfile.Place) Figures {
 	f := Figures{HopBytes: score.HopBytes, OffNode: score.OffNode, StallBytes: score.StallBytes, OffSocket: offSocket(in, places)}
 	if worst := score.Worst; worst.Link >= 0 {
 		link, nodes, state := in.Network.Links[worst.Link], in.Network.Nodes, p.Links[worst.Link]
@@ -193,7 +193,7 @@ func figures(in Input, p *mapping.Problem, score mapping.Score, places []launchf
 			From: nodes[link.From].Name, FromPort: link.FromPort, To: nodes[link.To].Name, ToPort: link.ToPort,
 			Bytes: worst.Bytes, Others: state.Load,
 		}
-		if slices.ContainsFunc(p.Links, func(l mapping.Link) bool { return l.Capacity > 0 }) {
+		if slices.ContainsFunc(p.Links, func(l search.Link) bool { return l.Capacity > 0 }) {
 			f.Worst.Seconds = worst.Seconds
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"io"
 	"slices"
 
-	"commlens/profiler/internal/placement/mapping"
+	"commlens/profiler/internal/placement/search"
 	"commlens/profiler/internal/textfile"
 	"commlens/profiler/internal/units"
 )
@@ -25,7 +25,7 @@ const (
 // Matrix is the traffic of a job.
 type Matrix struct {
 	Ranks int
-	Flows []mapping.Flow // by sender, then receiver; one for each pair that moves bytes
+	Flows []search.Flow // by sender, then receiver; one for each pair that moves bytes
 }
 
 // Read reads either format. Name is for messages. Decimal is the decimal mark
@@ -71,14 +71,14 @@ func (m *Matrix) Total() (total float64) {
 
 func (m *Matrix) add(from, to int, bytes float64) {
 	if m.Ranks = max(m.Ranks, from+1, to+1); bytes > 0 {
-		m.Flows = append(m.Flows, mapping.Flow{From: int32(from), To: int32(to), Bytes: bytes})
+		m.Flows = append(m.Flows, search.Flow{From: int32(from), To: int32(to), Bytes: bytes})
 	}
 }
 
 // merge adds up the flows of each pair, so that the order of a file's rows
 // cannot change a placement.
 func (m *Matrix) merge() {
-	slices.SortFunc(m.Flows, func(a, b mapping.Flow) int {
+	slices.SortFunc(m.Flows, func(a, b search.Flow) int {
 		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.Bytes, b.Bytes))
 	})
 	merged := m.Flows[:0]

@@ -1,11 +1,11 @@
-package mapping
+package search
 
 import (
 	"cmp"
 	"math"
 	"slices"
 
-	"commlens/profiler/internal/placement/mapping/bisect"
+	"commlens/profiler/internal/placement/search/bisect"
 )
 
 // descent splits the ranks as the domains split, level by level. Each split

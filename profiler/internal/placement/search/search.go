@@ -1,11 +1,11 @@
-package mapping
+package search
 
 import (
 	"math/rand/v2"
 	"slices"
 	"time"
 
-	"commlens/profiler/internal/placement/mapping/bisect"
+	"commlens/profiler/internal/placement/search/bisect"
 )
 
 // Search places every rank, and overfills no host. It first makes routes short,

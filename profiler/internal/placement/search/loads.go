@@ -1,4 +1,4 @@
-package mapping
+package search
 
 import (
 	"cmp"

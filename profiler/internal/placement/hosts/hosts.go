@@ -1,6 +1,6 @@
-// Package allocation reads which hosts a job may use, how many ranks each takes,
+// Package hosts reads which hosts a job may use, how many ranks each takes,
 // and how a host's cores are arranged.
-package allocation
+package hosts
 
 import (
 	"fmt"

@@ -1,10 +1,10 @@
-package mapping
+package search
 
 import (
 	"math"
 	"slices"
 
-	"commlens/profiler/internal/placement/mapping/bisect"
+	"commlens/profiler/internal/placement/search/bisect"
 )
 
 // graph is the undirected traffic between ranks, or between groups of them.

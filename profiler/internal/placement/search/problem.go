@@ -1,6 +1,6 @@
-// Package mapping searches for a placement of ranks on hosts that suits their
+// Package search looks for a placement of ranks on hosts that suits their
 // traffic, the network and its present load, and scores placements exactly.
-package mapping
+package search
 
 import (
 	"errors"

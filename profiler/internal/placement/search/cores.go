@@ -1,9 +1,9 @@
-package mapping
+package search
 
 import (
 	"slices"
 
-	"commlens/profiler/internal/placement/mapping/bisect"
+	"commlens/profiler/internal/placement/search/bisect"
 )
 
 // treeNetwork is the inside of a host as a network. Link 2i leads up from node i, and 2i+1 down to it.
