@@ -9,6 +9,10 @@ linters:
     - nolintlint
     - unconvert
     - usestdlibvars
+  settings:
+    staticcheck:
+      dot-import-whitelist:
+        - commlens/tests/internal/harness
   exclusions:
     presets:
       - std-error-handling

@@ -21,7 +21,10 @@ WEB := profiler/internal/output/page/web
 # Outside the tree, where `go vet ./...` would find Go files in node_modules.
 WEB_CHECKS = $(CACHE)/web-checks-$(firstword $(shell cat $(WEB)/checks/package-lock.json $(WEB)/checks/eslint.config.js | cksum))
 C_FILES = $(shell find c include shim profiler examples tests -name '*.[ch]' -o -name '*.cpp')
-GO_TEST = TEST_BUILD="$(BUILD)" go test -count=1 -timeout 20m $(TEST_FLAGS)
+END_TO_END := $(addprefix ./tests/,record harmless analysis export placement fabric packaging)
+# The tests' jobs have several ranks that spin, so each package gets 4 cores or the whole machine.
+TEST_JOBS ?= $(shell echo $$((($$(nproc) + 3) / 4)))
+GO_TEST = TEST_BUILD="$(BUILD)" go test -count=1 -timeout 20m -p $(TEST_JOBS) $(TEST_FLAGS)
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
@@ -46,7 +49,7 @@ demo: setup-demo build
 	@examples/demo.sh "$(BUILD)"
 
 demo-fabric: setup-demo-fabric build
-	go build -o "$(BUILD)/demo-fabric" ./tests/demo
+	go build -o "$(BUILD)/demo-fabric" ./tests/fabric/demo
 	@TEST_BUILD="$(BUILD)" exec "$(BUILD)/demo-fabric" $(DEMO_FLAGS)
 
 $(LINTER):
@@ -79,7 +82,7 @@ test-mpi:
 	@test -n "$(MPI_PREFIX)" -a -x "$(MPI_PREFIX)/bin/mpicc" || \
 	  { echo "usage: make test-mpi MPI_PREFIX=DIR, where DIR has bin/mpicc" >&2; exit 2; }
 	$(conda) $(MAKE) build BUILD="$(BUILD)" COMPILERS="$$(echo $(wrappers) | tr ' ' ';')"
-	TEST_MPI_PREFIX="$(abspath $(MPI_PREFIX))" $(GO_TEST) -exec "$(CURDIR)/tests/loopback.sh" $(if $(MPI_TESTS),-run "$(MPI_TESTS)") ./tests
+	TEST_MPI_PREFIX="$(abspath $(MPI_PREFIX))" $(GO_TEST) -exec "$(CURDIR)/tests/loopback.sh" $(if $(MPI_TESTS),-run "$(MPI_TESTS)") $(END_TO_END)
 
 # MPICH's Fortran modules need conda's gfortran. With Open MPI's, that compiler
 # gives calls the wrong source lines, and the system's works.
@@ -115,7 +118,7 @@ test-aarch64:
 	  -DCOMMLENS_COMPILERS="$(ARM)/bin/mpicc.openmpi;$(ARM)/bin/mpicc.mpich;$(ARM)/bin/oshcc"
 	cmake --build "$(BUILD)" --parallel $$(nproc) --target archive
 	go build -o "$(BUILD)/bin/commlens" ./profiler/cmd/commlens
-	TEST_MPI_PREFIX="$(ARM)" $(GO_TEST) -run '$(ARM_TESTS)' ./tests -seeds 1
+	TEST_MPI_PREFIX="$(ARM)" $(GO_TEST) -run '$(ARM_TESTS)' ./tests/record -seeds 1
 
 fuzz:
 	@tests/fuzz.sh "$(FUZZ_TIME)" "$(FUZZ)"

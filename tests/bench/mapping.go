@@ -8,7 +8,7 @@ import (
 	"os"
 	"text/tabwriter"
 
-	"commlens/tests/placements"
+	"commlens/tests/placement/placements"
 	"commlens/tests/testbed"
 )
 

@@ -9,8 +9,8 @@ import (
 
 	"github.com/chromedp/chromedp"
 
-	"commlens/tests/browser"
-	"commlens/tests/synthetic"
+	"commlens/tests/internal/browser"
+	"commlens/tests/internal/synthetic"
 	"commlens/tests/testbed"
 )
 

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"commlens/tests/planted"
+	"commlens/tests/analysis/planted"
 	"commlens/tests/testbed"
 )
 

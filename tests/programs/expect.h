@@ -1,7 +1,7 @@
 /* Lets a test program state, beside each call, what the profile must show.
  *
  * Each rank writes lines of "number key" to the file expected-RANK, and
- * expect_test.go compares their sums with that rank's profile. Inside a CASE,
+ * The harness compares their sums with that rank's profile. Inside a CASE,
  * communication that nothing expects is a failure too. */
 #ifndef EXPECT_H
 #define EXPECT_H

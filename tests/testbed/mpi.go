@@ -48,6 +48,9 @@ func Root() string {
 	return filepath.Dir(filepath.Dir(filepath.Dir(file)))
 }
 
+// Program returns the path of a source that several packages of tests use.
+func Program(name string) string { return filepath.Join(Root(), "tests", "programs", name) }
+
 // Build returns the path of a file in the build folder.
 func Build(elements ...string) string {
 	folder := os.Getenv(BuildVariable)

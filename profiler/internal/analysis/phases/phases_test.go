@@ -14,7 +14,7 @@ import (
 	"commlens/profiler/internal/analysis/trace/tracetest"
 	"commlens/profiler/internal/runtest"
 	"commlens/profiler/symbol"
-	"commlens/tests/planted"
+	"commlens/tests/analysis/planted"
 )
 
 const us, ms = tracetest.Us, tracetest.Ms

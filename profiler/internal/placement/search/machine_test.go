@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"commlens/profiler/internal/topology"
-	"commlens/tests/placements"
+	"commlens/tests/placement/placements"
 )
 
 // The lattices are tabulated by offset, by pair, and not at all.

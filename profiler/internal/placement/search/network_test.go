@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"commlens/profiler/internal/topology"
-	"commlens/tests/placements"
+	"commlens/tests/placement/placements"
 )
 
 type routes struct {

@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"commlens/profiler/internal/topology"
-	"commlens/tests/placements"
+	"commlens/tests/placement/placements"
 )
 
 func shuffled(t *testing.T, traffic placements.Traffic, m placements.Machine) *Problem {
