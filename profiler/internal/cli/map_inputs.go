@@ -40,7 +40,7 @@ func (f *mapFlags) readJob(command *cobra.Command, arguments []string) (*placeme
 		job, err := jobOfRun(s)
 		return job, in.Name(), err
 	}
-	m, err := readPath(command, f.matrix, func(name string, in io.Reader) (*traffic.Matrix, error) {
+	m, err := readPath(command, f.matrix, func(name string, in io.Reader) (*traffic.File, error) {
 		return traffic.Read(name, in, parseMark(f.decimal))
 	})
 	if err != nil {

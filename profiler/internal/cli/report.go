@@ -7,6 +7,7 @@ import (
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/output/page"
 	"commlens/profiler/internal/output/report"
+	"commlens/profiler/internal/traffic"
 )
 
 func init() { analyses = append(analyses, reportCommand) }
@@ -60,7 +61,7 @@ func reportCommand() *cobra.Command {
 		}
 		matrix := struct {
 			Cells report.Stream `json:"matrix"`
-		}{func(visit func(any)) error { return s.Pairs.Each(func(cell summary.Cell) { visit(cell) }) }}
+		}{func(visit func(any)) error { return s.Pairs.Each(func(cell traffic.Cell) { visit(cell) }) }}
 		return flags.print(command, func(style report.Style) string {
 			view.Style = style
 			return report.Summary(s, found.Findings, view)

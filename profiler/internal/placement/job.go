@@ -8,7 +8,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/placement/hosts"
-	"commlens/profiler/internal/placement/search"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/run"
 )
@@ -16,7 +16,7 @@ import (
 // Job is what is known of the program to be placed.
 type Job struct {
 	Ranks int
-	Flows []search.Flow
+	Flows []traffic.Flow
 
 	// Only a run gives the rest.
 	Hosts   []string       // by rank; nil unless all are known
@@ -27,12 +27,12 @@ type Job struct {
 
 // FromRun takes a job from the summary of its run.
 func FromRun(s *summary.Summary) *Job {
-	j := &Job{Ranks: s.WorldSize, CPUs: map[string]int{}, Flows: make([]search.Flow, 0, len(s.Matrix))}
+	j := &Job{Ranks: s.WorldSize, CPUs: map[string]int{}, Flows: make([]traffic.Flow, 0, len(s.Matrix))}
 	note := func(layout string, arguments ...any) { j.Notes = append(j.Notes, fmt.Sprintf(layout, arguments...)) }
 	var matrixBytes, collectiveBytes uint64
 	for _, cell := range s.Matrix {
 		if cell.Bytes > 0 && cell.From != cell.To {
-			j.Flows = append(j.Flows, search.Flow{From: cell.From, To: cell.To, Bytes: float64(cell.Bytes)})
+			j.Flows = append(j.Flows, traffic.Flow{From: cell.From, To: cell.To, Bytes: float64(cell.Bytes)})
 			matrixBytes += cell.Bytes
 		}
 	}

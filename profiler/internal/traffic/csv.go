@@ -107,14 +107,14 @@ func openCSV(text []byte) (*textfile.Table, error) {
 // remark is a comment that is indented, or follows a row.
 var remark = regexp.MustCompile(`(?m)[ \t]+#[^"\n]*$`)
 
-func (m *Matrix) readCSV(text []byte, decimal byte) error {
+func (m *File) readCSV(text []byte, decimal byte) error {
 	if bytes.Contains(text, []byte(" #")) || bytes.Contains(text, []byte("\t#")) {
 		text = remark.ReplaceAll(text, nil)
 	}
 	numbers := &textfile.Numbers{Mark: decimal}
 	doubt, err := m.readRows(text, numbers)
 	if err == nil && doubt != nil && numbers.Mark != 0 { // a later number has shown the mark
-		*m = Matrix{}
+		*m = File{}
 		doubt, err = m.readRows(text, numbers)
 	}
 	if err == nil && m.Ranks == 0 {
@@ -126,7 +126,7 @@ func (m *Matrix) readCSV(text []byte, decimal byte) error {
 }
 
 // readRows returns as doubt the first number that depends on the decimal mark.
-func (m *Matrix) readRows(text []byte, numbers *textfile.Numbers) (doubt, err error) {
+func (m *File) readRows(text []byte, numbers *textfile.Numbers) (doubt, err error) {
 	table, err := openCSV(text)
 	if err != nil {
 		return nil, err

@@ -19,14 +19,14 @@ func isMarket(text []byte) bool {
 // market is the state of reading a Matrix Market file, whose entry (i, j) is what
 // rank i-1 sends to rank j-1.
 type market struct {
-	*Matrix
+	*File
 	dense, pattern, symmetric bool
 	promised, entries         int
 	row, column               int // of a dense matrix's next entry
 }
 
-func (m *Matrix) readMarket(text []byte) error {
-	r, number := &market{Matrix: m}, 0
+func (m *File) readMarket(text []byte) error {
+	r, number := &market{File: m}, 0
 	banner, bannerLine := firstLine(text, "#")
 	if err := r.readBanner(banner); err != nil {
 		return fmt.Errorf("line %d: %w", bannerLine, err)

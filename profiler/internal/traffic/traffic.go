@@ -1,106 +1,63 @@
-// Package traffic reads a matrix of the bytes that ranks send to each other,
-// from CSV or Matrix Market.
+// Package traffic holds what ranks send to each other. A run's traffic is a
+// [Matrix] of exact counts. The placement search needs only a weight for each
+// pair, a [Flow], which comes from such a matrix or from a file ([Read]).
 package traffic
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
-	"io"
 	"slices"
 
-	"commlens/profiler/internal/placement/search"
-	"commlens/profiler/internal/textfile"
-	"commlens/profiler/internal/units"
+	"commlens/profiler/format"
 )
 
-// The limits of a matrix.
-const (
-	MaxRanks     = 1 << 20
-	MaxEntries   = 1 << 25
-	maxFileBytes = 1 << 30
-	maxBytes     = 1 << 63 // of all flows together
-)
-
-// Matrix is the traffic of a job.
-type Matrix struct {
-	Ranks int
-	Flows []search.Flow // by sender, then receiver; one for each pair that moves bytes
+// Counts is a number of messages and their payload.
+type Counts struct {
+	Messages uint64 `json:"messages"`
+	Bytes    uint64 `json:"bytes"`
 }
 
-// Read reads either format. Name is for messages. Decimal is the decimal mark
-// of a CSV file, or 0 to let its numbers show it.
-func Read(name string, in io.Reader, decimal byte) (*Matrix, error) {
-	m, err := read(in, decimal)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return m, nil
-}
-
-func read(in io.Reader, decimal byte) (*Matrix, error) {
-	if err := textfile.CheckSize(in, maxFileBytes); err != nil {
-		return nil, err
-	}
-	text, err := textfile.ReadText(&entryCounter{in: in}, maxFileBytes)
-	if err != nil {
-		return nil, err
-	}
-	m := new(Matrix)
-	if isMarket(text) {
-		err = m.readMarket(text)
-	} else {
-		err = m.readCSV(text, decimal)
-	}
-	if err != nil {
-		return nil, err
-	}
-	if m.merge(); m.Total() > maxBytes {
-		return nil, fmt.Errorf("its bytes add up to %.3g, and the limit is %s", m.Total(), units.Bytes(maxBytes))
-	}
-	return m, nil
-}
-
-// Total returns the bytes of all flows.
-func (m *Matrix) Total() (total float64) {
-	for _, flow := range m.Flows {
-		total += flow.Bytes
-	}
-	return total
-}
-
-func (m *Matrix) add(from, to int, bytes float64) {
-	if m.Ranks = max(m.Ranks, from+1, to+1); bytes > 0 {
-		m.Flows = append(m.Flows, search.Flow{From: int32(from), To: int32(to), Bytes: bytes})
+func (c *Counts) add(parts ...format.Traffic) {
+	for _, part := range parts {
+		c.Messages += part.Messages
+		c.Bytes += part.Bytes
 	}
 }
 
-// merge adds up the flows of each pair, so that the order of a file's rows
-// cannot change a placement.
-func (m *Matrix) merge() {
-	slices.SortFunc(m.Flows, func(a, b search.Flow) int {
-		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.To, b.To), cmp.Compare(a.Bytes, b.Bytes))
-	})
-	merged := m.Flows[:0]
-	for _, flow := range m.Flows {
-		if last := len(merged) - 1; last >= 0 && merged[last].From == flow.From && merged[last].To == flow.To {
-			merged[last].Bytes += flow.Bytes
+// Cell is the data that moved from one rank to another.
+type Cell struct {
+	From int32 `json:"from"`
+	To   int32 `json:"to"`
+	Counts
+}
+
+// Flow is the weight of a pair of ranks. It is not a Cell, because a file may
+// give fractions of a byte, and a search holds up to MaxEntries of them.
+type Flow struct {
+	From, To int32
+	Bytes    float64
+}
+
+// Crosses reports whether the flow moves bytes between two different ranks.
+func (f Flow) Crosses() bool { return f.From != f.To && f.Bytes > 0 }
+
+// ByPair orders cells by sender, then receiver.
+func ByPair(a, b Cell) int {
+	if a.From != b.From {
+		return cmp.Compare(a.From, b.From)
+	}
+	return cmp.Compare(a.To, b.To)
+}
+
+// merged sorts cells and adds up those of one pair, in place.
+func merged(cells []Cell) []Cell {
+	slices.SortFunc(cells, ByPair)
+	kept := cells[:0]
+	for _, cell := range cells {
+		if last := len(kept) - 1; last >= 0 && ByPair(kept[last], cell) == 0 {
+			kept[last].add(format.Traffic(cell.Counts))
 		} else {
-			merged = append(merged, flow)
+			kept = append(kept, cell)
 		}
 	}
-	m.Flows = merged
-}
-
-// firstLine returns the first line that is neither blank nor begins with one of
-// the comment marks, and its number.
-func firstLine(text []byte, comments string) (string, int) {
-	number := 0
-	for line := range bytes.Lines(text) {
-		number++
-		if content := bytes.Trim(line, " \t\n,;"); len(content) > 0 && !bytes.ContainsAny(content[:1], comments) {
-			return string(bytes.TrimSpace(line)), number
-		}
-	}
-	return "", number
+	return kept
 }

@@ -7,6 +7,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/runtest"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/symbol"
 )
 
@@ -131,9 +132,9 @@ func TestLargeMessages(t *testing.T) {
 		runtest.Check(t, err)
 		s.Ranks[1].Host = "other"
 		s.Ranks[0].Comm, s.Ranks[1].Comm, s.Ranks[2].Comm = c.sending, 9, 9
-		s.Matrix = []summary.Cell{{From: 0, To: c.to, Traffic: summary.Traffic{Messages: 1, Bytes: gigabyte}}}
+		s.Matrix = []traffic.Cell{{From: 0, To: c.to, Counts: traffic.Counts{Messages: 1, Bytes: gigabyte}}}
 		if c.to == 2 {
-			s.Matrix = append(s.Matrix, summary.Cell{From: 2, To: 1, Traffic: s.Matrix[0].Traffic})
+			s.Matrix = append(s.Matrix, traffic.Cell{From: 2, To: 1, Counts: s.Matrix[0].Counts})
 		}
 		s.Sites = []summary.Site{{Call: "MPI_Recv", Site: &symbol.Site{}, Counters: summary.Counters{
 			Class: format.ClassPointToPoint, Count: 1, Time: 9, MaxRankTime: 9, Volume: summary.Volume{BytesReceived: gigabyte},

@@ -7,6 +7,7 @@ import (
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/summary"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/run"
 )
@@ -75,14 +76,14 @@ func splitPairs(s *summary.Summary) []Finding {
 	for _, ranks := range ranksOnHosts(s) {
 		slots = min(slots, ranks)
 	}
-	cells := slices.DeleteFunc(slices.Clone(s.Matrix), func(c summary.Cell) bool {
+	cells := slices.DeleteFunc(slices.Clone(s.Matrix), func(c traffic.Cell) bool {
 		return c.From == c.To || hostOf[c.From] == "" || hostOf[c.To] == ""
 	})
-	slices.SortFunc(cells, func(a, b summary.Cell) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), summary.ByPair(a, b)) })
+	slices.SortFunc(cells, func(a, b traffic.Cell) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), traffic.ByPair(a, b)) })
 	groups := groupHeaviest(cells, slots)
 
 	var all, leaving, stillLeaving uint64
-	var example *summary.Cell
+	var example *traffic.Cell
 	for i, c := range cells {
 		all += c.Bytes
 		split, stillSplit := hostOf[c.From] != hostOf[c.To], groups.of(c.From) != groups.of(c.To)
@@ -134,7 +135,7 @@ func (g grouping) of(rank int32) int32 {
 }
 
 // groupHeaviest joins the ranks of each cell in turn, while a group fits a host.
-func groupHeaviest(cells []summary.Cell, slots int) grouping {
+func groupHeaviest(cells []traffic.Cell, slots int) grouping {
 	groups, others := grouping{}, map[int32]int{}
 	for _, c := range cells {
 		a, b := groups.of(c.From), groups.of(c.To)

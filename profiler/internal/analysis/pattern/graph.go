@@ -1,9 +1,10 @@
 package pattern
 
 import (
-	"iter"
 	"math"
 	"slices"
+
+	"commlens/profiler/internal/traffic"
 )
 
 // arc is the traffic with one peer, in both directions together.
@@ -21,13 +22,13 @@ type graph struct {
 func (g *graph) size() int32       { return int32(len(g.start) - 1) }
 func (g *graph) row(v int32) []arc { return g.arcs[g.start[v]:g.start[v+1]] }
 
-func newGraph(ranks int, flows iter.Seq[Flow]) *graph {
+func newGraph(ranks int, flows []traffic.Cell) *graph {
 	ranks = max(ranks, 0)
-	counts := func(f Flow) bool {
+	counts := func(f traffic.Cell) bool {
 		return f.From != f.To && min(f.From, f.To) >= 0 && int(max(f.From, f.To)) < ranks && f.Messages|f.Bytes != 0
 	}
 	g := &graph{start: make([]int, ranks+1)}
-	for f := range flows {
+	for _, f := range flows {
 		if counts(f) {
 			g.start[f.From]++
 			g.start[f.To]++
@@ -37,7 +38,7 @@ func newGraph(ranks int, flows iter.Seq[Flow]) *graph {
 		g.start[v+1] += g.start[v]
 	}
 	g.arcs = make([]arc, g.start[ranks])
-	for f := range flows {
+	for _, f := range flows {
 		if counts(f) {
 			g.start[f.From]--
 			g.start[f.To]--

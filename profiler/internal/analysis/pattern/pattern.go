@@ -4,10 +4,11 @@ package pattern
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strconv"
 	"strings"
+
+	"commlens/profiler/internal/traffic"
 )
 
 // The kinds of Shape. A ring is a Torus and a chain is a Grid, of one dimension.
@@ -20,12 +21,6 @@ const (
 	Irregular = "irregular"
 	Unknown   = "unknown" // it was not looked for
 )
-
-// Flow is what one rank sends to another. A pair may occur more than once.
-type Flow struct {
-	From, To        int32
-	Messages, Bytes uint64
-}
 
 // Shape says who talks to whom, in either direction.
 type Shape struct {
@@ -82,12 +77,10 @@ const (
 )
 
 // Find returns the shape of the traffic among ranks 0 to ranks-1. Its time is
-// close to linear in the flows. Flows to other ranks are ignored.
-func Find(ranks int, flows []Flow) Shape { return FindIn(ranks, slices.Values(flows)) }
-
-// FindIn is Find for flows that are kept in another form. It reads them twice.
-func FindIn(ranks int, flows iter.Seq[Flow]) Shape {
-	all := newGraph(ranks, flows)
+// close to linear in the cells. A pair may occur more than once. Cells of other
+// ranks are ignored.
+func Find(ranks int, cells []traffic.Cell) Shape {
+	all := newGraph(ranks, cells)
 	var partial *Shape
 	for _, weigh := range []measure{byVolume, byMessages} {
 		var best *Shape

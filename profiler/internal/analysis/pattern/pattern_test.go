@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"commlens/profiler/internal/traffic"
 )
 
 // stencil describes a program's neighbours: those that differ in at most reach coordinates.
@@ -19,7 +21,7 @@ func wrapped(periodic bool, reach int, dims ...int) stencil {
 	return stencil{dims: dims, periodic: slices.Repeat([]bool{periodic}, len(dims)), reach: reach}
 }
 
-func (s stencil) flows() (ranks int, flows []Flow) {
+func (s stencil) flows() (ranks int, flows []traffic.Cell) {
 	ranks = 1
 	for _, size := range s.dims {
 		ranks *= size
@@ -31,7 +33,7 @@ func (s stencil) flows() (ranks int, flows []Flow) {
 				if s.bytes != nil {
 					bytes = s.bytes[moved-1]
 				}
-				flows = append(flows, Flow{int32(rank), int32(peer), 100, 100 * bytes})
+				flows = append(flows, cell(int32(rank), int32(peer), 100, 100*bytes))
 			}
 			return
 		}
@@ -50,7 +52,7 @@ func (s stencil) flows() (ranks int, flows []Flow) {
 	return ranks, flows
 }
 
-func relabel(random *rand.Rand, ranks int, flows []Flow) []Flow {
+func relabel(random *rand.Rand, ranks int, flows []traffic.Cell) []traffic.Cell {
 	name, renamed := random.Perm(ranks), slices.Clone(flows)
 	for i, f := range flows {
 		renamed[i].From, renamed[i].To = int32(name[f.From]), int32(name[f.To])
@@ -59,7 +61,7 @@ func relabel(random *rand.Rand, ranks int, flows []Flow) []Flow {
 }
 
 // checkCoordinates wants a point for each rank, and neighbours at the ends of each flow.
-func checkCoordinates(t *testing.T, s Shape, ranks int, flows []Flow) {
+func checkCoordinates(t *testing.T, s Shape, ranks int, flows []traffic.Cell) {
 	t.Helper()
 	points := map[string]bool{}
 	for _, at := range s.Coordinates {
@@ -159,7 +161,7 @@ func TestRandomStencils(t *testing.T) {
 		all := slices.Clone(flows)
 		if seed%3 == 0 && s.bytes == nil {
 			for rank := range int32(ranks) {
-				all = append(all, Flow{0, rank, 1, 64}, Flow{rank, random.Int32N(int32(ranks)), 2, 1000})
+				all = append(all, cell(0, rank, 1, 64), cell(rank, random.Int32N(int32(ranks)), 2, 1000))
 			}
 		}
 		if seed%5 > 0 {
@@ -177,11 +179,11 @@ func TestRandomStencils(t *testing.T) {
 func TestOtherShapes(t *testing.T) {
 	const ranks = 30
 	random := rand.New(rand.NewPCG(3, 4))
-	pairs := func(bytes uint64, talk func(a, b int32) bool) (flows []Flow) {
+	pairs := func(bytes uint64, talk func(a, b int32) bool) (flows []traffic.Cell) {
 		for a := range int32(ranks) {
 			for b := range int32(ranks) {
 				if talk(a, b) {
-					flows = append(flows, Flow{a, b, 10, bytes})
+					flows = append(flows, cell(a, b, 10, bytes))
 				}
 			}
 		}
@@ -191,7 +193,7 @@ func TestOtherShapes(t *testing.T) {
 	ring := pairs(1e6, func(a, b int32) bool { return b == (a+1)%ranks })
 	_, grid := wrapped(false, 1, 6, 5).flows()
 	for name, c := range map[string]struct {
-		flows []Flow
+		flows []traffic.Cell
 		want  string
 	}{
 		"nothing":             {nil, "irregular"},
@@ -200,12 +202,12 @@ func TestOtherShapes(t *testing.T) {
 		"empty messages":      {pairs(0, everyone), "all-to-all"},
 		"one-way ring":        {ring, "ring of 30"},
 		"ring and greetings":  {append(pairs(8, everyone), ring...), "ring of 30"},
-		"chain and one token": {append(ring[:ranks-1:ranks-1], Flow{ranks - 1, 0, 1, 8}), "chain of 30"},
+		"chain and one token": {append(ring[:ranks-1:ranks-1], cell(ranks-1, 0, 1, 8)), "chain of 30"},
 		"two rings":           {pairs(8, func(a, b int32) bool { return b == (a+2)%ranks }), "irregular"},
-		"grid and a chord":    {append(slices.Clone(grid), Flow{0, 17, 200, 1_600_000}), "irregular"},
+		"grid and a chord":    {append(slices.Clone(grid), cell(0, 17, 200, 1_600_000)), "irregular"},
 		"random":              {pairs(8, func(_, _ int32) bool { return random.IntN(10) == 0 }), "irregular"},
 	} {
-		for _, flows := range [][]Flow{c.flows, relabel(random, ranks, c.flows)} {
+		for _, flows := range [][]traffic.Cell{c.flows, relabel(random, ranks, c.flows)} {
 			if got := Find(ranks, flows); got.String() != c.want || got.Dims == nil || got.Periodic == nil {
 				t.Errorf("%s: got %v, want %s", name, got, c.want)
 			}
@@ -216,7 +218,7 @@ func TestOtherShapes(t *testing.T) {
 func TestAMasterStaysOutside(t *testing.T) {
 	workers, flows := wrapped(true, 1, 5, 3).flows()
 	for worker := range int32(workers) {
-		flows = append(flows, Flow{int32(workers), worker, 1, 32_000})
+		flows = append(flows, cell(int32(workers), worker, 1, 32_000))
 	}
 	got := Find(workers+1, flows)
 	// Each worker sends 4 x 800,000 bytes and gets 32,000.
@@ -242,9 +244,9 @@ func FuzzFind(f *testing.F) {
 	f.Add(uint8(4), []byte{0, 1, 9, 1, 2, 9, 2, 3, 9, 3, 0, 9})
 	f.Add(uint8(6), []byte{0, 1, 9, 1, 2, 9, 2, 0, 9, 3, 4, 9, 4, 5, 9, 5, 3, 9, 0, 3, 9, 1, 5, 9, 2, 4, 9})
 	f.Fuzz(func(t *testing.T, ranks uint8, data []byte) {
-		var flows []Flow
+		var flows []traffic.Cell
 		for ; len(data) >= 3; data = data[3:] {
-			flows = append(flows, Flow{int32(data[0] % 16), int32(data[1] % 16), 1, 1 << (data[2] % 32)})
+			flows = append(flows, cell(int32(data[0]%16), int32(data[1]%16), 1, 1<<(data[2]%32)))
 		}
 		s, points := Find(int(ranks), flows), 1
 		for _, size := range s.Dims {
@@ -254,4 +256,8 @@ func FuzzFind(f *testing.F) {
 			t.Errorf("%v for %d ranks", s, ranks)
 		}
 	})
+}
+
+func cell(from, to int32, messages, bytes uint64) traffic.Cell {
+	return traffic.Cell{From: from, To: to, Counts: traffic.Counts{Messages: messages, Bytes: bytes}}
 }

@@ -12,6 +12,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/pattern"
 	"commlens/profiler/internal/analysis/trace"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/symbol"
 )
 
@@ -27,7 +28,7 @@ type reader struct {
 	comms     communicators
 	series    map[seriesKey]*series
 	instances []instance
-	flows     map[[2]int32]*pattern.Flow
+	flows     map[[2]int32]*traffic.Cell
 	topology  pattern.Shape // as the matrix shows it
 	changes   changes
 	stalled   float64        // nanoseconds of all ranks, while they computed
@@ -265,7 +266,7 @@ func (r *rankReader) size(s *site, bytes uint64) int32 {
 func (r *reader) count(from, to, bytes int32) {
 	flow := r.flows[[2]int32{from, to}]
 	if flow == nil {
-		flow = &pattern.Flow{From: from, To: to}
+		flow = &traffic.Cell{From: from, To: to}
 		r.flows[[2]int32{from, to}] = flow
 	}
 	flow.Messages++

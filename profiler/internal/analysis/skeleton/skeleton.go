@@ -20,6 +20,7 @@ import (
 	"commlens/profiler/internal/analysis/pattern"
 	"commlens/profiler/internal/analysis/skeleton/loops"
 	"commlens/profiler/internal/analysis/trace"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/symbol"
 	"commlens/profiler/work"
@@ -133,7 +134,7 @@ func (s *Skeleton) calibrate(traces *trace.Traces) []float64 {
 func newReader(traces *trace.Traces, symbols *symbol.Resolver, workRate float64) *reader {
 	r := &reader{
 		program: &program{ranks: len(traces.Ranks), workRate: workRate}, symbols: symbols,
-		series: map[seriesKey]*series{}, flows: map[[2]int32]*pattern.Flow{}, changes: changes{},
+		series: map[seriesKey]*series{}, flows: map[[2]int32]*traffic.Cell{}, changes: changes{},
 	}
 	r.shmem = slices.ContainsFunc(traces.Ranks[0].Definitions.Functions, func(f format.Function) bool {
 		return f.Class == format.ClassLifecycle && !calls.IsMPI(f.Name)
@@ -211,7 +212,7 @@ func (r *reader) route(rank int32, o op) [2]int32 {
 // findShape recognises the topology. It returns the ranks with the most peers
 // first: inner ranks show the order of the calls that outer ones skip.
 func (r *reader) findShape() (order []int) {
-	var flows []pattern.Flow
+	var flows []traffic.Cell
 	peers := make([]int, r.ranks)
 	for _, key := range slices.SortedFunc(maps.Keys(r.flows), func(a, b [2]int32) int { return slices.Compare(a[:], b[:]) }) {
 		flows = append(flows, *r.flows[key])

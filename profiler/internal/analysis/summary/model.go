@@ -6,6 +6,7 @@ import (
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/pattern"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/run"
 	"commlens/profiler/symbol"
 )
@@ -26,7 +27,7 @@ type Summary struct {
 	Sites         []Site         `json:"sites"` // likewise
 	Sizes         []SizeBin      `json:"sizes"`
 	Topology      pattern.Shape  `json:"topology"`
-	Outside       Traffic        `json:"outside"`
+	Outside       traffic.Counts `json:"outside"`
 	Regions       []Region       `json:"regions"` // a parent before its children
 	Communicators []Communicator `json:"communicators"`
 	Files         []File         `json:"files"`
@@ -38,8 +39,8 @@ type Summary struct {
 
 	// Matrix is by sender, then receiver. It is empty if Pairs is dense; Pairs gives
 	// all cells in any case.
-	Matrix []Cell `json:"-"`
-	Pairs  *Pairs `json:"-"`
+	Matrix []traffic.Cell  `json:"-"`
+	Pairs  *traffic.Matrix `json:"-"`
 	// OldestPending posted a request that some rank still had at finalize.
 	OldestPending symbol.Location `json:"-"`
 }
@@ -173,19 +174,6 @@ type DurationBin struct {
 	Min   float64 `json:"min_s"`
 	Max   float64 `json:"max_s"`
 	Count uint64  `json:"count"`
-}
-
-// Traffic counts messages and their payload.
-type Traffic struct {
-	Messages uint64 `json:"messages"`
-	Bytes    uint64 `json:"bytes"`
-}
-
-// Cell is the data that moved from one rank to another.
-type Cell struct {
-	From int32 `json:"from"`
-	To   int32 `json:"to"`
-	Traffic
 }
 
 // Region holds the totals of a named region, its children included.

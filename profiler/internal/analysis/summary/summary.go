@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"commlens/profiler/format"
+	"commlens/profiler/internal/analysis/pattern"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/run"
 	"commlens/profiler/symbol"
@@ -43,7 +45,7 @@ type builder struct {
 // each rank recorded.
 func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, error) {
 	b := builder{
-		Summary: Summary{Selection: run.FormatRanges(options.Ranks), Region: options.Region, InFlight: []InFlight{}, Pairs: NewPairs(r)},
+		Summary: Summary{Selection: run.FormatRanges(options.Ranks), Region: options.Region, InFlight: []InFlight{}, Pairs: traffic.NewMatrix(r)},
 		symbols: symbols, hosts: map[string]bool{}, calls: newCallTable(), regions: regionTree{wanted: options.Region},
 		communicators: communicatorTable{}, files: map[string]*File{}, gaps: map[[2]string]*Gap{},
 		noMatrix: options.NoMatrix, variables: map[[2]string]*Variable{},
@@ -59,7 +61,7 @@ func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, err
 	s.Coverage, s.Job.Hosts = coverage, len(b.hosts)
 	s.Totals, s.Efficiency = budget(s.Ranks)
 	s.Calls, s.Sites, s.Sizes = b.calls.rows()
-	s.Matrix, s.Outside = s.Pairs.rows(), s.Pairs.Outside
+	s.Matrix, s.Outside = s.Pairs.Held(), s.Pairs.Outside
 	s.Topology = s.topology()
 	s.Regions = b.regions.rows()
 	s.Communicators = b.communicators.rows()
@@ -80,7 +82,7 @@ func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, err
 	if s.Pairs.Dense() {
 		s.Gaps = append(s.Gaps, Gap{Kind: "dense_matrix", Count: 1, Ranks: []int{}, Message: fmt.Sprintf(
 			"More than %s pairs of ranks talk, so the matrix is not analysed: there are no heaviest pairs, topology or findings about them. "+
-				"--json and `commlens export --format csv` list all pairs, and --ranks selects fewer.", units.Count(s.Pairs.most))})
+				"--json and `commlens export --format csv` list all pairs, and --ranks selects fewer.", units.Count(s.Pairs.Limit()))})
 	}
 	s.Variables = sortedRows(b.variables, func(x, y Variable) int {
 		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Class, y.Class))
@@ -259,4 +261,11 @@ func sortedRows[K comparable, V any](table map[K]*V, compare func(a, b V) int) [
 	}
 	slices.SortFunc(rows, compare)
 	return rows
+}
+
+func (s *Summary) topology() pattern.Shape {
+	if s.Pairs.Dense() {
+		return pattern.Shapeless(pattern.Unknown)
+	}
+	return pattern.Find(s.WorldSize, s.Matrix)
 }

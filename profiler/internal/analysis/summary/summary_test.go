@@ -8,6 +8,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/runtest"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/run"
 	"commlens/profiler/symbol"
 )
@@ -62,26 +63,26 @@ func TestCallsSitesAndEfficiency(t *testing.T) {
 }
 
 func TestMatrixFollowsTheData(t *testing.T) {
-	traffic := func(messages, bytes uint64) format.Traffic { return format.Traffic{Messages: messages, Bytes: bytes} }
-	cell := func(from, to int32, messages, bytes uint64) summary.Cell {
-		return summary.Cell{From: from, To: to, Traffic: summary.Traffic{Messages: messages, Bytes: bytes}}
+	moved := func(messages, bytes uint64) format.Traffic { return format.Traffic{Messages: messages, Bytes: bytes} }
+	cell := func(from, to int32, messages, bytes uint64) traffic.Cell {
+		return traffic.Cell{From: from, To: to, Counts: traffic.Counts{Messages: messages, Bytes: bytes}}
 	}
 	world := runtest.NewWorld(3)
 	world[0].Peers = []format.Peer{
-		{Rank: 0, Sent: traffic(1, 0), Received: traffic(1, 0)},
-		{Rank: 1, Sent: traffic(2, 20), Put: traffic(1, 300), Received: traffic(5, 50)},
-		{Rank: 2, Received: traffic(7, 70)},
-		{Rank: format.OutsideRank, Sent: traffic(9, 90)},
+		{Rank: 0, Sent: moved(1, 0), Received: moved(1, 0)},
+		{Rank: 1, Sent: moved(2, 20), Put: moved(1, 300), Received: moved(5, 50)},
+		{Rank: 2, Received: moved(7, 70)},
+		{Rank: format.OutsideRank, Sent: moved(9, 90)},
 	}
-	world[1].Peers = []format.Peer{{Rank: 0, Sent: traffic(6, 60), Received: traffic(2, 20), Got: traffic(1, 4000)}}
+	world[1].Peers = []format.Peer{{Rank: 0, Sent: moved(6, 60), Received: moved(2, 20), Got: moved(1, 4000)}}
 	s := build(t, world[:2], summary.Options{})
-	runtest.Equal(t, "matrix", s.Matrix, []summary.Cell{cell(0, 0, 1, 0), cell(0, 1, 4, 4320), cell(1, 0, 6, 60), cell(2, 0, 7, 70)})
-	runtest.Equal(t, "heaviest", s.HeaviestPairs(2), []summary.Cell{s.Matrix[1], s.Matrix[3]})
-	runtest.Equal(t, "outside", s.Outside, summary.Traffic{Messages: 9, Bytes: 90})
+	runtest.Equal(t, "matrix", s.Matrix, []traffic.Cell{cell(0, 0, 1, 0), cell(0, 1, 4, 4320), cell(1, 0, 6, 60), cell(2, 0, 7, 70)})
+	runtest.Equal(t, "heaviest", traffic.Heaviest(s.Matrix, 2), []traffic.Cell{s.Matrix[1], s.Matrix[3]})
+	runtest.Equal(t, "outside", s.Outside, traffic.Counts{Messages: 9, Bytes: 90})
 	runtest.Equal(t, "missing", s.Missing, []int{2})
 
 	s = build(t, world, summary.Options{Ranks: run.Selection{{First: 1, Stride: 1, Count: 1}}})
-	runtest.Equal(t, "rank 1's matrix", s.Matrix, []summary.Cell{cell(0, 1, 3, 4020), cell(1, 0, 6, 60)})
+	runtest.Equal(t, "rank 1's matrix", s.Matrix, []traffic.Cell{cell(0, 1, 3, 4020), cell(1, 0, 6, 60)})
 }
 
 func TestRegionsIncludeTheirChildren(t *testing.T) {
@@ -186,8 +187,8 @@ func BenchmarkLargeRun(b *testing.B) {
 			rank.Call("MPI_Send", format.ClassPointToPoint, site, 1000, site*uint64(i), 8*site)
 		}
 		for peer := range 26 {
-			traffic := format.Traffic{Messages: 1000, Bytes: 1 << 20}
-			rank.Peers = append(rank.Peers, format.Peer{Rank: (i + size + (peer-13)*40) % size, Sent: traffic, Received: traffic})
+			moved := format.Traffic{Messages: 1000, Bytes: 1 << 20}
+			rank.Peers = append(rank.Peers, format.Peer{Rank: (i + size + (peer-13)*40) % size, Sent: moved, Received: moved})
 		}
 		rank.Save(b, dir)
 	}

@@ -14,6 +14,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/textfile"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/symbol"
 )
 
@@ -127,7 +128,7 @@ func (e *Export) allTables(folder string) (err error) {
 
 func (e *Export) fillTables(tables map[string]*table) error {
 	var err error
-	matrix, pairs := tables["matrix"], summary.NewPairs(e.run)
+	matrix, pairs := tables["matrix"], traffic.NewMatrix(e.run)
 	if !slices.Contains(traceTables, e.Table) {
 		err = e.eachProfile(func(p *format.Profile) {
 			addTotals(tables, p)
@@ -138,7 +139,7 @@ func (e *Export) fillTables(tables map[string]*table) error {
 		})
 	}
 	if matrix != nil && err == nil {
-		err = pairs.Each(func(cell summary.Cell) { matrix.row(int(cell.From), int(cell.To), cell.Bytes, cell.Messages) })
+		err = pairs.Each(func(cell traffic.Cell) { matrix.row(int(cell.From), int(cell.To), cell.Bytes, cell.Messages) })
 	}
 	if t := tables["events"]; t != nil && err == nil {
 		err = e.timeline(&eventsTable{e, t})

@@ -32,7 +32,7 @@ type data struct {
 	Communicators list[summary.Communicator] `json:"communicators"`
 	Files         list[summary.File]         `json:"files"`
 	Sizes         []summary.SizeBin          `json:"sizes"`
-	Traffic       traffic                    `json:"traffic"`
+	Traffic       trafficData                `json:"traffic"`
 	Intervals     []summary.Interval         `json:"intervals"`
 	Memory        memoryData                 `json:"memory"`
 

@@ -13,6 +13,7 @@ import (
 	"commlens/profiler/internal/analysis/skeleton"
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/runtest"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/symbol"
 )
 
@@ -22,7 +23,7 @@ func ring(size, perNode int) *summary.Summary {
 	s.WorldSize = size
 	for r := range size {
 		s.Ranks = append(s.Ranks, summary.Rank{Rank: r, Host: fmt.Sprint("n", r/perNode), Wall: float64(r + 1), Comm: 1})
-		s.Matrix = append(s.Matrix, summary.Cell{From: int32(r), To: int32((r + 1) % size), Traffic: summary.Traffic{Messages: 1, Bytes: 10}})
+		s.Matrix = append(s.Matrix, traffic.Cell{From: int32(r), To: int32((r + 1) % size), Counts: traffic.Counts{Messages: 1, Bytes: 10}})
 	}
 	return s
 }
@@ -53,11 +54,11 @@ func TestMatrixIsSummedUntilItFits(t *testing.T) {
 	runtest.Equal(t, "a ring fits", [2]int{exact.ByRank.Width, len(exact.ByRank.Cells)}, [2]int{1, 4 * 16})
 	halves := []uint64{0, 0, 7, 70, 0, 1, 1, 10, 1, 0, 1, 10, 1, 1, 7, 70}
 	runtest.Equal(t, "by node", exact.ByNode, matrix{2, 1, halves})
-	runtest.Equal(t, "between nodes", exact.BetweenNodes, summary.Traffic{Messages: 2, Bytes: 20})
+	runtest.Equal(t, "between nodes", exact.BetweenNodes, traffic.Counts{Messages: 2, Bytes: 20})
 	runtest.Equal(t, "by rank, in 7 cells", describeTraffic(s, limits{rows: 8, columns: 8, cells: 7}).ByRank, matrix{16, 8, halves})
 
 	s.Ranks = s.Ranks[1:]
-	runtest.Equal(t, "with a rank that was not read", describeTraffic(s, limits{rows: 8, columns: 8, cells: 16}).Unplaced, summary.Traffic{Messages: 2, Bytes: 20})
+	runtest.Equal(t, "with a rank that was not read", describeTraffic(s, limits{rows: 8, columns: 8, cells: 16}).Unplaced, traffic.Counts{Messages: 2, Bytes: 20})
 }
 
 func TestPageOf65536RanksIsUnder10MB(t *testing.T) {
@@ -67,7 +68,7 @@ func TestPageOf65536RanksIsUnder10MB(t *testing.T) {
 	for i := range size {
 		usage.Resident.Ranks = append(usage.Resident.Ranks, memory.RankResident{Rank: i, PeakBytes: 1<<34 + uint64(i)})
 		// As many cells as a page holds, and with long numbers.
-		s.Matrix = append(s.Matrix, summary.Cell{From: int32(i / side * side), To: int32(i % side * side), Traffic: summary.Traffic{Messages: 1 << 32, Bytes: 1 << 46}})
+		s.Matrix = append(s.Matrix, traffic.Cell{From: int32(i / side * side), To: int32(i % side * side), Counts: traffic.Counts{Messages: 1 << 32, Bytes: 1 << 46}})
 	}
 	text, err := Render(Report{Summary: s, Memory: usage})
 	runtest.Check(t, err)

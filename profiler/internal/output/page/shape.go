@@ -38,7 +38,7 @@ func describeShape(s *summary.Summary, l limits) shape {
 	}
 	ordered := newGrid(len(order), 1, l.cells/4)
 	for _, cell := range s.Matrix {
-		ordered.add(placeOf[cell.From], placeOf[cell.To], cell.Traffic)
+		ordered.add(placeOf[cell.From], placeOf[cell.To], cell.Counts)
 	}
 	described.Order, described.Matrix = order, new(ordered.matrix())
 	return described

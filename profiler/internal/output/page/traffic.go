@@ -5,23 +5,24 @@ import (
 	"slices"
 
 	"commlens/profiler/internal/analysis/summary"
+	"commlens/profiler/internal/traffic"
 )
 
-// traffic is the communication matrix.
-type traffic struct {
+// trafficData is the communication matrix.
+type trafficData struct {
 	ByRank matrix `json:"by_rank"`
 	ByNode matrix `json:"by_node"`
 	// Nodes names the first node in each group of ByNode. Nodes are in the order
 	// of their first ranks.
 	Nodes []string           `json:"nodes"`
-	Pairs list[summary.Cell] `json:"pairs"` // the heaviest
+	Pairs list[traffic.Cell] `json:"pairs"` // the heaviest
 	Shape shape              `json:"shape"`
 
-	Total        summary.Traffic `json:"total"`
-	BetweenNodes summary.Traffic `json:"between_nodes"`
+	Total        traffic.Counts `json:"total"`
+	BetweenNodes traffic.Counts `json:"between_nodes"`
 	// Unplaced is left out of ByNode: it is with ranks whose profiles were not read.
-	Unplaced summary.Traffic `json:"unplaced"`
-	Outside  summary.Traffic `json:"outside"`
+	Unplaced traffic.Counts `json:"unplaced"`
+	Outside  traffic.Counts `json:"outside"`
 }
 
 // matrix is the traffic among Size ranks or nodes, summed in groups of Width.
@@ -32,7 +33,7 @@ type matrix struct {
 	Cells []uint64 `json:"cells"`
 }
 
-func describeTraffic(s *summary.Summary, l limits) traffic {
+func describeTraffic(s *summary.Summary, l limits) trafficData {
 	const unknown = -1
 	nodeOf, numbers := slices.Repeat([]int{unknown}, s.WorldSize), map[string]int{}
 	var nodes []string
@@ -42,20 +43,20 @@ func describeTraffic(s *summary.Summary, l limits) traffic {
 		}
 		nodeOf[rank.Rank] = numbers[rank.Host]
 	}
-	t := traffic{Outside: s.Outside, Shape: describeShape(s, l), Pairs: first(s.HeaviestPairs(l.rows/4), l.rows)}
+	t := trafficData{Outside: s.Outside, Shape: describeShape(s, l), Pairs: first(traffic.Heaviest(s.Matrix, l.rows/4), l.rows)}
 	t.Pairs.Total = len(s.Matrix)
 	byRank := newGrid(s.WorldSize, 1, l.cells)
 	byNode := newGrid(len(nodes), groupWidth(len(nodes), l.columns), l.cells/4)
 	for _, cell := range s.Matrix {
-		t.Total = sum(t.Total, cell.Traffic)
-		byRank.add(int(cell.From), int(cell.To), cell.Traffic)
+		t.Total = sum(t.Total, cell.Counts)
+		byRank.add(int(cell.From), int(cell.To), cell.Counts)
 		from, to := nodeOf[cell.From], nodeOf[cell.To]
 		if from == unknown || to == unknown {
-			t.Unplaced = sum(t.Unplaced, cell.Traffic)
+			t.Unplaced = sum(t.Unplaced, cell.Counts)
 			continue
 		}
-		if byNode.add(from, to, cell.Traffic); from != to {
-			t.BetweenNodes = sum(t.BetweenNodes, cell.Traffic)
+		if byNode.add(from, to, cell.Counts); from != to {
+			t.BetweenNodes = sum(t.BetweenNodes, cell.Counts)
 		}
 	}
 	t.ByRank, t.ByNode = byRank.matrix(), byNode.matrix()
@@ -65,27 +66,27 @@ func describeTraffic(s *summary.Summary, l limits) traffic {
 	return t
 }
 
-func sum(a, b summary.Traffic) summary.Traffic {
-	return summary.Traffic{Messages: a.Messages + b.Messages, Bytes: a.Bytes + b.Bytes}
+func sum(a, b traffic.Counts) traffic.Counts {
+	return traffic.Counts{Messages: a.Messages + b.Messages, Bytes: a.Bytes + b.Bytes}
 }
 
 // grid sums traffic, and doubles its groups whenever it has too many cells. A
 // sparse matrix thus keeps more detail than a dense one.
 type grid struct {
 	size, width, maxCells int
-	cells                 map[[2]int]summary.Traffic
+	cells                 map[[2]int]traffic.Counts
 }
 
 func newGrid(size, width, maxCells int) *grid {
-	return &grid{size, width, maxCells, map[[2]int]summary.Traffic{}}
+	return &grid{size, width, maxCells, map[[2]int]traffic.Counts{}}
 }
 
-func (g *grid) add(from, to int, t summary.Traffic) {
+func (g *grid) add(from, to int, t traffic.Counts) {
 	key := [2]int{from / g.width, to / g.width}
 	g.cells[key] = sum(g.cells[key], t)
 	for len(g.cells) > g.maxCells {
 		finer := g.cells
-		g.width, g.cells = 2*g.width, map[[2]int]summary.Traffic{}
+		g.width, g.cells = 2*g.width, map[[2]int]traffic.Counts{}
 		for key, t := range finer {
 			key = [2]int{key[0] / 2, key[1] / 2}
 			g.cells[key] = sum(g.cells[key], t)

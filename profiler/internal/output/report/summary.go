@@ -10,6 +10,7 @@ import (
 	"commlens/profiler/internal/analysis/findings"
 	"commlens/profiler/internal/analysis/pattern"
 	"commlens/profiler/internal/analysis/summary"
+	"commlens/profiler/internal/traffic"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/symbol"
 )
@@ -142,7 +143,7 @@ func (p *summaryPage) budget() {
 
 func (p *summaryPage) topology() {
 	shape := p.Topology
-	if len(p.Ranks) < p.WorldSize && shape.Kind == pattern.Irregular || !slices.ContainsFunc(p.Matrix, func(c summary.Cell) bool { return c.From != c.To }) {
+	if len(p.Ranks) < p.WorldSize && shape.Kind == pattern.Irregular || !slices.ContainsFunc(p.Matrix, func(c traffic.Cell) bool { return c.From != c.To }) {
 		return
 	}
 	text := shape.String()
@@ -264,7 +265,7 @@ func (p *summaryPage) sizeTable(name string, bins []summary.SizeBin) *table {
 func (p *summaryPage) pairs() *table {
 	shown := min(p.rows(5), len(p.Matrix))
 	t := newTable(title("Pairs", shown, len(p.Matrix)), ">Messages", ">Bytes")
-	for _, cell := range p.HeaviestPairs(shown) {
+	for _, cell := range traffic.Heaviest(p.Matrix, shown) {
 		t.add(fmt.Sprintf("%d -> %d", cell.From, cell.To), units.Count(cell.Messages), units.Bytes(cell.Bytes))
 	}
 	if p.Outside.Messages > 0 {

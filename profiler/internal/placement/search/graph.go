@@ -5,21 +5,22 @@ import (
 	"slices"
 
 	"commlens/profiler/internal/placement/search/bisect"
+	"commlens/profiler/internal/traffic"
 )
 
 // graph is the undirected traffic between ranks, or between groups of them.
 type graph = bisect.Graph
 
 // weigher returns a function that scales bytes to whole weights, whose sum fits 31 bits.
-func weigher(flows []Flow) func(bytes float64) int32 {
+func weigher(flows []traffic.Flow) func(bytes float64) int32 {
 	heaviest, total := 0.0, 0.0
 	for _, f := range flows {
-		if f.crosses() {
+		if f.Crosses() {
 			heaviest = max(heaviest, f.Bytes)
 		}
 	}
 	for _, f := range flows {
-		if f.crosses() {
+		if f.Crosses() {
 			total += f.Bytes / heaviest
 		}
 	}
@@ -27,19 +28,17 @@ func weigher(flows []Flow) func(bytes float64) int32 {
 	return func(bytes float64) int32 { return max(1, int32(math.Round(bytes/heaviest*scale))) }
 }
 
-func (f Flow) crosses() bool { return f.From != f.To && f.Bytes > 0 }
-
 // directions chooses which of a flow's ends has it in its row.
 type directions struct{ sender, receiver bool }
 
-func newGraph(ranks int, flows []Flow, held directions) *graph {
+func newGraph(ranks int, flows []traffic.Flow, held directions) *graph {
 	weigh := weigher(flows)
 	return gather(int32(ranks), func(add func(from, to, weight int32)) {
 		for _, f := range flows {
-			if f.crosses() && held.sender {
+			if f.Crosses() && held.sender {
 				add(f.From, f.To, weigh(f.Bytes))
 			}
-			if f.crosses() && held.receiver {
+			if f.Crosses() && held.receiver {
 				add(f.To, f.From, weigh(f.Bytes))
 			}
 		}

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"commlens/profiler/internal/topology"
+	"commlens/profiler/internal/traffic"
 	"commlens/tests/placement/placements"
 )
 
@@ -26,7 +27,7 @@ func problemOf(t testing.TB, c placements.Case) *Problem {
 	t.Helper()
 	p := &Problem{Ranks: c.Ranks}
 	for _, e := range c.Edges {
-		p.Flows = append(p.Flows, Flow{int32(e.A), int32(e.B), float64(e.Bytes)})
+		p.Flows = append(p.Flows, traffic.Flow{From: int32(e.A), To: int32(e.B), Bytes: float64(e.Bytes)})
 	}
 	for _, host := range c.Hosts {
 		p.Hosts = append(p.Hosts, Host{Node: host.Node, Slots: host.Slots})

@@ -7,13 +7,9 @@ import (
 	"fmt"
 	"math"
 	"time"
-)
 
-// Flow is what one rank sends to another. A pair may occur more than once.
-type Flow struct {
-	From, To int32
-	Bytes    float64
-}
+	"commlens/profiler/internal/traffic"
+)
 
 // Network gives the routes between nodes, as directed links numbered from 0.
 // Hosts forward nothing, unless it is a Lattice.
@@ -66,7 +62,7 @@ const (
 // Problem is the input of Search and Evaluate.
 type Problem struct {
 	Ranks int
-	Flows []Flow
+	Flows []traffic.Flow // a pair may occur more than once
 	Hosts []Host
 
 	Network Network  // nil if unknown: any two hosts are then one hop apart

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"commlens/profiler/internal/topology"
+	"commlens/profiler/internal/traffic"
 	"commlens/tests/placement/placements"
 )
 
@@ -58,7 +59,7 @@ func TestKnownOptima(t *testing.T) {
 
 func TestScore(t *testing.T) {
 	p := shuffled(t, placements.Traffic{Ranks: 4}, placements.Torus(2, 5))
-	p.Flows = []Flow{{0, 1, 7}, {0, 2, 100}, {1, 3, 10}, {3, 3, 1000}, {2, 0, 1}}
+	p.Flows = []traffic.Flow{{From: 0, To: 1, Bytes: 7}, {From: 0, To: 2, Bytes: 100}, {From: 1, To: 3, Bytes: 10}, {From: 3, To: 3, Bytes: 1000}, {From: 2, To: 0, Bytes: 1}}
 	p.Links = slices.Repeat([]Link{{Capacity: 50}}, p.Network.Links())
 	route, _ := p.Network.AppendRoute(nil, 0, 2)
 	p.Links[route[1]] = Link{Capacity: 50, Load: 30, Wait: 0.5}
@@ -87,7 +88,7 @@ func randomProblem(t *testing.T, seed uint64, maxRanks int) *Problem {
 	p.Ranks = min(maxRanks, max(1, len(p.Present)-random.IntN(3)))
 	p.Present = p.Present[:p.Ranks]
 	for range random.IntN(3 * p.Ranks) {
-		p.Flows = append(p.Flows, Flow{random.Int32N(int32(p.Ranks)), random.Int32N(int32(p.Ranks)), float64(random.IntN(100))})
+		p.Flows = append(p.Flows, traffic.Flow{From: random.Int32N(int32(p.Ranks)), To: random.Int32N(int32(p.Ranks)), Bytes: float64(random.IntN(100))})
 	}
 	for range p.Network.Links() {
 		p.Links = append(p.Links, Link{100, float64(random.IntN(2) * random.IntN(120)), float64(random.IntN(3) / 2)})
@@ -204,7 +205,7 @@ func TestStallsDoNotDriveAJobOntoAFullLink(t *testing.T) {
 	// Rank 0 sends to rank 1 on two of three hosts in a ring. One link is free but
 	// waits a little, and all the others never wait because they are the full ones.
 	p := shuffled(t, placements.Traffic{Ranks: 2}, placements.Torus(1, 3))
-	p.Flows, p.Objective, p.Present = []Flow{{0, 1, 100}}, Stalls, []int{0, 1}
+	p.Flows, p.Objective, p.Present = []traffic.Flow{{From: 0, To: 1, Bytes: 100}}, Stalls, []int{0, 1}
 	p.Links = slices.Repeat([]Link{{Capacity: 100, Load: 100}}, p.Network.Links())
 	there, _ := p.route(nil, 0, 1)
 	p.Links[there[0]] = Link{Capacity: 100, Wait: 0.05}
@@ -228,7 +229,7 @@ func TestCores(t *testing.T) {
 		// Ranks are closer the more of their low bits agree.
 		for a := range int32(p.Ranks) {
 			for b := range a {
-				p.Flows = append(p.Flows, Flow{a, b, math.Pow(float64((a^b)&-(a^b)), 4)})
+				p.Flows = append(p.Flows, traffic.Flow{From: a, To: b, Bytes: math.Pow(float64((a^b)&-(a^b)), 4)})
 			}
 		}
 		r := solve(t, p)

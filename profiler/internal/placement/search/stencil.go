@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"commlens/profiler/internal/analysis/pattern"
+	"commlens/profiler/internal/traffic"
 )
 
 // stencil is a grid or torus that was recognised in the traffic.
@@ -16,11 +17,11 @@ type stencil struct {
 
 // findStencil returns nil unless every rank has coordinates.
 func findStencil(g *graph) *stencil {
-	var flows []pattern.Flow
+	var flows []traffic.Cell
 	for v := range g.Size() {
 		for _, a := range g.Row(v) {
 			if a.To > v {
-				flows = append(flows, pattern.Flow{From: v, To: a.To, Bytes: uint64(a.Weight)})
+				flows = append(flows, traffic.Cell{From: v, To: a.To, Counts: traffic.Counts{Bytes: uint64(a.Weight)}})
 			}
 		}
 	}

@@ -1,7 +1,6 @@
-package summary
+package traffic
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
@@ -12,40 +11,44 @@ import (
 // A matrix is held in memory up to so many cells, or so many for each rank.
 const maxCells, maxPerRank = 1 << 22, 64
 
-// Pairs is the traffic between ranks, in the direction that the data moves. A
+// Matrix is the traffic between ranks, in the direction that the data moves. A
 // message is counted by its sender, or by its receiver if the sender's profile is
 // not read. Pairs that are too many to hold are read again when they are wanted.
-type Pairs struct {
-	Outside Traffic
+type Matrix struct {
+	Outside Counts
 
-	run  *run.Run
-	most int
-	read map[int]bool
+	run   *run.Run
+	limit int
+	read  map[int]bool
 	// These count, by sender, the cells that other ranks' profiles have.
 	gets, receipts map[int]int
 
-	// Until there are more than most, the cells are held.
-	cells   []Cell         // a pair can occur twice, as a put and as a get
-	hearsay map[int][]Cell // by sender, until that sender is read
-	held    int
+	// Until there are more than limit, the cells are held.
+	cells         []Cell         // a pair can occur twice, as a put and as a get
+	fromReceivers map[int][]Cell // cells known only from the receiver, by sender, until that sender is read
+	held          int
 }
 
-// NewPairs returns an empty matrix, to be given profiles of a run.
-func NewPairs(r *run.Run) *Pairs {
-	return &Pairs{
-		run: r, most: max(maxCells, maxPerRank*r.WorldSize),
-		read: map[int]bool{}, gets: map[int]int{}, receipts: map[int]int{}, cells: []Cell{}, hearsay: map[int][]Cell{},
+// NewMatrix returns an empty matrix, to be given profiles of a run.
+func NewMatrix(r *run.Run) *Matrix {
+	return &Matrix{
+		run: r, limit: max(maxCells, maxPerRank*r.WorldSize),
+		read: map[int]bool{}, gets: map[int]int{}, receipts: map[int]int{},
+		cells: []Cell{}, fromReceivers: map[int][]Cell{},
 	}
 }
 
 // Dense reports whether the pairs were too many to hold.
-func (m *Pairs) Dense() bool { return m.cells == nil }
+func (m *Matrix) Dense() bool { return m.cells == nil }
+
+// Limit returns how many cells the matrix holds before it counts as dense.
+func (m *Matrix) Limit() int { return m.limit }
 
 // Add takes one rank's traffic.
-func (m *Pairs) Add(p *format.Profile) {
+func (m *Matrix) Add(p *format.Profile) {
 	m.read[p.Rank] = true
-	m.held -= len(m.hearsay[p.Rank])
-	delete(m.hearsay, p.Rank)
+	m.held -= len(m.fromReceivers[p.Rank])
+	delete(m.fromReceivers, p.Rank)
 	delete(m.receipts, p.Rank)
 	for _, peer := range p.Peers {
 		if peer.Rank == format.OutsideRank {
@@ -64,23 +67,25 @@ func (m *Pairs) Add(p *format.Profile) {
 		}
 		before := len(m.cells)
 		m.cells = appendCell(appendCell(m.cells, p.Rank, peer.Rank, peer.Sent, peer.Put), peer.Rank, p.Rank, peer.Got)
-		if m.held += len(m.cells) - before; unread {
-			m.hearsay[peer.Rank] = appendCell(m.hearsay[peer.Rank], peer.Rank, p.Rank, peer.Received)
+		m.held += len(m.cells) - before
+		if unread {
+			m.fromReceivers[peer.Rank] = appendCell(m.fromReceivers[peer.Rank], peer.Rank, p.Rank, peer.Received)
 			m.held++
 		}
 	}
-	if m.held > m.most {
-		m.cells, m.hearsay = nil, nil
+	if m.held > m.limit {
+		m.cells, m.fromReceivers = nil, nil
 	}
 }
 
-// rows returns the cells that are held, once all profiles have been added.
-func (m *Pairs) rows() []Cell {
-	if m.hearsay != nil {
-		for _, cells := range m.hearsay {
+// Held returns all cells by sender and then receiver, or nil if the matrix is dense.
+// No profile may be added afterwards.
+func (m *Matrix) Held() []Cell {
+	if m.fromReceivers != nil {
+		for _, cells := range m.fromReceivers {
 			m.cells = append(m.cells, cells...)
 		}
-		m.cells, m.hearsay = merged(m.cells), nil
+		m.cells, m.fromReceivers = merged(m.cells), nil
 	}
 	return m.cells
 }
@@ -88,9 +93,9 @@ func (m *Pairs) rows() []Cell {
 // Each visits every cell, by sender and then receiver. For a dense matrix it
 // reads the profiles once more, and again for each band of senders whose cells
 // in others' profiles fill the memory.
-func (m *Pairs) Each(visit func(Cell)) error {
+func (m *Matrix) Each(visit func(Cell)) error {
 	if !m.Dense() {
-		for _, cell := range m.rows() {
+		for _, cell := range m.Held() {
 			visit(cell)
 		}
 		return nil
@@ -100,7 +105,7 @@ func (m *Pairs) Each(visit func(Cell)) error {
 	slices.Sort(senders)
 	for _, sender := range slices.Compact(senders) {
 		count := m.gets[sender] + m.receipts[sender]
-		if foreign > 0 && foreign+count > m.most {
+		if foreign > 0 && foreign+count > m.limit {
 			if err := m.eachOfBand(first, sender, foreign, visit); err != nil {
 				return err
 			}
@@ -113,7 +118,7 @@ func (m *Pairs) Each(visit func(Cell)) error {
 
 // eachOfBand visits the cells of the senders from first to before end, of which
 // so many are in other ranks' profiles.
-func (m *Pairs) eachOfBand(first, end, count int, visit func(Cell)) error {
+func (m *Matrix) eachOfBand(first, end, count int, visit func(Cell)) error {
 	foreign := make([]Cell, 0, count)
 	if count > 0 {
 		if err := m.reread(0, m.run.WorldSize, func(p *format.Profile) {
@@ -160,43 +165,15 @@ func (m *Pairs) eachOfBand(first, end, count int, visit func(Cell)) error {
 }
 
 // reread visits the profiles that were added, from rank first to before end.
-func (m *Pairs) reread(first, end int, visit func(*format.Profile)) error {
+func (m *Matrix) reread(first, end int, visit func(*format.Profile)) error {
 	return m.run.Again(func(rank int) bool { return first <= rank && rank < end && m.read[rank] }, visit)
 }
 
 func appendCell(cells []Cell, from, to int, parts ...format.Traffic) []Cell {
 	cell := Cell{From: int32(from), To: int32(to)}
-	if cell.add(parts...); cell.Traffic == (Traffic{}) {
+	cell.add(parts...)
+	if cell.Counts == (Counts{}) {
 		return cells
 	}
 	return append(cells, cell)
-}
-
-func (t *Traffic) add(parts ...format.Traffic) {
-	for _, part := range parts {
-		t.Messages += part.Messages
-		t.Bytes += part.Bytes
-	}
-}
-
-// ByPair orders cells by sender, then receiver.
-func ByPair(a, b Cell) int {
-	if a.From != b.From {
-		return cmp.Compare(a.From, b.From)
-	}
-	return cmp.Compare(a.To, b.To)
-}
-
-// merged sorts cells and adds up those of one pair, in place.
-func merged(cells []Cell) []Cell {
-	slices.SortFunc(cells, ByPair)
-	kept := cells[:0]
-	for _, cell := range cells {
-		if last := len(kept) - 1; last >= 0 && ByPair(kept[last], cell) == 0 {
-			kept[last].add(format.Traffic(cell.Traffic))
-		} else {
-			kept = append(kept, cell)
-		}
-	}
-	return kept
 }

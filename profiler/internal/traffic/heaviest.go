@@ -1,4 +1,4 @@
-package summary
+package traffic
 
 import (
 	"cmp"
@@ -16,7 +16,7 @@ type heaviest struct {
 }
 
 func heavierFirst(a, b Cell) int {
-	if a.Traffic != b.Traffic {
+	if a.Counts != b.Counts {
 		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(b.Messages, a.Messages))
 	}
 	return ByPair(a, b)
@@ -26,8 +26,12 @@ func (h *heaviest) add(cell Cell) {
 	if h.lightest != nil && heavierFirst(cell, *h.lightest) > 0 {
 		return
 	}
-	if h.cells = append(h.cells, cell); len(h.cells)/2 > h.count && len(h.sorted()) > 0 {
-		h.lightest = new(h.cells[h.count-1])
+	h.cells = append(h.cells, cell)
+	if len(h.cells)/2 <= h.count {
+		return
+	}
+	if kept := h.sorted(); len(kept) > 0 {
+		h.lightest = new(kept[len(kept)-1])
 	}
 }
 
@@ -37,10 +41,10 @@ func (h *heaviest) sorted() []Cell {
 	return h.cells
 }
 
-// HeaviestPairs returns the cells of Matrix with the most bytes, then the most messages.
-func (s *Summary) HeaviestPairs(count int) []Cell {
+// Heaviest returns that many of the cells: those with the most bytes, then the most messages.
+func Heaviest(cells []Cell, count int) []Cell {
 	h := heaviest{count: count}
-	for _, cell := range s.Matrix {
+	for _, cell := range cells {
 		h.add(cell)
 	}
 	return h.sorted()
@@ -48,7 +52,7 @@ func (s *Summary) HeaviestPairs(count int) []Cell {
 
 // Heaviest returns that many of all cells, by sender and then receiver, and their
 // share of the bytes. It leaves out what ranks send to themselves.
-func (m *Pairs) Heaviest(count int) (cells []Cell, share float64, err error) {
+func (m *Matrix) Heaviest(count int) (cells []Cell, share float64, err error) {
 	h := heaviest{count: count}
 	var all, kept float64
 	err = m.Each(func(cell Cell) {

@@ -1,4 +1,4 @@
-package summary
+package traffic
 
 import (
 	"slices"
@@ -20,7 +20,7 @@ func TestADenseMatrixIsStillExact(t *testing.T) {
 			return format.Traffic{Messages: messages, Bytes: messages * rapid.Uint64Range(0, 9).Draw(r, "bytes")}
 		}
 		unread := rapid.SliceOfN(rapid.IntRange(0, size-1), 0, 3).Draw(r, "unread")
-		var table [size][size]Traffic
+		var table [size][size]Counts
 		var selected run.Selection
 		world := runtest.NewWorld(size)
 		for rank, p := range world {
@@ -42,18 +42,18 @@ func TestADenseMatrixIsStillExact(t *testing.T) {
 		var got, want []Cell
 		for from := range int32(size) {
 			for to := range int32(size) {
-				if table[from][to] != (Traffic{}) {
+				if table[from][to] != (Counts{}) {
 					want = append(want, Cell{from, to, table[from][to]})
 				}
 			}
 		}
 		saved := world.Save(t)
-		pairs := NewPairs(saved)
-		pairs.most = rapid.IntRange(0, 2*size*size).Draw(r, "most")
+		pairs := NewMatrix(saved)
+		pairs.limit = rapid.IntRange(0, 2*size*size).Draw(r, "most")
 		_, err := saved.Each(selected, pairs.Add)
 		runtest.Check(t, err)
 		runtest.Check(t, pairs.Each(func(cell Cell) { got = append(got, cell) }))
-		if !slices.Equal(got, want) || len(want) > pairs.most && !pairs.Dense() {
+		if !slices.Equal(got, want) || len(want) > pairs.limit && !pairs.Dense() {
 			r.Fatalf("dense: %v\n got %v\nwant %v", pairs.Dense(), got, want)
 		}
 

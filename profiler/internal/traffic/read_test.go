@@ -8,12 +8,11 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"commlens/profiler/internal/placement/search"
 	"commlens/profiler/internal/runtest"
 )
 
-func flow(from, to int32, bytes float64) search.Flow {
-	return search.Flow{From: from, To: to, Bytes: bytes}
+func flow(from, to int32, bytes float64) Flow {
+	return Flow{From: from, To: to, Bytes: bytes}
 }
 
 const banner = "%%MatrixMarket matrix "
@@ -37,7 +36,7 @@ var sameMatrix = map[string]string{
 }
 
 func TestEveryFormGivesTheSameMatrix(t *testing.T) {
-	want := &Matrix{3, []search.Flow{flow(0, 1, 2000), flow(2, 0, 500)}}
+	want := &File{3, []Flow{flow(0, 1, 2000), flow(2, 0, 500)}}
 	for name, text := range sameMatrix {
 		wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(strings.TrimPrefix(text, "\ufeff"))
 		runtest.Check(t, err)
@@ -53,7 +52,7 @@ func TestASymmetricEntryGoesBothWays(t *testing.T) {
 	for text, size := range map[string]float64{"coordinate pattern symmetric\n4 4 2\n2 1\n3 3\n": 1, "array integer symmetric\n4 4\n0\n9\n0\n0\n0\n0\n0\n9\n0\n0\n": 9} {
 		got, err := Read("m", strings.NewReader(banner+text), 0)
 		runtest.Check(t, err)
-		runtest.Equal(t, text, got, &Matrix{4, []search.Flow{flow(0, 1, size), flow(1, 0, size), flow(2, 2, size)}})
+		runtest.Equal(t, text, got, &File{4, []Flow{flow(0, 1, size), flow(1, 0, size), flow(2, 2, size)}})
 	}
 }
 
