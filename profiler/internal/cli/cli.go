@@ -34,6 +34,33 @@ func usageError(message string, arguments ...any) error {
 // analyses holds every command. Each adds itself in its own file.
 var analyses []func() *cobra.Command
 
+// tasks groups the commands in --help. Cobra lists any others under a last heading.
+var tasks = []struct {
+	title    string
+	commands []string
+}{
+	{"Record a job:", []string{"run", "doctor", "link-flags"}},
+	{"Read a run:", []string{"report", "status", "diff", "memory"}},
+	{"Explain a trace:", []string{"waits", "phases", "skeleton"}},
+	{"Take a run elsewhere:", []string{"pack", "export", "dump"}},
+	{"Place ranks and watch the network:", []string{"map", "fabric"}},
+}
+
+func addCommands(root *cobra.Command) {
+	groupOf := map[string]string{}
+	for _, task := range tasks {
+		root.AddGroup(&cobra.Group{ID: task.title, Title: task.title})
+		for _, name := range task.commands {
+			groupOf[name] = task.title
+		}
+	}
+	for _, newCommand := range analyses {
+		command := newCommand()
+		command.GroupID = groupOf[command.Name()]
+		root.AddCommand(command)
+	}
+}
+
 // Main runs the tool and returns its exit status.
 func Main(arguments []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
@@ -48,9 +75,7 @@ func Main(arguments []string, stdout, stderr io.Writer) int {
 		SilenceUsage:  true,
 	}
 	root.SetVersionTemplate("commlens {{.Version}}\n")
-	for _, command := range analyses {
-		root.AddCommand(command())
-	}
+	addCommands(root)
 	root.SetArgs(append([]string{}, arguments...))
 	root.SetOut(stdout)
 	root.SetErr(stderr)
