@@ -4,7 +4,7 @@ project(commlens C ASM)
 set(COMMLENS_COMPILERS "" CACHE STRING
     "The mpicc and oshcc commands to build for; by default all that are on the PATH")
 option(COMMLENS_WERROR "Treat compiler warnings as errors" ON)
-find_program(GO go HINTS /usr/local/go/bin REQUIRED)
+find_program(GO go PATHS /usr/local/go/bin REQUIRED)
 
 # Of two compilers with one ABI the first is used, so the PATH's order decides.
 set(compilers ${COMMLENS_COMPILERS})
@@ -26,6 +26,7 @@ if(NOT compilers)
 endif()
 
 set(source "${CMAKE_SOURCE_DIR}")
+set(packaging "${source}/profiler/cmd/commlens/packaging")
 set(generated "${CMAKE_BINARY_DIR}/generated")
 set(lib "${CMAKE_BINARY_DIR}/lib")
 set(share "${CMAKE_BINARY_DIR}/share/commlens")
@@ -137,19 +138,19 @@ set(doc "${CMAKE_BINARY_DIR}/share/doc/commlens")
 add_custom_target(documents ALL
   COMMAND ${CMAKE_COMMAND} -E copy_directory docs "${doc}/docs"
   COMMAND ${CMAKE_COMMAND} -E copy_directory examples "${doc}/examples"
-  COMMAND ${CMAKE_COMMAND} -E copy README.md LICENSE "${doc}"
-  COMMAND sh c/package/notices.sh "${GO}" "${doc}/THIRD-PARTY-NOTICES"
+  COMMAND ${CMAKE_COMMAND} -E copy README.md CHANGELOG.md LICENSE "${doc}"
+  COMMAND sh "${packaging}/notices.sh" "${GO}" "${doc}/THIRD-PARTY-NOTICES"
   WORKING_DIRECTORY "${source}" VERBATIM)
 
 # The build folder is laid out like an installation, and works as one.
 foreach(header commlens.h commlens.f90)
   configure_file("include/${header}" "include/${header}" COPYONLY)
 endforeach()
-configure_file(c/package/commlens.pc lib/pkgconfig/commlens.pc @ONLY)
-configure_file(c/package/modulefile "share/modulefiles/commlens/${version}" @ONLY)
-configure_file(c/package/commlens-config.cmake lib/cmake/commlens/commlens-config.cmake COPYONLY)
+configure_file("${packaging}/commlens.pc" lib/pkgconfig/commlens.pc @ONLY)
+configure_file("${packaging}/modulefile" "share/modulefiles/commlens/${version}" @ONLY)
+configure_file("${packaging}/commlens-config.cmake" lib/cmake/commlens/commlens-config.cmake COPYONLY)
 foreach(unit commlens-agent.service commlens-server.service)
-  configure_file("profiler/cmd/commlens/systemd/${unit}" "lib/systemd/system/${unit}" COPYONLY)
+  configure_file("${packaging}/${unit}" "lib/systemd/system/${unit}" COPYONLY)
 endforeach()
 install(PROGRAMS "${CMAKE_BINARY_DIR}/bin/commlens" DESTINATION bin)
 install(DIRECTORY "${lib}" "${CMAKE_BINARY_DIR}/include" "${CMAKE_BINARY_DIR}/share"

@@ -28,7 +28,7 @@ GO_TEST = TEST_BUILD="$(BUILD)" go test -count=1 -timeout 20m -p $(TEST_JOBS) $(
 
 MAKEFLAGS += --no-print-directory
 .NOTPARALLEL:
-.PHONY: build install package fuzz test-aarch64 demo demo-fabric lint lint-web test test-mpi test-conda test-vendors bench clean
+.PHONY: build install package fuzz test-aarch64 demo demo-fabric lint lint-web test test-only test-mpi test-conda test-vendors bench clean
 
 build:
 	@COMPILERS="$(COMPILERS)" tests/setup.sh build
@@ -39,7 +39,7 @@ install: build
 	cmake --install "$(BUILD)" --prefix "$(PREFIX)"
 
 package: build
-	@c/package/package.sh "$(BUILD)" "$(PACKAGE_DIR)"
+	@profiler/cmd/commlens/packaging/package.sh "$(BUILD)" "$(PACKAGE_DIR)"
 
 # Not phony, so that the pattern applies. No such file is ever made.
 setup-%:
@@ -70,7 +70,9 @@ lint: setup-lint lint-web $(LINTER)
 	"$(LINTER)" run ./...
 	@echo clang-format; clang-format --dry-run -Werror $(C_FILES)
 
-test: setup-test build lint
+test: setup-test build lint test-only
+
+test-only: setup-test build
 	$(GO_TEST) ./...
 
 # The end-to-end tests on the MPI in MPI_PREFIX, from a build of its own.

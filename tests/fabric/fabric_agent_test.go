@@ -111,7 +111,7 @@ func TestSystemdAcceptsTheUnits(t *testing.T) {
 		t.Skip("this machine has no systemd")
 	}
 	for _, name := range []string{"commlens-agent.service", "commlens-server.service"} {
-		unit, err := os.ReadFile(filepath.Join(testbed.Root(), "profiler/cmd/commlens/systemd", name))
+		unit, err := os.ReadFile(filepath.Join(testbed.Root(), "profiler/cmd/commlens/packaging", name))
 		Check(t, err)
 		command := regexp.MustCompile(`ExecStart=commlens (fabric \w+)`).FindStringSubmatch(string(unit))[1]
 		if help := OutputOf(t, append(append([]string{testbed.Tool()}, strings.Fields(command)...), "--help")...); !strings.Contains(help, "commlens "+command) {

@@ -28,7 +28,7 @@ func checkProfilesAJob(t *testing.T, prefix string) {
 func TestPackages(t *testing.T) {
 	NeedFile(t, testbed.Build("CMakeCache.txt"))
 	dir := t.TempDir()
-	OutputOf(t, "c/package/package.sh", testbed.Build(), dir)
+	OutputOf(t, "profiler/cmd/commlens/packaging/package.sh", testbed.Build(), dir)
 
 	t.Run("tarball", func(t *testing.T) {
 		prefix := filepath.Join(t.TempDir(), "tree")
