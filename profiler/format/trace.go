@@ -120,11 +120,15 @@ const (
 type Part struct {
 	Kind               PartKind
 	Matched, Cancelled bool
-	Pool               Pool
-	Comm               *TraceComm
-	Peer               int // a world rank, or a stand-in for one
-	Tag                int
-	Bytes, Obtained    uint64
+	// Persistent is set for the start of a persistent request, if the trace says
+	// which function made it: MadeBy, an index into the definitions' Functions.
+	Persistent      bool
+	MadeBy          int32
+	Pool            Pool
+	Comm            *TraceComm
+	Peer            int // a world rank, or a stand-in for one
+	Tag             int
+	Bytes, Obtained uint64
 	// Request numbers the rank's requests from 1, and anew at each start of a
 	// persistent one. It is 0 for an operation that ended within its call.
 	Request  uint64

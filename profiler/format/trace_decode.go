@@ -36,6 +36,8 @@ func (c *column) difference() uint64 {
 // traceDecoder turns the columns of successive blocks into records.
 type traceDecoder struct {
 	entries, times column
+	persistent     column
+	nextStarted    uint64 // the request whose function is next in persistent, or 0
 	defined        *Profile
 	check          validator
 	record         Record
@@ -51,6 +53,20 @@ const (
 	// maxUnits keeps a moment, and the difference of two, within an int64.
 	maxUnits = math.MaxInt64 / 4 / TraceUnitNs
 )
+
+// load begins a block.
+func (d *traceDecoder) load(block *traceBlock) {
+	d.entries.rest, d.times.rest, d.persistent.rest = block.Entries, block.Times, block.Persistent
+	d.findStart(0)
+}
+
+// findStart reads which request is the next persistent one after another.
+func (d *traceDecoder) findStart(after uint64) {
+	d.nextStarted = 0
+	if len(d.persistent.rest) > 0 {
+		d.nextStarted = after + d.persistent.next()
+	}
+}
 
 // next returns the block's next record, or nil at its end.
 func (d *traceDecoder) next() (*Record, error) {
@@ -94,7 +110,7 @@ func (d *traceDecoder) next() (*Record, error) {
 			d.part(code >> 1)
 		}
 	}
-	if d.check.err == nil && (d.entries.broken || d.times.broken) {
+	if d.check.err == nil && (d.entries.broken || d.times.broken || d.persistent.broken) {
 		d.check.err = errors.New("a record runs past the end of its block")
 	}
 	if d.check.err != nil {
@@ -152,6 +168,11 @@ func (d *traceDecoder) part(code uint64) {
 	if code&flagRequest != 0 {
 		p.Request = d.lastRequest - in.difference()
 		d.lastRequest = max(d.lastRequest, p.Request)
+		if p.Request == d.nextStarted && p.Request != 0 {
+			p.Persistent = true
+			p.MadeBy = int32(d.bounded("a persistent request's function", d.persistent.next(), len(d.defined.Functions)))
+			d.findStart(p.Request)
+		}
 	}
 	if fields&hasComm != 0 {
 		slot := d.bounded("a communicator", in.next(), len(d.comms))

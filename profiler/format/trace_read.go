@@ -132,7 +132,8 @@ func (r *TraceReader) readBlock() error {
 		return fmt.Errorf("%w: its stalls do not belong to its records", ErrCorrupt)
 	}
 	r.stalls = append(r.stalls, block.Stalls...)
-	r.decoder.entries.rest, r.decoder.times.rest, r.end = block.Entries, block.Times, block.End
+	r.decoder.load(block)
+	r.end = block.End
 	return nil
 }
 

@@ -172,3 +172,38 @@ func FuzzTraceColumns(f *testing.F) {
 		}
 	})
 }
+
+// The second block begins anew, and its start of a request that is not persistent stays so.
+func TestPersistentRequestsKeepTheirFunction(t *testing.T) {
+	defined := &Profile{
+		Functions: []Function{{Name: "MPI_Start", Class: ClassPointToPoint}, {Name: "MPI_Ssend_init", Class: ClassPointToPoint}},
+		Regions:   traceDefinitions.Regions,
+		Sites:     traceDefinitions.Sites,
+	}
+	w := NewTraceWriter(TraceHeader{WorldSize: 1})
+	w.Define(defined)
+	comm := &TraceComm{ID: 1}
+	var content []byte
+	for _, first := range []uint64{1, 300} {
+		w.Add(&Record{Parts: []Part{
+			{Comm: comm, Request: first, Persistent: true, MadeBy: 1},
+			{Comm: comm, Request: first + 1},
+			{Comm: comm, Request: first + 2, Persistent: true, MadeBy: 1},
+			{Kind: PartComplete, Request: first + 2},
+		}})
+		block, err := w.Block("")
+		if err != nil {
+			t.Fatal(err)
+		}
+		content = append(content, block...)
+	}
+	text, _, damage := readTrace(t, content)
+	if damage != nil || strings.Count(text, "made_by") != 4 {
+		t.Fatalf("damage %v in\n%s", damage, text)
+	}
+	for _, request := range []string{"1", "3", "300", "302"} {
+		if !strings.Contains(text, " request="+request+` made_by="MPI_Ssend_init"`) {
+			t.Errorf("request %s has lost its function in\n%s", request, text)
+		}
+	}
+}

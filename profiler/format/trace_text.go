@@ -89,6 +89,9 @@ func recordText(defined *Profile, r *Record) string {
 		for j, name := range names {
 			fmt.Fprintf(&line, " %s=%v", name, values[j])
 		}
+		if p.Persistent {
+			fmt.Fprintf(&line, " made_by=%q", defined.Functions[p.MadeBy].Name)
+		}
 		if partFields[p.Kind]&hasRegion != 0 {
 			fmt.Fprintf(&line, " %q", defined.Regions[p.Region].Name)
 		}

@@ -19,15 +19,16 @@ const (
 // traceBlock is one frame of a trace: new definitions, then records in two
 // columns of varints. docs/traces.md specifies them.
 type traceBlock struct {
-	Header    *TraceHeader `msgpack:"header,omitempty"` // in the first
-	Functions []Function   `msgpack:"functions,omitempty"`
-	Modules   []Module     `msgpack:"modules,omitempty"`
-	Regions   []Region     `msgpack:"regions,omitempty"`
-	Sites     []traceSite  `msgpack:"sites,omitempty"`
-	Entries   []byte       `msgpack:"entries"`
-	Times     []byte       `msgpack:"times"`
-	Stalls    []uint64     `msgpack:"stalls,omitempty"` // pairs of a moment and a length
-	End       string       `msgpack:"end,omitempty"`
+	Header     *TraceHeader `msgpack:"header,omitempty"` // in the first
+	Functions  []Function   `msgpack:"functions,omitempty"`
+	Modules    []Module     `msgpack:"modules,omitempty"`
+	Regions    []Region     `msgpack:"regions,omitempty"`
+	Sites      []traceSite  `msgpack:"sites,omitempty"`
+	Entries    []byte       `msgpack:"entries"`
+	Times      []byte       `msgpack:"times"`
+	Stalls     []uint64     `msgpack:"stalls,omitempty"`     // pairs of a moment and a length
+	Persistent []byte       `msgpack:"persistent,omitempty"` // a column: pairs of a request and a function
+	End        string       `msgpack:"end,omitempty"`
 }
 
 type traceSite struct {
@@ -64,6 +65,8 @@ const peerBias = -OutsideRank
 type TraceWriter struct {
 	entries, times []byte
 	stalls         []uint64
+	persistent     []byte
+	lastStarted    uint64 // the block's latest request in persistent
 	lastExit       uint64
 	lastRequest    uint64
 	thread         int
@@ -104,7 +107,11 @@ func (w *TraceWriter) Add(r *Record) {
 		w.Call(r.Site, r.EnterNs/TraceUnitNs, r.ExitNs/TraceUnitNs)
 	}
 	for i := range r.Parts {
-		w.Part(&r.Parts[i])
+		p := &r.Parts[i]
+		w.Part(p)
+		if p.Persistent {
+			w.MadeBy(p.Request, int(p.MadeBy))
+		}
 	}
 }
 
@@ -119,6 +126,12 @@ func zigzag(difference uint64) uint64 { return difference<<1 ^ uint64(int64(diff
 
 // Stall gives a length of stall to the first record that ends at a moment or later.
 func (w *TraceWriter) Stall(moment, length uint64) { w.stalls = append(w.stalls, moment, length) }
+
+// MadeBy says which function made the persistent request that the latest part started.
+func (w *TraceWriter) MadeBy(request uint64, function int) {
+	w.persistent = put(put(w.persistent, request-w.lastStarted), uint64(function))
+	w.lastStarted = request
+}
 
 // Thread says whose records follow.
 func (w *TraceWriter) Thread(thread int) {
@@ -278,14 +291,14 @@ func (w *TraceWriter) defineComm(c *TraceComm) {
 }
 
 // Full reports whether it is time for Block, before the next record.
-func (w *TraceWriter) Full() bool { return len(w.entries)+len(w.times) >= w.FullAt }
+func (w *TraceWriter) Full() bool { return len(w.entries)+len(w.times)+len(w.persistent) >= w.FullAt }
 
 // Block returns the next bytes of the file. If the trace may stop here, end says
 // how; otherwise it is empty.
 func (w *TraceWriter) Block(end string) ([]byte, error) {
 	d, written := w.defined, &w.written
 	block := traceBlock{
-		Header: w.header, Entries: w.entries, Times: w.times, Stalls: w.stalls, End: end,
+		Header: w.header, Entries: w.entries, Times: w.times, Stalls: w.stalls, Persistent: w.persistent, End: end,
 		Functions: d.Functions[written.functions:], Modules: d.Modules[written.modules:], Regions: d.Regions[written.regions:],
 	}
 	for _, site := range d.Sites[written.sites:] {
@@ -293,6 +306,7 @@ func (w *TraceWriter) Block(end string) ([]byte, error) {
 	}
 	written.functions, written.modules, written.regions, written.sites = len(d.Functions), len(d.Modules), len(d.Regions), len(d.Sites)
 	w.header, w.entries, w.times, w.stalls = nil, w.entries[:0], w.times[:0], nil
+	w.persistent, w.lastStarted = w.persistent[:0], 0
 
 	frame, err := w.sealer.seal(traceFormat, TraceVersion, "block", &block)
 	if err != nil {

@@ -172,6 +172,9 @@ func (r *Recorder) NewPart(kind format.PartKind, tick uint64) *format.Part {
 // AddPart adds the part from NewPart.
 func (r *Recorder) AddPart() { r.writer.Part(&r.part) }
 
+// MadeBy says which function made the persistent request that the latest part started.
+func (r *Recorder) MadeBy(request uint64, function int) { r.writer.MadeBy(request, function) }
+
 // Flush hands on all that has been recorded. If the trace may stop here, end
 // says how.
 func (r *Recorder) Flush(end string) {

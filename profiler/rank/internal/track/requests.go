@@ -25,7 +25,7 @@ type request struct {
 	number   uint64 // in the trace
 	sequence uint64 // of a collective
 	peer     int32
-	function int32 // of a persistent collective
+	function int32 // that made a persistent request
 	depth    int32 // how many are older
 
 	op                         event.Op
@@ -102,8 +102,9 @@ func (t *Tracker) post(call Call, e *event.Event, to route) *request {
 	}
 	r := *place
 	r.begin(call, e, to)
+	r.function = int32(call.Site.Function)
 	if e.Op == event.Collective {
-		r.sequence, r.function = to.comm.sequence, int32(call.Site.Function)
+		r.sequence = to.comm.sequence
 	}
 	return r
 }

@@ -54,6 +54,7 @@ func (t *Tracker) traceTransfer(e *event.Event, to route, r *request) {
 func (t *Tracker) traceStart(e *event.Event, r *request) {
 	posted := event.Event{Exit: e.Exit, Op: r.op, Peer: r.peer, Bytes: r.bytes, Detail: r.detail}
 	t.traceTransfer(&posted, t.routeIn(r.comm, &posted), r)
+	t.trace.MadeBy(r.number, int(r.function))
 }
 
 func (t *Tracker) traceEnd(e *event.Event, r *request) {
