@@ -28,7 +28,7 @@ var (
 )
 
 func hasFortran(symbol string) bool {
-	return calls.IsMPI(symbol) && !strings.HasPrefix(symbol, "MPI_T_") && !convertsHandle.MatchString(symbol)
+	return calls.FamilyOf(symbol) == calls.MPI && !strings.HasPrefix(symbol, "MPI_T_") && !convertsHandle.MatchString(symbol)
 }
 
 func fortranEntries(w *wrapper) []fortranEntry {

@@ -41,7 +41,7 @@ func newSymbolTable(backends []*backend) *symbolTable {
 // mpiFirst sorts names, and counts MPI's. Theirs alone begin with a capital.
 func mpiFirst(set map[string]bool) (names []string, mpi int) {
 	names = slices.Sorted(maps.Keys(set))
-	for mpi < len(names) && calls.IsMPI(names[mpi]) {
+	for mpi < len(names) && calls.FamilyOf(names[mpi]) == calls.MPI {
 		mpi++
 	}
 	return names, mpi

@@ -26,7 +26,7 @@ func (w *wrapper) mayCommunicate() bool {
 			return pattern.MatchString(p.before + p.name + p.after)
 		})
 	}
-	if calls.IsMPI(w.symbol) {
+	if w.call.Family == calls.MPI {
 		return takes(mpiPending) || takes(mpiScope) && takes(mpiPayload)
 	}
 	return takes(shmemScope) && takes(shmemBuffer)
@@ -49,6 +49,6 @@ func (w *wrapper) fitsRoles() bool {
 // settleMeaning makes a function leave a gap if the table does not explain it.
 func (w *wrapper) settleMeaning() {
 	if !w.fitsRoles() || !w.call.Listed && w.mayCommunicate() {
-		w.call = calls.Call{Name: w.call.Name, Class: w.call.Class, Shape: calls.Unknown}
+		w.call.Form, w.call.Recording = calls.Blocking, calls.Recording{Shape: calls.Unknown}
 	}
 }

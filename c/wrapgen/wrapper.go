@@ -20,7 +20,7 @@ type wrapper struct {
 }
 
 func twinOf(symbol string) string {
-	if calls.IsMPI(symbol) {
+	if calls.FamilyOf(symbol) == calls.MPI {
 		return "P" + symbol
 	}
 	return "p" + symbol
@@ -114,7 +114,7 @@ func (w *wrapper) canFail() bool {
 	if w.result != "int" {
 		return false
 	}
-	if calls.IsMPI(w.symbol) {
+	if w.call.Family == calls.MPI {
 		return !returnsValue.MatchString(w.symbol)
 	}
 	return w.call.Class == format.ClassCollective || w.call.Class == format.ClassManagement || w.call.Class == format.ClassLifecycle
@@ -122,14 +122,14 @@ func (w *wrapper) canFail() bool {
 
 // success returns the code for a call that succeeded.
 func (w *wrapper) success(s shape) string {
-	if w.call.Mode == calls.Blocking {
+	if w.call.Form == calls.Blocking || !w.has("request") && s.request == "" { // no request to follow
 		return s.after
 	}
 	code, mode, request := s.after, "CL_POSTED", "*request"
 	if s.posted != "" {
 		code = s.posted
 	}
-	if w.call.Mode == calls.Persistent {
+	if w.call.Form == calls.Persistent {
 		mode = "CL_PERSISTENT"
 	}
 	if !w.has("request") {

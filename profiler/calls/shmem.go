@@ -7,66 +7,97 @@ import (
 	"strings"
 )
 
-// shmemRows lists families: names without their prefix, context, type and
-// "_nbi". An N stands for a size in bits, where the family differs from its
+// shmemRows lists stems: names without their prefix, context, type and
+// "_nbi". An N stands for a size in bits, where the stem differs from its
 // typed namesake. The role "remote" is the symmetric address on the peer.
 var shmemRows = []row{
-	{"init init_thread", lifecycle, "shmem_init", ""},
-	{"start_pes", lifecycle, "start_pes", ""},
-	{"finalize", lifecycle, "shmem_finalize", ""},
-	{"global_exit", lifecycle, "abort", "code"},
-	{"pcontrol", local, "control", "level"},
+	{"init init_thread", lifecycle, "shmem_init", "", Facts{Operation: Init}},
+	{"start_pes", lifecycle, "start_pes", "", Facts{Operation: Init}},
+	{"finalize", lifecycle, "shmem_finalize", "", Facts{Operation: Finalize}},
+	{"global_exit", lifecycle, "abort", "code", Facts{}},
+	{"pcontrol", local, "control", "level", Facts{}},
 
-	{"malloc shmalloc malloc_with_hints malloc_with_hint", heap, "allocate", "size"},
-	{"calloc", heap, "allocate", "count size"},
-	{"align shmemalign", heap, "allocate", "alignment size"},
-	{"realloc shrealloc", heap, "allocate", "old size"},
-	{"free shfree", heap, "free", "old"},
+	{"malloc shmalloc malloc_with_hints malloc_with_hint", heap, "allocate", "size", Facts{Collective: Allocate}},
+	{"calloc", heap, "allocate", "count size", Facts{Collective: Allocate}},
+	{"align shmemalign", heap, "allocate", "alignment size", Facts{Collective: Allocate}},
+	{"realloc shrealloc", heap, "allocate", "old size", Facts{Collective: Allocate}},
+	{"free shfree", heap, "free", "old", Facts{Collective: Deallocate}},
 
-	{"put", oneSided, "shmem_put", "remote _ count peer"},
-	{"iput", oneSided, "shmem_put", "remote _ _ _ count peer"},
-	{"ibput", oneSided, "shmem_put", "remote _ _ _ count blocks peer"},
-	{"put_signal", oneSided, "shmem_put", "remote _ count _ _ _ peer"},
-	{"p set add atomic_set atomic_add atomic_and atomic_or atomic_xor signal_set signal_add", oneSided, "shmem_put", "remote _ peer"},
-	{"inc atomic_inc", oneSided, "shmem_put", "remote peer"},
-	{"get", oneSided, "shmem_get", "_ remote count peer"},
-	{"iget", oneSided, "shmem_get", "_ remote _ _ count peer"},
-	{"ibget", oneSided, "shmem_get", "_ remote _ _ count blocks peer"},
-	{"g fetch atomic_fetch", oneSided, "shmem_get", "remote peer"},
-	{"finc atomic_fetch_inc", oneSided, "shmem_fetch", "remote peer"},
-	{"swap fadd atomic_swap atomic_fetch_add atomic_fetch_and atomic_fetch_or atomic_fetch_xor", oneSided, "shmem_fetch", "remote _ peer"},
-	{"cswap atomic_compare_swap", oneSided, "shmem_fetch", "remote _ _ peer"},
+	{"put", oneSided, "shmem_put", "remote _ count peer", Facts{Operation: Put}},
+	{"iput", oneSided, "shmem_put", "remote _ _ _ count peer", Facts{Operation: Put, Strided: true}},
+	{"ibput", oneSided, "shmem_put", "remote _ _ _ count blocks peer", Facts{Operation: Put, Strided: true}},
+	{"put_signal", oneSided, "shmem_put", "remote _ count _ _ _ peer", Facts{Operation: Put, Signals: true}},
+	{"p", oneSided, "shmem_put", "remote _ peer", Facts{Operation: Put}},
+	{"set atomic_set atomic_and atomic_or atomic_xor signal_set",
+		oneSided, "shmem_put", "remote _ peer", Facts{Operation: Atomic}},
+	{"add atomic_add signal_add", oneSided, "shmem_put", "remote _ peer", Facts{Operation: Atomic, Adds: true}},
+	{"inc atomic_inc", oneSided, "shmem_put", "remote peer", Facts{Operation: Atomic, Adds: true}},
+	{"get", oneSided, "shmem_get", "_ remote count peer", Facts{Operation: Get}},
+	{"iget", oneSided, "shmem_get", "_ remote _ _ count peer", Facts{Operation: Get, Strided: true}},
+	{"ibget", oneSided, "shmem_get", "_ remote _ _ count blocks peer", Facts{Operation: Get, Strided: true}},
+	{"g", oneSided, "shmem_get", "remote peer", Facts{Operation: Get}},
+	{"fetch atomic_fetch", oneSided, "shmem_get", "remote peer", Facts{Operation: Atomic}},
+	{"finc atomic_fetch_inc", oneSided, "shmem_fetch", "remote peer", Facts{Operation: Atomic, Adds: true}},
+	{"swap atomic_swap atomic_fetch_and atomic_fetch_or atomic_fetch_xor",
+		oneSided, "shmem_fetch", "remote _ peer", Facts{Operation: Atomic}},
+	{"fadd atomic_fetch_add", oneSided, "shmem_fetch", "remote _ peer", Facts{Operation: Atomic, Adds: true}},
+	{"cswap atomic_compare_swap", oneSided, "shmem_fetch", "remote _ _ peer", Facts{Operation: Atomic}},
 
-	{"fence quiet pe_quiet set_lock clear_lock test_lock signal_fetch signal_wait_until wait wait_until " +
-		"wait_until_all wait_until_any wait_until_some wait_until_all_vector wait_until_any_vector wait_until_some_vector " +
-		"test_any test_some test_any_vector test_some_vector", synchrony, "", ""},
-	{"test test_all test_all_vector", synchrony, "poll_result", ""},
+	{"fence", synchrony, "", "", Facts{Operation: OrderPuts}},
+	{"quiet pe_quiet", synchrony, "", "", Facts{Operation: Quiet}},
+	{"set_lock", synchrony, "", "", Facts{Operation: Lock}},
+	{"clear_lock", synchrony, "", "", Facts{Operation: Unlock}},
+	{"test_lock", synchrony, "", "", Facts{Operation: Lock, Polls: true}},
+	{"signal_fetch", synchrony, "", "", Facts{}},
+	{"signal_wait_until wait wait_until", synchrony, "", "", Facts{Operation: WaitValue}},
+	{"wait_until_all wait_until_all_vector", synchrony, "", "", Facts{Operation: WaitValue, Awaits: All}},
+	{"wait_until_any wait_until_any_vector", synchrony, "", "", Facts{Operation: WaitValue, Awaits: Any}},
+	{"wait_until_some wait_until_some_vector", synchrony, "", "", Facts{Operation: WaitValue, Awaits: Some}},
+	{"test_any test_any_vector", synchrony, "", "", Facts{Operation: TestValue, Awaits: Any, Polls: true}},
+	{"test_some test_some_vector", synchrony, "", "", Facts{Operation: TestValue, Awaits: Some, Polls: true}},
+	{"test", synchrony, "poll_result", "", Facts{Operation: TestValue, Polls: true}},
+	{"test_all test_all_vector", synchrony, "poll_result", "", Facts{Operation: TestValue, Awaits: All, Polls: true}},
 
-	{"barrier_all sync_all", collective, "shmem_barrier", ""},
-	{"barrier sync sync_deprecated", collective, "shmem_barrier", "first log_stride members"},
-	{"team_sync", collective, "shmem_barrier", "team"},
-	{"broadcastN", collective, "shmem_broadcast", "remote _ count root first log_stride members"},
-	{"broadcast", collective, "shmem_broadcast", "team remote _ count root"},
-	{"collectN", collective, "shmem_collect", "remote _ count first log_stride members"},
-	{"collect", collective, "shmem_collect", "team remote _ count"},
-	{"fcollectN", collective, "shmem_fcollect", "remote _ count first log_stride members"},
-	{"fcollect", collective, "shmem_fcollect", "team remote _ count"},
-	{"alltoallN", collective, "shmem_alltoall", "remote _ count first log_stride members"},
-	{"alltoall", collective, "shmem_alltoall", "team remote _ count"},
-	{"alltoallsN", collective, "shmem_alltoall", "remote _ _ _ count first log_stride members"},
-	{"alltoalls", collective, "shmem_alltoall", "team remote _ _ _ count"},
-	{"and_to_all or_to_all xor_to_all max_to_all min_to_all sum_to_all prod_to_all", collective, "shmem_reduce", "remote _ count first log_stride members"},
-	{"and_reduce or_reduce xor_reduce max_reduce min_reduce sum_reduce prod_reduce sum_inscan sum_exscan", collective, "shmem_reduce", "team remote _ count"},
-	{"alltoall_global_nb", collective, Unknown, ""},
+	{"barrier_all", collective, "shmem_barrier", "", Facts{Collective: Barrier, CompletesPuts: true}},
+	{"sync_all", collective, "shmem_barrier", "", Facts{Collective: Barrier}},
+	{"barrier",
+		collective, "shmem_barrier", "first log_stride members", Facts{Collective: Barrier, CompletesPuts: true}},
+	{"sync sync_deprecated", collective, "shmem_barrier", "first log_stride members", Facts{Collective: Barrier}},
+	{"team_sync", collective, "shmem_barrier", "team", Facts{Collective: Barrier}},
+	{"broadcastN",
+		collective, "shmem_broadcast", "remote _ count root first log_stride members", Facts{Collective: Broadcast}},
+	{"broadcast", collective, "shmem_broadcast", "team remote _ count root", Facts{Collective: Broadcast}},
+	{"collectN", collective, "shmem_collect", "remote _ count first log_stride members",
+		Facts{Collective: Allgather, Counts: VaryingCounts}},
+	{"collect",
+		collective, "shmem_collect", "team remote _ count", Facts{Collective: Allgather, Counts: VaryingCounts}},
+	{"fcollectN",
+		collective, "shmem_fcollect", "remote _ count first log_stride members", Facts{Collective: Allgather}},
+	{"fcollect", collective, "shmem_fcollect", "team remote _ count", Facts{Collective: Allgather}},
+	{"alltoallN", collective, "shmem_alltoall", "remote _ count first log_stride members", Facts{Collective: Alltoall}},
+	{"alltoall", collective, "shmem_alltoall", "team remote _ count", Facts{Collective: Alltoall}},
+	{"alltoallsN", collective, "shmem_alltoall", "remote _ _ _ count first log_stride members",
+		Facts{Collective: Alltoall, Strided: true}},
+	{"alltoalls", collective, "shmem_alltoall", "team remote _ _ _ count", Facts{Collective: Alltoall, Strided: true}},
+	{"and_to_all or_to_all xor_to_all max_to_all min_to_all sum_to_all prod_to_all",
+		collective, "shmem_reduce", "remote _ count first log_stride members", Facts{Collective: Allreduce}},
+	{"and_reduce or_reduce xor_reduce max_reduce min_reduce sum_reduce prod_reduce",
+		collective, "shmem_reduce", "team remote _ count", Facts{Collective: Allreduce}},
+	{"sum_inscan", collective, "shmem_reduce", "team remote _ count", Facts{Collective: Scan}},
+	{"sum_exscan", collective, "shmem_reduce", "team remote _ count", Facts{Collective: Exscan}},
+	{"alltoall_global_nb", collective, Unknown, "", Facts{}},
 
-	{"team_split_strided", management, "team_split", "team _ _ _ _ _ made"},
-	{"team_split_2d", management, "team_split", "team _ _ _ made _ _ second"},
-	{"team_create_ctx", management, "team_context", "team _ made"},
-	{"team_destroy ctx_destroy", management, "shmem_release", "object"},
-	{"ctx_create", management, "", ""},
+	{"team_split_strided",
+		management, "team_split", "team _ _ _ _ _ made", splits},
+	{"team_split_2d",
+		management, "team_split", "team _ _ _ made _ _ second", splits},
+	{"team_create_ctx", management, "team_context", "team _ made", Facts{}},
+	{"team_destroy", management, "shmem_release", "object", Facts{Collective: Destroy}},
+	{"ctx_destroy", management, "shmem_release", "object", Facts{}},
+	{"ctx_create", management, "", "", Facts{}},
 
 	// These are local, though their parameters are like those of communication.
-	{"addr_accessible ptr team_ptr ctx_get_team team_get_config", local, "", ""},
+	{"addr_accessible ptr team_ptr ctx_get_team team_get_config", local, "", "", Facts{}},
 }
 
 var (
@@ -75,37 +106,49 @@ var (
 	shmemSize   = regexp.MustCompile(`^([a-z]+)(8|16|32|64|128|mem)(_signal)?$`)
 )
 
-func shmemRow(family string) (row, bool) {
+// shmemStems holds the rows by each of their names.
+var shmemStems = func() map[string]row {
+	stems := map[string]row{}
 	for _, r := range shmemRows {
-		if slices.Contains(strings.Fields(r.names), family) {
-			return r, true
+		for stem := range strings.FieldsSeq(r.names) {
+			stems[stem] = r
 		}
+	}
+	return stems
+}()
+
+func shmemRow(stem string) (row, bool) {
+	if r, ok := shmemStems[stem]; ok {
+		return r, true
 	}
 	return row{class: local}, false
 }
 
 func lookupShmem(name string) Call {
-	family := shmemPrefix.ReplaceAllString(name, "")
-	if r, ok := shmemRow(family); ok {
+	stem := shmemPrefix.ReplaceAllString(name, "")
+	if r, ok := shmemRow(stem); ok {
 		return r.call(name)
 	}
-	family, hasContext := strings.CutPrefix(family, "ctx_")
-	family, nonblocking := strings.CutSuffix(shmemType.ReplaceAllString(family, ""), "_nbi")
+	stem, hasContext := strings.CutPrefix(stem, "ctx_")
+	stem, nonblocking := strings.CutSuffix(shmemType.ReplaceAllString(stem, ""), "_nbi")
 
 	elementBytes := 0
-	if parts := shmemSize.FindStringSubmatch(family); parts != nil {
-		family, elementBytes = parts[1]+parts[3], 1
+	if parts := shmemSize.FindStringSubmatch(stem); parts != nil {
+		stem, elementBytes = parts[1]+parts[3], 1
 		if bits, err := strconv.Atoi(parts[2]); err == nil {
 			elementBytes = bits / 8
-			if _, ok := shmemRow(family + "N"); ok {
-				family += "N"
+			if _, ok := shmemRow(stem + "N"); ok {
+				stem += "N"
 			}
 		}
 	}
-	r, _ := shmemRow(family)
+	r, _ := shmemRow(stem)
 	call := r.call(name)
 	call.ElementBytes = elementBytes
-	if nonblocking && strings.HasPrefix(family, "atomic_") {
+	if nonblocking {
+		call.Form = Implicit
+	}
+	if nonblocking && strings.HasPrefix(stem, "atomic_") {
 		call.Roles = slices.Insert(call.Roles, 0, "_") // where the fetched value goes
 	}
 	if hasContext && call.Class == oneSided {

@@ -93,7 +93,7 @@ func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
 		f := rank.Definitions.Functions[s.Function]
 		_, base, _ := strings.Cut(f.Name, "_")
 		rr.sites = append(rr.sites, site{Site: r.symbols.Site(rank.Definitions, i), Function: f,
-			shape: calls.Lookup(f.Name).Shape, base: base, foreign: calls.IsMPI(f.Name) == r.shmem})
+			shape: calls.Lookup(f.Name).Shape, base: base, foreign: (calls.FamilyOf(f.Name) == calls.MPI) == r.shmem})
 		r.typed = r.typed || f.Name == "MPI_Type_commit"
 	}
 	begin, finish := rank.Span()

@@ -137,7 +137,7 @@ func newReader(traces *trace.Traces, symbols *symbol.Resolver, workRate float64)
 		series: map[seriesKey]*series{}, flows: map[[2]int32]*traffic.Cell{}, changes: changes{},
 	}
 	r.shmem = slices.ContainsFunc(traces.Ranks[0].Definitions.Functions, func(f format.Function) bool {
-		return f.Class == format.ClassLifecycle && !calls.IsMPI(f.Name)
+		return f.Class == format.ClassLifecycle && calls.FamilyOf(f.Name) == calls.OpenSHMEM
 	})
 	r.addWorld()
 	return r

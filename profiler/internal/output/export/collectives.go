@@ -46,7 +46,7 @@ func (known patterns) of(function string) pattern {
 		return p
 	}
 	name := calls.Lookup(function).Shape
-	if calls.IsMPI(function) {
+	if calls.FamilyOf(function) == calls.MPI {
 		_, name, _ = strings.Cut(strings.ToLower(function), "_")
 		name = strings.TrimPrefix(strings.TrimSuffix(name, "_init"), "i")
 	}

@@ -147,7 +147,7 @@ func (t *otf2Thread) leave() {
 }
 
 func paradigmOf(function string) otf2.Paradigm {
-	if function == "" || calls.IsMPI(function) { // only MPI's calls have parts enough to go on in a mark
+	if function == "" || calls.FamilyOf(function) == calls.MPI { // only MPI's calls have parts enough to go on in a mark
 		return otf2.MPI
 	}
 	return otf2.SHMEM
