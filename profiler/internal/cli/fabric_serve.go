@@ -132,10 +132,10 @@ func (f *serveFlags) config(command *cobra.Command) (c server.Config, err error)
 		return c, errors.New("--topology needs a file, and --agents, since only their counters measure its links")
 	}
 	const shortest, longest = 100 * time.Millisecond, time.Hour
-	duration := func(name, text string, least, most time.Duration) time.Duration {
+	duration := func(name, text string, low, high time.Duration) time.Duration {
 		value, ok := config.ParseDuration(text)
-		if err == nil && (!ok || value < least || value > most) {
-			err = fmt.Errorf("--%s is %q, expected a time such as %s, from %s to %s", name, text, command.Flag(name).DefValue, units.Seconds(least.Seconds()), units.Seconds(most.Seconds()))
+		if err == nil && (!ok || value < low || value > high) {
+			err = fmt.Errorf("--%s is %q, expected a time such as %s, from %s to %s", name, text, command.Flag(name).DefValue, units.Seconds(low.Seconds()), units.Seconds(high.Seconds()))
 		}
 		return value
 	}

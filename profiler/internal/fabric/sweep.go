@@ -42,13 +42,13 @@ type Reading struct {
 // PutRaw stores a counter as InfiniBand keeps it: in so many bits, stopping at
 // their maximum, and with data in words of 4 bytes.
 func (r *Reading) PutRaw(counter Counter, value uint64, bits int) {
-	most := uint64(math.MaxUint64) >> (64 - bits)
+	limit := uint64(math.MaxUint64) >> (64 - bits)
 	if counter == XmitBytes || counter == RcvBytes {
 		const maxWords = math.MaxUint64 / 4
-		value, most = 4*min(value, maxWords), 4*min(most, maxWords)
+		value, limit = 4*min(value, maxWords), 4*min(limit, maxWords)
 	}
 	r.Put(counter, value)
-	if r.Stuck &^= 1 << counter; value == most {
+	if r.Stuck &^= 1 << counter; value == limit {
 		r.Stuck |= 1 << counter
 	}
 }
@@ -124,9 +124,9 @@ func (r *Reading) Since(earlier *Reading, elapsed time.Duration, speed float64) 
 		d.Known &= Traffic
 	}
 	// Some switches refresh their counters only about once a second.
-	most := 1.25 * speed * (d.Seconds + 1)
+	limit := 1.25 * speed * (d.Seconds + 1)
 	for _, counter := range [...]Counter{XmitBytes, RcvBytes} {
-		if speed > 0 && d.Known.Has(counter) && float64(d.Values[counter]) > most {
+		if speed > 0 && d.Known.Has(counter) && float64(d.Values[counter]) > limit {
 			d.Known &^= Traffic
 		}
 	}

@@ -9,16 +9,16 @@ import (
 	"commlens/profiler/internal/placement/search"
 )
 
-// seating is how each host's cores are shared out.
-type seating struct {
+// coreBindings is how each host's cores are shared out.
+type coreBindings struct {
 	Input
-	seats [][]hosts.Seat // by host; nil without a Node
-	cpus  []int          // by host, where the run has shown them
+	bindings [][]hosts.Binding // by host; nil without a Node
+	cpus     []int             // by host, where the run has shown them
 }
 
 // divideHosts gives each host of the problem a tree whose leaves are its seats.
-func divideHosts(p *search.Problem, in Input) (seating, error) {
-	s := seating{Input: in}
+func divideHosts(p *search.Problem, in Input) (coreBindings, error) {
+	s := coreBindings{Input: in}
 	if in.Node == nil {
 		s.cpus = make([]int, len(p.Hosts))
 		for name, cpus := range in.Job.CPUs {
@@ -28,21 +28,21 @@ func divideHosts(p *search.Problem, in Input) (seating, error) {
 		}
 		return s, nil
 	}
-	s.seats = make([][]hosts.Seat, len(p.Hosts))
+	s.bindings = make([][]hosts.Binding, len(p.Hosts))
 	like := map[int]int{} // slots: the first host that has so many
 	for i := range p.Hosts {
 		host := &p.Hosts[i]
 		if other, ok := like[host.Slots]; ok {
-			s.seats[i], host.Cores = s.seats[other], p.Hosts[other].Cores
+			s.bindings[i], host.Cores = s.bindings[other], p.Hosts[other].Cores
 		} else if host.Slots > 0 {
-			seats, err := in.Node.Seats(host.Slots, in.CoresPerRank)
+			bindings, err := in.Node.Bindings(host.Slots, in.CoresPerRank)
 			if err != nil {
 				return s, fmt.Errorf("%s: %w", host.Name, err)
 			}
 			if in.InPlace { // the processes are bound already, and taken to be in order
-				seats = seats[:host.Slots]
+				bindings = bindings[:host.Slots]
 			}
-			s.seats[i], like[host.Slots], host.Cores = seats, i, new(treeOf(in.Node, seats, 0))
+			s.bindings[i], like[host.Slots], host.Cores = bindings, i, new(treeOf(in.Node, bindings, 0))
 		}
 	}
 	return s, nil
@@ -50,24 +50,24 @@ func divideHosts(p *search.Problem, in Input) (seating, error) {
 
 // treeOf groups seats by what holds them at a depth, and leaves out the levels
 // that part nothing.
-func treeOf(node *hosts.Node, seats []hosts.Seat, depth int) (tree search.Tree) {
-	holder := func(seat hosts.Seat) int {
-		if within := node.Cores[seat.First].Within; depth < len(within) {
+func treeOf(node *hosts.Node, bindings []hosts.Binding, depth int) (tree search.Tree) {
+	holder := func(bound hosts.Binding) int {
+		if within := node.Cores[bound.First].Within; depth < len(within) {
 			return within[depth]
 		}
-		return -1 - seat.First
+		return -1 - bound.First
 	}
-	if len(seats) == 1 {
+	if len(bindings) == 1 {
 		return tree
-	} else if seats[0] == seats[len(seats)-1] { // threads of one core
-		return search.Tree{Children: make([]search.Tree, len(seats))}
+	} else if bindings[0] == bindings[len(bindings)-1] { // threads of one core
+		return search.Tree{Children: make([]search.Tree, len(bindings))}
 	}
-	for len(seats) > 0 {
-		count := slices.IndexFunc(seats, func(seat hosts.Seat) bool { return holder(seat) != holder(seats[0]) })
+	for len(bindings) > 0 {
+		count := slices.IndexFunc(bindings, func(bound hosts.Binding) bool { return holder(bound) != holder(bindings[0]) })
 		if count < 0 {
-			count = len(seats)
+			count = len(bindings)
 		}
-		tree.Children, seats = append(tree.Children, treeOf(node, seats[:count], depth+1)), seats[count:]
+		tree.Children, bindings = append(tree.Children, treeOf(node, bindings[:count], depth+1)), bindings[count:]
 	}
 	if len(tree.Children) == 1 {
 		return tree.Children[0]
@@ -76,7 +76,7 @@ func treeOf(node *hosts.Node, seats []hosts.Seat, depth int) (tree search.Tree) 
 }
 
 // places gives each rank its cores: those of its leaf, or else the next on its host.
-func (s seating) places(placement, leaves []int) []launchfile.Place {
+func (s coreBindings) places(placement, leaves []int) []launchfile.Place {
 	places, used := make([]launchfile.Place, len(placement)), make([]int, len(s.Allocation.Hosts))
 	for rank, host := range placement {
 		at := used[host]
@@ -92,8 +92,8 @@ func (s seating) places(placement, leaves []int) []launchfile.Place {
 		if leaves != nil && leaves[rank] >= 0 {
 			at = leaves[rank]
 		}
-		seat := s.seats[host][at]
-		places[rank] = launchfile.Place{Host: host, Core: seat.First, Cores: seat.Count, CPUs: s.Node.CPUs(seat)}
+		bound := s.bindings[host][at]
+		places[rank] = launchfile.Place{Host: host, Core: bound.First, Cores: bound.Count, CPUs: s.Node.CPUs(bound)}
 	}
 	return places
 }

@@ -29,11 +29,11 @@ func (r *Result) addNetwork(p *search.Problem, in Input) error {
 }
 
 // checkConnected tries the routes between the first host and all the others.
-func checkConnected(n *topology.Network, used []search.Host) (err error) {
-	used = slices.DeleteFunc(slices.Clone(used), func(h search.Host) bool { return h.Slots == 0 })
+func checkConnected(n *topology.Network, allocated []search.Host) (err error) {
+	allocated = slices.DeleteFunc(slices.Clone(allocated), func(h search.Host) bool { return h.Slots == 0 })
 	var route []int
-	for _, host := range used {
-		for _, pair := range [2][2]int{{used[0].Node, host.Node}, {host.Node, used[0].Node}} {
+	for _, host := range allocated {
+		for _, pair := range [2][2]int{{allocated[0].Node, host.Node}, {host.Node, allocated[0].Node}} {
 			if route, err = n.Route(route[:0], pair[0], pair[1]); err != nil {
 				return err
 			}
@@ -48,8 +48,8 @@ type routes struct{ network *topology.Network }
 func (r routes) Links() int { return len(r.network.Links) }
 
 func (r routes) AppendRoute(links []int32, from, to int) ([]int32, error) {
-	var room [64]int
-	route, err := r.network.Route(room[:0], from, to)
+	var buffer [64]int
+	route, err := r.network.Route(buffer[:0], from, to)
 	for _, link := range route {
 		links = append(links, int32(link))
 	}

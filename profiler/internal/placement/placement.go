@@ -114,7 +114,7 @@ func Place(in Input) (*Result, error) {
 		}
 		p.Hosts = append(p.Hosts, search.Host{Name: host.Name, Node: host.Node, Slots: host.Slots})
 	}
-	seats, err := divideHosts(p, in)
+	bindings, err := divideHosts(p, in)
 	if err != nil {
 		return nil, err
 	}
@@ -126,7 +126,7 @@ func Place(in Input) (*Result, error) {
 		return nil, err
 	}
 
-	before, after := seats.places(p.Present, nil), seats.places(found.Placement, found.Cores)
+	before, after := bindings.places(p.Present, nil), bindings.places(found.Placement, found.Cores)
 	if slices.Equal(p.Present, found.Placement) && offSocket(in, before) <= offSocket(in, after) {
 		after = before
 	}

@@ -1,5 +1,6 @@
-// Package textfile reads tables as people save them, and keeps text that is
-// written to one from being run.
+// Package textfile reads the text files that users supply: it decodes their bytes,
+// and parses delimited tables and numbers as spreadsheets save them. For CSV output,
+// it escapes cells that a spreadsheet would run as formulas.
 package textfile
 
 import (

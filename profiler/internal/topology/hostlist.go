@@ -43,7 +43,7 @@ var (
 )
 
 // expandPattern expands one name whose brackets match. The last runs fastest.
-func expandPattern(pattern string, room int) ([]string, error) {
+func expandPattern(pattern string, limit int) ([]string, error) {
 	var parts [][]string // the choices for each piece of a name
 	count, length := 1, 0
 	for pattern != "" {
@@ -52,7 +52,7 @@ func expandPattern(pattern string, room int) ([]string, error) {
 		if bracket {
 			var ranges string
 			ranges, pattern, _ = strings.Cut(rest, "]")
-			numbers, longest, err := expandRanges(ranges, room/count)
+			numbers, longest, err := expandRanges(ranges, limit/count)
 			if err != nil {
 				return nil, err
 			}
@@ -62,7 +62,7 @@ func expandPattern(pattern string, room int) ([]string, error) {
 			return nil, errLongName
 		}
 	}
-	if count > room {
+	if count > limit {
 		return nil, errManyHosts
 	}
 	names := make([]string, count)
@@ -80,7 +80,7 @@ func expandPattern(pattern string, room int) ([]string, error) {
 }
 
 // expandRanges expands "1-3,08", where a range's first number gives the width.
-func expandRanges(ranges string, room int) (numbers []string, longest int, err error) {
+func expandRanges(ranges string, limit int) (numbers []string, longest int, err error) {
 	const maxDigits = 18
 	for span := range strings.SplitSeq(strings.ReplaceAll(ranges, ";", ","), ",") {
 		from, to, ranged := strings.Cut(span, "-")
@@ -95,7 +95,7 @@ func expandRanges(ranges string, room int) (numbers []string, longest int, err e
 			return nil, 0, fmt.Errorf("has %s where a number or a range such as 01-16 belongs", excerpt(span))
 		case last < first:
 			return nil, 0, fmt.Errorf("has the range %s, which runs backwards", excerpt(span))
-		case last-first >= uint64(room-len(numbers)):
+		case last-first >= uint64(limit-len(numbers)):
 			return nil, 0, errManyHosts
 		}
 		for number := first; number <= last; number++ {
@@ -107,9 +107,9 @@ func expandRanges(ranges string, room int) (numbers []string, longest int, err e
 
 // excerpt quotes the start of a text, for a message.
 func excerpt(text string) string {
-	const most = 60
-	if text = strings.TrimSpace(text); len(text) > most {
-		text = strings.ToValidUTF8(text[:most], "") + "..."
+	const maxLength = 60
+	if text = strings.TrimSpace(text); len(text) > maxLength {
+		text = strings.ToValidUTF8(text[:maxLength], "") + "..."
 	}
 	return strconv.Quote(text)
 }

@@ -2,11 +2,11 @@ package topology
 
 import "fmt"
 
-// longestRoute is InfiniBand's limit; tables that lead further hold a loop.
-const longestRoute = 64
+// maxRouteLength is InfiniBand's limit; tables that lead further hold a loop.
+const maxRouteLength = 64
 
 // Route appends the links from one host to another to route, and allocates
-// nothing if that has room. The route from a host to itself is empty. A host
+// nothing if that has the capacity. The route from a host to itself is empty. A host
 // with several cables uses the first that leads to the other, or without tables
 // the nearest. If there is no route, the error names both hosts and route is
 // returned as it was.
@@ -92,7 +92,7 @@ func (n *Network) followTables(route []int, at, last int) ([]int, obstacle) {
 	if lid == 0 {
 		return route, obstacle{n.Links[last].To, "has no address (LID); is a subnet manager running?"}
 	}
-	for range longestRoute {
+	for range maxRouteLength {
 		table := n.Nodes[at].Table
 		if table == nil {
 			return route, obstacle{at, "is on the way, and its forwarding table is unknown"}

@@ -81,9 +81,9 @@ func Decode(content []byte) (*Network, error) {
 
 // CheckLists refuses a JSON object whose own lists have more than so many entries
 // in all, or many that are nearly empty. Decoding one can take hundreds of bytes.
-func CheckLists(content []byte, most int) error {
+func CheckLists(content []byte, maxEntries int) error {
 	const shortestEntry, few = 16, 1 << 13
-	limit := min(most, few+len(content)/shortestEntry)
+	limit := min(maxEntries, few+len(content)/shortestEntry)
 	entries, depth, quoted := 0, 0, false
 	for i := 0; i < len(content) && entries <= limit; i++ {
 		switch c := content[i]; {

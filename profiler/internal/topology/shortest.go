@@ -74,9 +74,9 @@ func (s *shortestPaths) hops(from, to int) int {
 func (s *shortestPaths) route(route []int, from, to, destination int) []int {
 	distances := s.distancesTo(to - s.first)
 	at := from - s.first
-	var room [64]neighbour
+	var buffer [64]neighbour
 	for nearer := distances[at] - 1; at != to-s.first; nearer-- {
-		ways := room[:0]
+		ways := buffer[:0]
 		for _, next := range s.neighbours[at] {
 			if distances[next.to] == nearer {
 				ways = append(ways, next)

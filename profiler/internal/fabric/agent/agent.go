@@ -13,6 +13,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"commlens/profiler/internal/fabric"
 )
 
@@ -26,12 +28,12 @@ type Options struct {
 // Agent makes reports. Any number of goroutines may use it.
 type Agent struct {
 	Options
-	ports slow[[]fabric.Port]
-	ranks slow[rankList]
+	ports asyncRead[[]fabric.Port]
+	ranks asyncRead[rankList]
 }
 
-// patience is how long a report waits for a driver or a file system.
-const patience = 2 * time.Second
+// readTimeout is how long a report waits for a driver or a file system.
+const readTimeout = 2 * time.Second
 
 // New returns an agent.
 func New(options Options) (*Agent, error) {
@@ -56,7 +58,7 @@ func New(options Options) (*Agent, error) {
 
 // Report reads the node. What is too slow to read is named in its problems.
 func (a *Agent) Report(ctx context.Context) *fabric.Report {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	report := &fabric.Report{
 		Schema: fabric.ReportSchema, Host: a.Host, Time: time.Now().UTC(), CPU: readCPU(a.Root), Memory: readMemory(a.Root),
@@ -80,16 +82,14 @@ func (a *Agent) Report(ctx context.Context) *fabric.Report {
 // Handler serves the report.
 func (a *Agent) Handler() http.Handler {
 	const maxAtOnce = 4 // each holds an encoded report
-	turns := make(chan struct{}, maxAtOnce)
+	requests := semaphore.NewWeighted(maxAtOnce)
 	routes := http.NewServeMux()
 	routes.HandleFunc("GET "+fabric.ReportPath, func(w http.ResponseWriter, r *http.Request) {
-		select {
-		case turns <- struct{}{}:
-			defer func() { <-turns }()
-		case <-r.Context().Done():
+		if requests.Acquire(r.Context(), 1) != nil {
 			http.Error(w, "the agent is busy", http.StatusServiceUnavailable)
 			return
 		}
+		defer requests.Release(1)
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Cache-Control", "no-store")
 		_ = json.NewEncoder(w).Encode(a.Report(r.Context())) // only the client can fail
@@ -100,8 +100,8 @@ func (a *Agent) Handler() http.Handler {
 	return routes
 }
 
-// slow is a reading that may hang. There is never more than one under way.
-type slow[T any] struct {
+// asyncRead is a reading that may hang. There is never more than one under way.
+type asyncRead[T any] struct {
 	read func() T
 
 	lock sync.Mutex
@@ -109,7 +109,7 @@ type slow[T any] struct {
 	last T
 }
 
-func (s *slow[T]) start() <-chan struct{} {
+func (s *asyncRead[T]) start() <-chan struct{} {
 	s.lock.Lock()
 	defer s.lock.Unlock()
 	if s.done == nil {
@@ -126,7 +126,7 @@ func (s *slow[T]) start() <-chan struct{} {
 }
 
 // wait returns the newest value, and whether it is that of the reading given.
-func (s *slow[T]) wait(ctx context.Context, done <-chan struct{}) (T, bool) {
+func (s *asyncRead[T]) wait(ctx context.Context, done <-chan struct{}) (T, bool) {
 	select {
 	case <-done:
 	case <-ctx.Done():

@@ -193,7 +193,7 @@ func TestManyFoldersAreListedSeldom(t *testing.T) {
 	runtest.Check(t, os.Mkdir(filepath.Dir(m.dir), 0o777))
 	m.expect(0, "")
 	m.save(0, 1, "node0", format.EndSnapshot)
-	m.expect(199*restPerFolder, "")
+	m.expect(199*delayPerFolder, "")
 	m.expect(time.Second, "0 runs")
 }
 

@@ -23,26 +23,26 @@ import (
 )
 
 const (
-	linger          = 5 * time.Minute // an ended rank stays in the reports
-	maxFileBytes    = 8 << 20
-	maxComplaints   = 10
-	longestUserText = 256
+	keepEnded        = 5 * time.Minute // an ended rank stays in the reports
+	maxFileBytes     = 8 << 20
+	maxProblems      = 10
+	maxUserTextBytes = 256
 )
 
 // watcher follows the profiles of this node's ranks. One goroutine at a time uses it.
 type watcher struct {
 	Options
-	processes   processTable
-	discovered  map[string]time.Time // folders of runs, with the time that a process last led there
-	listed      []string             // the runs under Dirs
-	nextListing time.Time
-	departed    map[*process]time.Time // those that ended before their profile was found
-	runs        map[string]*runFolder
-	followed    map[string]*followed // by path
-	heldBytes   int
-	searched    time.Time
-	complaints  map[string]time.Time
-	users       map[uint32]string
+	processes      processTable
+	discovered     map[string]time.Time // folders of runs, with the time that a process last led there
+	listed         []string             // the runs under Dirs
+	nextListing    time.Time
+	departed       map[*process]time.Time // those that ended before their profile was found
+	runs           map[string]*runFolder
+	followed       map[string]*followed // by path
+	heldBytes      int
+	searched       time.Time
+	recentProblems map[string]time.Time
+	users          map[uint32]string
 }
 
 // followed is a rank of this node.
@@ -74,7 +74,7 @@ func newWatcher(options Options) (*watcher, error) {
 	return &watcher{
 		Options: options, processes: processTable{filepath.Join(options.Root, "proc"), map[int]*process{}},
 		discovered: map[string]time.Time{}, departed: map[*process]time.Time{},
-		followed: map[string]*followed{}, complaints: map[string]time.Time{}, users: map[uint32]string{},
+		followed: map[string]*followed{}, recentProblems: map[string]time.Time{}, users: map[uint32]string{},
 	}, nil
 }
 
@@ -84,11 +84,11 @@ func (w *watcher) look(now time.Time) (list rankList) {
 		w.observe(f, now)
 		newer := *f
 		if err := w.reread(path, &newer); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			w.complain(path, err, now)
+			w.noteProblem(path, err, now)
 		} else if newer.file != f.file && w.follow(path, &newer, now) {
 			f = &newer
 		}
-		if f.Running = f.Running && !f.stale.IsZero(); !f.Running && now.Sub(f.active) > linger {
+		if f.Running = f.Running && !f.stale.IsZero(); !f.Running && now.Sub(f.active) > keepEnded {
 			w.drop(path)
 		}
 	}
@@ -100,8 +100,8 @@ func (w *watcher) look(now time.Time) (list rankList) {
 		list.ranks = append(list.ranks, f.Rank)
 	}
 	slices.SortFunc(list.ranks, func(a, b fabric.Rank) int { return cmp.Or(strings.Compare(a.Run, b.Run), a.Rank-b.Rank) })
-	maps.DeleteFunc(w.complaints, func(_ string, when time.Time) bool { return now.Sub(when) > 2*recheckEvery })
-	list.problems = slices.Sorted(maps.Keys(w.complaints))
+	maps.DeleteFunc(w.recentProblems, func(_ string, when time.Time) bool { return now.Sub(when) > 2*recheckEvery })
+	list.problems = slices.Sorted(maps.Keys(w.recentProblems))
 	if count := len(slices.DeleteFunc(w.lacking(), func(p *process) bool { return p.elsewhere })); count > 0 {
 		list.problems = append(list.problems, fmt.Sprintf("no profile is found yet for %s here: a rank first saves after COMMLENS_SNAPSHOT, "+
 			"and another user's must be readable and under a --dir", units.Plural(count, "profiled rank")))
@@ -121,24 +121,24 @@ func (w *watcher) consider(path string, run *runFolder, rank int, now time.Time)
 	case errors.Is(err, errElsewhere):
 		run.pass(rank, time.Time{})
 	case err != nil:
-		w.complain(path, err, now)
+		w.noteProblem(path, err, now)
 		run.pass(rank, now.Add(recheckEvery))
 	default:
-		if w.observe(f, now); !f.Running && now.Sub(f.active) > linger {
-			run.pass(rank, now.Add(linger))
+		if w.observe(f, now); !f.Running && now.Sub(f.active) > keepEnded {
+			run.pass(rank, now.Add(keepEnded))
 		} else if !w.follow(path, f, now) {
 			run.pass(rank, now.Add(recheckEvery))
 		}
 	}
 }
 
-func (w *watcher) complain(what string, err error, now time.Time) {
+func (w *watcher) noteProblem(what string, err error, now time.Time) {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err
 	}
 	complaint := fmt.Sprintf("%s is left out: %v", what, err)
-	if _, known := w.complaints[complaint]; known || len(w.complaints) < maxComplaints {
-		w.complaints[complaint] = now
+	if _, known := w.recentProblems[complaint]; known || len(w.recentProblems) < maxProblems {
+		w.recentProblems[complaint] = now
 	}
 }
 
@@ -189,7 +189,7 @@ func (w *watcher) reread(path string, f *followed) error {
 }
 
 func clip(text string) string {
-	return strings.ToValidUTF8(text[:min(len(text), longestUserText)], "")
+	return strings.ToValidUTF8(text[:min(len(text), maxUserTextBytes)], "")
 }
 
 // user believes the file's owner before the environment of the job, unless that

@@ -16,14 +16,14 @@ import (
 // Runs lie on a file system that all nodes share, and only a profile's content
 // tells its host. So each search reads only so many files, and none twice.
 const (
-	searchEvery   = 500 * time.Millisecond
-	readsInSearch = 256 // while a process here lacks its profile
-	readsInIdle   = 16  // for ranks that came and went between two reports
-	smallRun      = 64  // ranks; no larger run is read unless a process here is of its owner
-	maxRuns       = 1 << 16
-	recheckEvery  = time.Minute           // at most: an old run's folder, and a file that could not be read
-	restPerFolder = 50 * time.Millisecond // between listings of the watched folders, up to recheckEvery
-	clockSlack    = 10 * time.Minute
+	searchEvery    = 500 * time.Millisecond
+	readsInSearch  = 256 // while a process here lacks its profile
+	readsInIdle    = 16  // for ranks that came and went between two reports
+	smallRun       = 64  // ranks; no larger run is read unless a process here is of its owner
+	maxRuns        = 1 << 16
+	recheckEvery   = time.Minute           // at most: an old run's folder, and a file that could not be read
+	delayPerFolder = 50 * time.Millisecond // between listings of the watched folders, up to recheckEvery
+	clockSlack     = 10 * time.Minute
 )
 
 // runFolder is a run that may have ranks on this node.
@@ -40,7 +40,7 @@ type runFolder struct {
 // search looks for profiles of this node that are not yet followed.
 func (w *watcher) search(now time.Time) {
 	lacking := w.scan(now)
-	since := now.Add(-linger)
+	since := now.Add(-keepEnded)
 	for _, p := range lacking {
 		if start := p.started.Add(-clockSlack); start.Before(since) {
 			since = start
@@ -102,13 +102,13 @@ func (w *watcher) lacking() (lacking []*process) {
 	return lacking
 }
 
-// recentRuns returns the folders that have changed since a time. The owners take
-// turns: first comes the one who has waited longest for a search, then the folder
+// recentRuns returns the folders that have changed since a time. It goes round-robin
+// over their owners: first comes the one who has waited longest for a search, then the folder
 // that has, and then the latest.
 func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 	var dirs []string
 	for dir, needed := range w.discovered {
-		if dirs = append(dirs, dir); now.Sub(needed) > linger {
+		if dirs = append(dirs, dir); now.Sub(needed) > keepEnded {
 			delete(w.discovered, dir)
 		}
 	}
@@ -121,7 +121,7 @@ func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 		if run == nil {
 			run = &runFolder{size: worldSizeOf(path)}
 		}
-		if present[path] = run; !run.changed.Before(since) || now.Sub(run.looked) > run.rest(now) {
+		if present[path] = run; !run.changed.Before(since) || now.Sub(run.looked) > run.recheckDelay(now) {
 			if info, err := os.Lstat(path); err == nil && info.IsDir() {
 				run.changed, run.owner = info.ModTime(), ownerOf(info)
 			}
@@ -163,18 +163,18 @@ func (w *watcher) watchedRuns(now time.Time) []string {
 			folders += len(tried)
 		}
 	}
-	w.listed, w.nextListing = runsIn(dirs, maxRuns), now.Add(min(recheckEvery, time.Duration(folders)*restPerFolder))
+	w.listed, w.nextListing = runsIn(dirs, maxRuns), now.Add(min(recheckEvery, time.Duration(folders)*delayPerFolder))
 	return w.listed
 }
 
-// rest is the time between two looks at a run that has stopped changing.
-func (r *runFolder) rest(now time.Time) time.Duration {
+// recheckDelay is the time between two looks at a run that has stopped changing.
+func (r *runFolder) recheckDelay(now time.Time) time.Duration {
 	return min(max(recheckEvery, now.Sub(r.changed)/10), time.Hour)
 }
 
 // runsIn returns each run once, by however many names its folder goes. If there are
-// more than so many, the fullest folders lose some.
-func runsIn(dirs []string, most int) []string {
+// more than the limit, the fullest folders lose some.
+func runsIn(dirs []string, limit int) []string {
 	for i, dir := range dirs {
 		if actual, err := filepath.EvalSymlinks(dir); err == nil {
 			dirs[i] = actual
@@ -185,7 +185,7 @@ func runsIn(dirs []string, most int) []string {
 	for _, dir := range slices.Compact(dirs) {
 		found := 0
 		for _, name := range append(names(dir), ".") {
-			if path := filepath.Join(dir, name); worldSizeOf(path) > 0 && found < most {
+			if path := filepath.Join(dir, name); worldSizeOf(path) > 0 && found < limit {
 				if found == len(layers) {
 					layers = append(layers, nil)
 				}
@@ -194,7 +194,7 @@ func runsIn(dirs []string, most int) []string {
 		}
 	}
 	runs := slices.Concat(layers...)
-	runs = runs[:min(len(runs), most)]
+	runs = runs[:min(len(runs), limit)]
 	slices.Sort(runs)
 	return slices.Compact(runs)
 }

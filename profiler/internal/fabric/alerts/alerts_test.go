@@ -63,6 +63,6 @@ func TestWatch(t *testing.T) {
 
 func TestAStormIsBounded(t *testing.T) {
 	w := &Watch{Rule: Rule{Metric: Errors}}
-	raised := w.Observe(Measurement{1, 2, MostActive + 7, func(int) float64 { return 1 }, func(int) string { return "" }})
-	runtest.Equal(t, "raised and suppressed", []int{len(raised), w.Suppressed}, []int{MostActive, 7})
+	raised := w.Observe(Measurement{1, 2, MaxActive + 7, func(int) float64 { return 1 }, func(int) string { return "" }})
+	runtest.Equal(t, "raised and suppressed", []int{len(raised), w.Suppressed}, []int{MaxActive, 7})
 }

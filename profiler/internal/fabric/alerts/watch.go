@@ -40,17 +40,17 @@ func (a *Alert) Message() string {
 	}
 }
 
-// MostActive bounds the active alerts of one rule.
-const MostActive = 1000
+// MaxActive bounds the active alerts of one rule.
+const MaxActive = 1000
 
-// calm is how many measurements in a row must keep a rule for its alert to end.
-const calm = 3
+// measurementsToClear is how many measurements in a row must keep a rule for its alert to end.
+const measurementsToClear = 3
 
 // Watch follows one rule over all links or nodes.
 type Watch struct {
 	Rule
 	// Suppressed counts those that broke the rule at the last measurement and have
-	// no alert, since MostActive others do.
+	// no alert, since MaxActive others do.
 	Suppressed int
 	subjects   []subject
 	active     int
@@ -89,7 +89,7 @@ func (w *Watch) Observe(m Measurement) (changed []*Alert) {
 		case s.alert == nil:
 			*s = subject{}
 		case !math.IsNaN(value):
-			if s.kept++; s.kept >= calm {
+			if s.kept++; s.kept >= measurementsToClear {
 				s.alert.To, changed = s.last, append(changed, s.alert)
 				*s = subject{}
 				w.active--
@@ -110,7 +110,7 @@ func (w *Watch) breach(s *subject, slot int, value float64, m *Measurement) (cha
 		return changed
 	case s.last-s.from < w.For.Milliseconds():
 		return false
-	case w.active >= MostActive:
+	case w.active >= MaxActive:
 		w.Suppressed++
 		return false
 	}

@@ -1,6 +1,6 @@
-// Package auth is what the agent and the server share as HTTP services: they
-// listen on loopback unless they have a token, can use TLS, and limit the size
-// and time of each request.
+// Package auth controls access to the agent and the server, and gives their clients
+// the credentials. It checks bearer tokens, keeps a service without one on loopback,
+// sets up TLS, and limits connections and the size and time of each request.
 package auth
 
 import (
@@ -78,7 +78,7 @@ func (o *Options) Open() (*Listener, error) {
 			l.Warnings = append(l.Warnings, fmt.Sprintf("every user can read %s; `chmod o-r` it", o.TokenFile))
 		}
 	} else if !local {
-		return nil, fmt.Errorf("%s is not a loopback address, so it needs --token-file; %s", o.Listen, makeToken)
+		return nil, fmt.Errorf("%s is not a loopback address, so it needs --token-file; %s", o.Listen, tokenAdvice)
 	}
 	secure, err := o.tlsConfig()
 	if err != nil {
@@ -88,7 +88,7 @@ func (o *Options) Open() (*Listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.listener, l.URL = newLobby(listener), "http://"+listener.Addr().String()
+	l.listener, l.URL = newLimitListener(listener), "http://"+listener.Addr().String()
 	if secure != nil {
 		l.listener, l.URL = tls.NewListener(l.listener, secure), "https://"+listener.Addr().String()
 	} else if !local {
@@ -141,7 +141,7 @@ func (l *Listener) Serve(ctx context.Context, handler http.Handler) error {
 		ErrorLog:    log.New(io.Discard, "", 0), // a scanner's failed handshakes would fill it
 		BaseContext: func(net.Listener) context.Context { return ctx },
 	}
-	followGuests(server)
+	trackConns(server)
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(l.listener) }()
 	select {

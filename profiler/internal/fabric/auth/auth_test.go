@@ -129,7 +129,7 @@ func TestTokenAndTLS(t *testing.T) {
 	runtest.Contains(t, ask(t, right, certificate, url+"/moved", nil), "redirect")
 }
 
-func TestIdleClientsGiveWay(t *testing.T) {
+func TestIdleConnectionsAreEvicted(t *testing.T) {
 	tokenFile := file(t, token)
 	url := serve(t, Options{TokenFile: tokenFile})
 	client, err := Client(tokenFile, "", time.Minute)
@@ -159,18 +159,18 @@ func TestIdleClientsGiveWay(t *testing.T) {
 	runtest.Check(t, err)
 }
 
-func TestTheAddressWithTheMostIdleConnectionsGivesWay(t *testing.T) {
-	l, now := &lobby{guests: map[*guest]bool{}}, time.Now()
+func TestEvictionTakesFromTheAddressWithTheMostIdleConnections(t *testing.T) {
+	l, now := &limitListener{conns: map[*limitedConn]bool{}}, time.Now()
 	for age, address := range []string{"127.0.0.2", "127.0.0.2", "127.0.0.3", "127.0.0.3", "127.0.0.3", "127.0.0.2"} {
-		l.guests[&guest{from: netip.MustParseAddr(address), since: now.Add(-time.Duration(age)), served: age > 2}] = true
+		l.conns[&limitedConn{from: netip.MustParseAddr(address), since: now.Add(-time.Duration(age)), active: age > 2}] = true
 	}
-	runtest.Equal(t, "its age", now.Sub(l.idlest().since), 1)
+	runtest.Equal(t, "its age", now.Sub(l.nextToEvict().since), 1)
 }
 
 func FuzzReadToken(f *testing.F) {
 	f.Add(token + "\n")
 	f.Fuzz(func(t *testing.T, content string) {
-		if got, err := ReadToken(file(t, content)); err == nil && (len(got) < shortestToken || strings.ContainsAny(got, " \r\n")) {
+		if got, err := ReadToken(file(t, content)); err == nil && (len(got) < minTokenLength || strings.ContainsAny(got, " \r\n")) {
 			t.Errorf("got the token %q", got)
 		}
 	})

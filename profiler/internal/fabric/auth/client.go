@@ -14,9 +14,9 @@ import (
 )
 
 const (
-	shortestToken = 16
-	longestToken  = 1024
-	makeToken     = "make one with `umask 077; head -c 24 /dev/urandom | base64 >FILE`"
+	minTokenLength = 16
+	maxTokenLength = 1024
+	tokenAdvice    = "make one with `umask 077; head -c 24 /dev/urandom | base64 >FILE`"
 )
 
 // ReadToken returns the token in a file.
@@ -26,13 +26,13 @@ func ReadToken(path string) (string, error) {
 		return "", fmt.Errorf("cannot read the token: %w", err)
 	}
 	defer file.Close()
-	text, err := textfile.ReadText(file, longestToken)
+	text, err := textfile.ReadText(file, maxTokenLength)
 	if err != nil {
 		return "", fmt.Errorf("cannot read the token in %s: %w", path, err)
 	}
 	token := strings.TrimSpace(string(text))
-	if len(token) < shortestToken || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
-		return "", fmt.Errorf("%s must hold one word of at least %d ASCII characters; %s", path, shortestToken, makeToken)
+	if len(token) < minTokenLength || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
+		return "", fmt.Errorf("%s must hold one word of at least %d ASCII characters; %s", path, minTokenLength, tokenAdvice)
 	}
 	return token, nil
 }

@@ -109,9 +109,9 @@ func (c *epochCache) find(id int64) *Epoch {
 // keep adds an epoch. The caller holds the lock.
 func (c *epochCache) keep(e *Epoch) {
 	// A live answer ends some way back, so two changes can lie between its start and now.
-	const maxLinks, least = 1 << 17, 2 // links in the others together, unless they are so few
+	const maxLinks, minKept = 1 << 17, 2 // links in the others together, unless they are so few
 	c.others = append(c.others, e)
-	for len(c.others) > max(least, maxLinks/(e.Links()+512)) {
+	for len(c.others) > max(minKept, maxLinks/(e.Links()+512)) {
 		c.others = slices.Delete(c.others, 0, 1)
 	}
 }
@@ -219,15 +219,15 @@ func (v *View) Stages(span Span) (stages []Stage, exact bool, err error) {
 	})
 	stages = slices.DeleteFunc(stages, func(s Stage) bool { return s.Empty() })
 	const linksToLoad = 1 << 20
-	most := min(256, max(4, linksToLoad/(links+1)))
-	if len(stages) <= most {
+	maxStages := min(256, max(4, linksToLoad/(links+1)))
+	if len(stages) <= maxStages {
 		return stages, true, err
 	}
 	slices.SortStableFunc(stages, func(a, b Stage) int { return int((b.To - b.From) - (a.To - a.From)) })
-	stages = stages[:most]
+	stages = stages[:maxStages]
 	slices.SortFunc(stages, func(a, b Stage) int { return int(a.From - b.From) })
-	stages[0].From, stages[most-1].To = span.From, span.To
-	for i := range most - 1 {
+	stages[0].From, stages[maxStages-1].To = span.From, span.To
+	for i := range maxStages - 1 {
 		stages[i].To = stages[i+1].From
 	}
 	return stages, false, err

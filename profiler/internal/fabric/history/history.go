@@ -49,10 +49,10 @@ type Store struct {
 	lock           *os.File
 	writer, reader *sql.DB
 	epochs         epochCache
-	reading        sync.RWMutex // see emptyLog
-	longestLog     int64        // bytes
+	reading        sync.RWMutex // see truncateLog
+	maxLogBytes    int64        // bytes
 
-	tidying sync.Mutex
+	compacting sync.Mutex
 	// rolled is the end of the newest frame of each stream and tier.
 	rolled [len(streams)][len(tiers)]int64
 	// The shares of their usual times for which frames and samples are kept.
@@ -62,7 +62,7 @@ type Store struct {
 // Open opens or creates a history. It leaves untouched a file that is no history,
 // that has a newer schema, or that another server has open.
 func Open(path string) (*Store, error) {
-	s := &Store{frameShare: 1, sampleShare: 1, longestLog: 128 << 20}
+	s := &Store{frameShare: 1, sampleShare: 1, maxLogBytes: 128 << 20}
 	if err := s.open(path); err != nil {
 		_ = s.Close()
 		if pathErr, ok := errors.AsType[*os.PathError](err); ok {

@@ -18,7 +18,7 @@ import (
 
 const began = 20833 * day
 
-var roomy = Limits{30 * 24 * time.Hour, 1 << 30}
+var looseLimits = Limits{30 * 24 * time.Hour, 1 << 30}
 
 func open(t *testing.T, path string) *Store {
 	t.Helper()
@@ -69,14 +69,14 @@ func TestRollUpsLoseNothing(t *testing.T) {
 		appendBytes(t, s, m.Span, m.bytes)
 		all, now = append(all, m), m.To
 		if random.IntN(8) == 0 {
-			must(s.Tidy(t.Context(), now, roomy))
+			must(s.Compact(t.Context(), now, looseLimits))
 		}
 		if i%200 == 199 {
 			runtest.Check(t, s.Close())
 			s = open(t, path)
 		}
 	}
-	must(s.Tidy(t.Context(), now, roomy))
+	must(s.Compact(t.Context(), now, looseLimits))
 	read(t, s, func(v *View) {
 		if whole := must(v.Cover(Links, Span{began, now}, AnyGrain)); len(whole) > 50 || must(v.extent(Links, 0)).From < now-day {
 			t.Errorf("%d frames for the whole: little was rolled up or deleted", len(whole))
@@ -105,7 +105,7 @@ func TestRollUpsLoseNothing(t *testing.T) {
 func addSample(t *testing.T, s *Store, run string, age int64, state State) {
 	sample := &Sample{
 		Launch: Launch{Run: run, SchedulerID: "7", User: "ada", Program: "app", WorldSize: 2, SnapshotMs: second}, Process: Process{run, 1, 99, 5},
-		Node: "n1", Start: began, SavedNs: age * 1e6, State: state, Patience: day,
+		Node: "n1", Start: began, SavedNs: age * 1e6, State: state, MaxInterval: day,
 	}
 	totals := &attribution.Totals{
 		WallS: float64(age) / second, Resident: 4096, Peers: []attribution.Peer{{Sent: float64(age), Put: 2 * float64(age)}},
@@ -136,7 +136,7 @@ func TestRetention(t *testing.T) {
 		addSample(t, s, "long", age, Running)
 	}
 	now := int64(began + 4*hour + minute)
-	must(s.Tidy(t.Context(), now, limits))
+	must(s.Compact(t.Context(), now, limits))
 	read(t, s, func(v *View) {
 		runtest.Equal(t, "frames", must(v.Extent(Links)), Span{now - 3*hour, now})
 		jobs := must(v.Jobs(Span{began, now}))
@@ -153,7 +153,7 @@ func TestRetention(t *testing.T) {
 }
 
 func TestTheSizeLimitShortensTheHistory(t *testing.T) {
-	s, random, limits := fresh(t), rand.New(rand.NewPCG(3, 4)), Limits{roomy.Retention, 1 << 20}
+	s, random, limits := fresh(t), rand.New(rand.NewPCG(3, 4)), Limits{looseLimits.Retention, 1 << 20}
 	table := NewTable(Links)
 	var usage Usage
 	const frames = 600 // of about 5 KiB
@@ -163,7 +163,7 @@ func TestTheSizeLimitShortensTheHistory(t *testing.T) {
 		}
 		runtest.Check(t, s.Append(Span{began + i*second, began + (i+1)*second}, table))
 		if i%20 == 19 {
-			usage = must(s.Tidy(t.Context(), began+(i+1)*second, limits))
+			usage = must(s.Compact(t.Context(), began+(i+1)*second, limits))
 		}
 	}
 	read(t, s, func(v *View) {
@@ -188,21 +188,21 @@ func TestChangingRoutesCostNoJobItsHistory(t *testing.T) {
 		b.Add(topology.Node{Description: "leaf", Switch: true, Table: table})
 		must(s.SetNetwork(must(b.Build()), began+i*minute))
 	}
-	usage := must(s.Tidy(t.Context(), began+changes*minute, Limits{roomy.Retention, 1 << 20}))
+	usage := must(s.Compact(t.Context(), began+changes*minute, Limits{looseLimits.Retention, 1 << 20}))
 	runtest.Equal(t, "within the limit, and jobs", []any{usage.Bytes <= 1<<20, rows(t, s, "jobs")}, []any{true, 1})
 }
 
 func TestALongLogIsEmptied(t *testing.T) {
 	s := fresh(t)
-	s.longestLog = 1 << 20
+	s.maxLogBytes = 1 << 20
 	size := func() int64 { return must(os.Stat(s.lock.Name() + "-wal")).Size() }
 	read(t, s, func(v *View) {
 		must(v.Extent(Links)) // which keeps the log from starting afresh
-		for i := int64(0); size() <= s.longestLog; i++ {
+		for i := int64(0); size() <= s.maxLogBytes; i++ {
 			appendBytes(t, s, Span{began + i, began + i + 1}, 1)
 		}
 	})
-	must(s.Tidy(t.Context(), began+second, roomy))
+	must(s.Compact(t.Context(), began+second, looseLimits))
 	runtest.Equal(t, "the log's size", size(), 0)
 }
 
@@ -254,7 +254,7 @@ func TestStoredSample(t *testing.T) {
 		addSample(t, s, "run", 12*second, Ended)
 		runtest.Check(t, s.AddHosts(map[string]int{"n1": 0}))
 		runtest.Check(t, s.SaveAlerts([]*alerts.Alert{{Rule: alerts.Rule{Metric: alerts.Errors}, Link: 2, Subject: "x", From: began, To: began + second, Peak: 3}}))
-		must(s.Tidy(t.Context(), began+hour, roomy))
+		must(s.Compact(t.Context(), began+hour, looseLimits))
 		runtest.Check(t, s.Close())
 	}
 	path := filepath.Join(t.TempDir(), "copy")

@@ -11,13 +11,13 @@ import (
 // A stored value is MessagePack, compressed if it is long. No value of ours starts
 // as zstd does.
 const (
-	zstdMagic    = "\x28\xb5\x2f\xfd"
-	longestPlain = 512
+	zstdMagic       = "\x28\xb5\x2f\xfd"
+	maxUncompressed = 512
 )
 
 func pack(value any) ([]byte, error) {
 	var plain bytes.Buffer
-	if err := encode(&plain, value); err != nil || plain.Len() <= longestPlain {
+	if err := encode(&plain, value); err != nil || plain.Len() <= maxUncompressed {
 		return plain.Bytes(), err
 	}
 	return zstd.CompressLevel(nil, plain.Bytes(), 1)

@@ -42,8 +42,8 @@ type Sample struct {
 	SavedNs int64 // since the start
 	State   State
 	Partial bool
-	// Patience is the longest time since the sample before that is not a gap.
-	Patience       int64
+	// MaxInterval is the longest time since the sample before that is not a gap.
+	MaxInterval    int64
 	sent           attribution.Traffic
 	wallS, commS   float64
 	totals, detail []byte
@@ -60,8 +60,8 @@ func (s *Sample) Fill(totals *attribution.Totals, detail *attribution.Detail) (e
 
 // The tiers of samples that are not like a frame's.
 const (
-	landmark = 4  // beside a gap or a change of routes
-	newest   = 99 // stays for as long as its job
+	boundaryTier = 4  // beside a gap or a change of routes
+	newest       = 99 // stays for as long as its job
 )
 
 // AddSamples stores the samples that are newer than their ranks' last, and marks
@@ -176,14 +176,14 @@ func (v *View) addSample(s *Sample) (job int64, err error) {
 		return r.job, err
 	}
 	at := max(r.start+s.SavedNs/1e6, r.last+1)
-	afterGap := at-r.last > s.Patience
+	afterGap := at-r.last > s.MaxInterval
 	// The sample before is kept for as long as the longest stretch that it ends.
 	var marked bool
 	err = v.one(`SELECT ?3 OR after_gap OR EXISTS (SELECT 1 FROM epochs WHERE since <= ?4 AND
 			since > coalesce((SELECT max(at) FROM samples WHERE rank = ?1 AND at < ?2), ?2))
 		FROM samples WHERE rank = ?1 AND at = ?2`, []any{r.id, r.last, afterGap, at}, &marked)
 	tier := 0
-	for tier+1 < len(tiers) && (stretchEnd(tier+1, r.last) < at || marked && tier < landmark) {
+	for tier+1 < len(tiers) && (bucketEnd(tier+1, r.last) < at || marked && tier < boundaryTier) {
 		tier++
 	}
 	if err == nil {

@@ -142,11 +142,11 @@ var errDamaged = errors.New("the history is damaged: move its file away to start
 
 // add adds a stored block to sums.
 func (c *codec) add(stream Stream, sums block, content []byte) error {
-	const most = linkColumns * (1 + blockSlots*binary.MaxVarintLen64)
-	if cap(c.raw) < most {
-		c.raw = make([]byte, most)
+	const maxRawBytes = linkColumns * (1 + blockSlots*binary.MaxVarintLen64)
+	if cap(c.raw) < maxRawBytes {
+		c.raw = make([]byte, maxRawBytes)
 	}
-	length, err := c.zstd.DecompressInto(c.raw[:most], content)
+	length, err := c.zstd.DecompressInto(c.raw[:maxRawBytes], content)
 	if len(content) == 0 || err != nil {
 		return errDamaged
 	}

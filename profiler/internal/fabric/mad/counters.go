@@ -13,7 +13,7 @@ import (
 // agent is the performance agent of a switch, or of one port of an adapter.
 type agent struct {
 	target
-	abilities
+	capabilities
 	gaveWide bool // it has answered with 64-bit counters
 }
 
@@ -51,7 +51,7 @@ func newPoller(network *topology.Network, earlier *poller) *poller {
 	return p
 }
 
-func (p *poller) learnAbilities(ctx context.Context, e *exchanger) error {
+func (p *poller) learnCapabilities(ctx context.Context, e *exchanger) error {
 	var queries []query
 	asked := map[*agent]bool{}
 	for _, link := range p.order {
@@ -62,13 +62,13 @@ func (p *poller) learnAbilities(ctx context.Context, e *exchanger) error {
 	}
 	return e.exchange(ctx, queries, performanceWindow, func(q *query, data []byte) {
 		if data != nil {
-			p.ofLink[q.about].abilities = abilitiesIn(data)
+			p.ofLink[q.about].capabilities = capabilitiesIn(data)
 		}
 	})
 }
 
 func (p *poller) sweep(ctx context.Context, e *exchanger) (*fabric.Sweep, error) {
-	if err := p.learnAbilities(ctx, e); err != nil {
+	if err := p.learnCapabilities(ctx, e); err != nil {
 		return nil, err
 	}
 	queries := make([]query, 0, 2*len(p.order))

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// wire reaches a fabric. One goroutine at a time may use it.
-type wire interface {
+// transport reaches a fabric. One goroutine at a time may use it.
+type transport interface {
 	send(p *packet, to address, timeout time.Duration) error
 	// receive returns nil at the timeout. A packet that is not answered comes back
 	// too. It is valid until the next call.
@@ -24,9 +24,9 @@ const (
 
 const (
 	tries = 3
-	// patience is how many questions go to an agent that answers none before it is
+	// maxUnanswered is how many questions go to an agent that answers none before it is
 	// spared the rest, so that a dead switch costs little more than a dead host.
-	patience = 4
+	maxUnanswered = 4
 )
 
 // target is a management agent on the fabric.
@@ -50,13 +50,13 @@ type query struct {
 // exchanger keeps several questions on the wire, where libibmad's own calls
 // would wait for each answer.
 type exchanger struct {
-	wire    wire
-	timeout time.Duration
-	key     uint64
-	lastID  uint32
+	transport transport
+	timeout   time.Duration
+	key       uint64
+	lastID    uint32
 }
 
-type flight struct {
+type pendingQuery struct {
 	*query
 	try int
 }
@@ -67,10 +67,10 @@ func (e *exchanger) exchange(ctx context.Context, queries []query, window int, d
 	for _, q := range queries {
 		q.to.missed, q.to.heard = 0, false
 	}
-	flying := make(map[uint32]flight, window)
-	var again []flight
+	inFlight := make(map[uint32]pendingQuery, window)
+	var again []pendingQuery
 	var out packet
-	retry := func(f flight) {
+	retry := func(f pendingQuery) {
 		if f.try++; f.try < tries {
 			again = append(again, f)
 		} else {
@@ -79,42 +79,42 @@ func (e *exchanger) exchange(ctx context.Context, queries []query, window int, d
 	}
 	for {
 		// After the context's end, what is on the wire is still awaited.
-		for len(flying) < window && len(again)+len(queries) > 0 && ctx.Err() == nil {
-			var f flight
+		for len(inFlight) < window && len(again)+len(queries) > 0 && ctx.Err() == nil {
+			var f pendingQuery
 			if len(again) > 0 {
 				f, again = again[0], again[1:]
 			} else {
-				f, queries = flight{query: &queries[0]}, queries[1:]
+				f, queries = pendingQuery{query: &queries[0]}, queries[1:]
 			}
-			if f.to.missed >= patience && !f.to.heard {
+			if f.to.missed >= maxUnanswered && !f.to.heard {
 				continue
 			}
 			e.lastID++
 			out.ask(f.query, e.lastID, e.key)
-			if err := e.wire.send(&out, f.to.address, e.timeout); err != nil {
+			if err := e.transport.send(&out, f.to.address, e.timeout); err != nil {
 				return err
 			}
-			flying[e.lastID] = f
+			inFlight[e.lastID] = f
 		}
-		if len(flying) == 0 {
+		if len(inFlight) == 0 {
 			return ctx.Err()
 		}
 		// The kernel reports each timeout itself. This wait is for when it does not.
-		in, answered, err := e.wire.receive(2*e.timeout + time.Second)
+		in, answered, err := e.transport.receive(2*e.timeout + time.Second)
 		if err != nil {
 			return err
 		} else if in == nil {
-			for _, f := range flying {
+			for _, f := range inFlight {
 				retry(f)
 			}
-			clear(flying)
+			clear(inFlight)
 			continue
 		}
-		f, ok := flying[in.id()]
+		f, ok := inFlight[in.id()]
 		if !ok {
 			continue
 		}
-		delete(flying, in.id())
+		delete(inFlight, in.id())
 		switch {
 		case !answered || in[3] != methodResponse || in.status() == statusBusy:
 			retry(f)

@@ -59,12 +59,12 @@ type Fabric struct {
 	poller *poller
 
 	nextCheck      int
-	due, notBefore time.Time // of the next survey
-	signs          []sign    // of the last sweep, by link; nil before the first
+	due, notBefore time.Time   // of the next survey
+	signs          []linkState // of the last sweep, by link; nil before the first
 }
 
-// sign is what changes in a reading when the network does.
-type sign struct {
+// linkState is what changes in a reading when the network does.
+type linkState struct {
 	answered bool
 	downed   uint64
 }
@@ -85,13 +85,13 @@ func Open(options Options) (*Fabric, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(exchanger{wire: a, timeout: options.Timeout, key: key})
+	return open(exchanger{transport: a, timeout: options.Timeout, key: key})
 }
 
 func open(e exchanger) (*Fabric, error) {
 	f := &Fabric{exchanger: e}
 	if err := f.resurvey(context.Background()); err != nil {
-		e.wire.close()
+		e.transport.close()
 		return nil, err
 	}
 	return f, nil
@@ -126,9 +126,9 @@ func (f *Fabric) Network() (*topology.Network, []string) {
 func (f *Fabric) Close() error {
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	if f.wire != nil {
-		f.wire.close()
-		f.wire = nil
+	if f.transport != nil {
+		f.transport.close()
+		f.transport = nil
 	}
 	return nil
 }
@@ -138,7 +138,7 @@ func (f *Fabric) Close() error {
 func (f *Fabric) Sweep(ctx context.Context) (*fabric.Sweep, error) {
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	if f.wire == nil {
+	if f.transport == nil {
 		return nil, errors.New("the fabric is closed")
 	}
 	var problems []string
@@ -156,9 +156,9 @@ func (f *Fabric) Sweep(ctx context.Context) (*fabric.Sweep, error) {
 	if err != nil {
 		return nil, err
 	}
-	signs := make([]sign, len(sweep.Readings))
+	signs := make([]linkState, len(sweep.Readings))
 	for link := range signs {
-		signs[link] = sign{sweep.Readings[link].Known != 0, sweep.Readings[link].Values[fabric.LinkDowned]}
+		signs[link] = linkState{sweep.Readings[link].Known != 0, sweep.Readings[link].Values[fabric.LinkDowned]}
 	}
 	if len(f.signs) > 0 && !slices.Equal(signs, f.signs) {
 		f.due = time.Time{}
@@ -194,7 +194,7 @@ func (f *Fabric) resurvey(ctx context.Context) error {
 		s.network = f.survey.network
 	} else {
 		if f.survey != nil {
-			f.due, f.signs = time.Now().Add(settleTime), []sign{}
+			f.due, f.signs = time.Now().Add(settleTime), []linkState{}
 		}
 		f.poller = newPoller(s.network, f.poller)
 	}

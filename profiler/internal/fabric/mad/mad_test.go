@@ -33,7 +33,7 @@ type madeUp struct {
 
 func (m *madeUp) open() *Fabric {
 	m.lost, m.sent = map[*packet]bool{}, map[uint16]int{}
-	f, err := open(exchanger{wire: m})
+	f, err := open(exchanger{transport: m})
 	runtest.Check(m.t, err)
 	return f
 }
@@ -162,7 +162,7 @@ func TestALostAnswerIsNotMadeUpFor(t *testing.T) {
 func TestADeadSwitchIsSparedMostQuestions(t *testing.T) {
 	m := &madeUp{t: t, hosts: 200, classInfo: [8]byte{2: 0x12}, alter: func(_ *packet, to address) bool { return to.lid != 1 }}
 	sweep := sweepOf(t, m.open())
-	if most := (1 + patience + performanceWindow) * tries; m.sent[1] > most {
+	if most := (1 + maxUnanswered + performanceWindow) * tries; m.sent[1] > most {
 		t.Errorf("it was asked %d times, want at most %d", m.sent[1], most)
 	}
 	for link, reading := range sweep.Readings {

@@ -74,18 +74,18 @@ func (p *packet) redirection() address {
 	return address{lid: big.Uint16(d[28:]), level: d[25] >> 4, queuePair: big.Uint32(d[32:]) & 0xffffff, key: big.Uint32(d[36:])}
 }
 
-// abilities is what a port's performance agent says that it has.
-type abilities struct {
+// capabilities is what a port's performance agent says that it has.
+type capabilities struct {
 	known      bool
 	wide       bool // 64-bit traffic counters
 	wideErrors bool // 64-bit errors and waiting beside them
 	wait       bool
 }
 
-func abilitiesIn(classInfo []byte) abilities {
+func capabilitiesIn(classInfo []byte) capabilities {
 	first, second := big.Uint16(classInfo[2:]), big.Uint32(classInfo[4:])>>5
 	wide := first&(1<<9|1<<10) != 0
-	return abilities{known: true, wide: wide, wideErrors: wide && second&(1<<1) != 0, wait: first&(1<<12) != 0}
+	return capabilities{known: true, wide: wide, wideErrors: wide && second&(1<<1) != 0, wait: first&(1<<12) != 0}
 }
 
 // field is a counter's place in an attribute, in bits.

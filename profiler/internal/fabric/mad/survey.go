@@ -55,7 +55,7 @@ type survey struct {
 
 // newSurvey discovers the fabric. The earlier survey may be nil.
 func newSurvey(ctx context.Context, e *exchanger, earlier *survey) (*survey, error) {
-	nodes, err := e.wire.discover()
+	nodes, err := e.transport.discover()
 	if err != nil {
 		return nil, err
 	}

@@ -19,7 +19,7 @@ type activity struct {
 	cpu, memory            api.Number
 	detail                 attribution.Detail
 	variables              map[string]*api.Variable
-	doubts
+	uncertainty
 	rows []api.RankRow
 	// Of the rank that was added last.
 	curve  *history.Curve
@@ -112,8 +112,8 @@ func (a *activity) finish(q *query) api.Activity {
 	out.Calls = first(q, out.Calls)
 	for bin, count := range a.detail.Sizes {
 		if whole(count) > 0 {
-			most := uint64(1)<<bin - 1
-			out.Sizes = append(out.Sizes, api.SizeBin{MinBytes: most - most/2, MaxBytes: most, Count: whole(count)})
+			maxBytes := uint64(1)<<bin - 1
+			out.Sizes = append(out.Sizes, api.SizeBin{MinBytes: maxBytes - maxBytes/2, MaxBytes: maxBytes, Count: whole(count)})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.variables)) {

@@ -17,25 +17,25 @@ import (
 	"commlens/profiler/internal/topology"
 )
 
-// How many agents are asked at once. Those that failed last time have places of
-// their own, so that dead nodes never hold up the living.
+// How many agents are asked at once. Those that failed last time have a semaphore
+// of their own, so that dead nodes never hold up the living.
 const maxFetches, maxRetries = 64, 64
 
 // agentRecorder is what the goroutine that asks the agents keeps.
 type agentRecorder struct {
-	all             []*agent
-	listedFor       *topology.Network
-	roundStart      time.Time
-	frame           *history.Table
-	watcher         watcher
-	slots           map[string]int
-	unsaved         map[string]int // slots that the history lacks
-	ranks           map[history.Process]*liveRank
-	fetches         sync.WaitGroup
-	places, retries chan struct{}
+	all                            []*agent
+	listedFor                      *topology.Network
+	roundStart                     time.Time
+	frame                          *history.Table
+	watcher                        watcher
+	slots                          map[string]int
+	unsaved                        map[string]int // slots that the history lacks
+	ranks                          map[history.Process]*liveRank
+	fetches                        sync.WaitGroup
+	fetchSemaphore, retrySemaphore chan struct{}
 
 	lock    sync.Mutex // of what follows
-	arrived []*arrival
+	arrived []*fetchResult
 	states  []agentState
 }
 
@@ -64,8 +64,8 @@ type agentState struct {
 	usage    usage
 }
 
-// arrival is the outcome of asking an agent.
-type arrival struct {
+// fetchResult is the outcome of asking an agent.
+type fetchResult struct {
 	agent  *agent
 	report *fabric.Report
 	ranks  []reportedRank
@@ -76,7 +76,7 @@ type arrival struct {
 func (s *Server) startAgents(ctx context.Context) error {
 	r := &s.agents
 	r.frame, r.watcher, r.unsaved, r.ranks = history.NewTable(history.Nodes), s.newWatcher(true), map[string]int{}, map[history.Process]*liveRank{}
-	r.places, r.retries = make(chan struct{}, maxFetches), make(chan struct{}, maxRetries)
+	r.fetchSemaphore, r.retrySemaphore = make(chan struct{}, maxFetches), make(chan struct{}, maxRetries)
 	return errors.Join(s.store.LoseRanks(), s.store.Read(ctx, func(v *history.View) (err error) {
 		r.slots, err = v.HostSlots()
 		return err
@@ -123,16 +123,16 @@ func (s *Server) poll(ctx context.Context) error {
 		answers.Add(1)
 		retry := a.failure != nil
 		if !retry {
-			r.places <- struct{}{}
+			r.fetchSemaphore <- struct{}{}
 		}
 		r.fetches.Go(func() {
 			defer answers.Done()
-			places := r.places
+			held := r.fetchSemaphore
 			if retry {
-				places = r.retries
-				places <- struct{}{}
+				held = r.retrySemaphore
+				held <- struct{}{}
 			}
-			defer func() { <-places }()
+			defer func() { <-held }()
 			s.fetch(ctx, client, a)
 		})
 	}
@@ -153,24 +153,24 @@ func (s *Server) agentClient() *http.Client {
 	const maxKept = 1000
 	client := *s.Client
 	if len(s.agents.all) > maxKept {
-		client.Transport = closing{cmp.Or(client.Transport, http.DefaultTransport)}
+		client.Transport = noKeepAlive{cmp.Or(client.Transport, http.DefaultTransport)}
 	}
 	return &client
 }
 
-type closing struct{ http.RoundTripper }
+type noKeepAlive struct{ http.RoundTripper }
 
-func (c closing) RoundTrip(request *http.Request) (*http.Response, error) {
+func (c noKeepAlive) RoundTrip(request *http.Request) (*http.Response, error) {
 	request = request.Clone(request.Context())
 	request.Close = true
 	return c.RoundTripper.RoundTrip(request)
 }
 
 func (s *Server) fetch(ctx context.Context, client *http.Client, a *agent) {
-	s.giveWay()
+	s.yieldToSweep()
 	asked := s.clock()
 	report, err := fabric.FetchReport(ctx, client, a.url)
-	result := &arrival{agent: a, report: report, at: s.clock(), err: err}
+	result := &fetchResult{agent: a, report: report, at: s.clock(), err: err}
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		result.err = fmt.Errorf("the agent at %s does not answer: %w", a.url, urlErr.Err)
 	} else if err == nil && (report.Host == "" || len(report.Host) > 255 || report.Time.IsZero()) {
@@ -222,7 +222,7 @@ func (s *Server) recordRound(start time.Time) error {
 	return errors.Join(err, s.recordNodes(span, measured))
 }
 
-func (a *agent) take(result *arrival, network *topology.Network, interfaces []string) {
+func (a *agent) take(result *fetchResult, network *topology.Network, interfaces []string) {
 	previous := a.previous
 	a.busy, a.failure, a.previous, a.problems, a.usage = false, result.err, nil, nil, usage{}
 	if result.err != nil {

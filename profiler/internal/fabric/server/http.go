@@ -13,12 +13,14 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"commlens/profiler/internal/fabric/history"
 	"commlens/profiler/internal/fabric/server/api"
 )
 
-// The limits of answering. A request waits for its turn within its time. Scrapes have
-// turns of their own, since Prometheus gives up long before a slow answer does.
+// The limits of answering. Waiting for the semaphore counts towards a request's time. Scrapes have
+// a semaphore of their own, since Prometheus gives up long before a slow answer does.
 const (
 	maxAnswers = 4
 	maxScrapes = 2
@@ -79,35 +81,35 @@ func ownSiteOnly(next http.Handler) http.Handler {
 		}
 		switch {
 		case !own:
-			fail(w, &refusal{http.StatusForbidden, "this answers only its own pages, not those of another site"})
+			fail(w, &requestError{http.StatusForbidden, "this answers only its own pages, not those of another site"})
 		case r.Method != http.MethodGet && r.Method != http.MethodHead:
 			w.Header().Set("Allow", "GET, HEAD")
-			fail(w, &refusal{http.StatusMethodNotAllowed, "this can only be read, with GET"})
+			fail(w, &requestError{http.StatusMethodNotAllowed, "this can only be read, with GET"})
 		default:
 			next.ServeHTTP(w, r)
 		}
 	})
 }
 
-// refusal is an error of the request's own making.
-type refusal struct {
+// requestError is an error of the request's own making.
+type requestError struct {
 	status  int
 	message string
 }
 
-func (r *refusal) Error() string { return r.message }
+func (r *requestError) Error() string { return r.message }
 
 func badRequest(message string, arguments ...any) error {
-	return &refusal{http.StatusBadRequest, fmt.Sprintf(message, arguments...)}
+	return &requestError{http.StatusBadRequest, fmt.Sprintf(message, arguments...)}
 }
 
 func notFound(message string, arguments ...any) error {
-	return &refusal{http.StatusNotFound, fmt.Sprintf(message, arguments...)}
+	return &requestError{http.StatusNotFound, fmt.Sprintf(message, arguments...)}
 }
 
 func fail(w http.ResponseWriter, err error) {
 	status, message := http.StatusInternalServerError, err.Error()
-	if refused, ok := errors.AsType[*refusal](err); ok {
+	if refused, ok := errors.AsType[*requestError](err); ok {
 		status = refused.status
 	} else if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
 		status, message = http.StatusServiceUnavailable, fmt.Sprintf("the answer was not ready in %v; ask for a shorter interval, or again later", answerTime)
@@ -125,17 +127,15 @@ func writeObject(w io.Writer, object []byte) {
 	_, _ = io.WriteString(w, "\n")
 }
 
-// inTurn runs work on the history, once few enough others are at it.
-func (s *Server) inTurn(r *http.Request, turns chan struct{}, limit time.Duration, work func(*query) error) error {
-	ctx, cancel := context.WithTimeout(r.Context(), limit)
+// runQuery runs work on the history, once few enough others are at it.
+func (s *Server) runQuery(r *http.Request, limiter *semaphore.Weighted, timeout time.Duration, work func(*query) error) error {
+	ctx, cancel := context.WithTimeout(r.Context(), timeout)
 	defer cancel()
-	select {
-	case turns <- struct{}{}:
-		defer func() { <-turns }()
-	case <-ctx.Done():
-		return ctx.Err()
+	if err := limiter.Acquire(ctx, 1); err != nil {
+		return err
 	}
-	ctx = patient{ctx, s}
+	defer limiter.Release(1)
+	ctx = yieldingContext{ctx, s}
 	return s.store.Read(ctx, func(v *history.View) error {
 		return work(&query{Server: s, ctx: ctx, view: v, request: r, now: s.clock().UnixMilli()})
 	})
@@ -144,7 +144,7 @@ func (s *Server) inTurn(r *http.Request, turns chan struct{}, limit time.Duratio
 func (s *Server) serve(w http.ResponseWriter, r *http.Request, answer func(*query) (any, error)) {
 	var text []byte
 	var long stream
-	err := s.inTurn(r, s.answers, answerTime, func(q *query) error {
+	err := s.runQuery(r, s.answers, answerTime, func(q *query) error {
 		if err := q.parse(); err != nil {
 			return err
 		}
@@ -170,14 +170,14 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, answer func(*quer
 // stream writes an answer that is too long to be put together first.
 type stream func(*bufio.Writer)
 
-// patientWriter gives way before each write.
-type patientWriter struct {
+// yieldingWriter yields to a sweep before each write.
+type yieldingWriter struct {
 	io.Writer
 	server *Server
 }
 
-func (p patientWriter) Write(data []byte) (int, error) {
-	p.server.giveWay()
+func (p yieldingWriter) Write(data []byte) (int, error) {
+	p.server.yieldToSweep()
 	return p.Writer.Write(data)
 }
 
@@ -190,7 +190,7 @@ func (s *Server) send(w http.ResponseWriter, r *http.Request, compress bool, wri
 		defer compressor.Close()
 		out = compressor
 	}
-	buffered := bufio.NewWriterSize(patientWriter{out, s}, 1<<16)
+	buffered := bufio.NewWriterSize(yieldingWriter{out, s}, 1<<16)
 	write(buffered)
 	_ = buffered.Flush() // a client that has gone is no matter
 }

@@ -225,9 +225,7 @@ func TestAScrapeFollowsNewRoutesAndWaitsForNoAnswer(t *testing.T) {
 	w.pass(16, func() { w.route(1, true) })
 	w.pass(4)
 	spines := []int{w.id("leaf0", "spine0"), w.id("leaf0", "spine1")}
-	for range maxAnswers {
-		w.answers <- struct{}{}
-	}
+	runtest.Check(t, w.answers.Acquire(t.Context(), maxAnswers))
 	server := httptest.NewServer(w.handler())
 	defer server.Close()
 	response, err := server.Client().Get(server.URL + "/metrics")

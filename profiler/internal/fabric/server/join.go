@@ -40,8 +40,8 @@ func ranDuring(job *history.Job, span history.Span) bool {
 	return job.Start < span.To && (job.Last > span.From || job.State == history.Running)
 }
 
-// laid is some jobs' traffic on every link, by link id.
-type laid struct {
+// routedTraffic is some jobs' traffic on every link, by link id.
+type routedTraffic struct {
 	traffic map[int]*attribution.Traffic
 	routing
 }
@@ -52,7 +52,7 @@ type routing struct {
 	exact bool
 }
 
-func (l *laid) bytesPerS(id int) api.Number {
+func (l *routedTraffic) bytesPerS(id int) api.Number {
 	if traffic := l.traffic[id]; traffic != nil {
 		return l.perS(id, traffic.Sum())
 	}
@@ -61,16 +61,16 @@ func (l *laid) bytesPerS(id int) api.Number {
 
 func (r *routing) perS(id int, bytes float64) api.Number { return rounded(ratio(bytes, r.upS[id])) }
 
-// lay lays the traffic of some jobs, or of one rank of theirs, along its routes.
-func (q *query) lay(jobs []*history.Job, rank *int, span history.Span) (l *laid, err error) {
-	l = &laid{traffic: map[int]*attribution.Traffic{}}
-	l.routing, err = q.layEach(jobs, rank, span, func(_, id int, traffic *attribution.Traffic) { trafficAt(l.traffic, id).Add(*traffic, 1) })
+// routeTraffic adds the traffic of some jobs, or of one rank of theirs, to the links of its routes.
+func (q *query) routeTraffic(jobs []*history.Job, rank *int, span history.Span) (l *routedTraffic, err error) {
+	l = &routedTraffic{traffic: map[int]*attribution.Traffic{}}
+	l.routing, err = q.routeEach(jobs, rank, span, func(_, id int, traffic *attribution.Traffic) { trafficAt(l.traffic, id).Add(*traffic, 1) })
 	return l, err
 }
 
-// layEach calls found with each job's traffic on each link in each stage. It takes
+// routeEach calls found with each job's traffic on each link in each stage. It takes
 // the stages once for all jobs, since a large network's epoch is slow to load.
-func (q *query) layEach(jobs []*history.Job, rank *int, span history.Span, found func(job, id int, traffic *attribution.Traffic)) (r routing, err error) {
+func (q *query) routeEach(jobs []*history.Job, rank *int, span history.Span, found func(job, id int, traffic *attribution.Traffic)) (r routing, err error) {
 	placed := placements{}
 	r.exact, err = q.eachStage(span, func(stage history.Span, epoch *history.Epoch) error {
 		r.upS = append(r.upS, make([]float64, max(0, epoch.Links()-len(r.upS)))...)

@@ -37,14 +37,14 @@ type scrape struct {
 // first build and sort an object for each of a large fabric's 600,000 series.
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	var read scrape
-	err := s.inTurn(r, s.scrapes, answerTime, func(q *query) (err error) {
+	err := s.runQuery(r, s.scrapes, answerTime, func(q *query) (err error) {
 		if read.jobs, err = q.runningJobs(); err == nil {
 			read.alerts, err = q.view.ActiveAlerts()
 		}
 		return err
 	})
 	if err == nil {
-		if err = s.inTurn(r, s.scrapes, attributionTime, read.attribute); errors.Is(err, context.DeadlineExceeded) {
+		if err = s.runQuery(r, s.scrapes, attributionTime, read.attribute); errors.Is(err, context.DeadlineExceeded) {
 			err = nil
 		}
 	}
@@ -64,14 +64,14 @@ func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 
 func (read *scrape) attribute(q *query) error {
 	onLinks, unexplained := make([]map[int]api.Number, len(read.jobs)), map[int]api.Number{}
-	m, err := q.coverSettled(prompt(read.jobs))
+	m, err := q.coverSettled(frequentSavers(read.jobs))
 	if err != nil {
 		return err
 	}
 	for i := range onLinks {
 		onLinks[i] = map[int]api.Number{}
 	}
-	routing, err := q.layEach(read.jobs, nil, m.Span, func(job, id int, traffic *attribution.Traffic) { onLinks[job][id] += api.Number(traffic.Sum()) })
+	routing, err := q.routeEach(read.jobs, nil, m.Span, func(job, id int, traffic *attribution.Traffic) { onLinks[job][id] += api.Number(traffic.Sum()) })
 	if err != nil {
 		return err
 	}

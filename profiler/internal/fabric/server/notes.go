@@ -10,8 +10,8 @@ import (
 	"commlens/profiler/internal/units"
 )
 
-// crowded is the utilisation from which a link may well slow a job down.
-const crowded = 0.7
+// congested is the utilisation from which a link may well slow a job down.
+const congested = 0.7
 
 // verdict says whether the network may have held a job up, and who else was on it.
 func (q *query) verdict(m *measured, job *history.Job, used []api.UsedLink) ([]string, error) {
@@ -26,13 +26,13 @@ func (q *query) verdict(m *measured, job *history.Job, used []api.UsedLink) ([]s
 	switch full := float64(fullest.Link.Utilisation); {
 	case !fullest.Link.Utilisation.Known():
 		notes = append(notes, "How full its links were is not known.")
-	case full >= crowded:
-		whose, err := q.whose(m, job, fullest.Link.ID)
+	case full >= congested:
+		describeUsers, err := q.describeUsers(m, job, fullest.Link.ID)
 		if err != nil {
 			return nil, err
 		}
-		notes = append(notes, fmt.Sprintf("The network may have held it up: %s was %s full%s.", name(fullest), units.Percent(full), whose))
-	case peak(burstiest) >= crowded:
+		notes = append(notes, fmt.Sprintf("The network may have held it up: %s was %s full%s.", name(fullest), units.Percent(full), describeUsers))
+	case peak(burstiest) >= congested:
 		notes = append(notes, fmt.Sprintf("Its links were at most %s full on average, but %s reached %s.", units.Percent(full), name(&burstiest), units.Percent(float64(peak(burstiest)))))
 	default:
 		notes = append(notes, fmt.Sprintf("Its links had room: the fullest, %s, was %s full.", name(fullest), units.Percent(full)))
@@ -53,11 +53,11 @@ func (q *query) verdict(m *measured, job *history.Job, used []api.UsedLink) ([]s
 	return notes, nil
 }
 
-// whose ends a sentence with whose traffic was on a link.
-func (q *query) whose(m *measured, job *history.Job, id int) (string, error) {
+// describeUsers ends a sentence with whose traffic was on a link.
+func (q *query) describeUsers(m *measured, job *history.Job, id int) (string, error) {
 	all := *q
 	all.limit = maxEntries
-	link, err := all.whoIsOn(m, id)
+	link, err := all.attributeLink(m, id)
 	if err != nil {
 		return "", err
 	}
@@ -96,23 +96,23 @@ func (q *query) linkNotes(l *api.Link) []string {
 	return notes
 }
 
-// doubts gathers what makes figures from profiles less than exact.
-type doubts struct {
+// uncertainty gathers what makes figures from profiles less than exact.
+type uncertainty struct {
 	resolution            int64
 	pending, missed, lost bool
 }
 
-func (d *doubts) add(curve *history.Curve, span history.Span) {
+func (d *uncertainty) add(curve *history.Curve, span history.Span) {
 	d.resolution = max(d.resolution, curve.Resolution(span))
 	d.pending, d.missed = d.pending || curve.Pending(span), d.missed || curve.InGap(span)
 }
 
 // noteLost is for every rank, since one that is not reported seems to cross no link.
-func (d *doubts) noteLost(job *history.Job, curve *history.Curve, span history.Span) {
+func (d *uncertainty) noteLost(job *history.Job, curve *history.Curve, span history.Span) {
 	d.lost = d.lost || job.State == history.Running && curve.State == history.Lost && curve.Last < span.To
 }
 
-func (d *doubts) notes(span history.Span, exactRoutes bool) (notes []string) {
+func (d *uncertainty) notes(span history.Span, exactRoutes bool) (notes []string) {
 	if d.pending {
 		notes = append(notes, "Some ranks have yet to report on the end of this interval, so their traffic there is missing.")
 	}

@@ -89,14 +89,14 @@ func (q *query) moment(name string) (int64, error) {
 	return max(1, int64(math.Round(seconds*1e3))), nil
 }
 
-func (q *query) count(name string, usual, least, most int) (int, error) {
+func (q *query) count(name string, fallback, low, high int) (int, error) {
 	text := q.values.Get(name)
 	if text == "" {
-		return usual, nil
+		return fallback, nil
 	}
 	number, err := strconv.Atoi(text)
-	if err != nil || number < least || number > most {
-		return 0, badRequest("%s is %q, expected a number from %d to %d", name, text, least, most)
+	if err != nil || number < low || number > high {
+		return 0, badRequest("%s is %q, expected a number from %d to %d", name, text, low, high)
 	}
 	return number, nil
 }

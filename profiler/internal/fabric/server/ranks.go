@@ -50,8 +50,8 @@ type liveRank struct {
 	cpuS, cpuOverS, resident float64
 }
 
-// patience is how long a rank's next profile may take before it counts as missed.
-func (s *Server) patience(snapshotMs int64) int64 {
+// profileTimeout is how long a rank's next profile may take before it counts as missed.
+func (s *Server) profileTimeout(snapshotMs int64) int64 {
 	const slack = 2000
 	return 2*(snapshotMs+s.AgentInterval.Milliseconds()) + slack
 }
@@ -106,7 +106,7 @@ func (s *Server) summariseRank(rank *fabric.Rank, p *format.Profile, now time.Ti
 		Process: history.Process{Run: rank.Run, Rank: p.Rank, PID: rank.PID, StartNs: p.Times.StartUnixNs},
 		Start:   start.Add(-ahead).UnixMilli(), SavedNs: int64(age),
 	}}
-	r.Patience = s.patience(r.SnapshotMs)
+	r.MaxInterval = s.profileTimeout(r.SnapshotMs)
 	switch {
 	case p.End.Kind != format.EndSnapshot:
 		r.State = history.Ended
@@ -126,7 +126,7 @@ const oldestRank = 10 * 365 * 24 * time.Hour
 
 // recordRanks stores the profiles that are new, and gives up on the ranks that their
 // agents have stopped reporting.
-func (s *Server) recordRanks(arrived []*arrival) error {
+func (s *Server) recordRanks(arrived []*fetchResult) error {
 	live := s.agents.ranks
 	var samples []*history.Sample
 	for _, result := range arrived {
@@ -159,7 +159,7 @@ func (s *Server) recordRanks(arrived []*arrival) error {
 	now := s.clock()
 	for process, rank := range live {
 		missed := rank.agent.failure != nil || rank.agent.reported.After(rank.seen)
-		if missed && now.Sub(rank.seen).Milliseconds() > s.patience(0) {
+		if missed && now.Sub(rank.seen).Milliseconds() > s.profileTimeout(0) {
 			gone = append(gone, process)
 		}
 	}

@@ -15,6 +15,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"commlens/profiler/internal/fabric"
 	"commlens/profiler/internal/fabric/alerts"
 	"commlens/profiler/internal/fabric/auth"
@@ -56,9 +58,9 @@ type Server struct {
 	links  linkRecorder
 	agents agentRecorder
 	sums   sumCache
-	// These have a place for each request that may be worked on at once.
-	answers, scrapes chan struct{}
-	// storing is held while a sweep is stored; see giveWay.
+	// These limit the requests that are worked on at once.
+	answers, scrapes *semaphore.Weighted
+	// storing is held while a sweep is stored; see yieldToSweep.
 	storing sync.RWMutex
 
 	historyBytes atomic.Int64
@@ -74,7 +76,8 @@ func New(ctx context.Context, config Config, store *history.Store) (*Server, err
 
 func newServer(ctx context.Context, config Config, store *history.Store, clock func() time.Time) (*Server, error) {
 	s := &Server{
-		Config: config, store: store, clock: clock, answers: make(chan struct{}, maxAnswers), scrapes: make(chan struct{}, maxScrapes),
+		Config: config, store: store, clock: clock,
+		answers: semaphore.NewWeighted(maxAnswers), scrapes: semaphore.NewWeighted(maxScrapes),
 		problems: map[string][]string{}, logged: map[string]time.Time{},
 	}
 	if s.Source == nil {
@@ -101,7 +104,7 @@ func (s *Server) Serve(ctx context.Context, listener *auth.Listener, pages http.
 }
 
 func (s *Server) measure(ctx context.Context) {
-	const tidyInterval = 2 * time.Second
+	const compactInterval = 2 * time.Second
 	// Most of the heap is tables without pointers, which cost a collection nothing.
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(40)
@@ -113,7 +116,7 @@ func (s *Server) measure(ctx context.Context) {
 	if s.Agents != nil {
 		loops.Go(func() { s.every(ctx, s.AgentInterval, "round", s.poll) })
 	}
-	s.every(ctx, tidyInterval, "tidying", s.tidy)
+	s.every(ctx, compactInterval, "tidying", s.compact)
 	loops.Wait()
 	s.agents.fetches.Wait()
 }
@@ -141,26 +144,26 @@ func (s *Server) every(ctx context.Context, interval time.Duration, name string,
 	}
 }
 
-// giveWay waits while a sweep is stored. That takes hundreds of calls into C, and on
-// a busy core each would be followed by a turn for every other goroutine.
-func (s *Server) giveWay() {
+// yieldToSweep waits while a sweep is stored. That takes hundreds of calls into C, and on
+// a busy core each would be followed by a time slice for every other goroutine.
+func (s *Server) yieldToSweep() {
 	s.storing.RLock()
 	defer s.storing.RUnlock()
 }
 
-// patient is a context that gives way wherever its user checks whether to go on.
-type patient struct {
+// yieldingContext is a context that yields to a sweep wherever its user checks whether to go on.
+type yieldingContext struct {
 	context.Context
 	server *Server
 }
 
-func (p patient) Err() error {
-	p.server.giveWay()
+func (p yieldingContext) Err() error {
+	p.server.yieldToSweep()
 	return p.Context.Err()
 }
 
-func (s *Server) tidy(ctx context.Context) error {
-	usage, err := s.store.Tidy(patient{ctx, s}, s.clock().UnixMilli(), s.Limits)
+func (s *Server) compact(ctx context.Context) error {
+	usage, err := s.store.Compact(yieldingContext{ctx, s}, s.clock().UnixMilli(), s.Limits)
 	if usage.Bytes == 0 {
 		return err
 	}
@@ -178,9 +181,9 @@ func (s *Server) tidy(ctx context.Context) error {
 
 // report replaces the problems of one origin, and logs those that are news.
 func (s *Server) report(origin string, problems ...string) {
-	const most, repeatAfter = 10, time.Hour
-	if more := len(problems) - most; more > 0 {
-		problems = append(problems[:most:most], fmt.Sprintf("and %d more like these", more))
+	const maxProblems, repeatAfter = 10, time.Hour
+	if more := len(problems) - maxProblems; more > 0 {
+		problems = append(problems[:maxProblems:maxProblems], fmt.Sprintf("and %d more like these", more))
 	}
 	s.lock.Lock()
 	defer s.lock.Unlock()
@@ -188,7 +191,7 @@ func (s *Server) report(origin string, problems ...string) {
 	s.problems[origin] = problems
 	maps.DeleteFunc(s.logged, func(_ string, when time.Time) bool { return now.Sub(when) > repeatAfter })
 	for _, problem := range problems {
-		if _, logged := s.logged[problem]; !logged && !slices.Contains(old, problem) && len(s.logged) < 100*most {
+		if _, logged := s.logged[problem]; !logged && !slices.Contains(old, problem) && len(s.logged) < 100*maxProblems {
 			s.logged[problem] = now
 			s.Log(problem)
 		}

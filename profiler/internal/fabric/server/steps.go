@@ -19,9 +19,9 @@ var roundLengths = []int64{100, 200, 500, 1e3, 2e3, 5e3, 10e3, 20e3, 30e3, 60e3,
 
 func newSteps(span history.Span, points int, shortest int64) *steps {
 	const day = 86400e3
-	least := max(shortest, (span.To-span.From-1)/int64(points)+1)
-	s := &steps{Span: span, length: (least + day - 1) / day * day}
-	if at := sort.Search(len(roundLengths), func(i int) bool { return roundLengths[i] >= least }); at < len(roundLengths) {
+	minLength := max(shortest, (span.To-span.From-1)/int64(points)+1)
+	s := &steps{Span: span, length: (minLength + day - 1) / day * day}
+	if at := sort.Search(len(roundLengths), func(i int) bool { return roundLengths[i] >= minLength }); at < len(roundLengths) {
 		s.length = roundLengths[at]
 	}
 	for from := span.From; from < span.To; from = s.all[len(s.all)-1].To {

@@ -46,14 +46,14 @@ func (q *query) measuredTimes(frames []history.Frame, id int, budget *int) (all 
 // stretches returns when a link was measured, so that jobs are credited for those
 // times alone. For a link that never was, that is the whole span.
 func (q *query) stretches(m *measured, id int) ([]stretch, error) {
-	const most = 16
-	times, err := q.measuredTimes(m.frames, id, new(most))
+	const maxStretches = 16
+	times, err := q.measuredTimes(m.frames, id, new(maxStretches))
 	if err != nil || len(times) == 0 {
 		return []stretch{{m.Span, 1, true}}, err
 	}
 	all := times[:1]
 	for _, s := range times[1:] {
-		if last := &all[len(all)-1]; last.To == s.From && last.whole && s.whole || len(all) == most {
+		if last := &all[len(all)-1]; last.To == s.From && last.whole && s.whole || len(all) == maxStretches {
 			last.To, last.weight = s.To, last.weight+s.weight
 		} else {
 			all = append(all, s)

@@ -100,21 +100,21 @@ func (q *query) askedWork() (*work, error) {
 	if w.placement, err = q.addRanks(w.activity, job, history.Selection{Rank: rank}); err != nil {
 		return nil, err
 	}
-	laid, err := q.lay([]*history.Job{job}, rank, m.Span)
+	routedTraffic, err := q.routeTraffic([]*history.Job{job}, rank, m.Span)
 	if err != nil {
 		return nil, err
 	}
-	if err := q.read(m, slices.Collect(maps.Keys(laid.traffic))); err != nil {
+	if err := q.read(m, slices.Collect(maps.Keys(routedTraffic.traffic))); err != nil {
 		return nil, err
 	}
-	w.used, w.exact = usedLinks(m, laid), laid.exact
+	w.used, w.exact = usedLinks(m, routedTraffic), routedTraffic.exact
 	return w, nil
 }
 
-func usedLinks(m *measured, laid *laid) (used []api.UsedLink) {
-	for id, traffic := range laid.traffic {
+func usedLinks(m *measured, routedTraffic *routedTraffic) (used []api.UsedLink) {
+	for id, traffic := range routedTraffic.traffic {
 		if link := (api.UsedLink{Link: m.load(id), Traffic: toAPI(*traffic)}); link.Bytes > 0 {
-			link.Share = fraction(traffic.Sum()/laid.upS[id], float64(rate(m.table, history.Bytes, id)))
+			link.Share = fraction(traffic.Sum()/routedTraffic.upS[id], float64(rate(m.table, history.Bytes, id)))
 			used = append(used, link)
 		}
 	}

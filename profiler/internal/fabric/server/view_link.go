@@ -38,7 +38,7 @@ func (q *query) link() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := q.coverSettled(prompt(jobs))
+	m, err := q.coverSettled(frequentSavers(jobs))
 	if err != nil {
 		return nil, err
 	}
@@ -48,7 +48,7 @@ func (q *query) link() (any, error) {
 	if err := q.read(m, []int{id}); err != nil {
 		return nil, err
 	}
-	return q.whoIsOn(m, id)
+	return q.attributeLink(m, id)
 }
 
 // jobOnLink is a job's traffic on one link, by the rank that it came from.
@@ -57,7 +57,7 @@ type jobOnLink struct {
 	byRank    map[int]*attribution.Traffic
 }
 
-func (q *query) whoIsOn(m *measured, id int) (*api.Link, error) {
+func (q *query) attributeLink(m *measured, id int) (*api.Link, error) {
 	l := &api.Link{Interval: q.interval(m.Span), Link: m.load(id), ErrorCounts: []api.ErrorCount{}, Notes: []string{}}
 	for counter := fabric.SymbolErrors; counter < fabric.NumCounters; counter++ {
 		if count := m.table.At(errorColumn(counter), id); count > 0 {
@@ -69,14 +69,14 @@ func (q *query) whoIsOn(m *measured, id int) (*api.Link, error) {
 		return nil, err
 	}
 	found := map[*history.Job]*jobOnLink{}
-	var doubt doubts
+	var uncertain uncertainty
 	exact, err := q.eachUser(id, m.Span, func(u linkUser) error {
 		for _, stretch := range stretches {
 			span := stretch.Within(u.stage)
 			if span.Empty() {
 				continue
 			}
-			doubt.pending = doubt.pending || u.job.State == history.Running && u.job.Settled < span.To
+			uncertain.pending = uncertain.pending || u.job.State == history.Running && u.job.Settled < span.To
 			err := q.view.Curves(u.job, span, history.Selection{Grain: history.AnyGrain}, func(curve *history.Curve) error {
 				totals, err := curve.Totals(span)
 				if err != nil {
@@ -90,9 +90,9 @@ func (q *query) whoIsOn(m *measured, id int) (*api.Link, error) {
 					trafficAt(found[u.job].byRank, source)[kind] += stretch.weight * bytes
 					crossed = true
 				})
-				doubt.noteLost(u.job, curve, span)
+				uncertain.noteLost(u.job, curve, span)
 				if crossed {
-					doubt.add(curve, span)
+					uncertain.add(curve, span)
 				}
 				return nil
 			})
@@ -118,9 +118,9 @@ func (q *query) whoIsOn(m *measured, id int) (*api.Link, error) {
 	l.Total, l.Jobs, l.Attributed = len(l.Jobs), first(q, l.Jobs), toAPI(attributed)
 	rest := l.Link.Bytes - api.Number(l.Attributed.Bytes)
 	l.Unexplained, l.Excess = max(0, rest), max(0, -rest)
-	l.ResolutionS, l.Pending = seconds(doubt.resolution), doubt.pending
+	l.ResolutionS, l.Pending = seconds(uncertain.resolution), uncertain.pending
 
-	l.Notes = append(q.linkNotes(l), doubt.notes(m.Span, exact)...)
+	l.Notes = append(q.linkNotes(l), uncertain.notes(m.Span, exact)...)
 	if len(found) > 0 && !m.epoch.Network.HasTables() && hasChoices(m.epoch.Network) {
 		l.Notes = append(l.Notes, modelledRoutes)
 	}

@@ -65,7 +65,7 @@ func (q *query) nodes() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	span, err := q.window(history.Nodes, q.glance(history.Nodes))
+	span, err := q.window(history.Nodes, q.defaultWindow(history.Nodes))
 	if err != nil {
 		return nil, err
 	}
@@ -182,7 +182,7 @@ func (q *query) node() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	m, err := q.coverSettled(prompt(jobs))
+	m, err := q.coverSettled(frequentSavers(jobs))
 	if err != nil {
 		return nil, err
 	}

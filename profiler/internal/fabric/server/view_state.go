@@ -29,7 +29,7 @@ func (q *query) state() (any, error) {
 	attributed := slices.Contains(wanted, "attributed_bytes_per_s")
 	if awaited = own; attributed && err == nil {
 		awaited, err = q.runningJobs()
-		awaited = append(prompt(awaited), own...)
+		awaited = append(frequentSavers(awaited), own...)
 	}
 	if err != nil {
 		return nil, err
@@ -53,11 +53,11 @@ func (q *query) state() (any, error) {
 		}
 	}
 	if own != nil {
-		laid, err := q.lay(own, nil, m.Span)
+		routed, err := q.routeTraffic(own, nil, m.Span)
 		if err != nil {
 			return nil, err
 		}
-		s.JobBytesPerS = column(laid.bytesPerS)
+		s.JobBytesPerS = column(routed.bytesPerS)
 		s.OtherBytesPerS = column(func(id int) api.Number { return max(0, m.bytesPerS(id)-s.JobBytesPerS[id]) })
 	}
 	if attributed {
@@ -65,11 +65,11 @@ func (q *query) state() (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		laid, err := q.lay(all, nil, m.Span)
+		routed, err := q.routeTraffic(all, nil, m.Span)
 		if err != nil {
 			return nil, err
 		}
-		s.AttributedBytesPerS = column(laid.bytesPerS)
+		s.AttributedBytesPerS = column(routed.bytesPerS)
 	}
 	return s, nil
 }

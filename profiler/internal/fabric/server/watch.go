@@ -31,7 +31,7 @@ func (s *Server) watch(w watcher, m alerts.Measurement, values map[alerts.Metric
 		m.Value = values[watch.Metric]
 		changed = append(changed, watch.Observe(m)...)
 		if origin := fmt.Sprint("rule", watch.Rule); watch.Suppressed > 0 {
-			s.report(origin, fmt.Sprintf("only the first %d alerts for %s are raised", alerts.MostActive, watch.Metric))
+			s.report(origin, fmt.Sprintf("only the first %d alerts for %s are raised", alerts.MaxActive, watch.Metric))
 		} else {
 			s.report(origin)
 		}

@@ -28,8 +28,8 @@ func (q *query) period(stream history.Stream) int64 {
 	return max(q.Interval, q.links.took).Milliseconds()
 }
 
-// glance is the length of an interval that a request leaves open.
-func (q *query) glance(stream history.Stream) int64 { return max(10_000, 3*q.period(stream)) }
+// defaultWindow is the length of an interval that a request leaves open.
+func (q *query) defaultWindow(stream history.Stream) int64 { return max(10_000, 3*q.period(stream)) }
 
 // present returns the time that a stream has frames for. It ends now if they have
 // stopped coming, so that a live answer shows a gap and not the past.
@@ -38,7 +38,7 @@ func (q *query) present(stream history.Stream) (history.Span, error) {
 	if held.Empty() {
 		held.From = q.now
 	}
-	if q.now-held.To > q.glance(stream) {
+	if q.now-held.To > q.defaultWindow(stream) {
 		held.To = q.now
 	}
 	return held, err
@@ -67,14 +67,14 @@ func (q *query) endingAt(end, usual, oldest int64) history.Span {
 
 // awaited reports whether a job's next profiles are on their way.
 func (q *query) awaited(job *history.Job) bool {
-	return job.State == history.Running && q.now-job.Settled <= q.patience(job.SnapshotMs)
+	return job.State == history.Running && q.now-job.Settled <= q.profileTimeout(job.SnapshotMs)
 }
 
-// prompt returns the jobs that a live answer about several waits for. One that
+// frequentSavers returns the jobs that a live answer about several waits for. One that
 // saves seldom would hold back what is said of all the others.
-func prompt(jobs []*history.Job) []*history.Job {
-	const longestSnapshotMs = 2 * 60 * 1000
-	return slices.DeleteFunc(slices.Clone(jobs), func(job *history.Job) bool { return job.SnapshotMs > longestSnapshotMs })
+func frequentSavers(jobs []*history.Job) []*history.Job {
+	const maxSnapshotMs = 2 * 60 * 1000
+	return slices.DeleteFunc(slices.Clone(jobs), func(job *history.Job) bool { return job.SnapshotMs > maxSnapshotMs })
 }
 
 // settledWindow is the window for comparing links with some jobs' profiles. If it is
@@ -84,7 +84,7 @@ func (q *query) settledWindow(jobs []*history.Job) (history.Span, error) {
 	if err != nil {
 		return held, err
 	}
-	end, usual := held.To, q.glance(history.Links)
+	end, usual := held.To, q.defaultWindow(history.Links)
 	if !q.live() {
 		return q.endingAt(q.to, usual, held.From), nil
 	}

@@ -174,7 +174,7 @@ func (w *world) round() {
 		runtest.Check(w.t, w.poll(w.t.Context()))
 	}
 	if w.elapsed%10 == 1 {
-		runtest.Check(w.t, w.tidy(w.t.Context()))
+		runtest.Check(w.t, w.compact(w.t.Context()))
 	}
 }
 

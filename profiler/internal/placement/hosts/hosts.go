@@ -52,14 +52,14 @@ func New(list *List, network *topology.Network, options Options) (*Allocation, e
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", list.Source, err)
 		}
-		if bare = bare && host < 0 && entry.Slots == Unsaid; host < 0 {
+		if bare = bare && host < 0 && entry.Slots == Unspecified; host < 0 {
 			host = len(a.Hosts)
 			a.Hosts, a.byNode[node] = append(a.Hosts, Host{Name: entry.Name, Node: node}), host
 			if short := topology.ShortName(strings.ToLower(entry.Name)); network == nil {
 				a.byShort[short] = append(a.byShort[short], host)
 			}
 		}
-		if entry.Slots == Unsaid {
+		if entry.Slots == Unspecified {
 			entry.Slots = 1
 		}
 		a.order = append(a.order, stretch{host, entry.Slots})

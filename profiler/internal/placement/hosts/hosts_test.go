@@ -117,12 +117,12 @@ func TestSeatsShareOutTheAllowedCores(t *testing.T) {
 	n, err := ReadNode("node", strings.NewReader(oldNode))
 	runtest.Check(t, err)
 	runtest.Equal(t, "sockets", n.Sockets, 2)
-	runtest.Equal(t, "CPUs", n.CPUs(Seat{0, 3}), []int{0, 4, 1, 32, 3})
-	for wanted, want := range map[[2]int][]Seat{
+	runtest.Equal(t, "CPUs", n.CPUs(Binding{0, 3}), []int{0, 4, 1, 32, 3})
+	for wanted, want := range map[[2]int][]Binding{
 		{1, 0}: {{1, 2}}, {1, 3}: {{0, 3}}, {2, 0}: {{0, 1}, {1, 1}, {2, 1}}, {5, 0}: {{0, 1}, {0, 1}, {1, 1}, {1, 1}, {2, 1}},
 		{6, 0}: nil, {2, 2}: nil,
 	} {
-		got, err := n.Seats(wanted[0], wanted[1])
+		got, err := n.Bindings(wanted[0], wanted[1])
 		runtest.Equal(t, "seats", got, want)
 		runtest.Equal(t, "refused", err != nil, want == nil)
 	}
@@ -154,7 +154,7 @@ func FuzzReadNode(f *testing.F) {
 	f.Add([]byte(oldNode))
 	f.Fuzz(func(t *testing.T, text []byte) {
 		if n, err := ReadNode("node", bytes.NewReader(text)); err == nil {
-			if seats, err := n.Seats(len(n.Cores), 0); err != nil || len(n.CPUs(seats[len(seats)-1])) == 0 {
+			if bindings, err := n.Bindings(len(n.Cores), 0); err != nil || len(n.CPUs(bindings[len(bindings)-1])) == 0 {
 				t.Errorf("%d cores do not seat as many ranks: %v", len(n.Cores), err)
 			}
 		}

@@ -23,8 +23,8 @@ const (
 	MaxSlots     = 1 << 20 // of one host
 )
 
-// Unsaid is the slots of an entry that gives no count.
-const Unsaid = -1
+// Unspecified is the slots of an entry that gives no count.
+const Unspecified = -1
 
 // Entry is one mention of a host.
 type Entry struct {
@@ -121,7 +121,7 @@ func (l *List) addTable(table *textfile.Table) error {
 			continue
 		}
 		text, _, _ := strings.Cut(cells[count], " #")
-		slots := Unsaid
+		slots := Unspecified
 		if text = strings.TrimSpace(text); text != "" {
 			slots, err = parseSlots(text)
 		}
@@ -178,7 +178,7 @@ func isHeader(line, rest string) (bool, error) {
 
 // addLine gives a count to all the names before it that have none.
 func (l *List) addLine(line string, at int) error {
-	waiting, group, ceiling := len(l.Entries), len(l.Entries), Unsaid
+	waiting, group, ceiling := len(l.Entries), len(l.Entries), Unspecified
 	for _, word := range split(line) {
 		key, value, keyed := strings.Cut(strings.ToLower(word), "=")
 		isCeiling := slices.Contains([]string{"max_slots", "max-slots", "slots_max", "slots-max", "maxslots"}, key)
@@ -186,7 +186,7 @@ func (l *List) addLine(line string, at int) error {
 			if waiting == len(l.Entries) {
 				group = waiting
 			}
-			name, slots := word, Unsaid
+			name, slots := word, Unspecified
 			var err error
 			if cut := strings.IndexAny(word, ":*"); cut >= 0 {
 				name = word[:cut]
@@ -196,7 +196,7 @@ func (l *List) addLine(line string, at int) error {
 			}
 			if err = l.add(name, slots, at); err != nil {
 				return err
-			} else if slots != Unsaid {
+			} else if slots != Unspecified {
 				waiting = len(l.Entries)
 			}
 			continue
@@ -220,8 +220,8 @@ func (l *List) addLine(line string, at int) error {
 			}
 		}
 	}
-	for i := group; i < len(l.Entries) && ceiling != Unsaid; i++ {
-		if entry := &l.Entries[i]; entry.Slots == Unsaid || entry.Slots > ceiling {
+	for i := group; i < len(l.Entries) && ceiling != Unspecified; i++ {
+		if entry := &l.Entries[i]; entry.Slots == Unspecified || entry.Slots > ceiling {
 			entry.Slots = ceiling
 		}
 	}

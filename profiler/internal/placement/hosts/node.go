@@ -144,54 +144,54 @@ func (r *nodeReader) addCPU(cpu int) {
 	last.CPUs = append(last.CPUs, cpu)
 }
 
-// Seat is the cores that one rank is bound to.
-type Seat struct {
+// Binding is the cores that one rank is bound to.
+type Binding struct {
 	First, Count int // of the node's cores
 }
 
-// Seats divides a node among a host's slots, with the given cores for each, or
+// Bindings divides a node among a host's slots, with the given cores for each, or
 // with 0 as many as fit. A seat spans sockets only if it has to. Ranks share a
 // core only where the slots count its hardware threads.
-func (n *Node) Seats(slots, coresEach int) ([]Seat, error) {
-	least, most := coresEach, coresEach
+func (n *Node) Bindings(slots, coresEach int) ([]Binding, error) {
+	minCores, maxCores := coresEach, coresEach
 	if coresEach == 0 {
-		least, most = 1, len(n.Cores)/slots
+		minCores, maxCores = 1, len(n.Cores)/slots
 	}
 	for _, spanning := range []bool{false, true} {
-		for size := most; size >= least; size-- {
-			if seats := n.cut(size, spanning); len(seats) >= slots {
-				return seats, nil
+		for size := maxCores; size >= minCores; size-- {
+			if bindings := n.cut(size, spanning); len(bindings) >= slots {
+				return bindings, nil
 			}
 		}
 	}
 	if coresEach > 1 {
 		return nil, fmt.Errorf("%d slots of %d cores do not fit the node's %d cores", slots, coresEach, len(n.Cores))
 	}
-	var seats []Seat
+	var bindings []Binding
 	for i, core := range n.Cores {
 		shared := min(len(core.CPUs), (slots+len(n.Cores)-1)/len(n.Cores))
-		seats = append(seats, slices.Repeat([]Seat{{i, 1}}, shared)...)
+		bindings = append(bindings, slices.Repeat([]Binding{{i, 1}}, shared)...)
 	}
-	if len(seats) < slots {
-		return nil, fmt.Errorf("%d slots do not fit the node's %d hardware threads", slots, len(seats))
+	if len(bindings) < slots {
+		return nil, fmt.Errorf("%d slots do not fit the node's %d hardware threads", slots, len(bindings))
 	}
-	return seats, nil
+	return bindings, nil
 }
 
-func (n *Node) cut(size int, spanning bool) (seats []Seat) {
+func (n *Node) cut(size int, spanning bool) (bindings []Binding) {
 	for first := 0; first+size <= len(n.Cores); {
 		if spanning || n.Cores[first].Socket == n.Cores[first+size-1].Socket {
-			seats, first = append(seats, Seat{first, size}), first+size
+			bindings, first = append(bindings, Binding{first, size}), first+size
 		} else {
 			first++
 		}
 	}
-	return seats
+	return bindings
 }
 
 // CPUs returns the hardware threads of a seat.
-func (n *Node) CPUs(seat Seat) (cpus []int) {
-	for _, core := range n.Cores[seat.First:][:seat.Count] {
+func (n *Node) CPUs(bound Binding) (cpus []int) {
+	for _, core := range n.Cores[bound.First:][:bound.Count] {
 		cpus = append(cpus, core.CPUs...)
 	}
 	return cpus

@@ -187,15 +187,15 @@ func writeCray(out *bufio.Writer, l *Layout) {
 // spelt out slot by slot.
 func launchCray(l *Layout, path string) []Launch {
 	var hosts, slots []string
-	most := 0
+	maxPerHost := 0
 	for host, ranks := range l.ByHost() {
 		if len(ranks) > 0 {
 			hosts, slots = append(hosts, l.Hosts[host]), append(slots, slices.Repeat(l.Hosts[host:host+1], len(ranks))...)
-			most = max(most, len(ranks))
+			maxPerHost = max(maxPerHost, len(ranks))
 		}
 	}
-	layout := fmt.Sprintf("-N %d --nodelist=%s --ntasks-per-node=%d --distribution=block:block", len(hosts), Quote(strings.Join(hosts, ",")), most)
-	if most*len(hosts) != len(l.Ranks) || !slices.IsSorted(hosts) || len(hosts[0]) != len(hosts[len(hosts)-1]) {
+	layout := fmt.Sprintf("-N %d --nodelist=%s --ntasks-per-node=%d --distribution=block:block", len(hosts), Quote(strings.Join(hosts, ",")), maxPerHost)
+	if maxPerHost*len(hosts) != len(l.Ranks) || !slices.IsSorted(hosts) || len(hosts[0]) != len(hosts[len(hosts)-1]) {
 		layout = fmt.Sprintf("--nodelist=%s --distribution=arbitrary", Quote(strings.Join(slots, ",")))
 	}
 	return []Launch{{"Cray MPICH", fmt.Sprintf("MPICH_RANK_REORDER_METHOD=3 MPICH_RANK_REORDER_FILE=%s srun -n %d %s", Quote(path), len(l.Ranks), layout)}}

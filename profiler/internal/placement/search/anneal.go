@@ -5,10 +5,10 @@ import (
 	"slices"
 )
 
-// dice is a fast generator for the inner loops (wyrand).
-type dice uint64
+// fastRandom is a fast generator for the inner loops (wyrand).
+type fastRandom uint64
 
-func (d *dice) roll() uint64 {
+func (d *fastRandom) roll() uint64 {
 	*d += 0xa0761d6478bd642f
 	high, low := bits.Mul64(uint64(*d), uint64(*d)^0xe7037ed1a0b428db)
 	return high ^ low
@@ -29,37 +29,37 @@ type annealer struct {
 	*search
 	graph    *graph
 	place    []int32
-	first    []int32 // each site's first slot
+	first    []int32 // each location's first slot
 	occupant []int32 // by slot, or -1
 	slot     []int32 // by vertex
-	// For groups of ranks, each alone on a site: how many slots each needs.
-	needs []int32
-	near  [][]int32
-	dice  dice
+	// For groups of ranks, each alone on a location: how many slots each needs.
+	needs      []int32
+	near       [][]int32
+	fastRandom fastRandom
 }
 
 func (s *search) newAnnealer(g *graph, place, needs []int32) *annealer {
 	m := s.machine
 	a := &annealer{
-		search: s, graph: g, place: place, needs: needs, near: m.neighbours(), dice: dice(s.random.Uint64()),
-		first: make([]int32, len(m.sites)+1), slot: make([]int32, len(place)),
+		search: s, graph: g, place: place, needs: needs, near: m.neighbours(), fastRandom: fastRandom(s.random.Uint64()),
+		first: make([]int32, len(m.locations)+1), slot: make([]int32, len(place)),
 	}
-	used := make([]int32, len(m.sites))
-	for _, site := range place {
-		used[site]++
+	used := make([]int32, len(m.locations))
+	for _, location := range place {
+		used[location]++
 	}
-	for i, site := range m.sites {
-		// Slots that are far from being needed would only take room.
-		slots := min(site.slots, 2*used[i]+1+int32(4*len(place)/len(m.sites)))
+	for i, location := range m.locations {
+		// Slots that are far from being needed would only take memory.
+		slots := min(location.slots, 2*used[i]+1+int32(4*len(place)/len(m.locations)))
 		if needs != nil {
 			slots = 1
 		}
 		a.first[i+1] = a.first[i] + slots
 	}
-	a.occupant = slices.Repeat([]int32{-1}, int(a.first[len(m.sites)]))
-	for v, site := range place {
-		used[site]--
-		a.slot[v] = a.first[site] + used[site]
+	a.occupant = slices.Repeat([]int32{-1}, int(a.first[len(m.locations)]))
+	for v, location := range place {
+		used[location]--
+		a.slot[v] = a.first[location] + used[location]
 		a.occupant[a.slot[v]] = int32(v)
 	}
 	return a
@@ -84,30 +84,30 @@ func (a *annealer) change(v, from, to int32) (change int64) {
 	}
 	var left, joined int32
 	for _, arc := range a.graph.Row(v) {
-		site := place[arc.To]
-		c := column[site]
+		location := place[arc.To]
+		c := column[location]
 		change += int64(arc.Weight) * (int64(after[c]) - int64(before[c]))
-		left += arc.Weight & (((site ^ from) - 1) >> 31)
-		joined += arc.Weight & (((site ^ to) - 1) >> 31)
+		left += arc.Weight & (((location ^ from) - 1) >> 31)
+		joined += arc.Weight & (((location ^ to) - 1) >> 31)
 	}
-	return change + int64(left)*(int64(before[column[from]])-int64(m.sites[from].inner)) -
-		int64(joined)*(int64(after[column[to]])-int64(m.sites[to].inner))
+	return change + int64(left)*(int64(before[column[from]])-int64(m.locations[from].inner)) -
+		int64(joined)*(int64(after[column[to]])-int64(m.locations[to].inner))
 }
 
-// target picks a site where a vertex has a peer, or one beside that or beside its own.
+// target picks a location where a vertex has a peer, or one beside that or beside its own.
 func (a *annealer) target(v int32, random uint64) int32 {
-	site, beside := a.place[v], true
+	location, beside := a.place[v], true
 	if random>>40&15 >= 5 {
 		row := a.graph.Row(v)
-		site = a.place[row[below(random, len(row))].To]
-		if beside = random>>61 == 0; a.first[site+1]-a.first[site] == 1 {
+		location = a.place[row[below(random, len(row))].To]
+		if beside = random>>61 == 0; a.first[location+1]-a.first[location] == 1 {
 			beside = !beside
 		}
 	}
-	if near := a.near[site]; beside && len(near) > 0 {
+	if near := a.near[location]; beside && len(near) > 0 {
 		return near[below(random>>20, len(near))]
 	}
-	return site
+	return location
 }
 
 // sweep offers each vertex one swap, and returns the work done and the change in cost.
@@ -120,11 +120,11 @@ func (a *annealer) sweep(temperature float64) (work, total int64) {
 			continue
 		}
 		work += 6
-		from, to := place[v], a.target(v, a.dice.roll())
-		if from == to || a.needs != nil && a.needs[v] > a.machine.sites[to].slots {
+		from, to := place[v], a.target(v, a.fastRandom.roll())
+		if from == to || a.needs != nil && a.needs[v] > a.machine.locations[to].slots {
 			continue
 		}
-		random := a.dice.roll()
+		random := a.fastRandom.roll()
 		allowed := int64(temperature * tolerance(random))
 		work += int64(degree) + 8
 		// A good swap has a good half, and is found from that side.
@@ -142,7 +142,7 @@ func (a *annealer) sweep(temperature float64) (work, total int64) {
 			other, change := a.occupant[slot], own
 			if other >= 0 {
 				theirs := g.Start[other+1] - g.Start[other]
-				if theirs > 8*degree+32 || a.needs != nil && a.needs[other] > a.machine.sites[from].slots {
+				if theirs > 8*degree+32 || a.needs != nil && a.needs[other] > a.machine.locations[from].slots {
 					continue
 				}
 				place[v] = to
@@ -167,11 +167,11 @@ func (a *annealer) sweep(temperature float64) (work, total int64) {
 func (a *annealer) scale() float64 {
 	var losses []int64
 	for range 512 {
-		v := int32(a.dice.roll() % uint64(a.graph.Size()))
+		v := int32(a.fastRandom.roll() % uint64(a.graph.Size()))
 		if len(a.graph.Row(v)) == 0 {
 			continue
 		}
-		if to := a.target(v, a.dice.roll()); to != a.place[v] {
+		if to := a.target(v, a.fastRandom.roll()); to != a.place[v] {
 			if change := a.change(v, a.place[v], to); change > 0 {
 				losses = append(losses, change)
 			}
@@ -184,10 +184,10 @@ func (a *annealer) scale() float64 {
 	return float64(losses[len(losses)/2])
 }
 
-// run cools from a heat, which is relative to scale, and never leaves a worse placement.
-func (a *annealer) run(heat float64, effort int64) {
+// run cools from an initial temperature, which is relative to scale, and never leaves a worse placement.
+func (a *annealer) run(initial float64, effort int64) {
 	start := slices.Clone(a.place)
-	hottest, total := heat*a.scale(), int64(0)
+	hottest, total := initial*a.scale(), int64(0)
 	for done := int64(0); done < effort && !a.outOfTime(); {
 		const quench, coldest = 0.05, 0.3
 		temperature := 0.0
@@ -203,19 +203,19 @@ func (a *annealer) run(heat float64, effort int64) {
 	}
 }
 
-// annealGroups moves the whole contents of sites.
-func (s *search) annealGroups(place []int32, heat float64, effort int64) {
-	index, group := slices.Repeat([]int32{-1}, len(s.machine.sites)), make([]int32, len(place))
-	var sites, needs []int32
-	for rank, site := range place {
-		if index[site] < 0 {
-			index[site], sites, needs = int32(len(sites)), append(sites, site), append(needs, 0)
+// annealGroups moves the whole contents of locations.
+func (s *search) annealGroups(place []int32, temperature float64, effort int64) {
+	index, group := slices.Repeat([]int32{-1}, len(s.machine.locations)), make([]int32, len(place))
+	var locations, needs []int32
+	for rank, location := range place {
+		if index[location] < 0 {
+			index[location], locations, needs = int32(len(locations)), append(locations, location), append(needs, 0)
 		}
-		group[rank] = index[site]
-		needs[index[site]]++
+		group[rank] = index[location]
+		needs[index[location]]++
 	}
-	s.newAnnealer(quotient(s.graph, group, int32(len(sites))), sites, needs).run(heat, effort)
+	s.newAnnealer(quotient(s.graph, group, int32(len(locations))), locations, needs).run(temperature, effort)
 	for rank := range place {
-		place[rank] = sites[group[rank]]
+		place[rank] = locations[group[rank]]
 	}
 }

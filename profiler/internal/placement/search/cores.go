@@ -85,7 +85,7 @@ func (s *search) pickCores(p *Problem, placement []int) ([]int, error) {
 			inside.Start = append(inside.Start, int32(len(inside.Arcs)))
 		}
 		quiet := &clock{deadline: s.clock.deadline, expired: s.clock.expired}
-		effort := leastEffort / 4 * int64(k.ranks) / int64(p.Ranks)
+		effort := minEffort / 4 * int64(k.ranks) / int64(p.Ranks)
 		place := newSearch(inside, machines[k], p.Seed, quiet).shortRoutes(nil, effort)
 		for i, core := range machines[k].hostsOf(place) {
 			cores[ranks[i]] = core

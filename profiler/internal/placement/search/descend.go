@@ -34,7 +34,7 @@ func (s *search) newDescent(d *domains, tries int) *descent {
 	}
 }
 
-// run returns each rank's site.
+// run returns each rank's location.
 func (d *descent) run() []int32 {
 	d.members[0] = count(len(d.home))
 	for level := []int32{0}; ; {
@@ -59,7 +59,7 @@ func (d *descent) run() []int32 {
 		}
 		level = slices.DeleteFunc(next, func(domain int32) bool { return len(d.members[domain]) == 0 })
 		if d.domains.lattice == nil && len(level) > 2 {
-			d.mendPairs()
+			d.refinePairs()
 		}
 	}
 }
@@ -67,7 +67,7 @@ func (d *descent) run() []int32 {
 func (d *descent) place() []int32 {
 	place := make([]int32, len(d.home))
 	for rank, home := range d.home {
-		place[rank] = d.domains.list[home].sites[0]
+		place[rank] = d.domains.list[home].locations[0]
 	}
 	return place
 }
@@ -108,11 +108,11 @@ func (d *descent) prepare(a, b int32, ranks []int32) {
 		d.local[rank], d.home[rank] = int32(v), a
 	}
 	t.Start, t.Arcs, t.Bias = append(t.Start[:0], 0), t.Arcs[:0], t.Bias[:0]
-	t.Least, t.Most = max(0, n-d.domains.list[b].slots), min(n, d.domains.list[a].slots)
+	t.MinSize, t.MaxSize = max(0, n-d.domains.list[b].slots), min(n, d.domains.list[a].slots)
 	t.Across = d.across(a, b)
-	// Two sites may differ in what it costs to stay together.
+	// Two locations may differ in what it costs to stay together.
 	uneven := int64(0)
-	if len(d.domains.list[a].sites)+len(d.domains.list[b].sites) == 2 {
+	if len(d.domains.list[a].locations)+len(d.domains.list[b].locations) == 2 {
 		uneven = (d.domains.within(b) - d.domains.within(a)) / 2
 	}
 	for _, rank := range ranks {
@@ -140,7 +140,7 @@ func (d *descent) prepare(a, b int32, ranks []int32) {
 func (d *descent) across(a, b int32) int64 {
 	between := d.domains.between(a, b)
 	if cost := between - (d.domains.within(a)+d.domains.within(b))/2; cost > 0 {
-		if d.domains.lattice != nil && len(d.domains.list[a].sites) > 1 {
+		if d.domains.lattice != nil && len(d.domains.list[a].locations) > 1 {
 			return max(1, cost*4/5) // the ends of a cut edge will lie nearer than the centres
 		}
 		return cost
@@ -173,7 +173,7 @@ func (d *descent) consider(cost int64, best *int64) {
 func (d *descent) divide(a, b int32, ranks []int32) {
 	d.prepare(a, b, ranks)
 	t, best := &d.task, int64(math.MaxInt64)
-	for side, fits := range []bool{t.Most == t.Size(), t.Least == 0} {
+	for side, fits := range []bool{t.MaxSize == t.Size(), t.MinSize == 0} {
 		if fits {
 			for v := range d.try {
 				d.try[v] = uint8(side)
@@ -205,7 +205,7 @@ func (d *descent) cutAlongAxes(ranks []int32, best *int64) {
 		d.splitter.Work += 40 * int64(len(ranks))
 		for range 2 {
 			for i, v := range order {
-				if d.try[v] = 0; int32(i) >= t.Most {
+				if d.try[v] = 0; int32(i) >= t.MaxSize {
 					d.try[v] = 1
 				}
 			}
@@ -238,9 +238,9 @@ func (d *descent) redivide(a, b int32) {
 	d.assign(a, b, ranks)
 }
 
-// mendPairs redivides each domain with those that it talks to most, where they
+// refinePairs redivides each domain with those that it talks to most, where they
 // are whole groups of a tree.
-func (d *descent) mendPairs() {
+func (d *descent) refinePairs() {
 	between := quotient(d.graph, d.home, int32(len(d.members)))
 	d.splitter.Work += 6 * int64(len(d.graph.Arcs))
 	const partners = 3

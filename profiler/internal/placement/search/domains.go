@@ -7,51 +7,51 @@ import (
 	"slices"
 )
 
-// domain is a set of sites that lie close together, and a node of a binary tree of such sets.
+// domain is a set of locations that lie close together, and a node of a binary tree of such sets.
 type domain struct {
-	sites  []int32
-	slots  int32    // capped, so that sums do not overflow
-	halves [2]int32 // 0 for a single site
-	centre []int32  // on a lattice, in units of 1/fine; -1 where it goes right round
+	locations []int32
+	slots     int32    // capped, so that sums do not overflow
+	halves    [2]int32 // 0 for a single location
+	centre    []int32  // on a lattice, in units of 1/unitsPerHop; -1 where it goes right round
 }
 
-// fine is the number of units in one hop, for distances between domains.
-const fine = 16
+// unitsPerHop is the number of units in one hop, for distances between domains.
+const unitsPerHop = 16
 
 type domains struct {
 	*machine
 	list []domain // the root first
 }
 
-func (m *machine) slotsIn(sites []int32) int32 {
+func (m *machine) slotsIn(locations []int32) int32 {
 	total := 0
-	for _, s := range sites {
-		total += int(m.sites[s].slots)
+	for _, s := range locations {
+		total += int(m.locations[s].slots)
 	}
 	return int32(min(total, math.MaxInt32/4))
 }
 
-// newDomains halves the sites again and again. Among equally long dimensions of
-// a lattice, turn chooses which is cut first.
-func newDomains(m *machine, sites []int32, turn int) *domains {
-	d := &domains{machine: m, list: []domain{{sites: slices.Clone(sites)}}}
+// newDomains halves the locations again and again. Among equally long dimensions of
+// a lattice, firstDim chooses which is cut first.
+func newDomains(m *machine, locations []int32, firstDim int) *domains {
+	d := &domains{machine: m, list: []domain{{locations: slices.Clone(locations)}}}
 	for i := 0; i < len(d.list); i++ {
-		sites, cut := d.list[i].sites, 0
-		d.list[i].slots = m.slotsIn(sites)
+		locations, cut := d.list[i].locations, 0
+		d.list[i].slots = m.slotsIn(locations)
 		if m.lattice != nil {
-			d.list[i].centre, cut = m.cutLattice(sites, turn)
-		} else if len(sites) > 1 {
-			cut = m.cutSwitches(sites)
+			d.list[i].centre, cut = m.cutLattice(locations, firstDim)
+		} else if len(locations) > 1 {
+			cut = m.cutSwitches(locations)
 		}
-		if len(sites) > 1 {
+		if len(locations) > 1 {
 			d.list[i].halves = [2]int32{int32(len(d.list)), int32(len(d.list) + 1)}
-			d.list = append(d.list, domain{sites: sites[:cut]}, domain{sites: sites[cut:]})
+			d.list = append(d.list, domain{locations: locations[:cut]}, domain{locations: locations[cut:]})
 		}
 	}
 	return d
 }
 
-// between estimates the distance from one domain to another, in units of 1/fine.
+// between estimates the distance from one domain to another, in units of 1/unitsPerHop.
 func (d *domains) between(a, b int32) int64 {
 	x, y := &d.list[a], &d.list[b]
 	sum := int64(0)
@@ -61,28 +61,28 @@ func (d *domains) between(a, b int32) int64 {
 			if min(x.centre[dim], y.centre[dim]) < 0 {
 				offset = 0
 			} else if d.lattice.Wrap {
-				offset = min(offset, int32(size)*fine-offset)
+				offset = min(offset, int32(size)*unitsPerHop-offset)
 			}
 			sum += int64(offset)
 		}
 		return sum
 	}
 	const samples = 4
-	across, down := min(len(x.sites), samples), min(len(y.sites), samples)
+	across, down := min(len(x.locations), samples), min(len(y.locations), samples)
 	for i := range across {
 		for j := range down {
-			sum += int64(d.distance(x.sites[(2*i+1)*len(x.sites)/(2*across)], y.sites[(2*j+1)*len(y.sites)/(2*down)]))
+			sum += int64(d.distance(x.locations[(2*i+1)*len(x.locations)/(2*across)], y.locations[(2*j+1)*len(y.locations)/(2*down)]))
 		}
 	}
-	return sum * fine / int64(across*down)
+	return sum * unitsPerHop / int64(across*down)
 }
 
 // within estimates the distance of two ranks that share a domain.
 func (d *domains) within(a int32) int64 {
 	x := &d.list[a]
 	switch {
-	case len(x.sites) == 1:
-		return fine * int64(d.sites[x.sites[0]].inner)
+	case len(x.locations) == 1:
+		return unitsPerHop * int64(d.locations[x.locations[0]].inner)
 	case d.lattice != nil:
 		return 0
 	}
@@ -90,14 +90,14 @@ func (d *domains) within(a int32) int64 {
 }
 
 // evenCut returns where to cut a list so that the slots are most even, among the places allowed.
-func (m *machine) evenCut(sites []int32, allowed func(i int) bool) int {
+func (m *machine) evenCut(locations []int32, allowed func(i int) bool) int {
 	total, before := 0, 0
-	for _, s := range sites {
-		total += int(m.sites[s].slots)
+	for _, s := range locations {
+		total += int(m.locations[s].slots)
 	}
-	cut, least := len(sites)/2, math.MaxInt
-	for i := 1; i < len(sites); i++ {
-		before += int(m.sites[sites[i-1]].slots)
+	cut, least := len(locations)/2, math.MaxInt
+	for i := 1; i < len(locations); i++ {
+		before += int(m.locations[locations[i-1]].slots)
 		if off := max(2*before-total, total-2*before); off <= least && allowed(i) {
 			cut, least = i, off
 		}
@@ -105,21 +105,21 @@ func (m *machine) evenCut(sites []int32, allowed func(i int) bool) int {
 	return cut
 }
 
-// cutLattice orders the sites along their longest dimension, and cuts between two planes.
-func (m *machine) cutLattice(sites []int32, turn int) (centre []int32, cut int) {
+// cutLattice orders the locations along their longest dimension, and cuts between two planes.
+func (m *machine) cutLattice(locations []int32, firstDim int) (centre []int32, cut int) {
 	dims := m.lattice.Dims
 	centre = make([]int32, len(dims))
 	var longest, origin int32
 	along := 0
-	values := make([]int32, len(sites))
+	values := make([]int32, len(locations))
 	for i := range dims {
-		dim := (i + turn) % len(dims)
+		dim := (i + firstDim) % len(dims)
 		size := int32(dims[dim])
-		for j, s := range sites {
-			values[j] = m.sites[s].at[dim]
+		for j, s := range locations {
+			values[j] = m.locations[s].at[dim]
 		}
 		slices.Sort(values)
-		// On a ring, the sites begin after the widest gap.
+		// On a ring, the locations begin after the widest gap.
 		low, gap := values[0], values[0]+size-values[len(values)-1]
 		for j := 1; j < len(values) && m.lattice.Wrap; j++ {
 			if values[j]-values[j-1] > gap {
@@ -130,7 +130,7 @@ func (m *machine) cutLattice(sites []int32, turn int) (centre []int32, cut int) 
 		for _, x := range values {
 			sum += int((x - low + size) % size)
 		}
-		centre[dim] = (low*fine + int32(sum*fine/len(values))) % (size * fine)
+		centre[dim] = (low*unitsPerHop + int32(sum*unitsPerHop/len(values))) % (size * unitsPerHop)
 		if m.lattice.Wrap && gap == 1 && size > 1 {
 			centre[dim] = -1
 		}
@@ -139,35 +139,35 @@ func (m *machine) cutLattice(sites []int32, turn int) (centre []int32, cut int) 
 		}
 	}
 	size := int32(dims[along])
-	key := func(s int32) int32 { return (m.sites[s].at[along] - origin + size) % size }
-	slices.SortFunc(sites, func(a, b int32) int { return cmp.Or(cmp.Compare(key(a), key(b)), cmp.Compare(a, b)) })
-	return centre, m.evenCut(sites, func(i int) bool { return key(sites[i-1]) != key(sites[i]) })
+	key := func(s int32) int32 { return (m.locations[s].at[along] - origin + size) % size }
+	slices.SortFunc(locations, func(a, b int32) int { return cmp.Or(cmp.Compare(key(a), key(b)), cmp.Compare(a, b)) })
+	return centre, m.evenCut(locations, func(i int) bool { return key(locations[i-1]) != key(locations[i]) })
 }
 
 // cutSwitches keeps whole the clusters that a tree has, the largest first. Where
-// the network has none, it cuts halfway between two sites that are far apart.
-func (m *machine) cutSwitches(sites []int32) int {
+// the network has none, it cuts halfway between two locations that are far apart.
+func (m *machine) cutSwitches(locations []int32) int {
 	farthest := func(from int32) int32 {
-		return slices.MaxFunc(sites, func(a, b int32) int { return int(m.apart(from, a) - m.apart(from, b)) })
+		return slices.MaxFunc(locations, func(a, b int32) int { return int(m.apart(from, a) - m.apart(from, b)) })
 	}
-	pole := farthest(sites[0])
+	pole := farthest(locations[0])
 	other := farthest(pole)
-	clusters := m.clusters(sites, m.apart(pole, other))
+	clusters := m.clusters(locations, m.apart(pole, other))
 	if clusters == nil {
 		key := func(s int32) int32 { return m.apart(pole, s) - m.apart(other, s) }
-		slices.SortStableFunc(sites, func(a, b int32) int { return int(key(a) - key(b)) })
-		return m.evenCut(sites, func(i int) bool { return m.sites[sites[i-1]].class != m.sites[sites[i]].class })
+		slices.SortStableFunc(locations, func(a, b int32) int { return int(key(a) - key(b)) })
+		return m.evenCut(locations, func(i int) bool { return m.locations[locations[i-1]].class != m.locations[locations[i]].class })
 	}
 	slices.SortStableFunc(clusters, func(a, b []int32) int { return int(m.slotsIn(b) - m.slotsIn(a)) })
-	begins, end := make([]bool, len(sites)), 0
+	begins, end := make([]bool, len(locations)), 0
 	for _, cluster := range clusters {
 		begins[end] = true
-		end += copy(sites[end:], cluster)
+		end += copy(locations[end:], cluster)
 	}
-	return m.evenCut(sites, func(i int) bool { return begins[i] })
+	return m.evenCut(locations, func(i int) bool { return begins[i] })
 }
 
-// apart is the distance of two sites, and 0 from a site to itself.
+// apart is the distance of two locations, and 0 from a location to itself.
 func (m *machine) apart(a, b int32) int32 {
 	if a == b {
 		return 0
@@ -175,18 +175,18 @@ func (m *machine) apart(a, b int32) int32 {
 	return m.distance(a, b)
 }
 
-// clusters joins the sites that chains of short distances connect. It takes the
+// clusters joins the locations that chains of short distances connect. It takes the
 // longest distance that leaves more than one cluster, and returns nil if that
-// would part near sites in a network that also has far ones.
-func (m *machine) clusters(sites []int32, diameter int32) [][]int32 {
-	// The sites of one switch stay together, unless there is only that switch.
+// would part near locations in a network that also has far ones.
+func (m *machine) clusters(locations []int32, diameter int32) [][]int32 {
+	// The locations of one switch stay together, unless there is only that switch.
 	var groups [][]int32
 	index := map[int32]int{}
-	for _, s := range sites {
-		at, ok := index[m.sites[s].class]
+	for _, s := range locations {
+		at, ok := index[m.locations[s].class]
 		if !ok {
 			at, groups = len(groups), append(groups, nil)
-			index[m.sites[s].class] = at
+			index[m.locations[s].class] = at
 		}
 		groups[at] = append(groups[at], s)
 	}
@@ -222,37 +222,37 @@ func (m *machine) clusters(sites []int32, diameter int32) [][]int32 {
 	return clusters
 }
 
-// compact returns sites around some centre that just hold the ranks, or nil if
-// the ranks need most sites anyway.
+// compact returns locations around some centre that just hold the ranks, or nil if
+// the ranks need most locations anyway.
 func (m *machine) compact(ranks int, random *rand.Rand) (best []int32) {
 	const centres = 12
-	sites := count(len(m.sites))
-	if int(m.slotsIn(sites)) < ranks+ranks/8 {
+	locations := count(len(m.locations))
+	if int(m.slotsIn(locations)) < ranks+ranks/8 {
 		return nil
 	}
-	least, away := int64(math.MaxInt64), make([]int32, len(sites))
+	least, away := int64(math.MaxInt64), make([]int32, len(locations))
 	for range centres {
-		centre := random.Int32N(int32(len(sites)))
-		for s := range int32(len(sites)) {
+		centre := random.Int32N(int32(len(locations)))
+		for s := range int32(len(locations)) {
 			// On a lattice, a round ball has a smaller surface than one of equal hops.
 			if away[s] = m.apart(centre, s); m.lattice != nil {
 				away[s] = 0
-				for dim, x := range m.sites[s].at {
-					d := min(m.lattice.apart(dim, x-m.sites[centre].at[dim]), 1<<12)
+				for dim, x := range m.locations[s].at {
+					d := min(m.lattice.apart(dim, x-m.locations[centre].at[dim]), 1<<12)
 					away[s] += d * d
 				}
 			}
 		}
-		slices.SortFunc(sites, func(a, b int32) int {
-			return cmp.Or(cmp.Compare(away[a], away[b]), cmp.Compare(m.sites[b].slots, m.sites[a].slots), cmp.Compare(a, b))
+		slices.SortFunc(locations, func(a, b int32) int {
+			return cmp.Or(cmp.Compare(away[a], away[b]), cmp.Compare(m.locations[b].slots, m.locations[a].slots), cmp.Compare(a, b))
 		})
 		taken, spread := 0, int64(0)
 		for left := int32(ranks); left > 0; taken++ {
-			slots := min(left, m.sites[sites[taken]].slots)
-			left, spread = left-slots, spread+int64(slots)*int64(away[sites[taken]])
+			slots := min(left, m.locations[locations[taken]].slots)
+			left, spread = left-slots, spread+int64(slots)*int64(away[locations[taken]])
 		}
 		if spread < least {
-			best, least = slices.Clone(sites[:taken]), spread
+			best, least = slices.Clone(locations[:taken]), spread
 		}
 	}
 	return best

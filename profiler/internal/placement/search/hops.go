@@ -6,21 +6,21 @@ import (
 	"slices"
 )
 
-// leastEffort is the work that a search for short routes may spend on a small problem.
-const leastEffort = 32 << 20
+// minEffort is the work that a search for short routes may spend on a small problem.
+const minEffort = 32 << 20
 
-// heats are those of the rounds. Only a small problem can cool from a great one.
-var heats = []float64{0.2, 0.3, 0.2, 0.6, 0.3, 1.5}
+// temperatures are those of the rounds. Only a small problem can cool from a great one.
+var temperatures = []float64{0.2, 0.3, 0.2, 0.6, 0.3, 1.5}
 
-// champion is the best placement so far.
-type champion struct {
+// incumbent is the best placement so far.
+type incumbent struct {
 	place []int32
 	cost  int64
 }
 
-func (s *search) challenge(best *champion, place []int32) {
+func (s *search) challenge(best *incumbent, place []int32) {
 	if cost := s.machine.cost(s.graph, place); cost < best.cost {
-		*best = champion{place, cost}
+		*best = incumbent{place, cost}
 	}
 	s.splitter.Work += int64(len(s.graph.Arcs))
 }
@@ -30,34 +30,34 @@ func (s *search) challenge(best *champion, place []int32) {
 // A small problem may spend some effort besides.
 func (s *search) plan(effort int64) (tries int) {
 	ranks, arcs, hosts := int64(s.graph.Size()), int64(len(s.graph.Arcs)), int64(0)
-	for _, site := range s.machine.sites {
-		hosts = min(ranks, hosts+int64(len(site.hosts)))
+	for _, location := range s.machine.locations {
+		hosts = min(ranks, hosts+int64(len(location.hosts)))
 	}
 	halvings := func(n int64) int64 { return int64(bits.Len64(uint64(n - 1))) }
 	// Most edges of a dense matrix are cut by the first splits, and burden no later one.
 	lasting := min(arcs, 32*ranks)
 	usual := halvings(hosts)*(48*lasting+220*ranks) + 3500*hosts + 100*(arcs-lasting)
 	s.planned = max(usual, min(effort*512/max(ranks, 512), 200*arcs*ranks+1<<18))
-	try := max(1, halvings(min(ranks, int64(len(s.machine.sites))))) * (12*arcs + 36*ranks)
+	try := max(1, halvings(min(ranks, int64(len(s.machine.locations))))) * (12*arcs + 36*ranks)
 	return int(min(max(usual/2/try, 2), 6))
 }
 
-// shortRoutes returns each rank's site. It polishes the best of several starts:
+// shortRoutes returns each rank's location. It polishes the best of several starts:
 // the present placement, if any, a stencil laid out whole, and recursive splits.
 // It starts again while it has work left.
 func (s *search) shortRoutes(present []int32, effort int64) []int32 {
 	m, tries := s.machine, s.plan(effort)
 	s.shape = findStencil(s.graph)
-	best, bound := s.headStart(present), s.lowerBound()
+	best, bound := s.bestInitial(present), s.lowerBound()
 	for round, start := 0, best; best.cost > bound && (round == 0 || !s.outOfTime()); round++ {
 		if round == 2 {
 			s.shape = nil // its flat cuts would be the same again
 		}
 		before := s.splitter.Work
-		s.challenge(&start, s.newDescent(newDomains(m, count(len(m.sites)), round), tries).run())
+		s.challenge(&start, s.newDescent(newDomains(m, count(len(m.locations)), round), tries).run())
 		descent := s.splitter.Work - before
-		if sites := m.compact(len(start.place), s.random); sites != nil {
-			s.challenge(&start, s.newDescent(newDomains(m, sites, round), tries).run())
+		if locations := m.compact(len(start.place), s.random); locations != nil {
+			s.challenge(&start, s.newDescent(newDomains(m, locations, round), tries).run())
 		}
 		polish := max(descent/3, s.planned-s.splitter.Work)
 		if polish > 16*descent {
@@ -65,7 +65,7 @@ func (s *search) shortRoutes(present []int32, effort int64) []int32 {
 		}
 		place := slices.Clone(start.place)
 		if start.cost > bound {
-			s.polish(place, heats[round%len(heats)], polish)
+			s.polish(place, temperatures[round%len(temperatures)], polish)
 		}
 		s.challenge(&best, place)
 		if start.cost = math.MaxInt64; s.splitter.Work+2*descent >= s.planned {
@@ -75,14 +75,14 @@ func (s *search) shortRoutes(present []int32, effort int64) []int32 {
 	return best.place
 }
 
-// headStart returns the best of the placements that need no search, if there is any.
-func (s *search) headStart(present []int32) champion {
-	m, best := s.machine, champion{cost: math.MaxInt64}
+// bestInitial returns the best of the placements that need no search, if there is any.
+func (s *search) bestInitial(present []int32) incumbent {
+	m, best := s.machine, incumbent{cost: math.MaxInt64}
 	places := [][]int32{present}
 	if s.shape != nil && m.lattice != nil {
 		places = append(places, s.shape.foldings(m)...)
 	} else if s.shape != nil {
-		places = append(places, s.shape.tiling(newDomains(m, count(len(m.sites)), 0)))
+		places = append(places, s.shape.tiling(newDomains(m, count(len(m.locations)), 0)))
 	}
 	for _, place := range places {
 		if len(place) > 0 {
@@ -95,9 +95,9 @@ func (s *search) headStart(present []int32) champion {
 // lowerBound is the cost if every edge were as short as any can be.
 func (s *search) lowerBound() (bound int64) {
 	m, shortest := s.machine, int32(math.MaxInt32)
-	for _, site := range m.sites {
-		if site.slots > 1 {
-			shortest = min(shortest, site.inner)
+	for _, location := range m.locations {
+		if location.slots > 1 {
+			shortest = min(shortest, location.inner)
 		} else {
 			shortest = min(shortest, 1)
 		}
@@ -108,13 +108,13 @@ func (s *search) lowerBound() (bound int64) {
 	return bound / 2
 }
 
-// polish moves the contents of whole sites, and then single ranks.
-func (s *search) polish(place []int32, heat float64, effort int64) {
-	if slices.ContainsFunc(s.machine.sites, func(s site) bool { return s.slots > 1 }) {
-		s.annealGroups(place, heat*3/4, effort/10)
+// polish moves the contents of whole locations, and then single ranks.
+func (s *search) polish(place []int32, temperature float64, effort int64) {
+	if slices.ContainsFunc(s.machine.locations, func(s location) bool { return s.slots > 1 }) {
+		s.annealGroups(place, temperature*3/4, effort/10)
 		effort -= effort / 10
 	}
 	// The first run is undone if it was too hot for the time that it had.
-	s.newAnnealer(s.graph, place, nil).run(heat, effort*2/3)
-	s.newAnnealer(s.graph, place, nil).run(heat*0.35, effort/3)
+	s.newAnnealer(s.graph, place, nil).run(temperature, effort*2/3)
+	s.newAnnealer(s.graph, place, nil).run(temperature*0.35, effort/3)
 }

@@ -26,7 +26,7 @@ type loads struct {
 
 	known   []uint32 // by pair of hosts: where its route begins in routes, behind its length
 	routes  []int32
-	room    []int32
+	buffer  []int32
 	failure error
 	work    *int64
 }
@@ -57,14 +57,14 @@ func (l *loads) route(from, to int) []int32 {
 		return route[1 : 1+route[0]]
 	}
 	var err error
-	l.room, err = l.problem.route(l.room[:0], from, to)
+	l.buffer, err = l.problem.route(l.buffer[:0], from, to)
 	l.failure = cmp.Or(l.failure, err)
-	*l.work += 12 + 3*int64(len(l.room))
-	if l.known != nil && len(l.routes) < largestTable {
+	*l.work += 12 + 3*int64(len(l.buffer))
+	if l.known != nil && len(l.routes) < maxTableSize {
 		l.known[pair] = uint32(len(l.routes))
-		l.routes = append(append(l.routes, int32(len(l.room))), l.room...)
+		l.routes = append(append(l.routes, int32(len(l.buffer))), l.buffer...)
 	}
-	return l.room
+	return l.buffer
 }
 
 // set takes up a placement, and returns its cost.
@@ -120,10 +120,10 @@ func (l *loads) worst() (worst float64) {
 
 // limit refuses all further moves that would make a link dearer than slack times the worst one now.
 func (l *loads) limit(slack float64) {
-	most := slack * l.worst()
+	maxCost := slack * l.worst()
 	l.ceiling = make([]int64, len(l.price))
 	for link, price := range l.price {
-		l.ceiling[link] = max(l.carried[link], int64(min(most/price*(1+1e-9), 1<<62)))
+		l.ceiling[link] = max(l.carried[link], int64(min(maxCost/price*(1+1e-9), 1<<62)))
 	}
 }
 
@@ -174,7 +174,7 @@ func (l *loads) try(moves []move, allowed float64) (change float64, made bool) {
 		change += l.costOf(link, l.carried[link]+l.change[link]) - l.costOf(link, l.carried[link])
 	}
 	if made = change <= allowed; l.ceiling != nil && slices.ContainsFunc(l.touched, l.overflows) {
-		change, made = 0, false // no heat would let it pass, so it must not raise the heat
+		change, made = 0, false // no temperature would let it pass, so it must not raise the temperature
 	}
 	if made {
 		l.cost += change

@@ -6,21 +6,21 @@ import (
 	"slices"
 )
 
-// site is a set of slots that route length cannot tell apart: a host, or all
+// location is a set of slots that route length cannot tell apart: a host, or all
 // the hosts of one slot on a switch.
-type site struct {
+type location struct {
 	hosts []int // in Problem.Hosts
 	slots int32
 	inner int32 // the distance between two of its slots
-	class int32 // sites on one switch share it
+	class int32 // locations on one switch share it
 	at    []int32
 }
 
 // machine is the allocation, as the search for short routes sees it.
 type machine struct {
-	sites   []site
-	lattice *Lattice
-	// The distance between two sites is table[row[a]+column[b]], or is computed
+	locations []location
+	lattice   *Lattice
+	// The distance between two locations is table[row[a]+column[b]], or is computed
 	// where a table would be too large.
 	table       []uint16
 	row, column []int32
@@ -28,11 +28,11 @@ type machine struct {
 	near        [][]int32 // filled on demand
 }
 
-const largestTable = 1 << 24
+const maxTableSize = 1 << 24
 
 func (m *machine) distance(a, b int32) int32 {
 	if a == b {
-		return m.sites[a].inner
+		return m.locations[a].inner
 	}
 	if m.table == nil {
 		return m.compute(a, b)
@@ -56,10 +56,10 @@ func newMachine(p *Problem) (*machine, error) {
 	m := &machine{}
 	for i, host := range p.Hosts {
 		if host.Slots > 0 {
-			m.sites = append(m.sites, site{hosts: []int{i}, slots: int32(min(host.Slots, p.Ranks))})
+			m.locations = append(m.locations, location{hosts: []int{i}, slots: int32(min(host.Slots, p.Ranks))})
 		}
 	}
-	slices.SortStableFunc(m.sites, func(a, b site) int { return cmp.Compare(p.Hosts[a.hosts[0]].Node, p.Hosts[b.hosts[0]].Node) })
+	slices.SortStableFunc(m.locations, func(a, b location) int { return cmp.Compare(p.Hosts[a.hosts[0]].Node, p.Hosts[b.hosts[0]].Node) })
 	switch {
 	case p.Network == nil:
 		m.joinSingleSlots(1)
@@ -73,8 +73,8 @@ func newMachine(p *Problem) (*machine, error) {
 }
 
 func (m *machine) joinSingleSlots(apart int32) {
-	joined, kept := map[int32]int{}, m.sites[:0]
-	for _, s := range m.sites {
+	joined, kept := map[int32]int{}, m.locations[:0]
+	for _, s := range m.locations {
 		if at, ok := joined[s.class]; ok && s.slots == 1 {
 			kept[at].hosts, kept[at].slots, kept[at].inner = append(kept[at].hosts, s.hosts[0]), kept[at].slots+1, apart
 			continue
@@ -84,13 +84,13 @@ func (m *machine) joinSingleSlots(apart int32) {
 		}
 		kept = append(kept, s)
 	}
-	m.sites = kept
+	m.locations = kept
 }
 
 // tabulate takes a symmetric distance between classes.
 func (m *machine) tabulate(classes int32, between func(a, b int32) int32) {
-	if int64(classes)*int64(classes) > largestTable {
-		m.compute = func(a, b int32) int32 { return between(m.sites[a].class, m.sites[b].class) }
+	if int64(classes)*int64(classes) > maxTableSize {
+		m.compute = func(a, b int32) int32 { return between(m.locations[a].class, m.locations[b].class) }
 		return
 	}
 	m.table = make([]uint16, classes*classes)
@@ -100,7 +100,7 @@ func (m *machine) tabulate(classes int32, between func(a, b int32) int32) {
 			m.table[a*classes+b], m.table[b*classes+a] = d, d
 		}
 	}
-	for _, s := range m.sites {
+	for _, s := range m.locations {
 		m.row, m.column = append(m.row, s.class*classes), append(m.column, s.class)
 	}
 }
@@ -110,12 +110,12 @@ func (m *machine) tabulate(classes int32, between func(a, b int32) int32) {
 // tells which switch a host is on.
 func (m *machine) onSwitches(p *Problem) error {
 	const sameSwitch = 2 * 2
-	first := m.sites[0].hosts[0]
-	classOf, delegates := map[int32]int32{}, []int{first}
+	first := m.locations[0].hosts[0]
+	classOf, representatives := map[int32]int32{}, []int{first}
 	var route []int32
 	var failure error
-	for i := 1; i < len(m.sites); i++ {
-		s := &m.sites[i]
+	for i := 1; i < len(m.locations); i++ {
+		s := &m.locations[i]
 		if route, failure = p.route(route[:0], s.hosts[0], first); failure != nil {
 			return failure
 		}
@@ -123,18 +123,18 @@ func (m *machine) onSwitches(p *Problem) error {
 			continue
 		}
 		if classOf[route[1]] == 0 {
-			classOf[route[1]], delegates = int32(len(delegates)), append(delegates, s.hosts[0])
+			classOf[route[1]], representatives = int32(len(representatives)), append(representatives, s.hosts[0])
 		}
 		s.class = classOf[route[1]]
 	}
 	m.joinSingleSlots(sameSwitch)
-	m.tabulate(int32(len(delegates)), func(a, b int32) int32 {
+	m.tabulate(int32(len(representatives)), func(a, b int32) int32 {
 		if a == b {
 			return sameSwitch
 		}
 		var there, back error
-		route, there = p.route(route[:0], delegates[a], delegates[b])
-		route, back = p.route(route, delegates[b], delegates[a])
+		route, there = p.route(route[:0], representatives[a], representatives[b])
+		route, back = p.route(route, representatives[b], representatives[a])
 		failure = cmp.Or(failure, there, back)
 		return int32(len(route))
 	})
@@ -149,31 +149,31 @@ func (l *Lattice) apart(dim int, offset int32) int32 {
 	return offset
 }
 
-// onLattice tabulates distances by offset, which takes far less room than by pair.
+// onLattice tabulates distances by offset, which takes far less memory than by pair.
 func (m *machine) onLattice(p *Problem) {
 	l, offsets := p.Lattice, 1
 	m.lattice = l
 	for _, size := range l.Dims {
-		offsets = min(offsets*(2*size-1), largestTable+1)
+		offsets = min(offsets*(2*size-1), maxTableSize+1)
 	}
-	for i := range m.sites {
-		s := &m.sites[i]
+	for i := range m.locations {
+		s := &m.locations[i]
 		s.class = int32(i)
 		node := p.Hosts[s.hosts[0]].Node
 		for _, size := range l.Dims {
 			s.at, node = append(s.at, int32(node%size)), node/size
 		}
 	}
-	if offsets > largestTable || offsets > len(m.sites)*len(m.sites) {
-		m.tabulate(int32(len(m.sites)), func(a, b int32) (d int32) {
-			for dim, x := range m.sites[a].at {
-				d += l.apart(dim, x-m.sites[b].at[dim])
+	if offsets > maxTableSize || offsets > len(m.locations)*len(m.locations) {
+		m.tabulate(int32(len(m.locations)), func(a, b int32) (d int32) {
+			for dim, x := range m.locations[a].at {
+				d += l.apart(dim, x-m.locations[b].at[dim])
 			}
 			return d
 		})
 		return
 	}
-	m.table, m.row, m.column = []uint16{0}, make([]int32, len(m.sites)), make([]int32, len(m.sites))
+	m.table, m.row, m.column = []uint16{0}, make([]int32, len(m.locations)), make([]int32, len(m.locations))
 	for dim, size := range l.Dims {
 		inner, stride, last := m.table, int32(len(m.table)), int32(size-1)
 		m.table = make([]uint16, 0, stride*(2*last+1))
@@ -182,7 +182,7 @@ func (m *machine) onLattice(p *Problem) {
 				m.table = append(m.table, uint16(min(int32(d)+l.apart(dim, offset), math.MaxUint16)))
 			}
 		}
-		for i, s := range m.sites {
+		for i, s := range m.locations {
 			m.row[i] += s.at[dim] * stride
 			m.column[i] += (last - s.at[dim]) * stride
 		}
@@ -197,35 +197,35 @@ func (l *Lattice) node(at []int32) (node int) {
 	return node
 }
 
-// siteByNode returns the site at each node of the lattice, or -1.
-func (m *machine) siteByNode() []int32 {
+// locationByNode returns the location at each node of the lattice, or -1.
+func (m *machine) locationByNode() []int32 {
 	nodes := 1
 	for _, size := range m.lattice.Dims {
 		nodes *= size
 	}
-	sites := slices.Repeat([]int32{-1}, nodes)
-	for i, s := range m.sites {
-		sites[m.lattice.node(s.at)] = int32(i)
+	locations := slices.Repeat([]int32{-1}, nodes)
+	for i, s := range m.locations {
+		locations[m.lattice.node(s.at)] = int32(i)
 	}
-	return sites
+	return locations
 }
 
-// neighbours returns some of the nearest other sites of each site.
+// neighbours returns some of the nearest other locations of each location.
 func (m *machine) neighbours() [][]int32 {
 	if m.near != nil {
 		return m.near
 	}
-	m.near = make([][]int32, len(m.sites))
+	m.near = make([][]int32, len(m.locations))
 	if m.lattice != nil {
 		m.stepToNeighbours()
 	}
 	const wanted, window = 6, 1024
-	n := int32(len(m.sites))
+	n := int32(len(m.locations))
 	for a := range n {
 		if m.lattice != nil && len(m.near[a]) >= len(m.lattice.Dims) {
 			continue
 		}
-		// Sites are in the order of their nodes, so near ones are mostly close in the list.
+		// Locations are in the order of their nodes, so near ones are mostly close in the list.
 		near, far := m.near[a][:0], int32(math.MaxInt32)
 		for step := int32(1); step < min(n, window); step++ {
 			b := (a + n + (step+1)/2*(step%2*2-1)) % n
@@ -244,22 +244,22 @@ func (m *machine) neighbours() [][]int32 {
 	return m.near
 }
 
-// stepToNeighbours finds the next site in each direction of the lattice, across small gaps.
+// stepToNeighbours finds the next location in each direction of the lattice, across small gaps.
 func (m *machine) stepToNeighbours() {
-	const widestGap = 3
-	sites := m.siteByNode()
+	const maxGap = 3
+	locations := m.locationByNode()
 	var at []int32
-	for i, s := range m.sites {
+	for i, s := range m.locations {
 		for direction := range 2 * len(s.at) {
 			dim, size := direction/2, int32(m.lattice.Dims[direction/2])
 			at = append(at[:0], s.at...)
-			for range widestGap {
+			for range maxGap {
 				if at[dim] += int32(direction%2*2 - 1); m.lattice.Wrap {
 					at[dim] = (at[dim] + size) % size
 				} else if at[dim] < 0 || at[dim] >= size {
 					break
 				}
-				if other := sites[m.lattice.node(at)]; other >= 0 {
+				if other := locations[m.lattice.node(at)]; other >= 0 {
 					if int(other) != i {
 						m.near[i] = append(m.near[i], other)
 					}
@@ -270,27 +270,27 @@ func (m *machine) stepToNeighbours() {
 	}
 }
 
-// hostsOf turns each rank's site into a host.
+// hostsOf turns each rank's location into a host.
 func (m *machine) hostsOf(place []int32) []int {
-	hosts, used := make([]int, len(place)), make([]int, len(m.sites))
+	hosts, used := make([]int, len(place)), make([]int, len(m.locations))
 	for rank, s := range place {
-		list := m.sites[s].hosts
+		list := m.locations[s].hosts
 		hosts[rank] = list[used[s]%len(list)]
 		used[s]++
 	}
 	return hosts
 }
 
-// sitesOf turns each rank's host into a site.
-func (m *machine) sitesOf(p *Problem, hosts []int) []int32 {
-	siteOf, place := make([]int32, len(p.Hosts)), make([]int32, len(hosts))
-	for i, s := range m.sites {
+// locationsOf turns each rank's host into a location.
+func (m *machine) locationsOf(p *Problem, hosts []int) []int32 {
+	locationOf, place := make([]int32, len(p.Hosts)), make([]int32, len(hosts))
+	for i, s := range m.locations {
 		for _, host := range s.hosts {
-			siteOf[host] = int32(i)
+			locationOf[host] = int32(i)
 		}
 	}
 	for rank, host := range hosts {
-		place[rank] = siteOf[host]
+		place[rank] = locationOf[host]
 	}
 	return place
 }

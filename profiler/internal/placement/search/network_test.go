@@ -10,14 +10,14 @@ import (
 
 type routes struct {
 	*topology.Network
-	room []int
+	buffer []int
 }
 
 func (r *routes) Links() int { return len(r.Network.Links) }
 
 func (r *routes) AppendRoute(links []int32, from, to int) (_ []int32, err error) {
-	r.room, err = r.Route(r.room[:0], from, to)
-	for _, link := range r.room {
+	r.buffer, err = r.Route(r.buffer[:0], from, to)
+	for _, link := range r.buffer {
 		links = append(links, int32(link))
 	}
 	return links, err

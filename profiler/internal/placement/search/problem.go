@@ -110,7 +110,7 @@ func (p *Problem) validate() error {
 	return nil
 }
 
-func (p *Problem) checkRoom() error {
+func (p *Problem) checkSlots() error {
 	slots := 0
 	for _, host := range p.Hosts {
 		slots += min(max(host.Slots, 0), p.Ranks)

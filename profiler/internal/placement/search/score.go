@@ -41,8 +41,8 @@ func (s Score) beats(other Score, objective Objective) bool {
 	return false
 }
 
-// leastShare is the part of a saturated link that a newcomer is taken to get.
-const leastShare = 0.1
+// minShare is the part of a saturated link that a newcomer is taken to get.
+const minShare = 0.1
 
 // spare returns the bytes per second that the job can expect of each link.
 func (p *Problem) spare() []float64 {
@@ -65,7 +65,7 @@ func (p *Problem) spare() []float64 {
 		if link.Capacity <= 0 {
 			link.Capacity = usual
 		}
-		spare[i] = max(link.Capacity-max(link.Load, 0), link.Capacity*leastShare)
+		spare[i] = max(link.Capacity-max(link.Load, 0), link.Capacity*minShare)
 	}
 	return spare
 }

@@ -14,7 +14,7 @@ func Search(p *Problem) (*Result, error) {
 	if err := p.validate(); err != nil {
 		return nil, err
 	}
-	if err := p.checkRoom(); err != nil {
+	if err := p.checkSlots(); err != nil {
 		return nil, err
 	}
 	c, r, best := newClock(p), &Result{}, &choice{problem: p}
@@ -37,7 +37,7 @@ func Search(p *Problem) (*Result, error) {
 	if c.stage(0.95); steers || stalls {
 		c.to = 0.3
 	}
-	short := m.hostsOf(s.shortRoutes(m.sitesOf(p, best.placement), leastEffort))
+	short := m.hostsOf(s.shortRoutes(m.locationsOf(p, best.placement), minEffort))
 	if stalls {
 		err = s.avoidStalls(best, short)
 	} else if err = best.offer(short); err == nil && steers {

@@ -29,7 +29,7 @@ func (p *Problem) slowed(objective Objective) *Problem {
 	q.Objective, q.Links = objective, make([]Link, len(p.Links))
 	for i, spare := range p.spare() {
 		wait := p.Links[i].Wait
-		q.Links[i] = Link{Capacity: spare * max(1-wait, leastShare), Wait: wait}
+		q.Links[i] = Link{Capacity: spare * max(1-wait, minShare), Wait: wait}
 	}
 	return &q
 }
@@ -58,10 +58,10 @@ func (s *search) avoidStalls(best *choice, short []int) error {
 	if worst := fast.score.Worst.Seconds; present > 0 && slack*worst > present {
 		slack = present / worst
 	}
-	calm := &choice{best.problem.slowed(Stalls), fast.placement, fast.score}
+	lowStall := &choice{best.problem.slowed(Stalls), fast.placement, fast.score}
 	s.clock.stage(0.95)
-	if err := s.steer(calm, slack); err != nil {
+	if err := s.steer(lowStall, slack); err != nil {
 		return err
 	}
-	return best.offer(calm.placement)
+	return best.offer(lowStall.placement)
 }

@@ -9,13 +9,13 @@ import (
 type steerer struct {
 	*search
 	*loads
-	members  [][]int32 // by host
-	siteOf   []int32   // by host
-	switches [][]int   // the hosts of each class, the largest first
-	usable   []int     // the hosts with slots
-	blamed   []float64
-	moves    []move
-	dice     dice
+	members    [][]int32 // by host
+	locationOf []int32   // by host
+	switches   [][]int   // the hosts of each class, the largest first
+	usable     []int     // the hosts with slots
+	blamed     []float64
+	moves      []move
+	fastRandom fastRandom
 }
 
 // steer offers the choice placements that avoid loaded or stalling links. To
@@ -25,7 +25,7 @@ func (s *search) steer(chosen *choice, slack float64) error {
 		return nil
 	}
 	p := chosen.problem
-	t := &steerer{search: s, loads: newLoads(p, &s.splitter.Work), dice: dice(s.random.Uint64())}
+	t := &steerer{search: s, loads: newLoads(p, &s.splitter.Work), fastRandom: fastRandom(s.random.Uint64())}
 	t.listHosts()
 	t.price = p.spare()
 	for link, spare := range t.price {
@@ -52,16 +52,16 @@ func (s *search) steer(chosen *choice, slack float64) error {
 	if arcs < 128 {
 		rounds = []float64{0.003, 0.5, 0.1, 0.5, 0.1, 0.03}
 	}
-	for i, heat := range rounds {
+	for i, acceptance := range rounds {
 		if t.outOfTime() && i > 0 {
 			break
 		}
 		share := (effort - s.splitter.Work) / int64(len(rounds)-i)
 		t.set(best)
 		t.sharpen(broad * (1 + 2*i/len(rounds)))
-		t.cool(heat, share*3/4)
+		t.cool(acceptance, share*3/4)
 		t.sharpen(sharp)
-		t.cool(heat/8, share/4)
+		t.cool(acceptance/8, share/4)
 		if t.failure != nil {
 			return t.failure
 		}
@@ -78,11 +78,11 @@ func (s *search) steer(chosen *choice, slack float64) error {
 
 func (t *steerer) listHosts() {
 	hosts := t.problem.Hosts
-	t.members, t.siteOf = make([][]int32, len(hosts)), make([]int32, len(hosts))
-	t.switches = make([][]int, len(t.machine.sites))
-	for i, s := range t.machine.sites {
+	t.members, t.locationOf = make([][]int32, len(hosts)), make([]int32, len(hosts))
+	t.switches = make([][]int, len(t.machine.locations))
+	for i, s := range t.machine.locations {
 		for _, host := range s.hosts {
-			t.siteOf[host], t.usable, t.switches[s.class] = int32(i), append(t.usable, host), append(t.switches[s.class], host)
+			t.locationOf[host], t.usable, t.switches[s.class] = int32(i), append(t.usable, host), append(t.switches[s.class], host)
 		}
 	}
 	for _, list := range t.switches {
@@ -91,7 +91,7 @@ func (t *steerer) listHosts() {
 }
 
 // cool accepts fewer and fewer of the moves for the worse, and ends at the best placement that it saw.
-func (t *steerer) cool(heat float64, effort int64) {
+func (t *steerer) cool(acceptance float64, effort int64) {
 	for host := range t.members {
 		t.members[host] = t.members[host][:0]
 	}
@@ -99,7 +99,7 @@ func (t *steerer) cool(heat float64, effort int64) {
 		t.members[host] = append(t.members[host], int32(rank))
 	}
 	const batch = 32
-	best, least := slices.Clone(t.host), t.cost
+	best, bestCost := slices.Clone(t.host), t.cost
 	// The temperature is relative to the cost, and follows the share that is wanted.
 	temperature, warm := 0.01/float64(len(t.host)), false
 	begin, review := *t.work, int64(0)
@@ -116,7 +116,7 @@ func (t *steerer) cool(heat float64, effort int64) {
 			if !t.propose() {
 				continue
 			}
-			change, made := t.try(t.moves, temperature*t.cost*tolerance(t.dice.roll()))
+			change, made := t.try(t.moves, temperature*t.cost*tolerance(t.fastRandom.roll()))
 			if made {
 				t.settle()
 			}
@@ -129,18 +129,18 @@ func (t *steerer) cool(heat float64, effort int64) {
 				break
 			}
 		}
-		surplus := float64(accepted) - float64(heat*left*left*left*float64(worse))
+		surplus := float64(accepted) - float64(acceptance*left*left*left*float64(worse))
 		if warm = warm || accepted > 0; warm {
 			temperature *= 1 - float64(0.1*max(-1, min(surplus, 3)))
 		} else {
 			temperature *= 1 + min(1, -2*surplus)
 		}
 		temperature = min(temperature, 1000)
-		if t.cost < least/2 {
+		if t.cost < bestCost/2 {
 			t.recount()
 		}
-		if t.cost < least {
-			least = t.cost
+		if t.cost < bestCost {
+			bestCost = t.cost
 			copy(best, t.host)
 		}
 	}
@@ -157,7 +157,7 @@ func (t *steerer) settle() {
 	}
 }
 
-func (t *steerer) pick(n int) int { return int((t.dice.roll() >> 32) * uint64(n) >> 32) }
+func (t *steerer) pick(n int) int { return int((t.fastRandom.roll() >> 32) * uint64(n) >> 32) }
 
 // propose fills t.moves with moves that overfill no host, or reports false.
 func (t *steerer) propose() bool {
@@ -171,7 +171,7 @@ func (t *steerer) propose() bool {
 		return false
 	}
 	hosts := t.problem.Hosts
-	here, there := t.switches[t.machine.sites[t.siteOf[from]].class], t.switches[t.machine.sites[t.siteOf[to]].class]
+	here, there := t.switches[t.machine.locations[t.locationOf[from]].class], t.switches[t.machine.locations[t.locationOf[to]].class]
 	// A move of many ranks is tried as seldom as it is dear.
 	switch size := len(t.members[from]); {
 	case len(here) > 1 && here[0] != there[0] && t.pick(4*size*len(here)) == 0:
@@ -210,11 +210,11 @@ func (t *steerer) destination(rank int32) int {
 	if choice > 2 {
 		rank = row[t.pick(len(row))].To
 	}
-	site := t.siteOf[t.host[rank]]
-	if near := t.machine.neighbours()[site]; len(near) > 0 && t.pick(int(t.machine.sites[site].slots)+3) < 3 {
-		site = near[t.pick(len(near))]
+	location := t.locationOf[t.host[rank]]
+	if near := t.machine.neighbours()[location]; len(near) > 0 && t.pick(int(t.machine.locations[location].slots)+3) < 3 {
+		location = near[t.pick(len(near))]
 	}
-	hosts := t.machine.sites[site].hosts
+	hosts := t.machine.locations[location].hosts
 	return hosts[t.pick(len(hosts))]
 }
 
@@ -222,26 +222,26 @@ func (t *steerer) destination(rank int32) int {
 // which keeps the length of its routes and changes their links.
 func (t *steerer) bestImage(placement []int, effort int64) []int {
 	m, hosts := t.machine, t.problem.Hosts
-	dims, sites := m.lattice.Dims, m.siteByNode()
+	dims, locations := m.lattice.Dims, m.locationByNode()
 	ranks := make([]int, len(hosts))
-	low, high := slices.Clone(m.sites[t.siteOf[placement[0]]].at), make([]int32, len(dims))
+	low, high := slices.Clone(m.locations[t.locationOf[placement[0]]].at), make([]int32, len(dims))
 	for _, host := range placement {
 		ranks[host]++
-		for dim, x := range m.sites[t.siteOf[host]].at {
+		for dim, x := range m.locations[t.locationOf[host]].at {
 			low[dim], high[dim] = min(low[dim], x), max(high[dim], x)
 		}
 	}
-	best, least := placement, t.set(placement)
+	best, bestCost := placement, t.set(placement)
 	image, at := make([]int, len(placement)), make([]int32, len(dims))
 	sign, shift := make([]int32, len(dims)), make([]int32, len(dims))
-	for end, tries := *t.work+effort, 200*len(sites); *t.work < end && tries > 0 && !t.outOfTime(); tries-- {
+	for end, tries := *t.work+effort, 200*len(locations); *t.work < end && tries > 0 && !t.outOfTime(); tries-- {
 		*t.work += 50
 		order := t.random.Perm(len(dims))
 		for dim, from := range order {
 			// It stays in its corner, or begins where some host is.
 			sign[dim], shift[dim] = 1, low[dim]
 			if t.pick(4) > 0 {
-				shift[dim] = m.sites[t.pick(len(m.sites))].at[dim]
+				shift[dim] = m.locations[t.pick(len(m.locations))].at[dim]
 			}
 			if t.pick(2) == 0 {
 				sign[dim], shift[dim] = -1, shift[dim]+high[from]-low[from]
@@ -251,16 +251,16 @@ func (t *steerer) bestImage(placement []int, effort int64) []int {
 		for rank := 0; rank < len(placement) && whole; rank++ {
 			*t.work += 4
 			for dim, from := range order {
-				at[dim] = (shift[dim] + sign[dim]*(m.sites[t.siteOf[placement[rank]]].at[from]-low[from])) % int32(dims[dim])
+				at[dim] = (shift[dim] + sign[dim]*(m.locations[t.locationOf[placement[rank]]].at[from]-low[from])) % int32(dims[dim])
 				whole = whole && high[from]-low[from] < int32(dims[dim])
 			}
-			site := sites[m.lattice.node(at)]
-			if whole = whole && site >= 0 && int(m.sites[site].slots) >= ranks[placement[rank]]; whole {
-				image[rank] = m.sites[site].hosts[0]
+			location := locations[m.lattice.node(at)]
+			if whole = whole && location >= 0 && int(m.locations[location].slots) >= ranks[placement[rank]]; whole {
+				image[rank] = m.locations[location].hosts[0]
 			}
 		}
-		if whole && t.set(image) < least {
-			best, least = slices.Clone(image), t.cost
+		if whole && t.set(image) < bestCost {
+			best, bestCost = slices.Clone(image), t.cost
 		}
 	}
 	return best

@@ -79,20 +79,20 @@ type folding struct {
 	cost   int64
 }
 
-// folder tries the ways to fold a stencil into a box of hosts.
-type folder struct {
+// foldSearch tries the ways to fold a stencil into a box of hosts.
+type foldSearch struct {
 	*stencil
-	lattice *Lattice
-	digits  []digit
-	room    []int32 // what each dimension of the lattice can still be multiplied by
-	slots   int32
-	tries   int
-	unbent  bool // each dimension lies along only one of the lattice's
-	best    []folding
+	lattice   *Lattice
+	digits    []digit
+	remaining []int32 // what each dimension of the lattice can still be multiplied by
+	slots     int32
+	tries     int
+	unbent    bool // each dimension lies along only one of the lattice's
+	best      []folding
 }
 
 // fold deals out what is left of one dimension, then the next dimensions.
-func (f *folder) fold(dim int, period int32, used uint64) {
+func (f *foldSearch) fold(dim int, period int32, used uint64) {
 	if dim == len(f.Dims) {
 		f.tries--
 		f.judge()
@@ -103,28 +103,28 @@ func (f *folder) fold(dim int, period int32, used uint64) {
 		f.fold(dim+1, 1, 0)
 		return
 	}
-	for along := insideHosts; along < len(f.room); along++ {
-		room := &f.slots
+	for along := insideHosts; along < len(f.remaining); along++ {
+		remaining := &f.slots
 		if along != insideHosts {
-			room = &f.room[along]
+			remaining = &f.remaining[along]
 		}
 		if along == insideHosts && period > 1 || used>>(along+1)&1 == 1 {
 			continue
 		}
-		for size, before := min(left, *room), *room; size > 1 && f.tries > 0; size-- {
+		for size, before := min(left, *remaining), *remaining; size > 1 && f.tries > 0; size-- {
 			if left%size != 0 || f.unbent && along != insideHosts && size != left {
 				continue
 			}
 			f.tries--
-			*room, f.digits = before/size, append(f.digits, digit{from: dim, along: along, size: size, period: period})
+			*remaining, f.digits = before/size, append(f.digits, digit{from: dim, along: along, size: size, period: period})
 			f.fold(dim, period*size, used|1<<(along+1))
-			*room, f.digits = before, f.digits[:len(f.digits)-1]
+			*remaining, f.digits = before, f.digits[:len(f.digits)-1]
 		}
 	}
 }
 
 // judge gives the busiest digits the shortest strides, and keeps the folding if it is among the best.
-func (f *folder) judge() {
+func (f *foldSearch) judge() {
 	const kept = 4
 	digits := slices.Clone(f.digits)
 	for i := range digits {
@@ -134,7 +134,7 @@ func (f *folder) judge() {
 		d.weightPerStep = f.weights[d.from] * int64(steps) / int64(d.size-1)
 	}
 	slices.SortStableFunc(digits, func(a, b digit) int { return cmp.Compare(b.weightPerStep, a.weightPerStep) })
-	strides, cost := slices.Repeat([]int32{1}, len(f.room)), int64(0)
+	strides, cost := slices.Repeat([]int32{1}, len(f.remaining)), int64(0)
 	for i := range digits {
 		d := &digits[i]
 		if d.along == insideHosts {
@@ -153,16 +153,16 @@ func (f *folder) judge() {
 }
 
 // foldings returns placements that keep the stencil's lines straight. They begin
-// at the first site, and need all the hosts of a box from there.
+// at the first location, and need all the hosts of a box from there.
 func (s *stencil) foldings(m *machine) (places [][]int32) {
-	f := folder{stencil: s, lattice: m.lattice, slots: m.sites[0].slots}
-	sites, origin := m.siteByNode(), m.sites[0].at
+	f := foldSearch{stencil: s, lattice: m.lattice, slots: m.locations[0].slots}
+	locations, origin := m.locationByNode(), m.locations[0].at
 	for dim, size := range m.lattice.Dims {
 		at, length := slices.Clone(origin), int32(0)
-		for ; int(at[dim]) < size && sites[m.lattice.node(at)] >= 0; at[dim]++ {
+		for ; int(at[dim]) < size && locations[m.lattice.node(at)] >= 0; at[dim]++ {
 			length++
 		}
-		f.room = append(f.room, length)
+		f.remaining = append(f.remaining, length)
 	}
 	// A large stencil has more foldings than can be tried, so the plain ones go first.
 	for _, f.unbent = range []bool{true, false} {
@@ -171,7 +171,7 @@ func (s *stencil) foldings(m *machine) (places [][]int32) {
 	}
 	for _, folding := range f.best {
 		for _, mirrored := range []bool{false, true} {
-			if place := s.lay(m, sites, folding.digits, mirrored); place != nil {
+			if place := s.lay(m, locations, folding.digits, mirrored); place != nil {
 				places = append(places, place)
 			}
 		}
@@ -179,11 +179,11 @@ func (s *stencil) foldings(m *machine) (places [][]int32) {
 	return places
 }
 
-// lay returns each rank's site, or nil if a host is missing or too small. Where
+// lay returns each rank's location, or nil if a host is missing or too small. Where
 // digits share a dimension, mirrored turns every other run round, which is
 // shorter across the seam of a ring.
-func (s *stencil) lay(m *machine, sites []int32, digits []digit, mirrored bool) []int32 {
-	place, used := make([]int32, len(s.Coordinates)), make([]int32, len(m.sites))
+func (s *stencil) lay(m *machine, locations []int32, digits []digit, mirrored bool) []int32 {
+	place, used := make([]int32, len(s.Coordinates)), make([]int32, len(m.locations))
 	at := make([]int32, len(m.lattice.Dims))
 	for rank, point := range s.Coordinates {
 		clear(at)
@@ -197,15 +197,15 @@ func (s *stencil) lay(m *machine, sites []int32, digits []digit, mirrored bool) 
 			}
 			at[d.along] += value * d.stride
 		}
-		for dim, x := range m.sites[0].at {
+		for dim, x := range m.locations[0].at {
 			at[dim] += x
 		}
-		site := sites[m.lattice.node(at)]
-		if site < 0 || used[site] == m.sites[site].slots {
+		location := locations[m.lattice.node(at)]
+		if location < 0 || used[location] == m.locations[location].slots {
 			return nil
 		}
-		place[rank] = site
-		used[site]++
+		place[rank] = location
+		used[location]++
 	}
 	return place
 }

@@ -15,9 +15,9 @@ type tier struct {
 
 // tiers returns the levels that the first slots of a tree have, the lowest first.
 func (d *domains) tiers(ranks int) []tier {
-	order, begins, offset := d.list[0].sites, map[int32]int{}, 0
+	order, begins, offset := d.list[0].locations, map[int32]int{}, 0
 	for i, s := range order[:len(order)-1] {
-		if offset += int(d.sites[s].slots); offset < ranks {
+		if offset += int(d.locations[s].slots); offset < ranks {
 			distance := d.distance(s, order[i+1])
 			begins[distance] = gcd(begins[distance], offset)
 		}
@@ -26,7 +26,7 @@ func (d *domains) tiers(ranks int) []tier {
 	slots := 0
 	for _, distance := range slices.Backward(slices.Sorted(maps.Keys(begins))) {
 		slots = gcd(slots, begins[distance])
-		tiers = append(tiers, tier{slots, int64(distance - d.sites[order[0]].inner)})
+		tiers = append(tiers, tier{slots, int64(distance - d.locations[order[0]].inner)})
 	}
 	slices.Reverse(tiers)
 	return slices.DeleteFunc(tiers, func(t tier) bool { return t.slots == 1 })
@@ -111,7 +111,7 @@ func (t *tiler) arrange(ranks []int32, corner, box []int) {
 	box[c.dim], corner[c.dim] = size, corner[c.dim]-c.at
 }
 
-// tiling returns each rank's site in a tree, or nil if flat cuts do not fit its groups.
+// tiling returns each rank's location in a tree, or nil if flat cuts do not fit its groups.
 func (s *stencil) tiling(d *domains) []int32 {
 	ranks, box := count(len(s.Coordinates)), slices.Clone(s.Dims)
 	t := tiler{stencil: s, tiers: d.tiers(len(ranks)), cuts: map[int]flatCut{}, steps: 32 * len(ranks)}
@@ -120,10 +120,10 @@ func (s *stencil) tiling(d *domains) []int32 {
 	}
 	t.arrange(ranks, make([]int, len(box)), box)
 	place := make([]int32, len(ranks))
-	for _, site := range d.list[0].sites {
-		taken := min(len(ranks), int(d.sites[site].slots))
+	for _, location := range d.list[0].locations {
+		taken := min(len(ranks), int(d.locations[location].slots))
 		for _, rank := range ranks[:taken] {
-			place[rank] = site
+			place[rank] = location
 		}
 		ranks = ranks[taken:]
 	}

@@ -27,9 +27,9 @@ func (g *Graph) Row(v int32) []Arc { return g.Arcs[g.Start[v]:g.Start[v+1]] }
 // that it cuts, plus the Bias of each vertex on side 1.
 type Task struct {
 	Graph
-	Bias        []int64
-	Across      int64
-	Least, Most int32 // vertices on side 0
+	Bias             []int64
+	Across           int64
+	MinSize, MaxSize int32 // vertices on side 0
 }
 
 // level is the task's graph, or a coarser one.

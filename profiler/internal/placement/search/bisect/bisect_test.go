@@ -31,8 +31,8 @@ func TestSplitsKeepTheirLimitsAndKnowTheirCost(t *testing.T) {
 			join(rows, random.Int32N(1+random.Int32N(n)), random.Int32N(n), 1+random.Int32N(9))
 		}
 		task, side := taskOf(rows), make([]uint8, n)
-		task.Across, task.Least = 1+random.Int64N(5), random.Int32N(n+1)
-		task.Most = min(n, task.Least+random.Int32N(3))
+		task.Across, task.MinSize = 1+random.Int64N(5), random.Int32N(n+1)
+		task.MaxSize = min(n, task.MinSize+random.Int32N(3))
 		for v := range task.Bias {
 			task.Bias[v] = random.Int64N(41) - 20
 		}
@@ -41,8 +41,8 @@ func TestSplitsKeepTheirLimitsAndKnowTheirCost(t *testing.T) {
 			for _, one := range side {
 				left -= int32(one)
 			}
-			if left < task.Least || left > task.Most || cost != task.Cost(side) {
-				t.Fatalf("%d on side 0, for %d to %d; cost %d, counted %d", left, task.Least, task.Most, cost, task.Cost(side))
+			if left < task.MinSize || left > task.MaxSize || cost != task.Cost(side) {
+				t.Fatalf("%d on side 0, for %d to %d; cost %d, counted %d", left, task.MinSize, task.MaxSize, cost, task.Cost(side))
 			}
 		}
 	}
@@ -61,7 +61,7 @@ func TestFindsAPlantedCut(t *testing.T) {
 		join(rows, 2*i, 2*i+1, 1)
 	}
 	task := taskOf(rows)
-	task.Least, task.Most = half, half
+	task.MinSize, task.MaxSize = half, half
 	if cost := (&Splitter{Random: random}).Split(task, make([]uint8, 2*half)); cost != bridges {
 		t.Errorf("cut %d edges, want %d", cost, bridges)
 	}

@@ -66,9 +66,9 @@ func (s *Splitter) match(l *level, largest int32) (count int32) {
 			continue
 		}
 		// The rating is weight over size, which keeps the sizes even.
-		best, weight, size, room := v, int64(0), int64(1), largest-l.size[v]
+		best, weight, size, spare := v, int64(0), int64(1), largest-l.size[v]
 		for _, a := range l.Row(v) {
-			if theirs := l.size[a.To]; mate[a.To] < 0 && theirs <= room && int64(a.Weight)*size > weight*int64(theirs) {
+			if theirs := l.size[a.To]; mate[a.To] < 0 && theirs <= spare && int64(a.Weight)*size > weight*int64(theirs) {
 				best, weight, size = a.To, int64(a.Weight), int64(theirs)
 			}
 		}

@@ -58,7 +58,7 @@ func (s *Splitter) refine(l *level) outcome {
 
 // surplus is how far a size of side 0 is above the limits, or below if negative.
 func (s *Splitter) surplus(left int32) int32 {
-	return left - min(max(left, s.task.Least), s.task.Most)
+	return left - min(max(left, s.task.MinSize), s.task.MaxSize)
 }
 
 // outcome lets a coarse level miss the limits by what its vertices cannot help.
@@ -79,8 +79,8 @@ func (s *Splitter) pass(l *level) outcome {
 		}
 	}
 	s.Work += int64(l.Size()) + 4*int64(len(s.queues[0].items)+len(s.queues[1].items))
-	best, kept, patience := s.outcome(l), 0, int(min(6+l.Size()/8, 50+l.Size()/64))
-	for s.moved = s.moved[:0]; len(s.moved)-kept < patience || best.excess > 0; {
+	best, kept, maxFruitlessMoves := s.outcome(l), 0, int(min(6+l.Size()/8, 50+l.Size()/64))
+	for s.moved = s.moved[:0]; len(s.moved)-kept < maxFruitlessMoves || best.excess > 0; {
 		v := s.pick(l, best.excess == 0)
 		if v < 0 {
 			break

@@ -39,9 +39,9 @@ const [minute, hour, wholeDay] = [60, 3600, 86400];
 const steps = [1, 2, 5, 10, 15, 30, ...[1, 2, 5, 10, 15, 30].map((n) => n * minute), ...[1, 2, 3, 6, 12].map((n) => n * hour)];
 
 /** @type {import("./axes.js").Ticks} */
-export const clockTicks = (low, high, most) => {
-  const least = (high - low) / most;
-  const step = steps.find((s) => s >= least) ?? Math.ceil(least / wholeDay) * wholeDay;
+export const clockTicks = (low, high, maxTicks) => {
+  const minStep = (high - low) / maxTicks;
+  const step = steps.find((s) => s >= minStep) ?? Math.ceil(minStep / wholeDay) * wholeDay;
   /** @type {import("./axes.js").Tick[]} */
   const ticks = [];
   for (let local = Math.ceil((low + zoneOffset(low)) / step) * step; local - zoneOffset(local) <= high; local += step) {

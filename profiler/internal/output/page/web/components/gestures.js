@@ -124,8 +124,8 @@ function followKeys({ canvas, scales, redraw, point, pick }, mark) {
     if (event.key in arrows) {
       const [i, direction] = arrows[event.key];
       const s = scales[i];
-      const least = s.span / (event.shiftKey ? 4 : stepsAcross);
-      const step = s.axis.step ? s.axis.step * Math.ceil(least / s.axis.step) : least;
+      const minStep = s.span / (event.shiftKey ? 4 : stepsAcross);
+      const step = s.axis.step ? s.axis.step * Math.ceil(minStep / s.axis.step) : minStep;
       const margin = (s.axis.step ?? s.span / 1000) / 2;
       cursor[i] = clamp(cursor[i] + direction * Math.sign(s.to - s.from) * step, s.axis.min + margin, s.axis.max - margin);
       s.pan(cursor[i] - clamp(cursor[i], s.low + margin, s.high - margin));

@@ -25,18 +25,18 @@ import { ratio } from "./units.js";
  */
 export function heatmap(options) {
   const { size, group, cells, quantities, shown } = options;
-  const [leastPixels, shades, stride] = [3, 64, 2 + quantities.length];
+  const [minPixels, shades, stride] = [3, 64, 2 + quantities.length];
   const key = el("div", { class: "legend" });
   let block = group;
   /** @type {Map<number, number[]>} */
   let blocks = new Map();
   /** @type {(title: string) => import("./axes.js").Axis} */
-  const axis = (title) => ({ title, min: 0, max: size, least: 4 * group, step: group, ticks: options.ticks });
+  const axis = (title) => ({ title, min: 0, max: size, minSpan: 4 * group, step: group, ticks: options.ticks });
 
   /** @type {(x: import("./scale.js").Scale, y: import("./scale.js").Scale) => void} */
   function gather(x, y) {
     const pixels = Math.min((x.to - x.from) / x.span, (y.to - y.from) / y.span);
-    for (block = group; block * pixels < leastPixels; ) block *= 2;
+    for (block = group; block * pixels < minPixels; ) block *= 2;
     blocks = new Map();
     for (let at = 0; at < cells.length; at += stride) {
       const row = Math.floor((cells[at] * group) / block) * block;
@@ -50,13 +50,13 @@ export function heatmap(options) {
 
   /** Returns how far up the ramp a value lies, and says so in the legend. */
   function colourScale() {
-    let [least, most] = [Infinity, 0];
-    for (const sums of blocks.values()) [least, most] = [Math.min(least, sums[shown] || least), Math.max(most, sums[shown])];
-    const logarithmic = most > 100 * least;
+    let [lowest, highest] = [Infinity, 0];
+    for (const sums of blocks.values()) [lowest, highest] = [Math.min(lowest, sums[shown] || lowest), Math.max(highest, sums[shown])];
+    const logarithmic = highest > 100 * lowest;
     const { name, format } = quantities[shown];
     const remark = `${name}${block > 1 ? ` per ${block} × ${block} block` : ""}${logarithmic ? ", logarithmic" : ""}`;
-    key.replaceChildren(...rampKey(format(logarithmic ? least : 0), format(most)), el("span", { class: "remark" }, remark));
-    return (/** @type {number} */ value) => (logarithmic ? Math.log(Math.max(value / least, 1)) / Math.log(most / least) : ratio(value, most));
+    key.replaceChildren(...rampKey(format(logarithmic ? lowest : 0), format(highest)), el("span", { class: "remark" }, remark));
+    return (/** @type {number} */ value) => (logarithmic ? Math.log(Math.max(value / lowest, 1)) / Math.log(highest / lowest) : ratio(value, highest));
   }
 
   return plot({

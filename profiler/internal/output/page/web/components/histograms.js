@@ -6,18 +6,18 @@ import { bytes, count, greatest, percent, seconds, total } from "./units.js";
  * Bin b holds the whole numbers from 2^(b-1) up to 2^b, and bin 0 holds 0.
  * @param {string} title
  * @param {string} counted
- * @param {[least: number, count: number][]} bins Those that are not empty, in order.
+ * @param {[lowerEdge: number, count: number][]} bins Those that are not empty, in order.
  * @param {(n: number) => string} format
  * @param {number} height
  */
 function histogram(title, counted, bins, format, height) {
-  const counts = new Map(bins.map(([least, n]) => [least ? Math.round(Math.log2(least)) + 1 : 0, n]));
+  const counts = new Map(bins.map(([lowerEdge, n]) => [lowerEdge ? Math.round(Math.log2(lowerEdge)) + 1 : 0, n]));
   const [first, last] = [Math.max(Math.min(...counts.keys()) - 1, 0), Math.max(...counts.keys()) + 1];
   const values = Array.from({ length: last - first + 1 }, (_, i) => counts.get(first + i) ?? 0);
   /** @type {(bin: number) => string} */
   const edge = (bin) => format(bin ? 2 ** (bin - 1) : 0);
   /** @type {import("./axes.js").Ticks} */
-  const ticks = (low, high, most) => countTicks(low, high, most).map(([bin]) => [bin, edge(bin)]);
+  const ticks = (low, high, maxTicks) => countTicks(low, high, maxTicks).map(([bin]) => [bin, edge(bin)]);
   return columns({
     label: `${counted} by ${title.toLowerCase()}`, height, apart: true, format: count,
     x: { title, min: first, max: last + 1, step: 1, ticks },

@@ -14,7 +14,7 @@ import { greatest, total } from "./units.js";
  * @property {number[]} from Point i covers from[i] to to[i], in seconds since 1970.
  * @property {number[]} to
  * @property {Line[]} lines Stacked, except those that are drawn as lines.
- * @property {{title: string, ticks: import("./axes.js").Ticks, format: (value: number) => string, least: number}} y It goes up to least, or more.
+ * @property {{title: string, ticks: import("./axes.js").Ticks, format: (value: number) => string, minSpan: number}} y It goes up to at least minSpan.
  * @property {{from: number, to: number}} [marked]
  * @property {number} [height]
  * @property {(from: number, to: number) => void} select Follows a click on a point, or a drag over some.
@@ -56,8 +56,8 @@ export function history(options) {
   return plot({
     label: options.label,
     height: options.height ?? 170,
-    x: { title: "", min, max, least: Math.min(1, (max - min) / 2), step: (max - min) / from.length, ticks: clockTicks },
-    y: upTo(options.y.title, Math.max(highest, options.y.least), options.y.ticks),
+    x: { title: "", min, max, minSpan: Math.min(1, (max - min) / 2), step: (max - min) / from.length, ticks: clockTicks },
+    y: upTo(options.y.title, Math.max(highest, options.y.minSpan), options.y.ticks),
     legend: key,
     draw(pen, x, y) {
       /** @type {(start: number, end: number) => [left: number, width: number]} */

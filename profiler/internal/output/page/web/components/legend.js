@@ -13,13 +13,13 @@ export function swatch(key) {
 
 /**
  * The parts of a legend that say what the ramp's ends stand for.
- * @param {string} least
- * @param {string} most
+ * @param {string} low
+ * @param {string} high
  */
-export function rampKey(least, most) {
+export function rampKey(low, high) {
   const bar = el("span", { class: "ramp" });
   bar.style.background = `linear-gradient(to right, ${ramp(8)})`;
-  return [el("span", {}, least), bar, el("span", {}, most)];
+  return [el("span", {}, low), bar, el("span", {}, high)];
 }
 
 /** @param {Key[]} keys */

@@ -17,7 +17,7 @@ export class Scale {
   }
 
   get zooms() {
-    return this.axis.least !== undefined && this.axis.least < this.axis.max - this.axis.min;
+    return this.axis.minSpan !== undefined && this.axis.minSpan < this.axis.max - this.axis.min;
   }
 
   get zoomed() {
@@ -41,8 +41,8 @@ export class Scale {
    */
   show(low, high) {
     if (!this.zooms) return;
-    const { min, max, least = 0 } = this.axis;
-    const span = clamp(high - low, least, max - min);
+    const { min, max, minSpan = 0 } = this.axis;
+    const span = clamp(high - low, minSpan, max - min);
     this.low = clamp((low + high - span) / 2, min, max - span);
     this.high = this.low + span;
   }
@@ -52,7 +52,7 @@ export class Scale {
    * @param {number} fixed The value that stays where it is.
    */
   zoom(factor, fixed = this.low + this.span / 2) {
-    factor = Math.min(factor, this.span / (this.axis.least ?? this.span));
+    factor = Math.min(factor, this.span / (this.axis.minSpan ?? this.span));
     this.show(fixed - (fixed - this.low) / factor, fixed + (this.high - fixed) / factor);
   }
 

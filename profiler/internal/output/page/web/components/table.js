@@ -70,10 +70,10 @@ export function table(options) {
     return search.value.toLowerCase().split(/\s+/).every((word) => text.includes(word));
   }
 
-  /** @param {number} most */
-  function fill(most) {
+  /** @param {number} maxRows */
+  function fill(maxRows) {
     const found = search.value ? rows.filter(matches) : rows;
-    shown = choices.shown = most;
+    shown = choices.shown = maxRows;
     choices.search = search.value;
     body.replaceChildren(...found.slice(0, shown).map((row) => tableRow(row, columns, detail)));
     more.hidden = shown >= found.length;

@@ -49,7 +49,7 @@ export const ratio = (part, whole) => (whole > 0 ? part / whole : 0);
 export const total = (values) => values.reduce((sum, value) => sum + value, 0);
 
 /** @param {number[]} values that are not negative */
-export const greatest = (values) => values.reduce((most, value) => Math.max(most, value), 0);
+export const greatest = (values) => values.reduce((highest, value) => Math.max(highest, value), 0);
 
 /**
  * @param {number} value

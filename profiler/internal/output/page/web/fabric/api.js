@@ -36,9 +36,9 @@ export function useToken(text) {
  * @returns {Promise<any>}
  */
 export async function get(path, query = {}) {
-  const mostMs = 60_000;
+  const maxMs = 60_000;
   const response = await fetch(`api/v1/${encoded(path, query)}`, {
-    headers: token ? { Authorization: `Bearer ${token}` } : {}, cache: "no-store", signal: AbortSignal.timeout(mostMs),
+    headers: token ? { Authorization: `Bearer ${token}` } : {}, cache: "no-store", signal: AbortSignal.timeout(maxMs),
   });
   if (response.ok) return response.json();
   const body = await response.json().catch(() => ({}));

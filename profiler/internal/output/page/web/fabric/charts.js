@@ -8,12 +8,12 @@ import { cores, rate, ticks, whole } from "./figures.js";
 
 /** @satisfies {Record<string, import("../components/history.js").History["y"]>} */
 export const axes = {
-  rate: { title: "Bytes per second", ticks: byteTicks, format: rate, least: 1024 },
-  memory: { title: "Memory", ticks: byteTicks, format: bytes, least: 1024 },
-  share: { title: "Share", ticks: ticksIn(0.01, "%"), format: percent, least: 1 },
-  waiting: { title: "Ticks per second", ticks: countTicks, format: ticks, least: 4 },
-  errors: { title: "New errors", ticks: countTicks, format: whole, least: 4 },
-  cores: { title: "Cores", ticks: ticksIn(1, ""), format: cores, least: 1 },
+  rate: { title: "Bytes per second", ticks: byteTicks, format: rate, minSpan: 1024 },
+  memory: { title: "Memory", ticks: byteTicks, format: bytes, minSpan: 1024 },
+  share: { title: "Share", ticks: ticksIn(0.01, "%"), format: percent, minSpan: 1 },
+  waiting: { title: "Ticks per second", ticks: countTicks, format: ticks, minSpan: 4 },
+  errors: { title: "New errors", ticks: countTicks, format: whole, minSpan: 4 },
+  cores: { title: "Cores", ticks: ticksIn(1, ""), format: cores, minSpan: 1 },
 };
 
 export const chartHelp = () => footnote("Click a moment, or drag over some time, to see the whole page for it. A dashed frame marks the interval shown now.");
@@ -26,8 +26,8 @@ export const chartHelp = () => footnote("Click a moment, or drag over some time,
  * @param {{start: number, last: number}} [life] Of a job.
  */
 function around({ from, to }, status, life) {
-  const [context, least] = [900, 30];
-  const [first, last] = life ? [life.start, life.last] : [Math.min(status.oldest ?? from, status.now - least), status.now];
+  const [context, minSpan] = [900, 30];
+  const [first, last] = life ? [life.start, life.last] : [Math.min(status.oldest ?? from, status.now - minSpan), status.now];
   const spare = Math.max(context - (to - from), 0);
   const end = Math.max(Math.min(to + spare / 2, last), to);
   return { from: Math.min(Math.max(end - context, first), from), to: end };

@@ -69,7 +69,7 @@ function groupsByRow(trunks, row, rows, place) {
  * @param {api.Topology} topology
  */
 function rowsOf({ nodes: { kind }, links }) {
-  const mostRows = 6;
+  const maxRows = 6;
   const hosts = kind.map(() => 0);
   const neighbours = kind.map(() => /** @type {number[]} */ ([]));
   for (const [link, from] of links.from.entries()) {
@@ -87,7 +87,7 @@ function rowsOf({ nodes: { kind }, links }) {
   for (const node of reached) {
     for (const other of neighbours[node].filter((n) => row[n] < 0)) {
       if (row[other] < 0) reached.push(other);
-      row[other] = Math.min(row[node] + 1, mostRows);
+      row[other] = Math.min(row[node] + 1, maxRows);
     }
   }
   return row.map((r) => Math.abs(r)); // a switch that reaches no host stands among the leaves
@@ -98,7 +98,7 @@ export function layOut(topology) {
   const looseHosts = 32;
   const { label: name } = topology.nodes;
   const row = rowsOf(topology);
-  const rows = row.reduce((most, r) => Math.max(most, r), 1);
+  const rows = row.reduce((highest, r) => Math.max(highest, r), 1);
   const byName = upTo(name.length).sort((a, b) => row[a] - row[b] || collator.compare(name[a], name[b]));
   const place = name.map(() => 0);
   byName.forEach((node, i) => (place[node] = i));

@@ -44,12 +44,12 @@ export function networkMap() {
 
 /** @param {import("./shades.js").Shades} shades */
 function keysOf(shades) {
-  const { format, least, most, scale } = shades;
+  const { format, idleBelow, highest, scale } = shades;
   /** @type {(look: string, text: string) => HTMLElement} */
   const fault = (look, text) => el("span", {}, el("span", { class: `swatch ${look}` }), text);
   return [
-    ...(most > 0 ? rampKey(scale === "share" ? "0%" : "0", scale === "share" ? "100%" : format(most) + (scale === "logarithmic" ? ", logarithmic" : "")) : []),
-    swatch({ colour: "neutral", name: shades.only ? "Not on the route" : least > 0 ? `Under ${format(least)}` : "None" }),
+    ...(highest > 0 ? rampKey(scale === "share" ? "0%" : "0", scale === "share" ? "100%" : format(highest) + (scale === "logarithmic" ? ", logarithmic" : "")) : []),
+    swatch({ colour: "neutral", name: shades.only ? "Not on the route" : idleBelow > 0 ? `Under ${format(idleBelow)}` : "None" }),
     ...(shades.gaps > 0 ? [fault("unmeasured", `Not measured: ${plural(shades.gaps, "cable")}`)] : []),
     ...(shades.downs > 0 ? [fault("down", `Down: ${plural(shades.downs, "cable")}`)] : []),
   ];
@@ -104,7 +104,7 @@ function mapOf(layout) {
   const edge = Math.min(layout.size / 200, 40);
   const plot = changingPlot({
     label: "The network", height: floors.bottom + 48, margin: 76, downward: true, legend: key,
-    x: { title: "", min: -edge, max: layout.size + edge, least: 17, step: 1, ticks: slotTicks((slot) => plain(name[layout.hostAt[slot]] ?? "").slice(-20)) },
+    x: { title: "", min: -edge, max: layout.size + edge, minSpan: 17, step: 1, ticks: slotTicks((slot) => plain(name[layout.hostAt[slot]] ?? "").slice(-20)) },
     y: { title: "", min: 0, max: floors.bottom, step: 14, ticks: () => rowNames },
     draw(pen, x, y) {
       const of = [x.low, x.high, pen.canvas.width, themed("surface")].join();

@@ -9,7 +9,7 @@ let made = 0;
  * @param {string} [kind] The only kind of node to suggest. Without it, nodes that share a name are told apart.
  */
 export function nameField(attributes, kind) {
-  const mostSuggested = 12;
+  const maxSuggested = 12;
   const list = el("datalist", { id: `names-${made++}` });
   const input = el("input", { list: list.id, required: "", autocomplete: "off", spellcheck: "false", ...attributes });
 
@@ -17,7 +17,7 @@ export function nameField(attributes, kind) {
     const nodes = (await anyTopology().catch(() => undefined))?.nodes; // the view says what is wrong
     const typed = input.value.trim().toLowerCase();
     const found = nodes?.[kind ? "name" : "label"].filter((name, i) => (!kind || nodes.kind[i] === kind) && name.toLowerCase().includes(typed)) ?? [];
-    return found.sort((a, b) => a.length - b.length).slice(0, mostSuggested);
+    return found.sort((a, b) => a.length - b.length).slice(0, maxSuggested);
   }
 
   input.addEventListener("input", async () => list.replaceChildren(...(await matches()).map((value) => el("option", { value }))));

@@ -123,7 +123,7 @@ function strokeToArrow(pen, points, size, pointed) {
  * @param {Picture} picture
  */
 function paintBoxes(pen, { scene, shades, layout, x }) {
-  const [mostWidened, leastWidth] = [200, 3];
+  const [maxWidened, minWidth] = [200, 3];
   const colourOf = palette();
   /** @type {Map<number, import("./scene.js").Box[]>} */
   const byShade = new Map();
@@ -132,15 +132,15 @@ function paintBoxes(pen, { scene, shades, layout, x }) {
   pen.textAlign = "center";
   for (const [shade, boxes] of [...byShade].sort(([a], [b]) => urgency(a) - urgency(b))) {
     // The few most urgent are drawn wider, so that one host in thousands still shows.
-    const least = shade !== idle && (shade < 0 ? boxes.length : toCome) <= mostWidened ? leastWidth : 1;
+    const drawnWidth = shade !== idle && (shade < 0 ? boxes.length : toCome) <= maxWidened ? minWidth : 1;
     toCome -= boxes.length;
     pen.strokeStyle = pen.fillStyle = colourOf(shade);
     const isDark = shade >= 0 && channels(String(pen.fillStyle)).reduce((sum, value, i) => sum + value * [0.3, 0.59, 0.11][i], 0) < 135;
     pen.lineWidth = 1.5;
     // Many gaps, too small to be hollow, must not look like load.
-    if (shade === gap && boxes.length > mostWidened) pen.fillStyle = `${colourOf(gap)}50`;
+    if (shade === gap && boxes.length > maxWidened) pen.fillStyle = `${colourOf(gap)}50`;
     for (const box of boxes) {
-      const spare = Math.max(least - box.width, 0) / 2;
+      const spare = Math.max(drawnWidth - box.width, 0) / 2;
       const [left, top] = [Math.round(box.left - spare), Math.round(box.top)];
       const [width, height] = [Math.max(Math.round(box.left + box.width + spare) - left, 1), Math.round(box.top + box.height) - top];
       if (shade >= 0 || Math.min(width, height) < 7) pen.fillRect(left, top, width, height);

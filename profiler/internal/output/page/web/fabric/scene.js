@@ -31,7 +31,7 @@ export function storeys({ rows, row, trunks, size }) {
  * @param {number[]} marked Nodes whose cables are all shown.
  */
 export function compose(layout, shades, x, marked) {
-  const [mostWires, mostNotable, mostFaults] = [400, 120, 40];
+  const [maxWires, maxNotable, maxFaults] = [400, 120, 40];
   const { row, left, right, podOf } = layout;
   const floors = storeys(layout);
   const perHost = x.pixel(1) - x.pixel(0);
@@ -46,27 +46,27 @@ export function compose(layout, shades, x, marked) {
    */
   const boxOf = (node) => {
     const pod = podOf[node];
-    let [from, room] = [x.pixel(left[node]), perHost * (right[node] - left[node])];
+    let [from, space] = [x.pixel(left[node]), perHost * (right[node] - left[node])];
     if (pod && inView(node)) {
       const [low, high] = [Math.max(pod.left, x.low), Math.min(pod.right, x.high)];
       const shrink = (high - low) / (pod.right - pod.left);
-      [from, room] = [x.pixel(low + shrink * (left[node] - pod.left)), shrink * room];
+      [from, space] = [x.pixel(low + shrink * (left[node] - pod.left)), shrink * space];
     }
-    const width = row[node] === 0 ? Math.min(0.88 * room, 100) : row[node] === 1 ? room - clamp(0.1 * room, room > 3 ? 1 : 0, 12) : Math.min(room > 3 ? 0.9 * room - 0.7 : room, 160);
+    const width = row[node] === 0 ? Math.min(0.88 * space, 100) : row[node] === 1 ? space - clamp(0.1 * space, space > 3 ? 1 : 0, 12) : Math.min(space > 3 ? 0.9 * space - 0.7 : space, 160);
     const top = row[node] === 0 ? floors.bottom - switchHeight - 4 : floors.top(row[node]);
-    return { node, left: from + (room - width) / 2, top, width, height: switchHeight };
+    return { node, left: from + (space - width) / 2, top, width, height: switchHeight };
   };
 
   const boxes = layout.switches.filter(inView).map(boxOf);
   const racks = layout.racks.filter((rack) => rack.first + rack.hosts.length > x.low && rack.first < x.high);
-  const tallest = racks.reduce((most, rack) => Math.max(most, rack.hosts.length), 1);
+  const tallest = racks.reduce((highest, rack) => Math.max(highest, rack.hosts.length), 1);
   const depth = floors.bottom - floors.hosts - 2;
   const wanted = clamp(Math.round(Math.sqrt(depth / perHost)), 1, Math.min(tallest, 40));
   const stacked = Math.ceil(tallest / Math.ceil(tallest / wanted));
   for (const { first, hosts } of racks) {
-    const room = perHost * hosts.length;
-    const margin = clamp(0.1 * room, room > 3 ? 1 : 0, 12);
-    const [width, height] = [(room - margin) / Math.ceil(hosts.length / stacked), Math.min(depth / stacked, 40)];
+    const space = perHost * hosts.length;
+    const margin = clamp(0.1 * space, space > 3 ? 1 : 0, 12);
+    const [width, height] = [(space - margin) / Math.ceil(hosts.length / stacked), Math.min(depth / stacked, 40)];
     const [between, under] = [width, height].map((length) => (length > 14 ? 2 : length > 4 ? 1 : 0));
     for (const [i, node] of hosts.entries()) {
       if (inRow) boxes.push(boxOf(node));
@@ -86,12 +86,12 @@ export function compose(layout, shades, x, marked) {
   const reaches = (/** @type {Cable} */ cable) => inView(cable.ends[0]) || (row[cable.ends[0]] === row[cable.ends[1]] && inView(cable.ends[1]));
   let inReach = 0;
   for (const cable of layout.trunks) if (reaches(cable)) inReach++;
-  const crowded = inReach > mostWires;
+  const crowded = inReach > maxWires;
   const trunks = new Set(crowded ? [] : layout.trunks.filter(reaches));
-  const room = { [down]: mostFaults, [gap]: mostFaults, 1: mostNotable };
+  const quota = { [down]: maxFaults, [gap]: maxFaults, 1: maxNotable };
   for (const { cable, shade } of crowded ? shades.notable : []) {
-    const kind = /** @type {keyof room} */ (Math.min(shade, 1));
-    if (room[kind] > 0 && reaches(cable) && room[kind]--) trunks.add(cable);
+    const kind = /** @type {keyof quota} */ (Math.min(shade, 1));
+    if (quota[kind] > 0 && reaches(cable) && quota[kind]--) trunks.add(cable);
   }
   const drawn = trunks.size;
   for (const node of inRow ? layout.hostAt.slice(Math.max(Math.floor(x.low), 0), Math.ceil(x.high)) : []) for (const cable of layout.at[node] ?? []) trunks.add(cable);

@@ -30,14 +30,14 @@ export const urgency = (shade) => (shade === down ? steps + 1 : shade === gap ? 
  */
 export function shade(layout, colouring) {
   const { values, scale, only } = colouring;
-  const most = scale === "share" ? 1 : greatest(values.map((value) => value ?? 0));
+  const highest = scale === "share" ? 1 : greatest(values.map((value) => value ?? 0));
   /** Sweeps themselves put a little on every link. */
-  const least = scale === "logarithmic" ? 0 : most / 200;
-  const height = (/** @type {number} */ value) => (scale === "logarithmic" ? Math.log1p(value) / Math.log1p(most) : value / most);
+  const idleBelow = scale === "logarithmic" ? 0 : highest / 200;
+  const height = (/** @type {number} */ value) => (scale === "logarithmic" ? Math.log1p(value) / Math.log1p(highest) : value / highest);
   const ofLink = Int8Array.from(layout.topology.links.from, (_, link) => {
     const value = values[link] ?? null;
     if (only && !only.has(link)) return idle;
-    return value === null ? gap : value <= least ? (only ? 1 : idle) : Math.min(Math.ceil(steps * height(value)), steps);
+    return value === null ? gap : value <= idleBelow ? (only ? 1 : idle) : Math.min(Math.ceil(steps * height(value)), steps);
   });
   for (const link of layout.topology.links.down) if (!only) ofLink[link] = down;
 
@@ -73,5 +73,5 @@ export function shade(layout, colouring) {
     if (ofLink[links[0]] === down) counts.downs++;
     else if (links.some((link) => ofLink[link] === gap)) counts.gaps++;
   }
-  return { ...colouring, most, least, ofLink, ofNode, worstAt, notable, ...counts };
+  return { ...colouring, highest, idleBelow, ofLink, ofNode, worstAt, notable, ...counts };
 }

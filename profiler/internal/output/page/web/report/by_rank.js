@@ -35,7 +35,7 @@ export function rankColumns(data, keys, { title, ticks, format, remark }) {
   if (crowded) series.push({ name: `${keys[0].name}, most of any rank`, colour: "text", line: true, values: known(data.most) });
   return columns({
     label: `${title}, by rank`,
-    x: { title: width > 1 ? `Rank (each column is the mean of ${width})` : "Rank", min: first, max: last + 1, step: width, least: 16 * width, ticks: slotTicks(String) },
+    x: { title: width > 1 ? `Rank (each column is the mean of ${width})` : "Rank", min: first, max: last + 1, step: width, minSpan: 16 * width, ticks: slotTicks(String) },
     y: upTo(title, greatest(counts.map((_, g) => Math.max(total(means.map((values) => values[g])), data.most[g]))), ticks),
     series, format, apart: true,
     name(g) {

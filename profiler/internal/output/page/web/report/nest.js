@@ -54,13 +54,13 @@ function rowsOfLine(line) {
  * @param {Branch[]} body
  */
 function rowsOf(body) {
-  const [shortBody, leastShare, leastFolded] = [12, 0.01, 3];
-  const matters = (/** @type {Branch} */ line) => body.length <= shortBody || line.time_s >= leastShare * (run.nest?.time_s ?? 0);
+  const [shortBody, minShare, minFolded] = [12, 0.01, 3];
+  const matters = (/** @type {Branch} */ line) => body.length <= shortBody || line.time_s >= minShare * (run.nest?.time_s ?? 0);
   const rows = [];
   for (let first = 0, end; first < body.length; first = end) {
     for (end = first + 1; !matters(body[first]) && end < body.length && !matters(body[end]); ) end++;
     const stretch = body.slice(first, end);
-    if (stretch.length < leastFolded) {
+    if (stretch.length < minFolded) {
       rows.push(...stretch.flatMap(rowsOfLine));
       continue;
     }

@@ -12,7 +12,7 @@ export function overIntervals(intervals) {
   const [min, max] = [intervals[0].start_s, intervals[intervals.length - 1].end_s];
   const step = (max - min) / intervals.length;
   return {
-    x: { title: "Time since the rank started", min, max, step, least: 8 * step, ticks: timeTicks },
+    x: { title: "Time since the rank started", min, max, step, minSpan: 8 * step, ticks: timeTicks },
     name: (/** @type {number} */ i) => [`${seconds(step)} from ${seconds(min + i * step)}`],
   };
 }

@@ -36,7 +36,7 @@ function scatterAxis({ name, unit, log }, values) {
   const pad = 0.04 * (high - low) || 0.1 * Math.abs(high) || 0.5;
   const title = axisTitles[name] ?? name;
   const ticks = log ? logTicks(format) : unit === "s" ? timeTicks : ticksIn(1, "");
-  return { placed, axis: { title: log ? `${title} (logarithmic)` : title, min: low - pad, max: high + pad, least: pad / 10, ticks }, tell: (/** @type {number} */ i) => `${title}: ${format(values[i])}` };
+  return { placed, axis: { title: log ? `${title} (logarithmic)` : title, min: low - pad, max: high + pad, minSpan: pad / 10, ticks }, tell: (/** @type {number} */ i) => `${title}: ${format(values[i])}` };
 }
 
 /** @param {Phases["scatter"]} data */
@@ -69,7 +69,7 @@ function strip({ begin_s: begin, end_s: end, rows }) {
   const width = (end - begin) / rows[0].phases.length;
   return plot({
     label: "The phases of each rank over time", height: clamp(48 + 24 * rows.length, 110, 400), downward: true, legend: legendOf(rows.flatMap((row) => row.phases)),
-    x: { title: "Time since the job started", min: begin, max: end, least: 16 * width, ticks: timeTicks },
+    x: { title: "Time since the job started", min: begin, max: end, minSpan: 16 * width, ticks: timeTicks },
     y: { title: "Rank", min: 0, max: rows.length, step: 1, ticks: slotTicks((row) => String(rows[row].rank)) },
     draw: (pen, x, y) => paintLanes(pen, x, y, ["raised", ...colours], (row, cover) => {
       cover(0, begin, end, 1);

@@ -17,10 +17,10 @@ import { needsTrace, run, unnarrowed } from "./run.js";
  * @property {(lane: number, cover: import("../components/lanes.js").Cover) => void} visit
  * @property {(lane: number, at: number, pixel: number) => import("../components/dom.js").Child[]} describe
  * @property {(activity: number) => boolean} has
- * @property {number} least The narrowest view.
+ * @property {number} minSpan The narrowest view.
  */
 
-const mostMessages = 200;
+const maxMessages = 200;
 
 /**
  * @param {Timeline} data
@@ -37,7 +37,7 @@ function callByCall({ lanes, places = [] }) {
     return decoded;
   });
   return {
-    least: 1e-6,
+    minSpan: 1e-6,
     has: (activity) => activity === 0 || places.some((place) => place.activity === activity),
     visit(lane, cover) {
       cover(0, lanes[lane].begin_ns / 1e9, lanes[lane].finish_ns / 1e9, 1);
@@ -69,7 +69,7 @@ function inBins({ lanes, bins, begin_ns, length_ns }) {
   const [begin, width, kinds] = [begin_ns / 1e9, length_ns / 1e9 / bins, activities.length];
   const shares = lanes.map((lane) => lane.shares ?? []);
   return {
-    least: 16 * width,
+    minSpan: 16 * width,
     has: (activity) => shares.some((lane) => lane.some((share, i) => share > 0 && i % kinds === activity)),
     visit(lane, cover) {
       for (let bin = 0; bin < bins; bin++) {
@@ -100,7 +100,7 @@ function inBins({ lanes, bins, begin_ns, length_ns }) {
 function drawMessages(pen, x, y, messages) {
   const visible = [];
   for (let i = 0; i < messages.length; i += 4) {
-    if (messages[i + 1] / 1e9 < x.high && messages[i + 3] / 1e9 > x.low && visible.push(i) > mostMessages) return;
+    if (messages[i + 1] / 1e9 < x.high && messages[i + 3] / 1e9 > x.low && visible.push(i) > maxMessages) return;
   }
   // Each line has a rim, so that it shows on light and on dark calls.
   pen.fillStyle = pen.strokeStyle = themed("text");
@@ -134,9 +134,9 @@ export function timeline() {
     plot({
       label: "What each rank did over time", height: clamp(48 + 40 * lanes.length, 130, 560), downward: true,
       legend: legend(messages ? [...keys, { name: "Message (zoom in)", colour: "text", line: true }] : keys),
-      x: { title: "Time since the job started", min: data.begin_ns / 1e9, max: (data.begin_ns + data.length_ns) / 1e9, least: content.least, ticks: timeTicks },
+      x: { title: "Time since the job started", min: data.begin_ns / 1e9, max: (data.begin_ns + data.length_ns) / 1e9, minSpan: content.minSpan, ticks: timeTicks },
       y: {
-        title: threaded ? "Rank.thread" : "Rank", min: 0, max: lanes.length, step: 1, least: lanes.length > 32 ? 32 : undefined,
+        title: threaded ? "Rank.thread" : "Rank", min: 0, max: lanes.length, step: 1, minSpan: lanes.length > 32 ? 32 : undefined,
         ticks: slotTicks((i) => (threaded ? `${lanes[i].first}.${lanes[i].thread}` : String(lanes[i].first))),
       },
       draw(pen, x, y) {

@@ -67,7 +67,7 @@ func TestOneUserCannotFillAReport(t *testing.T) {
 	runtest.Contains(t, await(map[string]int{"ada": 4, "bob": 4}), "what ada runs is left out")
 }
 
-func TestWhoGivesWay(t *testing.T) {
+func TestEvictionOrder(t *testing.T) {
 	m := newMachine(t, false)
 	offer := func(user string, rank int, running bool, bytes int) bool {
 		return m.follow(fmt.Sprint(user, rank), &followed{Rank: fabric.Rank{User: user, Running: running, File: make([]byte, bytes)}}, m.now)

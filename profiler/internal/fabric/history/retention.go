@@ -16,7 +16,7 @@ const (
 )
 
 // tiers gives the length of each tier's frames, and for how long they are kept. A
-// frame is the sum of the finer ones that end in its stretch of the clock.
+// frame is the sum of the finer ones that end in its bucket of time.
 var tiers = [...]struct{ width, keep int64 }{
 	{0, 15 * minute},
 	{10 * second, 2 * hour},
@@ -26,8 +26,8 @@ var tiers = [...]struct{ width, keep int64 }{
 	{6 * hour, math.MaxInt64},
 }
 
-// stretchEnd returns the end of the stretch of a tier that holds a moment.
-func stretchEnd(tier int, moment int64) int64 {
+// bucketEnd returns the end of the bucket of a tier that holds a moment.
+func bucketEnd(tier int, moment int64) int64 {
 	width := tiers[tier].width
 	return (moment + width - 1) / width * width
 }
@@ -38,7 +38,7 @@ type Limits struct {
 	MaxBytes  int64
 }
 
-// Usage is a history's size after tidying.
+// Usage is a history's size after Compact.
 type Usage struct {
 	Bytes int64
 	// Share is below 1 if things are kept for only that part of their usual times,
@@ -59,11 +59,11 @@ func (s *Store) findRolled(v *View) error {
 	return nil
 }
 
-// Tidy rolls up the frames that are due, and deletes what is beyond the limits.
-// Each step is a transaction, so the next Tidy goes on where one was cut off.
-func (s *Store) Tidy(ctx context.Context, now int64, limits Limits) (Usage, error) {
-	s.tidying.Lock()
-	defer s.tidying.Unlock()
+// Compact rolls up the frames that are due, and deletes what is beyond the limits.
+// Each step is a transaction, so the next call goes on where one was cut off.
+func (s *Store) Compact(ctx context.Context, now int64, limits Limits) (Usage, error) {
+	s.compacting.Lock()
+	defer s.compacting.Unlock()
 	var rollErr error // which must not stop the deleting: the disk may be full
 	for stream := range streams {
 		for tier := 1; tier < len(tiers); tier++ {
@@ -72,7 +72,7 @@ func (s *Store) Tidy(ctx context.Context, now int64, limits Limits) (Usage, erro
 			}
 		}
 	}
-	const leastShare, shrink, grow = 1e-7, 0.8, 1.002
+	const minShare, shrink, grow = 1e-7, 0.8, 1.002
 	for {
 		var used, inFrames int64
 		err := s.write(func(v *View) error {
@@ -91,10 +91,10 @@ func (s *Store) Tidy(ctx context.Context, now int64, limits Limits) (Usage, erro
 		if inFrames < used/2 {
 			share, other = other, share
 		}
-		if *share < leastShare {
+		if *share < minShare {
 			share = other
 		}
-		if used > limits.MaxBytes && *share >= leastShare && ctx.Err() == nil {
+		if used > limits.MaxBytes && *share >= minShare && ctx.Err() == nil {
 			*share *= shrink
 			continue
 		}
@@ -102,7 +102,7 @@ func (s *Store) Tidy(ctx context.Context, now int64, limits Limits) (Usage, erro
 			s.frameShare, s.sampleShare = min(1, s.frameShare*grow), min(1, s.sampleShare*grow)
 		}
 		if rollErr == nil {
-			rollErr = errors.Join(s.release(limits.MaxBytes), s.emptyLog())
+			rollErr = errors.Join(s.release(limits.MaxBytes), s.truncateLog())
 		}
 		return Usage{used, min(s.frameShare, s.sampleShare)}, rollErr
 	}
@@ -117,7 +117,7 @@ func (s *Store) rollUp(ctx context.Context, stream Stream, tier int) (made bool,
 		after := s.rolled[stream][tier]
 		err := v.one(`SELECT stop, (SELECT max(stop) FROM frames WHERE stream = ?1 AND tier = ?2)
 			FROM frames WHERE stream = ?1 AND tier = ?2 AND stop > ?3 ORDER BY stop LIMIT 1`, []any{stream, tier - 1, after}, &first, &newest)
-		end := stretchEnd(tier, first)
+		end := bucketEnd(tier, first)
 		if err != nil || newest <= end {
 			return err
 		}
@@ -158,7 +158,7 @@ func (s *Store) expire(v *View, now, retention int64) (err error) {
 			_, err = v.exec(query, arguments...)
 		}
 	}
-	// However short the room, the last minute stays, for the live views.
+	// However small the size limit, the last minute stays, for the live views.
 	cutoff := func(keep int64, share float64) int64 {
 		keep = min(keep, retention)
 		return now - min(keep, max(minute, int64(float64(keep)*share)))
@@ -203,10 +203,10 @@ func (s *Store) release(maxBytes int64) error {
 	})
 }
 
-// emptyLog holds back new readers if the log has grown too long. SQLite starts it
+// truncateLog holds back new readers if the log has grown too long. SQLite starts it
 // afresh only while nobody reads, which on a busy server may be never.
-func (s *Store) emptyLog() error {
-	if log, err := os.Stat(s.lock.Name() + "-wal"); err != nil || log.Size() <= s.longestLog {
+func (s *Store) truncateLog() error {
+	if log, err := os.Stat(s.lock.Name() + "-wal"); err != nil || log.Size() <= s.maxLogBytes {
 		return nil //nolint:nilerr // there is no log
 	}
 	s.reading.Lock()
