@@ -45,12 +45,12 @@ type ResolvedModule struct {
 
 // ResolvedCall is the meaning of a return address.
 type ResolvedCall struct {
-	Address uint64  `msgpack:"address"`
-	Places  []Place `msgpack:"places"` // the innermost inlined first; never empty
+	Address uint64         `msgpack:"address"`
+	Places  []ResolvedLine `msgpack:"places"` // the innermost inlined first; never empty
 }
 
-// Place is a line of a function. What is unknown is empty, or 0.
-type Place struct {
+// ResolvedLine is a line of a function. What is unknown is empty, or 0.
+type ResolvedLine struct {
 	Function string `msgpack:"function"`
 	File     string `msgpack:"file"`
 	Line     int    `msgpack:"line"`
@@ -64,7 +64,7 @@ type ResolvedVariable struct {
 
 // SourceLines is a run of lines from a source file, without their endings.
 type SourceLines struct {
-	File           string   `msgpack:"file"` // as in Place
+	File           string   `msgpack:"file"` // as in ResolvedLine
 	ModifiedUnixNs int64    `msgpack:"modified_unix_ns"`
 	First          int      `msgpack:"first"` // from 1
 	Lines          []string `msgpack:"lines"`
@@ -104,7 +104,7 @@ func (index *PackIndex) validate() error {
 	}
 	for _, module := range index.Modules {
 		for _, call := range module.Calls {
-			if len(call.Places) == 0 || slices.ContainsFunc(call.Places, func(p Place) bool { return p.Line < 0 }) {
+			if len(call.Places) == 0 || slices.ContainsFunc(call.Places, func(p ResolvedLine) bool { return p.Line < 0 }) {
 				return fmt.Errorf("the address %#x has no place, or a negative line", call.Address)
 			}
 		}

@@ -60,7 +60,8 @@ func (s *store) readPack(content *io.SectionReader) error {
 	var listing uint32
 	for _, member := range archive.File {
 		s.pack.members[member.Name] = member
-		if s.add(member.Name); member.Name != format.PackIndexName {
+		s.add(member.Name)
+		if member.Name != format.PackIndexName {
 			listing += listingOf(member.Name, member.UncompressedSize64)
 		}
 	}
@@ -80,7 +81,7 @@ func (s *store) readPack(content *io.SectionReader) error {
 	case index.Listing != listing:
 		return fmt.Errorf("%w: its list of files has changed since it was packed; unzip recovers those that are there", format.ErrCorrupt)
 	}
-	s.Index = *index
+	s.index = *index
 	for _, file := range index.Unreadable {
 		s.pack.unreadable[file.Name] = file.Reason
 		s.add(file.Name)

@@ -9,12 +9,16 @@ import (
 	"slices"
 
 	"commlens/profiler/format"
+	"commlens/profiler/internal/progress"
+	"commlens/profiler/internal/readahead"
 )
 
 // Describer supplies what a pack must carry besides the ranks' files.
+// [commlens/profiler/symbol.Packer] is one.
 type Describer interface {
 	// Add is given each profile, and the definitions of each trace.
 	Add(*format.Profile)
+	// Describe is called last, to fill in the index.
 	Describe(*format.PackIndex)
 }
 
@@ -54,9 +58,9 @@ func (r *Run) Pack(out io.Writer, selection Selection, withTraces bool, describe
 	p := &packer{Run: r, out: out}
 	p.archive = zip.NewWriter(p)
 	check := r.newCheck()
-	bar := r.StartProgress("packing", int64(len(files)))
+	bar := progress.Start(r.Progress, "packing", int64(len(files)))
 	defer bar.Stop()
-	for read := range ReadAhead(files, r.readToPack) {
+	for read := range readahead.Each(files, r.readToPack) {
 		bar.Add(1)
 		file := read.Key
 		if err := p.add(file, read.Value, read.Err); err != nil {
@@ -103,7 +107,8 @@ func (s *store) readToPack(file rankFile) (r reading, err error) {
 		return r, err
 	}
 	trace, damage := source.OpenTrace()
-	if r.damage = damage; damage == nil {
+	r.damage = damage
+	if damage == nil {
 		for err == nil {
 			_, err = trace.Next()
 		}

@@ -82,7 +82,7 @@ func FormatRanges(ranges []format.Range) string {
 
 // FormatRanks writes ascending ranks as a list short enough for a sentence.
 func FormatRanks(ranks []int) string {
-	const maxRanges, shortestStrided = 6, 5
+	const maxRanges, minStrided = 6, 5
 	var ranges []format.Range
 	for len(ranks) > 0 && len(ranges) < maxRanges {
 		r := format.Range{First: ranks[0], Stride: 1, Count: 1}
@@ -92,7 +92,7 @@ func FormatRanks(ranks []int) string {
 		for r.Count < len(ranks) && ranks[r.Count] == r.First+r.Count*r.Stride {
 			r.Count++
 		}
-		if r.Stride != 1 && r.Count < shortestStrided {
+		if r.Stride != 1 && r.Count < minStrided {
 			r.Count = 1
 		}
 		ranges, ranks = append(ranges, r), ranks[r.Count:]

@@ -1,5 +1,3 @@
-// Package run finds a run's profiles and streams them, validated and in rank
-// order, to an analysis.
 package run
 
 import (
@@ -15,15 +13,16 @@ import (
 	"commlens/profiler/config"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/progress"
+	"commlens/profiler/internal/readahead"
 )
 
 // Run is the files of one job, in a folder or a pack.
 type Run struct {
-	Dir       string // the folder or the pack
-	WorldSize int
+	Dir       string    // the folder or the pack
+	WorldSize int       // the number of ranks in the job
 	Start     time.Time // of one of its first ranks
-	LaunchID  string
-	Traced    bool // a trace was asked for, whatever became of it
+	LaunchID  string    // COMMLENS_LAUNCH, which `commlens run` sets
+	Traced    bool      // a trace was asked for, whatever became of it
 	// Progress is where reading shows how far it is, if that is a terminal.
 	Progress io.Writer
 	store
@@ -45,12 +44,12 @@ func (r *Run) Name() string {
 	return strings.TrimSuffix(filepath.Base(path), format.PackSuffix)
 }
 
-// StartProgress begins a bar for a long step of an analysis.
-func (r *Run) StartProgress(label string, total int64) *progress.Bar {
-	return progress.Start(r.Progress, label, total)
-}
+// Index returns the symbols and source lines that a pack carries. It is empty for
+// a folder.
+func (r *Run) Index() *format.PackIndex { return &r.index }
 
-// File returns a rank's profile or trace, which need not exist.
+// File returns a rank's profile or trace, which need not exist. The suffix is
+// [format.ProfileSuffix] or [format.TraceSuffix].
 func (r *Run) File(rank int, suffix string) format.Source {
 	return r.source(format.RankPath(rank, r.WorldSize, suffix))
 }
@@ -150,8 +149,8 @@ func wasTraced(p *format.Profile) bool {
 }
 
 // Each reads the selected ranks in parallel and calls visit for one at a time,
-// in rank order. Only a few profiles are in memory at once. It fails only if it
-// could visit none.
+// in rank order. A nil selection is all ranks. Only a few profiles are in memory
+// at once. It fails only if it could visit none.
 func (r *Run) Each(selection Selection, visit func(*format.Profile)) (Coverage, error) {
 	check, err := r.visit(selected(r.profiles, selection), "reading profiles", visit)
 	if err != nil {
@@ -178,9 +177,9 @@ func (r *Run) Again(wanted func(rank int) bool, visit func(*format.Profile)) err
 
 func (r *Run) visit(files []rankFile, label string, visit func(*format.Profile)) (*check, error) {
 	check := r.newCheck()
-	bar := r.StartProgress(label, int64(len(files)))
+	bar := progress.Start(r.Progress, label, int64(len(files)))
 	defer bar.Stop()
-	for read := range ReadAhead(files, r.profile) {
+	for read := range readahead.Each(files, r.profile) {
 		if err := context.Cause(r.ctx); err != nil {
 			return nil, err
 		}
@@ -200,7 +199,8 @@ type check struct {
 }
 
 func (r *Run) newCheck() *check {
-	return &check{Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, BadFiles: []BadFile{}}, r, make([]bool, r.WorldSize)}
+	coverage := Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, BadFiles: []BadFile{}}
+	return &check{coverage, r, make([]bool, r.WorldSize)}
 }
 
 // admit takes the outcome of reading a file, and reports whether it counts.
@@ -243,7 +243,10 @@ func selected(files []rankFile, selection Selection) []rankFile {
 }
 
 func (s *store) bad(file rankFile, err error) BadFile {
-	return BadFile{Rank: file.rank, Path: s.source(file.name).Path, Reason: format.Cause(err).Error(), Unsaved: errors.Is(err, format.ErrEmpty)}
+	return BadFile{
+		Rank: file.rank, Path: s.source(file.name).Path,
+		Reason: format.Cause(err).Error(), Unsaved: errors.Is(err, format.ErrEmpty),
+	}
 }
 
 func nothingReadable(dir string, bad []BadFile) error {

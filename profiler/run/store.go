@@ -21,9 +21,7 @@ var (
 
 // store is the ranks' files in a folder or a pack.
 type store struct {
-	// Index is empty for a folder.
-	Index format.PackIndex
-
+	index            format.PackIndex // empty for a folder
 	path             string
 	pack             *pack      // nil for a folder
 	profiles, traces []rankFile // in rank order

@@ -1,5 +1,13 @@
 // Package symbol turns the addresses in a profile into functions and source
 // lines, by reading the ELF files that they lie in.
+//
+// A [Resolver] gives three levels of detail. A [Location] is one line of one
+// function. A [Site] is a location with its callers. A [Place] is a site with the
+// MPI or OpenSHMEM function that it calls. Resolving never fails: what is unknown
+// stays empty, and [Resolver.Warnings] says why.
+//
+// [Sources] finds the text of those lines, and [Packer] stores both in a pack.
+// To read a run, take its resolver from [ForRun].
 package symbol
 
 import (
@@ -12,7 +20,7 @@ import (
 	"commlens/profiler/format"
 )
 
-// Location is a place in the program. Equal locations are one place, whichever
+// Location is a line of the program. Locations of one line are equal, whichever
 // rank or address they came from.
 type Location struct {
 	Function string `json:"function"` // empty if unknown
@@ -67,7 +75,7 @@ type Resolver struct {
 	packed   map[format.Module]*format.ResolvedModule // by buildOf
 	builds   map[string]*module                       // by build id
 	byStack  map[string]*Site
-	byPlace  map[string]*Site
+	byFrames map[string]*Site
 	key      []byte
 	matched  map[string]bool // the patterns of Skip that have matched
 	warnings []string
@@ -81,7 +89,7 @@ func NewResolver(options Options) *Resolver {
 	}
 	return &Resolver{
 		options: options, packed: packed, modules: map[format.Module]*module{}, builds: map[string]*module{},
-		byStack: map[string]*Site{}, byPlace: map[string]*Site{}, matched: map[string]bool{},
+		byStack: map[string]*Site{}, byFrames: map[string]*Site{}, matched: map[string]bool{},
 	}
 }
 
@@ -142,7 +150,8 @@ func (r *Resolver) module(recorded format.Module) *module {
 	if m != nil {
 		return m
 	}
-	if m = r.builds[recorded.BuildID]; m == nil {
+	m = r.builds[recorded.BuildID]
+	if m == nil {
 		m = newModule(uint64(len(r.modules)+1), recorded, r.packed[buildOf(recorded)], r.options.Search)
 		if m.problem != "" {
 			r.warn(recorded.Path + " " + m.problem)
@@ -169,7 +178,8 @@ func (r *Resolver) frames(modules []format.Module, stack []format.Frame) []Locat
 		frames = frames[:main+1] // the rest is the C library's start-up code
 	}
 	outermost := frames[len(frames)-1]
-	if frames = slices.DeleteFunc(frames, r.skips); len(frames) == 0 {
+	frames = slices.DeleteFunc(frames, r.skips)
+	if len(frames) == 0 {
 		r.warn("every recorded frame of some sites is skipped, so they show their outermost; record more with COMMLENS_DEPTH=8")
 		return []Location{outermost}
 	}
@@ -200,8 +210,8 @@ func (r *Resolver) skips(l Location) (skipped bool) {
 
 func (r *Resolver) intern(frames []Location) *Site {
 	key := fmt.Sprintf("%#v", frames)
-	if r.byPlace[key] == nil {
-		r.byPlace[key] = &Site{Location: frames[0], Callers: append([]Location{}, frames[1:]...)}
+	if r.byFrames[key] == nil {
+		r.byFrames[key] = &Site{Location: frames[0], Callers: append([]Location{}, frames[1:]...)}
 	}
-	return r.byPlace[key]
+	return r.byFrames[key]
 }

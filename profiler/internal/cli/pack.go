@@ -63,7 +63,7 @@ func (f *packFlags) run(command *cobra.Command, arguments []string) error {
 	}
 	describer := &symbol.Packer{Resolver: in.symbols}
 	if !f.noSource {
-		describer.Sources = &symbol.Sources{Search: f.symbols.Search, Packed: in.Index.Sources}
+		describer.Sources = symbol.SourcesOf(in.Run, f.symbols.Search)
 	}
 	var packed *run.Packed
 	err = writePath(command, f.path, func(out io.Writer) (err error) {

@@ -17,6 +17,7 @@ import (
 	"commlens/profiler/internal/analysis/waits"
 	"commlens/profiler/internal/output/page"
 	"commlens/profiler/internal/units"
+	"commlens/profiler/symbol"
 )
 
 // pageFlags asks for the report as a web page.
@@ -68,7 +69,7 @@ func (p *pageFlags) write(command *cobra.Command, in input, r page.Report, searc
 		say(command, "the page lacks sections that need the trace: %v", err)
 	}
 	if !p.noSource {
-		r.Sources = &page.Sources{Search: search, Packed: in.Index.Sources}
+		r.Sources = symbol.SourcesOf(in.Run, search)
 	}
 	r.Warnings = in.symbols.Warnings()
 	text, err := page.Render(r)

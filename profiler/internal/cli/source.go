@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"os"
-	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -67,10 +65,7 @@ type input struct {
 }
 
 func newInput(r *run.Run, options symbol.Options) input {
-	// A run that has been copied often has its program beside it.
-	options.Search = append(slices.Clone(options.Search), r.Dir, filepath.Join(r.Dir, ".."))
-	options.Packed = r.Index.Modules
-	return input{Run: r, symbols: symbol.NewResolver(options)}
+	return input{Run: r, symbols: symbol.ForRun(r, options)}
 }
 
 // open checks the flags, and opens the run that the last argument names.

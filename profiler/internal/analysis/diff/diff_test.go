@@ -25,7 +25,7 @@ func runOf(ranks int, elapsed float64, sends ...send) *summary.Summary {
 		if one.function == "" {
 			at = symbol.Location{Module: "app", Address: uint64(one.line)}
 		}
-		s.Sites = append(s.Sites, summary.Site{Call: "MPI_Send", Site: &symbol.Site{Location: at}, Counters: summary.Counters{
+		s.Sites = append(s.Sites, summary.Site{Place: symbol.Place{Call: "MPI_Send", Site: &symbol.Site{Location: at}}, Counters: summary.Counters{
 			Class: format.ClassPointToPoint, Count: one.count * uint64(ranks), Time: one.seconds * float64(ranks), Ranks: ranks}})
 	}
 	return s

@@ -136,7 +136,7 @@ func TestLargeMessages(t *testing.T) {
 		if c.to == 2 {
 			s.Matrix = append(s.Matrix, traffic.Cell{From: 2, To: 1, Counts: s.Matrix[0].Counts})
 		}
-		s.Sites = []summary.Site{{Call: "MPI_Recv", Site: &symbol.Site{}, Counters: summary.Counters{
+		s.Sites = []summary.Site{{Place: symbol.Place{Call: "MPI_Recv", Site: &symbol.Site{}}, Counters: summary.Counters{
 			Class: format.ClassPointToPoint, Count: 1, Time: 9, MaxRankTime: 9, Volume: summary.Volume{BytesReceived: gigabyte},
 		}}}
 		runtest.Equal(t, c.name, len(lateSenders(s)) > 0, c.late)
@@ -147,7 +147,7 @@ func TestACostThatCallsDoNotExplainBlamesNoLine(t *testing.T) {
 	s, err := summary.Build(runtest.NewWorld(1).Save(t), symbol.NewResolver(symbol.Options{}), summary.Options{})
 	runtest.Check(t, err)
 	s.Totals.Cost, s.Job.Settings = 2, map[string]string{"COMMLENS_MEMORY": "runtime", "COMMLENS_QUIET": "1"}
-	s.Sites = []summary.Site{{Call: "MPI_Send", Site: &symbol.Site{Location: symbol.Location{Line: 7}}, Counters: summary.Counters{Count: 1000}}}
+	s.Sites = []summary.Site{{Place: symbol.Place{Call: "MPI_Send", Site: &symbol.Site{Location: symbol.Location{Line: 7}}}, Counters: summary.Counters{Count: 1000}}}
 	found := ownCost(s)[0]
 	runtest.Contains(t, found.Message, "1,000 calls do not explain", "at most 2.00 s", "without COMMLENS_MEMORY=runtime, or")
 	runtest.Equal(t, "the line", found.Line, 0)
@@ -169,7 +169,7 @@ func TestOneBusySite(t *testing.T) {
 		s, err := summary.Build(runtest.NewWorld(1).Save(t), symbol.NewResolver(symbol.Options{}), summary.Options{})
 		runtest.Check(t, err)
 		s.Totals.Cost = c.cost
-		s.Sites = []summary.Site{{Call: c.call, Site: &symbol.Site{}, Counters: summary.Counters{Class: c.class, Count: 1e8, Time: c.seconds, Ranks: 1}}}
+		s.Sites = []summary.Site{{Place: symbol.Place{Call: c.call, Site: &symbol.Site{}}, Counters: summary.Counters{Class: c.class, Count: 1e8, Time: c.seconds, Ranks: 1}}}
 		stakes := map[string]float64{}
 		for _, finding := range Find(s) {
 			stakes[finding.Kind] = finding.AtStake

@@ -49,22 +49,14 @@ type RankResident struct {
 	PeakBytes uint64 `json:"peak_bytes"`
 }
 
-// Place is a call in the source.
-type Place struct {
-	Call string `json:"call"`
-	*symbol.Site
-}
-
-func (p Place) String() string { return p.Call + " in " + p.Site.String() }
-
 // rank is one profile, with the means to name its sites.
 type rank struct {
 	*format.Profile
 	symbols *symbol.Resolver
 }
 
-func (r rank) place(site int) Place {
-	return Place{r.Functions[r.Sites[site].Function].Name, r.symbols.Site(r.Profile, site)}
+func (r rank) place(site int) symbol.Place {
+	return r.symbols.Place(r.Profile, site)
 }
 
 // Analyse describes each kind of memory on the selected PE that has most of it,

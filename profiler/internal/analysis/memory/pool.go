@@ -9,6 +9,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/run"
+	"commlens/profiler/symbol"
 )
 
 // Heap is one pool of the PE with the highest peak. Its failures and bad frees
@@ -28,7 +29,7 @@ type Heap struct {
 
 // HeapSite accounts for the blocks that one call in the source allocated.
 type HeapSite struct {
-	Place
+	symbol.Place
 	Allocations uint64 `json:"allocations"`
 	Bytes       uint64 `json:"bytes"`
 	MinBytes    uint64 `json:"min_bytes"`
@@ -44,7 +45,7 @@ type HeapSite struct {
 
 // Failure is the first failed request of one call, on the first of its ranks.
 type Failure struct {
-	Place
+	symbol.Place
 	Ranks     []int    `json:"ranks"`
 	Count     uint64   `json:"count"` // on all of them
 	Bytes     uint64   `json:"bytes"`
@@ -55,24 +56,24 @@ type Failure struct {
 
 // Holder is what one call's blocks came to.
 type Holder struct {
-	Place
+	symbol.Place
 	Bytes uint64 `json:"bytes"`
 }
 
 // BadFree is a call that gave back an address which was no live block.
 type BadFree struct {
-	Place
-	Ranks   []int  `json:"ranks"`
-	Count   uint64 `json:"count"`
-	FreedBy *Place `json:"freed_by,omitempty"` // nil if the address is unknown
+	symbol.Place
+	Ranks   []int         `json:"ranks"`
+	Count   uint64        `json:"count"`
+	FreedBy *symbol.Place `json:"freed_by,omitempty"` // nil if the address is unknown
 }
 
 // pool gathers one kind of memory from the ranks.
 type pool struct {
 	fullest  rank
 	heap     *format.Heap
-	failures rows[Place, Failure]
-	badFrees rows[[2]Place, BadFree]
+	failures rows[symbol.Place, Failure]
+	badFrees rows[[2]symbol.Place, BadFree]
 }
 
 func (p *pool) add(r rank, heap *format.Heap) {
@@ -84,7 +85,7 @@ func (p *pool) add(r rank, heap *format.Heap) {
 		p.fullest, p.heap = r, heap
 	}
 	for _, failure := range heap.Failures {
-		var holders rows[Place, Holder]
+		var holders rows[symbol.Place, Holder]
 		for _, holder := range failure.Holders {
 			holders.at(r.place(holder.Site), Holder{Place: r.place(holder.Site)}).Bytes += holder.Bytes
 		}
@@ -95,7 +96,7 @@ func (p *pool) add(r rank, heap *format.Heap) {
 		row.Ranks, row.Count = withRank(row.Ranks, r.Rank), row.Count+failure.Count
 	}
 	for _, bad := range heap.BadFrees {
-		key, fresh := [2]Place{r.place(bad.Site)}, BadFree{Place: r.place(bad.Site)}
+		key, fresh := [2]symbol.Place{r.place(bad.Site)}, BadFree{Place: r.place(bad.Site)}
 		if bad.FreedBy != format.None {
 			key[1], fresh.FreedBy = r.place(bad.FreedBy), new(r.place(bad.FreedBy))
 		}
@@ -114,7 +115,7 @@ func (p *pool) describe() Heap {
 }
 
 func heapSites(r rank, heap *format.Heap) []HeapSite {
-	var sites rows[Place, HeapSite]
+	var sites rows[symbol.Place, HeapSite]
 	for _, site := range heap.Sites {
 		row := sites.at(r.place(site.Site), HeapSite{Place: r.place(site.Site), MinBytes: math.MaxUint64})
 		lifetimes := row.MeanLifetime*float64(row.Allocations-row.LiveBlocks) + units.FromNs(site.LifetimeNs)
@@ -139,7 +140,7 @@ func heapSites(r rank, heap *format.Heap) []HeapSite {
 
 // peaksOfSteps returns each line's exact peak, however many copies of it the
 // compiler made. It returns none unless the steps tell the pool's whole story.
-func peaksOfSteps(r rank, heap *format.Heap) map[Place]uint64 {
+func peaksOfSteps(r rank, heap *format.Heap) map[symbol.Place]uint64 {
 	if uint64(len(heap.Steps)) != heap.StepCount || len(heap.BadFrees) > 0 {
 		return nil
 	}
@@ -151,7 +152,7 @@ func peaksOfSteps(r rank, heap *format.Heap) map[Place]uint64 {
 	if slices.ContainsFunc(heap.Sites, func(s format.HeapSite) bool { return failing[s.Site] }) {
 		return nil
 	}
-	live, peaks := map[Place]uint64{}, map[Place]uint64{}
+	live, peaks := map[symbol.Place]uint64{}, map[symbol.Place]uint64{}
 	var frees uint64
 	for i, step := range heap.Steps {
 		if failing[step.Site] {

@@ -7,6 +7,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/run"
+	"commlens/profiler/symbol"
 )
 
 // sequences sorts the PEs by the requests that they made. OpenSHMEM requires the
@@ -24,7 +25,7 @@ type sequence struct {
 	sequenceKey
 	ranks  []int
 	steps  []format.HeapStep
-	places []Place // of the steps
+	places []symbol.Place // of the steps
 }
 
 func (s *sequences) add(r rank) {

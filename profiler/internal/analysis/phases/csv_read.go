@@ -13,6 +13,7 @@ import (
 	"commlens/profiler/internal/analysis/trace"
 	"commlens/profiler/internal/textfile"
 	"commlens/profiler/run"
+	"commlens/profiler/symbol"
 )
 
 // CSVOptions settles what a file leaves open.
@@ -29,7 +30,7 @@ type csvReader struct {
 	numbers textfile.Numbers
 	lines   []int32
 	doubts  []doubt
-	places  map[string]*Place
+	places  map[string]*symbol.Place
 	between []int32 // each row's bounds
 }
 
@@ -44,7 +45,7 @@ type doubt struct {
 func FromCSV(name string, in io.Reader, options CSVOptions) (*Source, error) {
 	r := &csvReader{
 		Source: &Source{boundsAt: map[bounds]int32{}}, options: options,
-		numbers: textfile.Numbers{Mark: options.Decimal}, places: map[string]*Place{},
+		numbers: textfile.Numbers{Mark: options.Decimal}, places: map[string]*symbol.Place{},
 	}
 	if err := r.read(in); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -127,10 +128,10 @@ func (r *csvReader) addRow(cells []string, line int) error {
 	return nil
 }
 
-func (r *csvReader) place(cell string) *Place {
+func (r *csvReader) place(cell string) *symbol.Place {
 	place := r.places[cell]
 	if place == nil {
-		place = &Place{strings.TrimPrefix(cell, "'"), nowhere}
+		place = new(symbol.Named(strings.TrimPrefix(cell, "'")))
 		r.places[cell] = place
 	}
 	return place

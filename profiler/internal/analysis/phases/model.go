@@ -109,26 +109,12 @@ type RankTime struct {
 	Time   float64 `json:"time_s"`
 }
 
-// Place is a function called from a site. From a file, it is only a text in Call.
-type Place struct {
-	Call string `json:"call"` // empty where a trace begins or ends without a call
-	*symbol.Site
-}
-
-// String returns the call and where it was made.
-func (p *Place) String() string {
-	if p.Site == nowhere {
-		return p.Call
-	}
-	return p.Call + " in " + p.Location.String()
-}
-
 // Site is the part of a phase that lies between two calls.
 type Site struct {
-	After  *Place  `json:"after"`
-	Before *Place  `json:"before"`
-	Bursts int     `json:"bursts"`
-	Time   float64 `json:"time_s"`
+	After  *symbol.Place `json:"after"`
+	Before *symbol.Place `json:"before"`
+	Bursts int           `json:"bursts"`
+	Time   float64       `json:"time_s"`
 }
 
 // Sequence is the order in which the main phases repeat.

@@ -18,11 +18,8 @@ type Burst struct {
 	Ns         float64
 }
 
-// nowhere is the site of a place that has only a name.
-var nowhere = &symbol.Site{Callers: []symbol.Location{}}
-
 // bounds is the two calls around a burst.
-type bounds struct{ after, before *Place }
+type bounds struct{ after, before *symbol.Place }
 
 // Source is bursts that can be read many times.
 type Source struct {
@@ -40,7 +37,7 @@ type Source struct {
 	each func(visit func(*Burst, []float64)) error
 }
 
-func (s *Source) boundsOf(after, before *Place) int32 {
+func (s *Source) boundsOf(after, before *symbol.Place) int32 {
 	key := bounds{after, before}
 	index, known := s.boundsAt[key]
 	if !known {

@@ -18,7 +18,7 @@ type traceReader struct {
 	*Source
 	symbols *symbol.Resolver
 	names   []string // of the counters in any trace
-	places  map[Place]*Place
+	places  map[symbol.Place]*symbol.Place
 }
 
 // FromTraces returns the bursts of a run.
@@ -35,7 +35,7 @@ func FromTraces(traces *trace.Traces, symbols *symbol.Resolver) *Source {
 			}
 		}
 	}
-	r := &traceReader{Source: s, symbols: symbols, names: s.counters, places: map[Place]*Place{}}
+	r := &traceReader{Source: s, symbols: symbols, names: s.counters, places: map[symbol.Place]*symbol.Place{}}
 	s.each = func(visit func(*Burst, []float64)) error {
 		bar := traces.StartPass("finding bursts")
 		defer bar.Stop()
@@ -50,7 +50,7 @@ func FromTraces(traces *trace.Traces, symbols *symbol.Resolver) *Source {
 	return s
 }
 
-func (r *traceReader) place(p Place) *Place {
+func (r *traceReader) place(p symbol.Place) *symbol.Place {
 	if r.places[p] == nil {
 		r.places[p] = &p
 	}
@@ -62,7 +62,7 @@ type rankCutter struct {
 	*traceReader
 	*trace.Rank
 	visit   func(*Burst, []float64)
-	sites   []*Place
+	sites   []*symbol.Place
 	threads []cut
 	burst   Burst
 	counts  []float64
@@ -72,7 +72,7 @@ type rankCutter struct {
 // cut is where a thread's present burst began. It has no place before the
 // thread's first call.
 type cut struct {
-	after *Place
+	after *symbol.Place
 	at    int64
 }
 
@@ -82,7 +82,7 @@ func (r *traceReader) read(rank *trace.Rank, bar *progress.Bar, visit func(*Burs
 		return err
 	}
 	c := &rankCutter{
-		traceReader: r, Rank: rank, visit: visit, sites: make([]*Place, len(rank.Definitions.Sites)),
+		traceReader: r, Rank: rank, visit: visit, sites: make([]*symbol.Place, len(rank.Definitions.Sites)),
 		threads: make([]cut, rank.Threads), counts: make([]float64, len(r.names)),
 	}
 	for _, name := range rank.Header.Counters {
@@ -105,10 +105,10 @@ func (r *traceReader) read(rank *trace.Rank, bar *progress.Bar, visit func(*Burs
 	return nil
 }
 
-func (c *rankCutter) placeOf(site int) *Place {
+func (c *rankCutter) placeOf(site int) *symbol.Place {
 	if c.sites[site] == nil {
 		d := c.Definitions
-		c.sites[site] = c.place(Place{d.Functions[d.Sites[site].Function].Name, c.symbols.Site(d, site)})
+		c.sites[site] = c.place(c.symbols.Place(d, site))
 	}
 	return c.sites[site]
 }
@@ -120,7 +120,7 @@ func (c *rankCutter) add(record *format.Record) {
 	t, enter, exit := &c.threads[record.Thread], c.Clock.At(record.EnterNs), c.Clock.At(record.ExitNs)
 	if record.Site == format.None {
 		if has(format.PartFinalize) {
-			c.emit(record, *t, c.place(Place{"finalize", nowhere}), enter)
+			c.emit(record, *t, c.place(symbol.Named("finalize")), enter)
 			clear(c.threads)
 		}
 		return
@@ -142,14 +142,14 @@ func (c *rankCutter) add(record *format.Record) {
 }
 
 // emit ends a thread's burst at a record.
-func (c *rankCutter) emit(record *format.Record, from cut, before *Place, end int64) {
+func (c *rankCutter) emit(record *format.Record, from cut, before *symbol.Place, end int64) {
 	if from.after != nil {
 		end = max(end, from.at)
 		c.send(record.Thread, from, before, end, end-from.at, record.Counters)
 	}
 }
 
-func (c *rankCutter) send(thread int, from cut, before *Place, end, ns int64, counters []uint64) {
+func (c *rankCutter) send(thread int, from cut, before *symbol.Place, end, ns int64, counters []uint64) {
 	for i := range c.counts {
 		c.counts[i] = math.NaN()
 	}

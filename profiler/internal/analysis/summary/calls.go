@@ -9,20 +9,15 @@ import (
 	"commlens/profiler/symbol"
 )
 
-type siteKey struct {
-	call string
-	site *symbol.Site
-}
-
 // callTable adds up sites by function, and by function and place.
 type callTable struct {
 	calls map[string]*tally
-	sites map[siteKey]*tally
-	order []siteKey // as first seen, so that ties fall the same way each time
+	sites map[symbol.Place]*tally
+	order []symbol.Place // as first seen, so that ties fall the same way each time
 }
 
 func newCallTable() callTable {
-	return callTable{calls: map[string]*tally{}, sites: map[siteKey]*tally{}}
+	return callTable{calls: map[string]*tally{}, sites: map[symbol.Place]*tally{}}
 }
 
 func (t *callTable) add(p *format.Profile, index int, symbols *symbol.Resolver) {
@@ -31,7 +26,7 @@ func (t *callTable) add(p *format.Profile, index int, symbols *symbol.Resolver) 
 		return
 	}
 	function := p.Functions[site.Function]
-	key := siteKey{function.Name, symbols.Site(p, index)}
+	key := symbols.Place(p, index)
 	if t.sites[key] == nil {
 		t.order = append(t.order, key)
 	}
@@ -49,7 +44,7 @@ func (t *callTable) rows() ([]Call, []Site, []SizeBin) {
 	slices.SortFunc(calls, func(a, b Call) int { return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name)) })
 	sites := make([]Site, 0, len(t.order))
 	for _, key := range t.order {
-		sites = append(sites, Site{key.call, key.site, t.sites[key].counters()})
+		sites = append(sites, Site{key, t.sites[key].counters()})
 	}
 	slices.SortStableFunc(sites, func(a, b Site) int { return cmp.Compare(b.Time, a.Time) })
 	return calls, sites, sizes.Bins()

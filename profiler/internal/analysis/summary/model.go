@@ -157,8 +157,7 @@ type Call struct {
 
 // Site holds the totals of one function called from one place.
 type Site struct {
-	Call string `json:"call"`
-	*symbol.Site
+	symbol.Place
 	Counters
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/progress"
+	"commlens/profiler/internal/readahead"
 	"commlens/profiler/run"
 )
 
@@ -139,9 +140,9 @@ func OpenUnaligned(r *run.Run) (*Traces, error) {
 	}
 	c := &t.Coverage
 	traced := r.TracedRanks()
-	bar := r.StartProgress("reading traces", int64(len(traced)))
+	bar := progress.Start(r.Progress, "reading traces", int64(len(traced)))
 	defer bar.Stop()
-	for read := range run.ReadAhead(traced, func(number int) (*Rank, error) {
+	for read := range readahead.Each(traced, func(number int) (*Rank, error) {
 		return surveyRank(r, number)
 	}) {
 		bar.Add(1)
@@ -189,5 +190,5 @@ func (t *Traces) StartPass(label string) *progress.Bar {
 	for _, rank := range t.Present() {
 		records += rank.records
 	}
-	return t.run.StartProgress(label, int64(records))
+	return progress.Start(t.run.Progress, label, int64(records))
 }

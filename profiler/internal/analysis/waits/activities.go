@@ -11,7 +11,7 @@ import (
 
 // place is a Place, with what follows from its function.
 type place struct {
-	Place
+	symbol.Place
 	inside int32            // the activity of being in it
 	bursts map[*place]int32 // the activities that follow it, by the place that ends them
 	// opaque is set if its time may be waiting for something that the trace does
@@ -25,17 +25,17 @@ type catalogue struct {
 	traces     *trace.Traces
 	symbols    *symbol.Resolver
 	bySite     [][]*place // by rank and site
-	places     map[Place]*place
+	places     map[symbol.Place]*place
 	activities []Activity
 	edge       *place // of a trace that lacks its init or finalize
 }
 
 func newCatalogue(traces *trace.Traces, symbols *symbol.Resolver) *catalogue {
-	c := &catalogue{traces: traces, symbols: symbols, bySite: make([][]*place, len(traces.Ranks)), places: map[Place]*place{}}
+	c := &catalogue{traces: traces, symbols: symbols, bySite: make([][]*place, len(traces.Ranks)), places: map[symbol.Place]*place{}}
 	for _, rank := range traces.Present() {
 		c.bySite[rank.Header.Rank] = make([]*place, len(rank.Definitions.Sites))
 	}
-	c.edge = c.intern(Place{Site: &symbol.Site{Callers: []symbol.Location{}}}, format.ClassLifecycle)
+	c.edge = c.intern(symbol.Named(""), format.ClassLifecycle)
 	return c
 }
 
@@ -43,12 +43,12 @@ func (c *catalogue) place(call *trace.Call) *place {
 	known := &c.bySite[call.Rank][call.Site]
 	if *known == nil {
 		site := c.symbols.Site(c.traces.Ranks[call.Rank].Definitions, call.Site)
-		*known = c.intern(Place{call.Function.Name, site}, call.Function.Class)
+		*known = c.intern(symbol.Place{Call: call.Function.Name, Site: site}, call.Function.Class)
 	}
 	return *known
 }
 
-func (c *catalogue) intern(key Place, class format.Class) *place {
+func (c *catalogue) intern(key symbol.Place, class format.Class) *place {
 	p := c.places[key]
 	if p == nil {
 		has := func(words ...string) bool {

@@ -68,18 +68,12 @@ type Rank struct {
 	OnPath float64 `json:"critical_path_s"` // its share of the critical path
 }
 
-// Place is a function called from a site.
-type Place struct {
-	Call string `json:"call"` // empty where a trace begins or ends without a call
-	*symbol.Site
-}
-
 // Activity is something that a rank spends time on: the computation between two
 // calls, or the inside of one.
 type Activity struct {
-	After  *Place `json:"after"`
-	Before *Place `json:"before"`
-	Inside *Place `json:"inside"` // nil for a computation, and the others are nil if not
+	After  *symbol.Place `json:"after"`
+	Before *symbol.Place `json:"before"`
+	Inside *symbol.Place `json:"inside"` // nil for a computation, and the others are nil if not
 }
 
 // State is the waiting of one rank at one site for one other rank.
@@ -91,11 +85,11 @@ type State struct {
 	Count    uint64  `json:"count"`
 	Longest  float64 `json:"max_s"`
 	Polling  float64 `json:"polling_s"` // the part of Time spent in empty polls
-	Place
+	symbol.Place
 	// LateCall is the call that the other rank was late for, and Preceding what
 	// kept it itself: each the one behind most of Time.
-	LateCall  *Place   `json:"late_call"`
-	Preceding Activity `json:"preceding"`
+	LateCall  *symbol.Place `json:"late_call"`
+	Preceding Activity      `json:"preceding"`
 	// RootCause is where most of Time leads when chains of waiting are followed back.
 	RootCause Origin `json:"root_cause"`
 }
@@ -119,7 +113,7 @@ type Site struct {
 	Time    float64 `json:"time_s"`
 	Count   uint64  `json:"count"`
 	Polling float64 `json:"polling_s"`
-	Place
+	symbol.Place
 	Ranks     []RankTime `json:"ranks"`
 	CausedBy  []RankTime `json:"caused_by"`
 	RootCause Origin     `json:"root_cause"`

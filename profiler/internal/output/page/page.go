@@ -14,6 +14,7 @@ import (
 	"commlens/profiler/internal/analysis/phases"
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/analysis/waits"
+	"commlens/profiler/symbol"
 )
 
 // Report is what a page shows.
@@ -31,7 +32,7 @@ type Report struct {
 	TraceError string
 
 	// Sources says where to look for source lines; nil leaves them out.
-	Sources *Sources
+	Sources *symbol.Sources
 }
 
 // maxData leaves room for the scripts in a page of 10 MB.
@@ -58,7 +59,7 @@ func Render(r Report) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		tree["sources"] = r.Sources.excerpts(places, l.excerpts, r.Summary.Job.Start)
+		tree["sources"] = excerpts(r.Sources, places, l.excerpts, r.Summary.Job.Start)
 		encoded, err := json.Marshal(tree)
 		if err != nil {
 			return nil, err

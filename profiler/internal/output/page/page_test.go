@@ -81,7 +81,7 @@ func TestLongNamesStayWithinTheSize(t *testing.T) {
 	s := ring(1024, 1)
 	name := strings.Repeat("<T>", 1000) // each bracket takes six bytes in a page
 	for line := range 2000 {
-		s.Sites = append(s.Sites, summary.Site{Call: "MPI_Send", Site: &symbol.Site{Location: symbol.Location{Function: name, Line: line}}})
+		s.Sites = append(s.Sites, summary.Site{Place: symbol.Place{Call: "MPI_Send", Site: &symbol.Site{Location: symbol.Location{Function: name, Line: line}}}})
 	}
 	text, err := Render(Report{Summary: s, Memory: &memory.Usage{Resident: memory.Resident{Ranks: []memory.RankResident{{}}}}})
 	runtest.Check(t, err)
@@ -100,9 +100,9 @@ func TestSources(t *testing.T) {
 	lines := "1\n\t2\n3\n4\n5\n6\n7\n8\n9\n10\n11\n"
 	plain, windows := write("src/a.c", lines), write("B.F90", "\ufeff"+strings.ReplaceAll(lines, "\n", "\r\n"))
 	write("a.c", "another file of that name\n")
-	sources, later := &Sources{Search: []string{dir}}, time.Now().Add(time.Hour)
+	sources, later := &symbol.Sources{Search: []string{dir}}, time.Now().Add(time.Hour)
 	start := []string{"1", "    2", "3", "4", "5"}
-	runtest.Equal(t, "excerpts", sources.excerpts(mentions{
+	runtest.Equal(t, "excerpts", excerpts(sources, mentions{
 		{plain, 1}: 0, {windows, 1}: 0, {plain, 10}: 0, {"/gone/src/a.c", 1}: 0, {write("latin.c", "caf\xe9\x1b"), 1}: 0,
 		{plain, 12}: 0, {"/gone/c.c", 1}: 0, {write("notes.txt", lines), 1}: 0,
 	}, 10, later), map[string]excerpt{
@@ -110,6 +110,6 @@ func TestSources(t *testing.T) {
 		plain + ":10":      {6, []string{"6", "7", "8", "9", "10", "11"}, false},
 		dir + "/latin.c:1": {1, []string{"caf\ufffd\\x1b"}, false},
 	})
-	runtest.Equal(t, "the first row's, of a file edited since", sources.excerpts(mentions{{plain, 1}: 0, {plain, 2}: 1}, 1, time.Unix(0, 0)),
+	runtest.Equal(t, "the first row's, of a file edited since", excerpts(sources, mentions{{plain, 1}: 0, {plain, 2}: 1}, 1, time.Unix(0, 0)),
 		map[string]excerpt{plain + ":1": {1, start, true}})
 }

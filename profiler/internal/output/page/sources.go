@@ -11,9 +11,6 @@ import (
 	"commlens/profiler/symbol"
 )
 
-// Sources says where the source files are.
-type Sources symbol.Sources
-
 // excerpt is the lines around one line.
 type excerpt struct {
 	First int      `json:"first"`
@@ -23,7 +20,7 @@ type excerpt struct {
 }
 
 // excerpts returns those of the lines that come first in their tables, by "file:line".
-func (s *Sources) excerpts(places mentions, most int, start time.Time) map[string]excerpt {
+func excerpts(s *symbol.Sources, places mentions, most int, start time.Time) map[string]excerpt {
 	const longestLine = 200
 	if s == nil {
 		return nil
@@ -37,7 +34,7 @@ func (s *Sources) excerpts(places mentions, most int, start time.Time) map[strin
 		}
 		file, ok := files[at.file]
 		if !ok {
-			file = (*symbol.Sources)(s).Find(at.file)
+			file = s.Find(at.file)
 			files[at.file] = file
 		}
 		first, lines := file.Around(at.line)

@@ -10,6 +10,7 @@ import (
 	"commlens/profiler/internal/analysis/phases"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/run"
+	"commlens/profiler/symbol"
 )
 
 // PhasesView says what the text of `commlens phases` shows.
@@ -113,7 +114,7 @@ func (p *phasesPage) sources() *table {
 	const from, until, indent, trifle = "from ", "  to ", 16, 0.1
 	t := newTable("Phase", ">Part", "Source")
 	all := p.view.Rows == AllRows
-	where := func(place *phases.Place) string {
+	where := func(place *symbol.Place) string {
 		if place.String() == place.Call {
 			return place.Call
 		}

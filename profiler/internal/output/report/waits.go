@@ -9,6 +9,7 @@ import (
 	"commlens/profiler/internal/analysis/waits"
 	"commlens/profiler/internal/units"
 	"commlens/profiler/run"
+	"commlens/profiler/symbol"
 )
 
 // WaitsView says what the text of `commlens waits` shows.
@@ -97,7 +98,7 @@ func (p *waitsPage) efficiency() {
 		units.Percent(e.Parallel), units.Percent(e.LoadBalance), units.Percent(e.Serialisation), units.Percent(e.Transfer)))
 }
 
-func (p *waitsPage) where(place *waits.Place, room int) string {
+func (p *waitsPage) where(place *symbol.Place, room int) string {
 	return nameCall(place.Call, place.Site, room, p.view.Rows)
 }
 
@@ -160,7 +161,7 @@ func (p *waitsPage) sites() *table {
 }
 
 // callers tells apart the sites of a deeper profile.
-func (p *waitsPage) callers(place *waits.Place) (lines []string) {
+func (p *waitsPage) callers(place *symbol.Place) (lines []string) {
 	for i, caller := range place.Callers {
 		if i == 0 || p.view.Rows == AllRows {
 			lines = append(lines, "  called from "+caller.String())
