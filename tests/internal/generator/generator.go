@@ -72,7 +72,7 @@ MPI_Comm c[%d];
 MPI_Datatype t[%[1]d];
 MPI_Request r[%[1]d];
 MPI_Message matched;
-MPI_Status statuses[MOST_REQUESTS];
+MPI_Status statuses[MAX_REQUESTS];
 void *room(void) { return calloc(1, sizeof in); }
 `, p.handles+1)
 	var names []string
