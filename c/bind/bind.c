@@ -17,6 +17,7 @@
 #include "bind/loading.h"
 #include "bind/lookup.h"
 #include "bind/providers.h"
+#include "bind/unwrapped.h"
 #include "bind/weak.h"
 #include "record/thread.h"
 
@@ -134,8 +135,10 @@ static void bind_family(family *f) {
       void *direct = cl_next_definition(f->library, twin);
       cl_real[1][symbol] = direct ? direct : cl_real[0][symbol];
     }
-    if (backend)
+    if (backend) {
       install(backend);
+      cl_note_unwrapped(f->library);
+    }
     cl_clear_weak_references(exists_anywhere); /* of a plugin that has brought the library in */
     f->backend = backend;
     CL_STORE(f->bound, true);
