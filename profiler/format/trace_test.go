@@ -85,32 +85,6 @@ func TestATraceReadsBackAsWritten(t *testing.T) {
 	}
 }
 
-func TestStepsWriteWhatCallAndPartDo(t *testing.T) {
-	random := rand.New(rand.NewPCG(8, 9))
-	number := func() uint64 { return random.Uint64() >> random.UintN(65) }
-	quick, plain := NewTraceWriter(TraceHeader{}), NewTraceWriter(TraceHeader{})
-	quickComm, plainComm := &TraceComm{ID: 5}, &TraceComm{ID: 5}
-	var steps []TraceStep
-	for i := range 2000 {
-		s := TraceStep{Site: random.IntN(300) - 1, Enter: number() >> 4, HasPart: i%7 != 6, Comm: quickComm, Request: number(), Peer: random.IntN(999) - 3, Bytes: number(), Detail: number()}
-		s.Exit, s.Kind = s.Enter+number()>>4, []PartKind{PartSend, PartReceive, PartCollective, PartPut, PartGet, PartComplete}[i%6]
-		if steps = append(steps, s); s.Site != None {
-			plain.Call(s.Site, s.Enter/2, s.Exit/2)
-		}
-		p := Part{Kind: s.Kind, Request: s.Request, Comm: plainComm, Sequence: plainComm.sequence, Peer: s.Peer, Bytes: s.Bytes, Obtained: s.Detail, Tag: int(int32(s.Detail))}
-		if p.Kind == PartReceive && p.Request != 0 {
-			p.Bytes = 0
-		}
-		if s.HasPart {
-			plain.Part(&p)
-		}
-	}
-	quick.Steps(steps, 0, 1<<61)
-	if !bytes.Equal(quick.entries, plain.entries) || !bytes.Equal(quick.times, plain.times) {
-		t.Error("the two differ")
-	}
-}
-
 func TestEveryBlockBeforeDamageIsRead(t *testing.T) {
 	blocks, texts := randomTrace(t, 1, 100)
 	whole := bytes.Join(blocks[:2], nil)

@@ -13,13 +13,10 @@ func (r *recorder) take(t *thread, until uint64) {
 	first := t.next
 	for t.next != t.head {
 		length := min(t.head-t.next, t.ring.Mask+1-t.next&t.ring.Mask)
-		if r.trace != nil {
-			length = min(length, track.TracedRun)
-		}
 		records := unsafe.Slice(t.ring.At(t.next), length)
-		count, unlike := 0, false
+		count, uncached := 0, false
 		if r.isOrdinary(t) {
-			count, unlike = r.takeRun(t, records, until)
+			count, uncached = r.takeRun(t, records, until)
 			t.next += uint64(count)
 		}
 		if count < len(records) {
@@ -28,8 +25,8 @@ func (r *recorder) take(t *thread, until uint64) {
 				break
 			}
 			r.takeOne(t, e)
-			if site := t.call.Site; unlike && !site.Lifecycle && site.Region == t.region.index {
-				r.tracker.Learn(site, e)
+			if site := t.call.Site; uncached && !site.Lifecycle && site.Region == t.region.index {
+				r.tracker.CacheRoute(site, e)
 			}
 			t.next++
 		}
@@ -43,15 +40,15 @@ func (r *recorder) isOrdinary(t *thread) bool {
 }
 
 // takeRun takes the leading records that lie in the timeline's present bin and
-// overlap no other thread's. It returns how many, and whether the next is unlike
-// any that the tracker knows.
-func (r *recorder) takeRun(t *thread, records []event.Event, until uint64) (count int, unlike bool) {
+// overlap no other thread's. It returns how many, and whether the route of the next
+// has yet to be cached.
+func (r *recorder) takeRun(t *thread, records []event.Event, until uint64) (count int, uncached bool) {
 	run := track.Run{
 		Region: t.region.index, Bins: r.durationBins, Site: t.call.Site,
 		Start: max(r.timeline.Start, r.life.since, r.overlap.lastExit), End: min(r.timeline.End-1, until),
 	}
 	count = r.tracker.TakeRun(records, &run)
-	r.noteTargets(records[:count], run.OneSided)
+	r.noteTargets(records[:count], true)
 	t.call.Site = run.Site
 	if run.LastSite != nil {
 		t.last, t.lastTick = run.LastSite, run.LastTick
@@ -59,5 +56,5 @@ func (r *recorder) takeRun(t *thread, records []event.Event, until uint64) (coun
 		r.timeline.Now.CommTicks += run.CommTicks
 		r.overlap.lastExit = max(r.overlap.lastExit, run.LastTick)
 	}
-	return count, run.Unlike
+	return count, run.Uncached
 }

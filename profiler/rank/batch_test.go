@@ -212,8 +212,8 @@ func (r *rig) sendToAll(now uint64) uint64 {
 	return now
 }
 
-// These are peers enough to fill the table of habits, and rounds enough to renew it.
-func TestMorePeersThanHabits(t *testing.T) {
+// These are peers enough to fill the cache of routes, and rounds enough to renew it.
+func TestMorePeersThanRoutes(t *testing.T) {
 	const peers, rounds = 60_000, 27
 	r, now := newRigOfSize(1, peers), uint64(10)
 	for range rounds {
@@ -231,7 +231,7 @@ func TestMorePeersThanHabits(t *testing.T) {
 	}
 }
 
-func TestAPendingRequestKeepsNoForgottenHabits(t *testing.T) {
+func TestAPendingRequestKeepsNoForgottenRoutes(t *testing.T) {
 	r, now := newRigOfSize(1, 4000), uint64(10)
 	heapAfter := func(unloads int) uint64 {
 		for range unloads {

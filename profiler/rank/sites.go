@@ -137,7 +137,7 @@ func (s *sites) function(number uint16) int {
 func (r *recorder) forgetAddresses() {
 	r.sites.modules.Forget()
 	r.sites.byPath = nil
-	r.tracker.ForgetHabits()
+	r.tracker.ForgetRoutes()
 	for _, region := range r.regions.list {
 		region.sites = table.Table[stats.Site]{}
 	}

@@ -16,10 +16,19 @@ type Rate float64
 // Ns converts ticks.
 func (r Rate) Ns(ticks uint64) uint64 { return uint64(math.Round(float64(ticks) * float64(r))) }
 
+// Direction says which way bytes go.
+type Direction uint8
+
+// The directions.
+const (
+	Sent Direction = iota
+	Received
+)
+
 // Site holds the totals of one function called from one place.
 type Site struct {
 	Ticks, MinTicks, MaxTicks uint64
-	Sent, Received            uint64
+	Bytes                     [2]uint64 // by Direction
 	EmptyPolls                uint64
 	Index                     int  // in the profile, like Function and Region
 	Communicates, Lifecycle   bool // by its class
@@ -35,15 +44,15 @@ type Site struct {
 	Stack    []format.Frame
 }
 
-// AddSizes counts messages of one size.
-func (s *Site) AddSizes(bytes, count uint64) { s.sizes[bits.Len64(bytes)%64] += count }
+// AddSize counts the size of a message.
+func (s *Site) AddSize(bytes uint64) { s.sizes[bits.Len64(bytes)%64]++ }
 
 // Move counts bytes, here and in a timeline's bin.
 func (s *Site) Move(bin *Bin, sent, received uint64) {
-	s.Sent += sent
-	s.Received += received
-	bin.Sent += sent
-	bin.Received += received
+	s.Bytes[Sent] += sent
+	s.Bytes[Received] += received
+	bin.Bytes[Sent] += sent
+	bin.Bytes[Received] += received
 }
 
 // RemoveSize takes back a size that was added.
@@ -60,7 +69,7 @@ func (s *Site) Export(rate Rate) format.Site {
 		Function: s.Function, Stack: s.Stack, Region: s.Region,
 		Count: calls, Errors: s.Errors, EmptyPolls: s.EmptyPolls,
 		TimeNs: rate.Ns(s.Ticks), MinNs: rate.Ns(min(s.MinTicks, s.MaxTicks)), MaxNs: rate.Ns(s.MaxTicks),
-		BytesSent: s.Sent, BytesReceived: s.Received, UnknownSizes: s.UnknownSizes,
+		BytesSent: s.Bytes[Sent], BytesReceived: s.Bytes[Received], UnknownSizes: s.UnknownSizes,
 		Sizes: histogram(s.sizes[:]), Durations: histogram(durations[1:]),
 	}
 }

@@ -15,7 +15,7 @@ func TestSiteBinsByBitLength(t *testing.T) {
 		site.Time(NewDurationBins(0.5), 2*ns)
 	}
 	for _, bytes := range []uint64{1024, 1024, 256, 1023, 1024, 511} {
-		site.AddSizes(bytes, 1)
+		site.AddSize(bytes)
 	}
 	site.RemoveSize(1024)
 	want := format.Site{
@@ -25,29 +25,6 @@ func TestSiteBinsByBitLength(t *testing.T) {
 	}
 	if got := site.Export(0.5); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
-	}
-}
-
-// The rates are those of cycle counters, of Arm's timers, and of the system's clock.
-func TestTalliesCountAsSitesDo(t *testing.T) {
-	for _, rate := range []Rate{0.0005, 0.2, 0.41, 1, 10, 41.7, 5000} {
-		bins, random := NewDurationBins(rate), rand.New(rand.NewPCG(5, 6))
-		got, want := Site{MinTicks: math.MaxUint64}, Site{MinTicks: math.MaxUint64}
-		var tally Tally
-		tallied := 0
-		for range 50_000 {
-			ticks := random.Uint64N(1 << random.UintN(14))
-			want.Count(bins, ticks)
-			if least, count := got.TallyRange(bins); ticks-least >= count {
-				got.Count(bins, ticks)
-			} else if tallied, tally = tallied+1, tally+bins.Tally(ticks); tally.Full() {
-				got.AddTally(bins, tally)
-				tally = 0
-			}
-		}
-		if got.AddTally(bins, tally); tallied == 0 || !reflect.DeepEqual(got, want) {
-			t.Errorf("at %v ns a tick, with %d tallied: got %+v, want %+v", rate, tallied, got, want)
-		}
 	}
 }
 
@@ -83,7 +60,7 @@ func TestTimelineCarriesTheHeapAndTakesBackBytes(t *testing.T) {
 	timeline := NewTimeline(0, 10)
 	timeline.SetHeap(500)
 	timeline.SetHeap(200)
-	timeline.Now.Sent = 64
+	timeline.Now.Bytes[Sent] = 64
 	timeline.Reach(25)
 	timeline.Unsend(5, 60)
 	got := timeline.Export(1)

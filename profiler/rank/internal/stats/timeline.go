@@ -6,7 +6,11 @@ import "commlens/profiler/format"
 const Bins = 128
 
 // Bin is what happened in one stretch of time.
-type Bin struct{ CommTicks, Sent, Received, HeapBytes uint64 }
+type Bin struct {
+	CommTicks uint64
+	Bytes     [2]uint64 // by Direction
+	HeapBytes uint64
+}
 
 // Timeline is a fixed number of bins, which double in width when the run
 // outgrows them. It holds no pointer, so a copy is independent.
@@ -43,7 +47,7 @@ func (t *Timeline) halve() {
 	t.count, t.width = Bins/2, t.width*2
 	for i := range t.count {
 		a, b := t.past[2*i], t.past[2*i+1]
-		t.past[i] = Bin{a.CommTicks + b.CommTicks, a.Sent + b.Sent, a.Received + b.Received, max(a.HeapBytes, b.HeapBytes)}
+		t.past[i] = Bin{a.CommTicks + b.CommTicks, [2]uint64{a.Bytes[0] + b.Bytes[0], a.Bytes[1] + b.Bytes[1]}, max(a.HeapBytes, b.HeapBytes)}
 	}
 }
 
@@ -68,8 +72,8 @@ func (t *Timeline) Communicate(enter, exit uint64) {
 // Unsend takes back bytes that were counted as sent at a tick.
 func (t *Timeline) Unsend(tick, bytes uint64) {
 	for i := int((max(tick, t.origin) - t.origin) / t.width); i <= t.count; i++ {
-		part := min(bytes, t.bin(i).Sent)
-		t.bin(i).Sent -= part
+		part := min(bytes, t.bin(i).Bytes[Sent])
+		t.bin(i).Bytes[Sent] -= part
 		bytes -= part
 	}
 }
@@ -86,8 +90,8 @@ func (t *Timeline) Export(rate Rate) format.Timeline {
 	for i := range t.count + 1 {
 		bin := t.bin(i)
 		out.CommNs = append(out.CommNs, rate.Ns(bin.CommTicks))
-		out.BytesSent = append(out.BytesSent, bin.Sent)
-		out.BytesReceived = append(out.BytesReceived, bin.Received)
+		out.BytesSent = append(out.BytesSent, bin.Bytes[Sent])
+		out.BytesReceived = append(out.BytesReceived, bin.Bytes[Received])
 		out.HeapBytes = append(out.HeapBytes, bin.HeapBytes)
 	}
 	return out

@@ -140,23 +140,6 @@ func (r *Recorder) Mark(tick uint64) {
 	r.open = true
 }
 
-// Ready prepares for Steps that begin with a record, and reports whether they can.
-func (r *Recorder) Ready(e *event.Event) bool {
-	if e.Flags&event.Continued != 0 {
-		return r.open
-	}
-	r.makeWay()
-	return true
-}
-
-// Steps adds ordinary calls, whose times are in ticks and after moment 0.
-func (r *Recorder) Steps(steps []format.TraceStep) {
-	if len(steps) > 0 {
-		r.writer.Steps(steps, r.origin, r.scale)
-		r.open = true
-	}
-}
-
 // NewPart returns a part to fill in for AddPart. It belongs to the thread's
 // latest record, or, if that can no longer be added to, to a mark at a tick. The
 // fields that its kind always has still hold what they did.

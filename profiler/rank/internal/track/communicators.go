@@ -1,6 +1,8 @@
 package track
 
 import (
+	"cmp"
+
 	"commlens/profiler/format"
 	"commlens/profiler/rank/event"
 )
@@ -22,7 +24,7 @@ type communicator struct {
 	freed         uint64 // of a fold
 	live          bool
 	traced        *format.TraceComm
-	habits        *habit
+	routes        *route // those in the cache
 }
 
 type collective struct {
@@ -80,6 +82,12 @@ func (c *communicators) start(worldSize int) {
 	c.folds, c.assemblies = map[foldKey]*communicator{}, map[uint64]uint64{}
 	c.unknown = communicator{peers: newGroup(nil), totals: new(collectives), site: format.None, name: "(unknown)"}
 	c.wholeWorld.peers = stridedGroup(0, 1, uint32(worldSize))
+}
+
+// bind gives a handle a new meaning.
+func (t *Tracker) bind(handle uint64, c *communicator) {
+	t.forgetRoutesOf(cmp.Or(t.objects.Get(handle), &t.wholeWorld))
+	*t.objects.Place(handle) = c
 }
 
 // known returns what the Object of a record stood for when its call began, or nil.
@@ -197,7 +205,7 @@ func (t *Tracker) retire(c *communicator, tick uint64) {
 		fold.totals.of(part.function).add(part.count, part.ticks, part.given, part.obtained)
 	}
 	c.totals = fold.totals
-	t.forgetHabitsOf(c)
+	t.forgetRoutesOf(c)
 
 	oldest := &t.recent[t.frees%len(t.recent)]
 	if *oldest != nil && t.objects.Get((*oldest).handle) == *oldest {

@@ -3,6 +3,7 @@ package track
 import (
 	"commlens/profiler/format"
 	"commlens/profiler/rank/event"
+	"commlens/profiler/rank/internal/stats"
 )
 
 // maxFiles bounds the names kept; later ones share an entry.
@@ -38,7 +39,7 @@ func (f *files) open(call Call, handle uint64, name string) {
 	}
 }
 
-func (t *Tracker) accessFile(call Call, e *event.Event) {
+func (t *Tracker) accessFile(to *route, e *event.Event, counted bool) {
 	file := t.openFiles[e.Object]
 	if file == nil {
 		file = t.named(otherFiles)
@@ -46,18 +47,18 @@ func (t *Tracker) accessFile(call Call, e *event.Event) {
 	posted := e.Flags&event.Posted != 0
 	var r *request
 	if posted {
-		r = t.post(call, e, route{})
+		r = t.post(to, e, counted)
 		r.file = file
 	}
 	if t.trace != nil {
-		t.traceTransfer(e, route{}, r)
+		t.traceTransfer(e, to, r)
 	}
-	if !call.Counted || posted && e.Op == event.Read {
+	if !counted || posted && e.Op == event.Read {
 		return
 	}
 	if e.Op == event.Write {
-		give(call.Site, &t.timeline.Now, &file.Written, e.Bytes, 1)
+		t.move(to.site, stats.Sent, &file.Written, e.Bytes)
 	} else {
-		obtain(call.Site, &t.timeline.Now, &file.Read, e.Bytes, 1)
+		t.move(to.site, stats.Received, &file.Read, e.Bytes)
 	}
 }

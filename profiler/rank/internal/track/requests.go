@@ -18,7 +18,6 @@ type request struct {
 	comm   *communicator
 	totals *format.Peer // nil for a wildcard or no peer
 	file   *format.File
-	habit  *habit // that gave it the above, and its peer, op and flags; or nil
 
 	bytes    uint64
 	detail   uint64 // the tag; or the bytes that a collective obtains
@@ -31,7 +30,6 @@ type request struct {
 	op                         event.Op
 	flags                      event.Flags
 	active, counted, cancelled bool
-	plain                      bool // it is an active, counted send or receive whose status tells all
 }
 
 // requests finds requests by handle. Several can have one handle: libraries
@@ -73,26 +71,8 @@ func (r *requests) push(place **request, spare *request) {
 	*place = spare
 }
 
-func (r *request) begin(call Call, e *event.Event, to route) {
-	r.made, r.since, r.bytes, r.detail, r.peer = e.Exit, e.Enter, e.Bytes, e.Detail, e.Peer
-	r.op, r.flags = e.Op, e.Flags
-	r.active, r.counted, r.cancelled = e.Flags&event.Posted != 0, call.Counted, false
-	r.site, r.comm, r.totals, r.habit = call.Site, to.comm, to.peer, nil
-	r.plain = r.active && r.isPlain()
-}
-
-func (r *request) restart(call Call, e *event.Event) {
-	r.since, r.site, r.habit = e.Enter, call.Site, nil
-	r.active, r.counted, r.cancelled = true, call.Counted, false
-	r.plain = r.isPlain()
-}
-
-func (r *request) isPlain() bool {
-	return r.counted && r.op <= event.Receive && r.flags&^(event.Continued|hasRequest) == 0
-}
-
 // post notes the request of a record.
-func (t *Tracker) post(call Call, e *event.Event, to route) *request {
+func (t *Tracker) post(to *route, e *event.Event, counted bool) *request {
 	place := t.requests.byHandle.Place(e.Request)
 	if newest := *place; newest == nil || newest.depth < maxSharing || newest.op != event.Send {
 		if t.requests.spare == nil {
@@ -101,15 +81,18 @@ func (t *Tracker) post(call Call, e *event.Event, to route) *request {
 		t.requests.push(place, t.requests.spare)
 	}
 	r := *place
-	r.begin(call, e, to)
-	r.function = int32(call.Site.Function)
+	r.made, r.since, r.bytes, r.detail, r.peer = e.Exit, e.Enter, e.Bytes, e.Detail, e.Peer
+	r.op, r.flags = e.Op, e.Flags
+	r.active, r.counted, r.cancelled = e.Flags&event.Posted != 0, counted, false
+	r.site, r.comm, r.totals = to.site, to.comm, to.peer
+	r.function = int32(to.site.Function)
 	if e.Op == event.Collective {
 		r.sequence = to.comm.sequence
 	}
 	return r
 }
 
-func (t *Tracker) start(call Call, e *event.Event) {
+func (t *Tracker) start(site *stats.Site, e *event.Event, counted bool) {
 	link := t.requests.find(e.Request, e.Enter)
 	if link == nil {
 		t.gaps.Add(format.Gap{Kind: "unknown_request", Partial: true,
@@ -122,7 +105,8 @@ func (t *Tracker) start(call Call, e *event.Event) {
 		t.requests.push(t.requests.byHandle.Place(e.Object), r)
 		r.made = e.Exit
 	}
-	r.restart(call, e)
+	r.since, r.site = e.Enter, site
+	r.active, r.counted, r.cancelled = true, counted, false
 	if t.trace != nil {
 		t.traceStart(e, r)
 	}
@@ -131,9 +115,9 @@ func (t *Tracker) start(call Call, e *event.Event) {
 		r.comm.sequence++
 	}
 	switch {
-	case !call.Counted:
+	case !counted:
 	case r.op == event.Send && r.totals != nil:
-		give(r.site, &t.timeline.Now, &r.totals.Sent, r.bytes, 1)
+		t.move(r.site, stats.Sent, &r.totals.Sent, r.bytes)
 	case r.op == event.Collective:
 		ticks := uint64(0)
 		if e.Flags&event.Continued == 0 { // the first that a call starts gets its time
@@ -156,7 +140,7 @@ func (t *Tracker) complete(e *event.Event) {
 	if r.active && r.counted {
 		t.settle(r, e)
 	}
-	r.active, r.plain = false, false
+	r.active = false
 	if e.Op != event.Peek && r.flags&event.Persistent == 0 {
 		t.requests.remove(link)
 	}
@@ -168,9 +152,9 @@ func (t *Tracker) settle(r *request, e *event.Event) {
 	undone := e.Op == event.Broken || e.Op == event.Cancelled && r.cancelled
 	switch {
 	case r.op == event.Receive && moved && r.peer != format.NoRank:
-		t.arrive(r, e.Peer, bytes, 1)
+		t.arrive(r, e.Peer, bytes)
 	case r.op == event.Read && !undone:
-		obtain(r.site, &t.timeline.Now, &r.file.Read, bytes, 1)
+		t.move(r.site, stats.Received, &r.file.Read, bytes)
 	case r.op == event.Write && undone:
 		t.takeBack(r, &r.file.Written)
 	case r.op == event.Send && undone && r.totals != nil:
@@ -178,10 +162,11 @@ func (t *Tracker) settle(r *request, e *event.Event) {
 	}
 }
 
-func (t *Tracker) arrive(r *request, source int32, bytes, times uint64) {
+func (t *Tracker) arrive(r *request, source int32, bytes uint64) {
 	if r.flags&event.Unsized != 0 {
-		if r.site.UnknownSizes += times; r.totals != nil {
-			r.totals.Received.Messages += times
+		r.site.UnknownSizes++
+		if r.totals != nil {
+			r.totals.Received.Messages++
 		}
 		return
 	}
@@ -195,13 +180,13 @@ func (t *Tracker) arrive(r *request, source int32, bytes, times uint64) {
 	if totals == nil {
 		totals = t.peer(r.comm, source)
 	}
-	obtain(r.site, &t.timeline.Now, &totals.Received, bytes, times)
+	t.move(r.site, stats.Received, &totals.Received, bytes)
 }
 
 func (t *Tracker) takeBack(r *request, traffic *format.Traffic) {
 	traffic.Messages--
 	traffic.Bytes -= r.bytes
-	r.site.Sent -= r.bytes
+	r.site.Bytes[stats.Sent] -= r.bytes
 	r.site.RemoveSize(r.bytes)
 	t.timeline.Unsend(r.since, r.bytes)
 }
@@ -226,23 +211,23 @@ func (t *Tracker) Abandon(e *event.Event) {
 	if r.active && r.counted && (r.op == event.Receive && r.peer != format.NoRank || r.op == event.Read) {
 		r.site.UnknownSizes++
 	}
-	r.active, r.plain = false, false
+	r.active = false
 	if e.Op == event.FreeRequest || r.flags&event.Persistent == 0 {
 		t.requests.remove(link)
 	}
 }
 
-func (t *Tracker) probe(call Call, e *event.Event) {
+func (t *Tracker) probe(site *stats.Site, e *event.Event, counted bool) {
 	if e.Peer == format.NoRank || e.Flags&event.Matched == 0 && t.trace == nil {
 		return
 	}
 	var message *request
-	from := t.routeIn(t.communicator(e), e)
+	from := t.routeIn(site, t.communicator(e), e.Peer)
 	if e.Flags&event.Matched != 0 {
-		message = t.post(call, e, from)
+		message = t.post(&from, e, counted)
 	}
 	if t.trace != nil {
-		t.traceTransfer(e, from, message)
+		t.traceTransfer(e, &from, message)
 	}
 }
 

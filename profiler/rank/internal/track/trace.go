@@ -30,7 +30,7 @@ func (c *communicator) inTrace() *format.TraceComm {
 }
 
 // traceTransfer adds a transfer that begins, with its request if it has one.
-func (t *Tracker) traceTransfer(e *event.Event, to route, r *request) {
+func (t *Tracker) traceTransfer(e *event.Event, to *route, r *request) {
 	number, bytes := uint64(0), e.Bytes
 	if r != nil {
 		t.requestNumber++
@@ -53,7 +53,8 @@ func (t *Tracker) traceTransfer(e *event.Event, to route, r *request) {
 // traceStart adds the start of a persistent request, as if it had been posted.
 func (t *Tracker) traceStart(e *event.Event, r *request) {
 	posted := event.Event{Exit: e.Exit, Op: r.op, Peer: r.peer, Bytes: r.bytes, Detail: r.detail}
-	t.traceTransfer(&posted, t.routeIn(r.comm, &posted), r)
+	to := t.routeIn(r.site, r.comm, r.peer)
+	t.traceTransfer(&posted, &to, r)
 	t.trace.MadeBy(r.number, int(r.function))
 }
 

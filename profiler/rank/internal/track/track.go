@@ -30,11 +30,7 @@ type Tracker struct {
 	// matchedNumber that of the message being received.
 	requestNumber, matchedNumber uint64
 
-	cursor cursor
-	habits habits
-	beats  []beat
-	steps  [TracedRun]format.TraceStep
-
+	routes   routeCache
 	requests requests
 	communicators
 	files
@@ -51,7 +47,8 @@ func New(worldSize int, timeline *stats.Timeline, gaps *stats.Gaps) *Tracker {
 func (t *Tracker) Apply(call Call, e *event.Event, payload []byte) {
 	switch e.Op {
 	default:
-		t.transfer(call, e)
+		to := t.findRoute(call.Site, e)
+		t.transfer(&to, e, call.Counted)
 	case event.NewGroup:
 		t.newGroup(call, e, payload)
 	case event.Duplicate:

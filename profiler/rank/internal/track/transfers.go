@@ -1,8 +1,6 @@
 package track
 
 import (
-	"cmp"
-
 	"commlens/profiler/format"
 	"commlens/profiler/rank/event"
 	"commlens/profiler/rank/internal/stats"
@@ -10,90 +8,54 @@ import (
 
 const hasRequest = event.Posted | event.Persistent
 
-// route is what the handle and the rank of a record stand for.
-type route struct {
-	comm *communicator
-	peer *format.Peer // nil for a wildcard or no peer
-}
-
-func (t *Tracker) routeIn(c *communicator, e *event.Event) route {
-	// An error handler can let a call to a rank that does not exist succeed.
-	if e.Peer >= 0 && (e.Peer < c.peers.size || c.peers.size == 0) {
-		return route{c, t.peer(c, e.Peer)}
+// trafficOf returns the total that the bytes of an operation go to.
+func trafficOf(peer *format.Peer, op event.Op) (*format.Traffic, stats.Direction) {
+	switch op {
+	case event.Send:
+		return &peer.Sent, stats.Sent
+	case event.Receive:
+		return &peer.Received, stats.Received
+	case event.Get:
+		return &peer.Got, stats.Received
 	}
-	return route{comm: c}
+	return &peer.Put, stats.Sent
 }
 
-// worldRank returns the peer of a route, or what stands in for it.
-func worldRank(peer *format.Peer, rank int32) int {
-	if peer != nil {
-		return peer.Rank
-	}
-	if rank == format.AnyRank {
-		return format.AnyRank
-	}
-	return format.NoRank
-}
-
-// bind gives a handle a new meaning.
-func (t *Tracker) bind(handle uint64, c *communicator) {
-	t.forgetHabitsOf(cmp.Or(t.objects.Get(handle), &t.wholeWorld))
-	*t.objects.Place(handle) = c
-}
-
-// peer returns the totals for a rank of a communicator.
-func (t *Tracker) peer(c *communicator, rank int32) *format.Peer {
-	world := c.peers.worldRank(rank)
-	if peer := t.peers.Get(uint64(uint32(world))); peer != nil {
-		return peer
-	}
-	peer := &format.Peer{Rank: int(world)}
-	*t.peers.Place(uint64(uint32(world))) = peer
-	return peer
-}
-
-func give(site *stats.Site, bin *stats.Bin, traffic *format.Traffic, bytes, times uint64) {
-	traffic.Messages += times
-	traffic.Bytes += times * bytes
-	site.Sent += times * bytes
-	site.AddSizes(bytes, times)
-	bin.Sent += times * bytes
-}
-
-func obtain(site *stats.Site, bin *stats.Bin, traffic *format.Traffic, bytes, times uint64) {
-	traffic.Messages += times
-	traffic.Bytes += times * bytes
-	site.Received += times * bytes
-	site.AddSizes(bytes, times)
-	bin.Received += times * bytes
+// move counts one message, one-sided transfer or file access.
+func (t *Tracker) move(site *stats.Site, direction stats.Direction, traffic *format.Traffic, bytes uint64) {
+	traffic.Messages++
+	traffic.Bytes += bytes
+	site.Bytes[direction&1] += bytes
+	site.AddSize(bytes)
+	t.timeline.Now.Bytes[direction&1] += bytes
 }
 
 func (t *Tracker) together(site *stats.Site, totals *collective, ticks, given, obtained uint64) {
 	totals.add(1, ticks, given, obtained)
 	if given|obtained != 0 {
 		site.Move(&t.timeline.Now, given, obtained)
-		site.AddSizes(max(given, obtained), 1)
+		site.AddSize(max(given, obtained))
 	}
 }
 
 // transfer takes any record up to event.LastTransfer.
-func (t *Tracker) transfer(call Call, e *event.Event) {
+func (t *Tracker) transfer(to *route, e *event.Event, counted bool) {
 	if t.trace != nil && e.Flags&event.Continued == 0 {
-		t.trace.Call(call.Site.Index, e)
+		t.trace.Call(to.site.Index, e)
 	}
 	switch e.Op {
 	case event.Empty:
-		if call.Counted {
-			call.Site.EmptyPolls++
+		if counted {
+			to.site.EmptyPolls++
 		}
 	case event.Send, event.Receive, event.Collective, event.Put, event.Get, event.Fetch:
-		t.begin(call, e)
+		t.begin(to, e, counted)
 	case event.Probe:
-		t.probe(call, e)
+		t.probe(to.site, e, counted)
 	case event.Read, event.Write:
-		t.accessFile(call, e)
+		t.accessFile(to, e, counted)
 	case event.Start:
-		t.start(call, e)
+		t.start(to.site, e, counted)
 	case event.Complete, event.Peek, event.Cancelled, event.Broken:
 		t.complete(e)
 	case event.Cancel:
@@ -106,19 +68,10 @@ func (t *Tracker) transfer(call Call, e *event.Event) {
 // begin takes a transfer between ranks. A receive counts when it is complete. A
 // send counts when it begins, since its request may be freed, and is taken back
 // if it turns out to be cancelled. One-sided transfers cannot be.
-func (t *Tracker) begin(call Call, e *event.Event) {
-	var to route
-	switch {
-	case e.Flags&event.Matched != 0:
-		to = t.routeIn(t.takeMessage(e), e)
-	case e.Op >= event.Put: // a context of no team numbers its PEs as the world does
-		to = t.routeIn(cmp.Or(t.objects.Get(e.Object), &t.wholeWorld), e)
-	default:
-		to = t.routeIn(t.communicator(e), e)
-	}
+func (t *Tracker) begin(to *route, e *event.Event, counted bool) {
 	var r *request
 	if e.Flags&hasRequest != 0 {
-		r = t.post(call, e, to)
+		r = t.post(to, e, counted)
 	}
 	if e.Flags&event.Persistent != 0 {
 		return
@@ -129,13 +82,9 @@ func (t *Tracker) begin(call Call, e *event.Event) {
 	if e.Op == event.Collective {
 		to.comm.sequence++
 	}
-	if call.Counted && (r == nil || e.Op != event.Receive) {
-		t.count(call.Site, e, to)
-	}
-}
-
-func (t *Tracker) count(site *stats.Site, e *event.Event, to route) {
+	site := to.site
 	switch {
+	case !counted || r != nil && e.Op == event.Receive:
 	case e.Op == event.Collective:
 		t.together(site, to.comm.totals.of(site.Function), max(e.Exit, e.Enter)-e.Enter, e.Bytes, e.Detail)
 		if e.Flags&event.Unsized != 0 {
@@ -146,17 +95,11 @@ func (t *Tracker) count(site *stats.Site, e *event.Event, to route) {
 		if to.peer != nil {
 			to.peer.Received.Messages++
 		}
-	case to.peer == nil:
-	case e.Op == event.Send:
-		give(site, &t.timeline.Now, &to.peer.Sent, e.Bytes, 1)
-	case e.Op == event.Receive:
-		obtain(site, &t.timeline.Now, &to.peer.Received, e.Bytes, 1)
-	case e.Op == event.Get:
-		obtain(site, &t.timeline.Now, &to.peer.Got, e.Bytes, 1)
-	default:
-		give(site, &t.timeline.Now, &to.peer.Put, e.Bytes, 1)
+	case to.peer != nil:
+		traffic, direction := trafficOf(to.peer, e.Op)
+		t.move(site, direction, traffic, e.Bytes)
 		if e.Op == event.Fetch {
-			obtain(site, &t.timeline.Now, &to.peer.Got, e.Detail, 1)
+			t.move(site, stats.Received, &to.peer.Got, e.Detail)
 		}
 	}
 }

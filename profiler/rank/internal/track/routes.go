@@ -1,0 +1,158 @@
+package track
+
+import (
+	"unsafe"
+
+	"commlens/profiler/format"
+	"commlens/profiler/rank/event"
+	"commlens/profiler/rank/internal/stats"
+	"commlens/profiler/rank/internal/table"
+)
+
+// route is what the caller, the handle and the rank of a record stand for.
+type route struct {
+	key  routeKey
+	site *stats.Site
+	// traffic takes the bytes of a record that does nothing else; or it is nil.
+	traffic   *format.Traffic
+	direction stats.Direction
+
+	comm    *communicator // nil for a record that begins no transfer between ranks
+	peer    *format.Peer  // nil for a wildcard or no peer
+	sibling *route        // in the cache, of the same communicator
+}
+
+// routeKey has what a record's route depends on. Its place is the caller and the
+// region, or the site's index if the record continues a call.
+type routeKey struct{ place, object, word uint64 }
+
+// lastWord returns a record's Peer, Function, Op and Flags, from the low bits up.
+func lastWord(e *event.Event) uint64 { return *(*uint64)(unsafe.Pointer(&e.Peer)) }
+
+// routed has all bits set for the operations whose Object and Peer make their route.
+var routed = [256]uint64{
+	event.Send: 1<<64 - 1, event.Receive: 1<<64 - 1, event.Collective: 1<<64 - 1,
+	event.Put: 1<<64 - 1, event.Get: 1<<64 - 1, event.Fetch: 1<<64 - 1,
+}
+
+func keyOf(e *event.Event, place uint64, region int) routeKey {
+	const peerBits = 1<<32 - 1
+	mask := routed[e.Op]
+	return routeKey{place ^ uint64(region)<<48, e.Object & mask, lastWord(e) & (mask | ^uint64(peerBits))}
+}
+
+func (k routeKey) hash() uint64 { return (k.place ^ k.object<<20 + k.word*0xc4ceb9fe1a85ec53) >> 1 }
+
+// Beyond maxRoutes, new kinds of record are not cached. After maxRefusals of those,
+// the old routes make way.
+const maxRoutes, maxRefusals = 1 << 14, 1 << 20
+
+// routeCache spares a record the search for its site, communicator and peer.
+type routeCache struct {
+	byKey           table.Table[route]
+	count, refusals int
+}
+
+// ForgetRoutes must follow a change in what an address stands for.
+func (t *Tracker) ForgetRoutes() {
+	for r := range t.routes.byKey.All() {
+		if r.comm != nil {
+			r.comm.routes = nil
+		}
+	}
+	t.routes = routeCache{}
+}
+
+// forgetRoutesOf must follow the freeing of a communicator, or of one of its handles.
+func (t *Tracker) forgetRoutesOf(c *communicator) {
+	for r := c.routes; r != nil; r = r.sibling {
+		*t.routes.byKey.Find(r.key.hash()) = nil
+		t.routes.count--
+	}
+	c.routes = nil
+}
+
+// CacheRoute keeps the route of a record that has been applied at a site, if it can.
+func (t *Tracker) CacheRoute(site *stats.Site, e *event.Event) {
+	if e.Op > event.LastTransfer || e.Flags&(event.Nested|event.Failed|event.Matched) != 0 {
+		return
+	}
+	if t.routes.count >= maxRoutes {
+		t.routes.refusals++
+		if t.routes.refusals == maxRefusals {
+			t.ForgetRoutes()
+		}
+		return
+	}
+	if c := t.objects.Get(e.Object); routed[e.Op] != 0 && e.Op < event.Put && (c == nil || !c.live) {
+		return
+	}
+	r := t.findRoute(site, e)
+	r.key = keyOf(e, e.Caller, site.Region)
+	if e.Flags&event.Continued != 0 {
+		r.key = keyOf(e, uint64(site.Index), site.Region)
+	}
+	slot := t.routes.byKey.Place(r.key.hash())
+	if *slot != nil {
+		return // another has its hash
+	}
+	if r.comm != nil {
+		r.sibling, r.comm.routes = r.comm.routes, &r
+	}
+	*slot = &r
+	t.routes.count++
+}
+
+// findRoute takes the message of a matched receive out of the tracker.
+func (t *Tracker) findRoute(site *stats.Site, e *event.Event) route {
+	var c *communicator
+	switch {
+	case routed[e.Op] == 0:
+		return route{site: site}
+	case e.Flags&event.Matched != 0:
+		c = t.takeMessage(e)
+	case e.Op >= event.Put: // a context of no team numbers its PEs as the world does
+		c = t.objects.Get(e.Object)
+		if c == nil {
+			c = &t.wholeWorld
+		}
+	default:
+		c = t.communicator(e)
+	}
+	r := t.routeIn(site, c, e.Peer)
+	if r.peer != nil && e.Flags&^event.Continued == 0 && e.Op != event.Collective && e.Op != event.Fetch {
+		r.traffic, r.direction = trafficOf(r.peer, e.Op)
+	}
+	return r
+}
+
+func (t *Tracker) routeIn(site *stats.Site, c *communicator, rank int32) route {
+	r := route{site: site, comm: c}
+	// An error handler can let a call to a rank that does not exist succeed.
+	if rank >= 0 && (rank < c.peers.size || c.peers.size == 0) {
+		r.peer = t.peer(c, rank)
+	}
+	return r
+}
+
+// worldRank returns the peer of a route, or what stands in for it.
+func worldRank(peer *format.Peer, rank int32) int {
+	if peer != nil {
+		return peer.Rank
+	}
+	if rank == format.AnyRank {
+		return format.AnyRank
+	}
+	return format.NoRank
+}
+
+// peer returns the totals for a rank of a communicator.
+func (t *Tracker) peer(c *communicator, rank int32) *format.Peer {
+	world := c.peers.worldRank(rank)
+	if peer := t.peers.Get(uint64(uint32(world))); peer != nil {
+		return peer
+	}
+	peer := &format.Peer{Rank: int(world)}
+	*t.peers.Place(uint64(uint32(world))) = peer
+	return peer
+}
