@@ -27,9 +27,9 @@ type target struct {
 }
 
 const (
-	sendTitle      = "Send to MPI_PROC_NULL"
-	exchangeTitle  = "Irecv, Isend, Waitall to self"
-	allreduceTitle = "Allreduce"
+	sendTitle      = "Repeated: Send to MPI_PROC_NULL"
+	exchangeTitle  = "Repeated: Irecv, Isend, Waitall"
+	allreduceTitle = "Repeated: Allreduce"
 )
 
 var (
@@ -38,31 +38,33 @@ var (
 )
 
 var rows = []row{
-	{sendTitle, "mpi_calls.c", "send", "MPI_Send", nil, target{1.75, floor}},
-	{exchangeTitle, "mpi_calls.c", "exchange", "MPI_Isend", nil, target{1.75, floor}},
-	{allreduceTitle, "mpi_calls.c", "allreduce", "MPI_Allreduce", nil, target{1.75, floor}},
-	{"OpenSHMEM put", "shmem_calls.c", "put", "shmem_long_put", nil, target{1.75, floor}},
-	{"Iprobe, empty", "mpi_calls.c", "iprobe", "MPI_Iprobe", nil, target{1.25, floor}},
-	{"Fortran: Send", "fortran_calls.f90", "send", "MPI_Send", nil, target{2.5, floor}},
-	{"Fortran: Irecv, Isend, Waitall", "fortran_calls.f90", "exchange", "MPI_Isend", nil, target{2.5, floor}},
-	{"Threads: Send", "mpi_calls.c", "send threads", "MPI_Send", nil, target{2.5, floor}},
-	{"Threads: Irecv, Isend, Waitall", "mpi_calls.c", "exchange threads", "MPI_Isend", nil, target{2.5, floor}},
+	{"Varied: Send to MPI_PROC_NULL", "varied_calls.c", "send", "MPI_Send", nil, target{1.5, floor}},
+	{"Varied: Send, Recv", "varied_calls.c", "send_receive", "MPI_Send", nil, target{1.5, floor}},
+	{"Varied: Irecv, Isend, Waitall", "varied_calls.c", "exchange", "MPI_Isend", nil, target{2, floor}},
+	{"Varied: Allreduce", "varied_calls.c", "allreduce", "MPI_Allreduce", nil, target{2, floor}},
+	{"Varied: OpenSHMEM put", "shmem_calls.c", "put", "shmem_long_put", nil, target{2, floor}},
+	{"Varied: Iprobe, empty", "varied_calls.c", "iprobe", "MPI_Iprobe", nil, target{1.25, floor}},
+	{"Varied, Fortran: Send", "fortran_calls.f90", "send", "MPI_Send", nil, target{2.5, floor}},
+	{"Varied, Fortran: Irecv, Isend, Waitall", "fortran_calls.f90", "exchange", "MPI_Isend", nil, target{2.5, floor}},
+	{"Varied, 2 threads: Irecv, Isend, Waitall", "varied_calls.c", "threads", "MPI_Isend", nil, target{2.5, floor}},
+	{"Varied, cold caches: Irecv, Isend, Waitall", "varied_calls.c", "cold", "MPI_Isend", nil, target{}},
+	{"Varied, traced: Irecv, Isend, Waitall", "varied_calls.c", "exchange", "MPI_Isend", traced, target{5, floor}},
+	{"Varied, traced: Allreduce", "varied_calls.c", "allreduce", "MPI_Allreduce", traced, target{5, floor}},
+	{"Varied, traced: OpenSHMEM put", "shmem_calls.c", "put", "shmem_long_put", traced, target{5, floor}},
+	{"Varied, traced: Iprobe, empty", "varied_calls.c", "iprobe", "MPI_Iprobe", traced, target{}},
+	{sendTitle, "mpi_calls.c", "send", "MPI_Send", nil, target{}},
+	{exchangeTitle, "mpi_calls.c", "exchange", "MPI_Isend", nil, target{}},
+	{allreduceTitle, "mpi_calls.c", "allreduce", "MPI_Allreduce", nil, target{}},
 	{"10,000 pending: Irecv, Isend, Waitall", "mpi_calls.c", "pending", "MPI_Isend", nil, target{2, exchangeTitle}},
 	{"1,000 communicators: Allreduce", "mpi_calls.c", "communicators", "MPI_Allreduce", nil, target{2, allreduceTitle}},
 	{"5,000 sites: Send", "mpi_calls.c", "sites", "MPI_Send", nil, target{2, sendTitle}},
-	{"Changing sizes: Irecv, Send, Waitall", "mpi_calls.c", "changing", "MPI_Send", nil, target{}},
 	{"Derived type: Irecv, Isend, Waitall", "mpi_calls.c", "derived", "MPI_Isend", nil, target{}},
 	{"Persistent: Startall, Waitall", "mpi_calls.c", "persistent", "MPI_Startall", nil, target{}},
-	{"Memory: put to 8 arrays in turn", "shmem_calls.c", "put_around", "shmem_long_put", nil, target{}},
 	{"Memory: malloc, Send, free", "mpi_calls.c", "malloc", "MPI_Send", nil, target{}},
 	{"Memory=runtime: malloc, Send, free", "mpi_calls.c", "malloc", "MPI_Send", tracked, target{}},
 	{"Memory=runtime: Irecv, Isend, Waitall", "mpi_calls.c", "exchange", "MPI_Isend", tracked, target{}},
 	{"Memory: new type, Send, free it", "mpi_calls.c", "type", "MPI_Send", nil, target{}},
 	{"Memory=runtime: new type, Send, free it", "mpi_calls.c", "type", "MPI_Send", tracked, target{}},
-	{"Traced: Send", "mpi_calls.c", "send", "MPI_Send", traced, target{4, floor}},
-	{"Traced: Irecv, Isend, Waitall", "mpi_calls.c", "exchange", "MPI_Isend", traced, target{4, floor}},
-	{"Traced: Iprobe, empty", "mpi_calls.c", "iprobe", "MPI_Iprobe", traced, target{4, floor}},
-	{"Traced: Allreduce", "mpi_calls.c", "allreduce", "MPI_Allreduce", traced, target{4, floor}},
 }
 
 func (r row) isSHMEM() bool   { return strings.HasPrefix(r.function, "shmem_") }

@@ -127,6 +127,8 @@ func (b *bench) compile(r row) (string, error) {
 		floorFlags = append(floorFlags, "-DSHMEM")
 	case r.isFortran():
 		sources, flags = append(sources, programPath(filepath.Base(program)+".c")), []string{"-g", "-O2"}
+		// The last two keep equal calls at sites of their own.
+		flags = append(flags, "-cpp", "-ffree-line-length-none", "-fno-crossjumping", "-fno-tree-tail-merge")
 		floorFlags = append(floorFlags, "-DFORTRAN")
 	}
 	if err := b.mpiFor(r).Compile(program, append(sources, flags...)...); err != nil {

@@ -3,9 +3,11 @@
 
 void start(void), finish(void), send_to_nobody(int count), exchange_with_self(int count);
 
+int draw_for_fortran(void) { return (int)draw(); }
+
 int main(int argc, char **argv) {
   static const Case cases[] = {
-      {"send", 1, send_to_nobody}, {"exchange", 3, exchange_with_self}, {0}};
+      {"send", 1, send_to_nobody}, {"exchange", 6, exchange_with_self}, {0}};
   start();
   int status = measure(cases, argc, argv);
   finish();

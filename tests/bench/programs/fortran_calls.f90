@@ -1,9 +1,16 @@
 ! The loops of fortran_calls.c.
+#define TAG ibits(bits, 11, 10)
+#define AT_EACH_SITE(x) case (0); x; case (1); x; case (2); x; case (3); x; case (4); x; case (5); x; case (6); x; case (7); x
 module loops
   use, intrinsic :: iso_c_binding
   use mpi
   implicit none
-  double precision :: given = 0, obtained
+  character :: given(256) = ' ', obtained(256, 4)
+  interface
+    integer(c_int) function draw() bind(c, name='draw_for_fortran')
+      import
+    end function
+  end interface
 contains
   subroutine start() bind(c)
     integer :: error
@@ -17,19 +24,30 @@ contains
 
   subroutine send_to_nobody(count) bind(c)
     integer(c_int), value :: count
-    integer :: i, error
+    integer :: i, bits, error
     do i = 1, count
-      call MPI_Send(given, 1, MPI_DOUBLE_PRECISION, MPI_PROC_NULL, 0, MPI_COMM_WORLD, error)
+      bits = draw()
+      select case (iand(bits, 7))
+#define SEND call MPI_Send(given, 1 + ibits(bits, 3, 8), MPI_BYTE, MPI_PROC_NULL, TAG, MPI_COMM_WORLD, error)
+      AT_EACH_SITE(SEND)
+      end select
     end do
   end subroutine
 
   subroutine exchange_with_self(count) bind(c)
     integer(c_int), value :: count
-    integer :: i, error, requests(2)
+    integer :: i, j, pairs, bits, error, requests(8)
     do i = 1, count
-      call MPI_Irecv(obtained, 1, MPI_DOUBLE_PRECISION, 0, 0, MPI_COMM_WORLD, requests(1), error)
-      call MPI_Isend(given, 1, MPI_DOUBLE_PRECISION, 0, 0, MPI_COMM_WORLD, requests(2), error)
-      call MPI_Waitall(2, requests, MPI_STATUSES_IGNORE, error)
+      pairs = 1 + iand(draw(), 3)
+      do j = 1, pairs
+        bits = draw()
+        select case (iand(bits, 7))
+#define IRECV call MPI_Irecv(obtained(:, j), 256, MPI_BYTE, 0, TAG, MPI_COMM_WORLD, requests(2 * j - 1), error)
+#define ISEND call MPI_Isend(given, 1 + ibits(bits, 3, 8), MPI_BYTE, 0, TAG, MPI_COMM_WORLD, requests(2 * j), error)
+        AT_EACH_SITE(IRECV; ISEND)
+        end select
+      end do
+      call MPI_Waitall(2 * pairs, requests, MPI_STATUSES_IGNORE, error)
     end do
   end subroutine
 end module

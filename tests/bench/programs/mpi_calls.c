@@ -1,9 +1,7 @@
-/* The cheapest calls of each kind, on 1 rank. */
+/* The same few calls over and over, on 1 rank, beside what might make them slower. */
 #include "timing.h"
 #include <mpi.h>
-#include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static double out, in;
 
@@ -19,22 +17,6 @@ static void exchange_with_self(int count) {
     MPI_Isend(&out, 1, MPI_DOUBLE, 0, 0, MPI_COMM_WORLD, &requests[1]);
     MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
   }
-}
-
-/* A blocking send that has a peer, and never the size or the tag of the last. */
-static void exchange_changing_sizes(int count) {
-  static char from[8], to[8];
-  for (MPI_Request request; count--;) {
-    int size = 1 + count % 8;
-    MPI_Irecv(to, size, MPI_BYTE, 0, size, MPI_COMM_WORLD, &request);
-    MPI_Send(from, size, MPI_BYTE, 0, size, MPI_COMM_WORLD);
-    MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
-  }
-}
-
-static void poll_in_vain(int count) {
-  for (int flag; count--;)
-    MPI_Iprobe(MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &flag, MPI_STATUS_IGNORE);
 }
 
 static void reduce(int count) {
@@ -123,28 +105,10 @@ static void send_from_each_site(int count) {
   }
 }
 
-static void *call_and_rest(void *unused) {
-  send_to_nobody(1);
-  for (;;)
-    pause();
-  return unused;
-}
-
-/* With a second thread that has called MPI, a profiler must merge the two. */
-static void init_with_threads(void) {
-  int provided;
-  pthread_t other;
-  MPI_Init_thread(NULL, NULL, MPI_THREAD_MULTIPLE, &provided);
-  pthread_create(&other, NULL, call_and_rest, NULL);
-}
-
-/* The arguments are a case, and perhaps "threads". */
 int main(int argc, char **argv) {
   static const Case cases[] = {
       {"send", 1, send_to_nobody},
       {"exchange", 3, exchange_with_self},
-      {"changing", 3, exchange_changing_sizes},
-      {"iprobe", 1, poll_in_vain},
       {"allreduce", 1, reduce},
       {"malloc", 1, send_beside_malloc},
       {"type", 1, send_beside_new_type},
@@ -155,10 +119,7 @@ int main(int argc, char **argv) {
       {"sites", SITES, send_from_each_site},
       {0},
   };
-  if (argc > 2)
-    init_with_threads();
-  else
-    MPI_Init(&argc, &argv);
+  MPI_Init(&argc, &argv);
   int status = measure(cases, argc, argv);
   MPI_Finalize();
   return status;

@@ -2,24 +2,23 @@
 #include "timing.h"
 #include <shmem.h>
 
-static long source, *target, *arrays[8];
+enum { MAX_LONGS = 32, ARRAYS = 8 };
+static long source[MAX_LONGS], *arrays[ARRAYS];
 
+/* Each site has its array, and each size is drawn at random. */
 static void put_to_self(int count) {
-  while (count--)
-    shmem_long_put(target, &source, 1, 0);
-}
-
-static void put_around(int count) {
-  while (count--)
-    shmem_long_put(arrays[count % 8], &source, 1, 0);
+  while (count--) {
+    unsigned bits = draw();
+    AT_ANY_SITE(bits,
+                shmem_long_put(arrays[bits % ARRAYS], source, 1 + (bits >> 3) % MAX_LONGS, 0));
+  }
 }
 
 int main(int argc, char **argv) {
-  static const Case cases[] = {{"put", 1, put_to_self}, {"put_around", 1, put_around}, {0}};
+  static const Case cases[] = {{"put", 1, put_to_self}, {0}};
   shmem_init();
-  target = shmem_malloc(sizeof *target);
-  for (int i = 0; i < 8; i++)
-    arrays[i] = shmem_malloc(sizeof *target);
+  for (int i = 0; i < ARRAYS; i++)
+    arrays[i] = shmem_malloc(sizeof source);
   int status = measure(cases, argc, argv);
   shmem_finalize();
   return status;

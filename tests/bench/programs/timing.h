@@ -14,7 +14,28 @@ typedef struct {
   int calls; /* in one round */
   void (*rounds)(int count);
   void (*before)(void), (*after)(void); /* or null */
+  void (*between)(void);                /* rounds, and not timed; or null */
 } Case;
+
+/* Too long a sequence for a processor to learn. */
+static inline unsigned draw(void) {
+  static _Thread_local unsigned long state = 1;
+  state = state * 6364136223846793005 + 1442695040888963407;
+  return (unsigned)(state >> 33);
+}
+
+/* Makes a call from one of eight sites. The empty statement keeps them apart. */
+#define AT_SITE(n, call)                                                                           \
+  case n:                                                                                          \
+    call;                                                                                          \
+    __asm__ volatile("" : : "i"(n));                                                               \
+    break;
+#define AT_ANY_SITE(choice, call)                                                                  \
+  switch ((choice) % 8) {                                                                          \
+    AT_SITE(0, call)                                                                               \
+    AT_SITE(1, call) AT_SITE(2, call) AT_SITE(3, call) AT_SITE(4, call) AT_SITE(5, call)           \
+        AT_SITE(6, call) AT_SITE(7, call)                                                          \
+  }
 
 static double seconds(void) {
   struct timespec now;
@@ -34,6 +55,18 @@ static double time_per_call(const Case *c, double duration) {
   return 1e9 * (seconds() - start) / (rounds * c->calls);
 }
 
+/* Leaves out what the profiler's threads do between the rounds. */
+static double time_per_separate_call(const Case *c, double duration) {
+  double end = seconds() + duration, inside = 0, rounds = 0;
+  for (; seconds() < end; rounds++) {
+    c->between();
+    double start = seconds();
+    c->rounds(1);
+    inside += seconds() - start;
+  }
+  return 1e9 * inside / (rounds * c->calls);
+}
+
 /* Each turn is a number of seconds from the pipe "turns", and is answered with
  * nanoseconds per call in the pipe "times". A turn of 0 is the end. */
 static int take_turns(const Case *c) {
@@ -41,7 +74,7 @@ static int take_turns(const Case *c) {
   if (!turns || !times)
     return 1;
   for (double duration; fscanf(turns, "%lf", &duration) == 1 && duration > 0;) {
-    fprintf(times, "%f\n", time_per_call(c, duration));
+    fprintf(times, "%f\n", (c->between ? time_per_separate_call : time_per_call)(c, duration));
     fflush(times);
   }
   return 0;
