@@ -17,21 +17,21 @@ typedef struct {
 
 typedef struct {
   span *spans;
-  size_t count, room;
+  size_t count, capacity;
 } span_list;
 
 static span_list first_loaded;
 
 static int count_module(struct dl_phdr_info *module, size_t size, void *list) {
   (void)module, (void)size;
-  ((span_list *)list)->room++;
+  ((span_list *)list)->capacity++;
   return 0;
 }
 
 static int add_module(struct dl_phdr_info *module, size_t size, void *argument) {
   (void)size;
   span_list *list = argument;
-  if (list->count == list->room)
+  if (list->count == list->capacity)
     return 1;
   span *s = &list->spans[list->count++];
   *s = (span){.start = UINTPTR_MAX, .owner = CL_APPLICATION};
@@ -60,7 +60,7 @@ static int add_module(struct dl_phdr_info *module, size_t size, void *argument) 
 static span_list list_modules(void) {
   span_list list = {0};
   dl_iterate_phdr(count_module, &list);
-  if ((list.spans = calloc(list.room, sizeof(span))))
+  if ((list.spans = calloc(list.capacity, sizeof(span))))
     dl_iterate_phdr(add_module, &list);
   return list;
 }

@@ -106,8 +106,8 @@ static void cl_reduce_scatter(cl_thread *t, cl_blocks shares, MPI_Comm comm) {
 }
 
 /* Lists a rank's sources, then its destinations, in the order of their blocks.
- * The caller frees the list if it is not room. */
-static int *cl_list_neighbours(MPI_Comm comm, int *room, size_t length, int *in, int *out) {
+ * The caller frees the list if it is not buffer. */
+static int *cl_list_neighbours(MPI_Comm comm, int *buffer, size_t length, int *in, int *out) {
   int kind = MPI_UNDEFINED, weighted;
   PMPI(Topo_test)(comm, &kind);
   if (kind == MPI_CART) {
@@ -120,7 +120,7 @@ static int *cl_list_neighbours(MPI_Comm comm, int *room, size_t length, int *in,
     PMPI(Dist_graph_neighbors_count)(comm, in, out, &weighted);
   }
   size_t count = (size_t)*in + (size_t)*out; /* and as many weights */
-  int saved = errno, *list = 2 * count <= length ? room : malloc(2 * count * sizeof *list);
+  int saved = errno, *list = 2 * count <= length ? buffer : malloc(2 * count * sizeof *list);
   errno = saved;
   if (!list)
     return NULL;
@@ -140,8 +140,8 @@ static int *cl_list_neighbours(MPI_Comm comm, int *room, size_t length, int *in,
 /* With shared, all destinations get one and the same block. */
 static void cl_neighbours(cl_thread *t, bool shared, cl_blocks given, cl_blocks obtained,
                           MPI_Comm comm) {
-  int room[128], in = 0, out = 0;
-  int *list = cl_list_neighbours(comm, room, CL_LENGTH(room), &in, &out);
+  int buffer[128], in = 0, out = 0;
+  int *list = cl_list_neighbours(comm, buffer, CL_LENGTH(buffer), &in, &out);
   uint64_t given_bytes = 0, obtained_bytes = 0;
   for (int i = 0; i < in; i++)
     if (!list || list[i] != MPI_PROC_NULL)
@@ -149,7 +149,7 @@ static void cl_neighbours(cl_thread *t, bool shared, cl_blocks given, cl_blocks 
   for (int i = 0; i < out && !(shared && given_bytes); i++)
     if (!list || list[in + i] != MPI_PROC_NULL)
       given_bytes += cl_block(given, i);
-  if (list != room)
+  if (list != buffer)
     free(list);
   cl_moved(t, given_bytes, obtained_bytes);
 }

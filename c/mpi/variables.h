@@ -92,18 +92,18 @@ static double cl_number(MPI_Datatype type, const void *values, int i) {
 /* Takes a variable that is a number, of the process or of MPI_COMM_WORLD. */
 static bool cl_open_pvar(int index, cl_pvar *v) {
   char name[128], description[256];
-  int name_room = sizeof name, room = sizeof description, class, bind, continuous, ignored;
+  int name_length = sizeof name, length = sizeof description, class, bind, continuous, ignored;
   MPI_T_enum names;
   static MPI_Comm world;
   world = MPI_COMM_WORLD;
-  if (PMPI(T_pvar_get_info)(index, name, &name_room, &ignored, &class, &v->type, &names,
-                            description, &room, &bind, &ignored, &continuous, &ignored) ||
+  if (PMPI(T_pvar_get_info)(index, name, &name_length, &ignored, &class, &v->type, &names,
+                            description, &length, &bind, &ignored, &continuous, &ignored) ||
       !cl_is_wanted(name) || !cl_is_readable(name) || !cl_is_number(v->type) ||
       (bind != MPI_T_BIND_NO_OBJECT && bind != MPI_T_BIND_MPI_COMM) ||
       PMPI(T_pvar_handle_alloc)(cl_pvar_session, index, &world, &v->handle, &v->count))
     return false;
   char *end = stpcpy(stpcpy(v->text, name) + 1, cl_pvar_class(class)) + 1;
-  v->length = (size_t)(stpcpy(end, room > 1 ? description : "") + 1 - v->text);
+  v->length = (size_t)(stpcpy(end, length > 1 ? description : "") + 1 - v->text);
   return v->count > 0 && (continuous || !PMPI(T_pvar_start)(cl_pvar_session, v->handle));
 }
 

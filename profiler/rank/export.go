@@ -9,20 +9,20 @@ import (
 	"commlens/profiler/rank/internal/stats"
 )
 
-// sighting is what a thread was doing when the worker looked.
-type sighting struct {
+// callInFlight is what a thread was doing when the worker looked.
+type callInFlight struct {
 	call    event.Event
 	site    *stats.Site // nil if it was in no call
 	awaited []uint64
 }
 
-// look reads the record that a thread is filling. The thread does not stop for
+// peek reads the record that a thread is filling. The thread does not stop for
 // this, so what is read counts only if the record is still the same afterwards.
-func (r *recorder) look(t *thread) sighting {
+func (r *recorder) peek(t *thread) callInFlight {
 	head := atomic.LoadUint64(&t.ring.Head)
 	slot := t.ring.At(head)
 	enter := atomic.LoadUint64(&slot.Enter)
-	seen := sighting{call: *slot}
+	seen := callInFlight{call: *slot}
 	seen.awaited = slices.Clone(t.ring.Awaited[:min(atomic.LoadUint64(&t.ring.AwaitedCount), event.MaxAwaited)])
 	inFlight := atomic.LoadUint64(&slot.Exit) < enter && atomic.LoadUint64(&slot.Enter) == enter
 	if inFlight && seen.call.Flags&event.Continued == 0 && atomic.LoadUint64(&t.ring.Head) == head {
@@ -38,9 +38,9 @@ func (r *recorder) export(now event.Clock) *format.Profile {
 	moment := func(tick uint64) uint64 {
 		return rate.Ns(min(max(tick, r.shared.Start.Ticks), now.Ticks) - r.shared.Start.Ticks)
 	}
-	sightings := make([]sighting, len(r.threads))
+	inFlight := make([]callInFlight, len(r.threads))
 	for i, t := range r.threads {
-		sightings[i] = r.look(t)
+		inFlight[i] = r.peek(t)
 	}
 
 	// A thread may have gone on since now was read.
@@ -81,7 +81,7 @@ func (r *recorder) export(now event.Clock) *format.Profile {
 	overlap, allTicks := r.overlap, uint64(0)
 	for i, t := range r.threads {
 		out := format.Thread{LastSite: format.None, LastNs: moment(t.lastTick)}
-		ticks, seen, current := t.commTicks, sightings[i], t.last
+		ticks, seen, current := t.commTicks, inFlight[i], t.last
 		if t.last != nil {
 			out.LastSite = t.last.Index
 		}

@@ -147,7 +147,7 @@ func (r *recorder) prepareMemory() {
 	m := &r.memory
 	m.freeing = nil
 	for _, t := range r.threads {
-		seen := r.look(t)
+		seen := r.peek(t)
 		if e := &seen.call; seen.site != nil && (e.Op == event.Free || e.Op == event.Allocate) && r.isCaughtUp() && m.pool(e) == &m.symmetric {
 			if bad, ok := m.symmetric.Check(m.siteIndex(seen.site), freedBy(e)); !ok {
 				m.freeing = append(m.freeing, bad)

@@ -2,6 +2,7 @@ package harmless
 
 import (
 	"debug/elf"
+	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -247,5 +248,13 @@ func TestRunUnderIntelsILP64(t *testing.T) {
 		WantText(t, r.Stdout, 2, "work 32\n")
 		WantText(t, r.Stderr, 0, "cannot be preloaded")
 		CheckEqual(t, "reductions", r.Report(t).Call("MPI_Allreduce").Count, 2*5)
+	})
+}
+
+// Open MPI's OpenSHMEM exports this function without declaring it, so no build wraps it.
+func TestAFunctionThatTheBuildLacksIsNamed(t *testing.T) {
+	ForEachSHMEM(t, func(t *testing.T, shmem *testbed.MPI) {
+		r := Run(t, shmem, Job{Ranks: 1, Command: []string{Compile(t, shmem, "programs/unwrapped.c")}})
+		WantText(t, fmt.Sprint(r.Profiles(t)[0].Gaps), 1, "the program refers to shmem_lock_init, whose calls are not recorded")
 	})
 }

@@ -11,12 +11,12 @@ import time
 import numpy
 from sklearn.cluster import DBSCAN
 
-MOST_BYTES = 4 << 30
+MAX_BYTES = 4 << 30
 
 
 def main(bursts: str, eps: float, min_points: int, labels: str) -> None:
     points = numpy.log(numpy.loadtxt(bursts, delimiter=",", skiprows=1))
-    resource.setrlimit(resource.RLIMIT_DATA, (MOST_BYTES, MOST_BYTES))
+    resource.setrlimit(resource.RLIMIT_DATA, (MAX_BYTES, MAX_BYTES))
     start = time.perf_counter()
     try:
         found = DBSCAN(eps=eps, min_samples=min_points).fit(points)

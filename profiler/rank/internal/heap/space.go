@@ -15,8 +15,8 @@ import (
 // space reads this process's memory through the kernel. The program runs on
 // meanwhile, and may free or unload anything: that is an error here, not a fault.
 type space struct {
-	memory *os.File  // nil if it cannot be read
-	images []stretch // private mappings of files, by address
+	memory *os.File       // nil if it cannot be read
+	images []addressRange // private mappings of files, by address
 	shared []format.Mapping
 }
 
@@ -28,7 +28,7 @@ func openSpace(folder string) *space {
 		case m.Mode[1] == 'w' && m.Mode[3] == 's':
 			s.addShared(m.Path, m.End-m.Start)
 		case m.Mode[0] == 'r' && m.Mode[3] == 'p' && strings.HasPrefix(m.Path, "/") && !strings.HasPrefix(m.Path, "/dev/"):
-			s.images = append(s.images, stretch{start: m.Start, bytes: m.End - m.Start})
+			s.images = append(s.images, addressRange{start: m.Start, bytes: m.End - m.Start})
 		}
 	}
 	return s

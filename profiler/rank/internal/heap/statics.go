@@ -22,7 +22,7 @@ var order = binary.NativeEndian
 type statics struct {
 	module    int
 	bias      uint64
-	variables []stretch // by address
+	variables []addressRange // by address
 }
 
 // readStatics reads the symbol table of the running program, and finds nothing
@@ -62,11 +62,13 @@ func (s *statics) read(file io.ReaderAt) {
 				break
 			}
 			if bytes := order.Uint64(symbol[16:]); symbol[4]&15 == object && order.Uint16(symbol[6:]) != 0 && bytes > 0 {
-				s.variables = append(s.variables, stretch{start: s.bias + order.Uint64(symbol[8:]), bytes: bytes})
+				s.variables = append(s.variables, addressRange{start: s.bias + order.Uint64(symbol[8:]), bytes: bytes})
 			}
 		}
 	}
-	slices.SortFunc(s.variables, func(a, b stretch) int { return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.bytes, b.bytes)) })
+	slices.SortFunc(s.variables, func(a, b addressRange) int {
+		return cmp.Or(cmp.Compare(a.start, b.start), cmp.Compare(a.bytes, b.bytes))
+	})
 }
 
 func entryPoint() uint64 {
@@ -80,10 +82,10 @@ func entryPoint() uint64 {
 	return 0
 }
 
-func (s *statics) holding(address uint64) (stretch, bool) {
+func (s *statics) holding(address uint64) (addressRange, bool) {
 	after := sort.Search(len(s.variables), func(i int) bool { return s.variables[i].start > address })
 	if after == 0 {
-		return stretch{}, false
+		return addressRange{}, false
 	}
 	v := s.variables[after-1]
 	return v, address-v.start < v.bytes

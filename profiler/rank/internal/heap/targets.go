@@ -20,22 +20,22 @@ type Targets struct {
 	// Place turns an address in the program's code into a frame.
 	Place func(address uint64) format.Frame
 
-	last      stretch
-	recent    []stretch // by address: the few arrays that a program is working on
-	statics   *statics  // nil until needed
+	last      addressRange
+	recent    []addressRange // by address: the few arrays that a program is working on
+	statics   *statics       // nil until needed
 	variables map[uint64]*traffic
 	elsewhere traffic
 }
 
 const maxRecent = 64
 
-type stretch struct {
+type addressRange struct {
 	start, bytes uint64
 	traffic      *traffic
 }
 
 // Forget must follow each free of a symmetric block.
-func (t *Targets) Forget() { t.last, t.recent = stretch{}, t.recent[:0] }
+func (t *Targets) Forget() { t.last, t.recent = addressRange{}, t.recent[:0] }
 
 // Wanted reports whether there is anything to aim at.
 func (t *Targets) Wanted() bool { return t.Symmetric != nil || t.Windows.count > 0 }
@@ -102,7 +102,7 @@ func (t *Targets) find(address uint64) *traffic {
 		return &t.elsewhere
 	}
 	if b := t.Symmetric.blocks.holding(address); b != nil {
-		return t.remember(stretch{b.address, b.bytes, &b.owner.traffic})
+		return t.remember(addressRange{b.address, b.bytes, &b.owner.traffic})
 	}
 	if t.statics == nil {
 		t.statics, t.variables = readStatics(t.Place), map[uint64]*traffic{}
@@ -114,10 +114,10 @@ func (t *Targets) find(address uint64) *traffic {
 	if t.variables[v.start] == nil {
 		t.variables[v.start] = new(traffic)
 	}
-	return t.remember(stretch{v.start, v.bytes, t.variables[v.start]})
+	return t.remember(addressRange{v.start, v.bytes, t.variables[v.start]})
 }
 
-func (t *Targets) remember(s stretch) *traffic {
+func (t *Targets) remember(s addressRange) *traffic {
 	if t.last = s; len(t.recent) < maxRecent {
 		at := sort.Search(len(t.recent), func(i int) bool { return t.recent[i].start > s.start })
 		t.recent = slices.Insert(t.recent, at, s)

@@ -37,10 +37,10 @@ type Recorder struct {
 	polls   pollRun
 	pollGap uint64
 
-	header  format.TraceHeader
-	sink    Sink
-	room    uint64
-	written bool
+	header    format.TraceHeader
+	sink      Sink
+	bytesLeft uint64
+	written   bool
 	// Stopped is set at the size limit, or after Err.
 	Stopped bool
 	Err     error
@@ -58,7 +58,7 @@ func New(header format.TraceHeader, origin uint64, rate stats.Rate, limit uint64
 		writer: format.NewTraceWriter(header), origin: origin,
 		scale:   uint64(min(float64(rate)/format.TraceUnitNs, 3.9) * (1 << 62)),
 		pollGap: uint64(pollGapNs / float64(rate)),
-		header:  header, sink: sink, room: limit - endBytes,
+		header:  header, sink: sink, bytesLeft: limit - endBytes,
 	}
 	r.writer.FullAt = int(min(uint64(r.writer.FullAt), limit/8))
 	return r
@@ -168,7 +168,7 @@ func (r *Recorder) Flush(end string) {
 	if r.Stopped {
 		return
 	}
-	if err == nil && uint64(len(block)) > r.room {
+	if err == nil && uint64(len(block)) > r.bytesLeft {
 		r.Stopped = true
 		if !r.written {
 			r.writer = format.NewTraceWriter(r.header)
@@ -179,7 +179,7 @@ func (r *Recorder) Flush(end string) {
 		r.Stopped, r.Err = true, err
 		return
 	}
-	r.room -= min(r.room, uint64(len(block)))
+	r.bytesLeft -= min(r.bytesLeft, uint64(len(block)))
 	r.written = true
 	r.sink.Append(block)
 }
