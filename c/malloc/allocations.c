@@ -16,7 +16,6 @@
 #include "base/state.h"
 #include "malloc/allocation_log.h"
 #include "malloc/owners.h"
-#include "record/record.h"
 #include "record/thread.h"
 
 static __thread struct {

@@ -10,7 +10,6 @@
 #include <unwind.h>
 
 #include "base/modules.h"
-#include "record/record.h"
 #include "record/ring.h"
 #include "record/thread.h"
 

@@ -25,9 +25,6 @@ CL_INLINE void cl_begin_expected(cl_thread *t, uint16_t function, uintptr_t fram
   cl_begin(t, function, t->place.fortran_caller, frame, t->place.flags);
 }
 
-#define CL_CALLER ((uintptr_t)__builtin_return_address(0))
-#define CL_FRAME ((uintptr_t)__builtin_dwarf_cfa())
-
 CL_INLINE cl_event *cl_aim(cl_thread *t, uint8_t op, uint64_t object, int32_t peer, int32_t tag) {
   cl_event *e = t->event;
   e->op = op;

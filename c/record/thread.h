@@ -12,6 +12,9 @@ typedef struct {
   uintptr_t address, caller;
 } cl_frame;
 
+#define CL_CALLER ((uintptr_t)__builtin_return_address(0))
+#define CL_FRAME ((uintptr_t)__builtin_dwarf_cfa())
+
 /* Where a thread is. A frame is a wrapper's place on the stack, or 0. */
 typedef struct {
   uintptr_t frame;         /* the wrapper that it is in */
