@@ -20,11 +20,15 @@ type skeletonFile struct {
 	Bytes int    `json:"source_bytes"`
 }
 
+type skeletonFlags struct {
+	source
+	file  skeletonFile
+	scale float64
+	show  bool
+}
+
 func skeletonCommand() *cobra.Command {
-	var flags source
-	var file skeletonFile
-	var scale float64
-	var show bool
+	var f skeletonFlags
 	command := &cobra.Command{
 		Use:   "skeleton [RUN] [--scale K] -o FILE.c",
 		Short: "Turn a trace into a short program that predicts the run time",
@@ -37,46 +41,48 @@ func skeletonCommand() *cobra.Command {
   commlens skeleton --show            # the loop nest, with source sites`,
 		Args: cobra.MaximumNArgs(1),
 	}
-	command.Flags().StringVarP(&file.Path, "output", "o", "", "write the program to this `file`; - for stdout")
-	command.Flags().Float64Var(&scale, "scale", 1, "make the loops `K` times shorter")
-	command.Flags().BoolVar(&show, "show", false, "print the loop nest, with source sites")
-	flags.addFlags(command)
-	command.RunE = action(func(command *cobra.Command, arguments []string) error {
-		switch {
-		case !(scale >= 1) || math.IsInf(scale, 0):
-			return usageError("--scale is %g, expected 1 or more", scale)
-		case file.Path == "" && !show && !flags.json:
-			return usageError("give -o FILE.c to write the skeleton, or --show to see its loops")
-		case file.Path == "-" && flags.json:
-			return usageError("-o - and --json both need stdout")
-		}
-		in, err := flags.open(command, arguments)
-		if err != nil {
-			return err
-		}
-		traces, err := trace.OpenUnaligned(in.Run)
-		if err != nil {
-			return err
-		}
-		warnings := in.warn(command, run.Coverage{BadFiles: traces.Coverage.BadFiles})
-		result, err := skeleton.Build(traces, in.symbols, scale)
-		if err != nil {
-			return err
-		}
-		// The program is for others, so only the nest needs the sites.
-		if warnings.Warnings = in.symbols.Warnings(); show {
-			in.warn(command, run.Coverage{})
-		}
-		if err := file.write(command, result); err != nil {
-			return err
-		}
-		view := report.SkeletonView{Path: file.Path, Bytes: file.Bytes, Nest: show, Rows: flags.rows(report.AllRows)}
-		return flags.print(command, func(style report.Style) string {
-			view.Style = style
-			return report.Skeleton(result, view)
-		}, result, file, warnings)
-	})
+	command.Flags().StringVarP(&f.file.Path, "output", "o", "", "write the program to this `file`; - for stdout")
+	command.Flags().Float64Var(&f.scale, "scale", 1, "make the loops `K` times shorter")
+	command.Flags().BoolVar(&f.show, "show", false, "print the loop nest, with source sites")
+	f.addFlags(command)
+	command.RunE = action(f.run)
 	return command
+}
+
+func (f *skeletonFlags) run(command *cobra.Command, arguments []string) error {
+	switch {
+	case !(f.scale >= 1) || math.IsInf(f.scale, 0):
+		return usageError("--scale is %g, expected 1 or more", f.scale)
+	case f.file.Path == "" && !f.show && !f.json:
+		return usageError("give -o FILE.c to write the skeleton, or --show to see its loops")
+	case f.file.Path == "-" && f.json:
+		return usageError("-o - and --json both need stdout")
+	}
+	in, err := f.open(command, arguments)
+	if err != nil {
+		return err
+	}
+	traces, err := trace.OpenUnaligned(in.Run)
+	if err != nil {
+		return err
+	}
+	warnings := in.warn(command, run.Coverage{BadFiles: traces.Coverage.BadFiles})
+	result, err := skeleton.Build(traces, in.symbols, f.scale)
+	if err != nil {
+		return err
+	}
+	// The program is for others, so only the nest needs the sites.
+	if warnings.Warnings = in.symbols.Warnings(); f.show {
+		in.warn(command, run.Coverage{})
+	}
+	if err := f.file.write(command, result); err != nil {
+		return err
+	}
+	view := report.SkeletonView{Path: f.file.Path, Bytes: f.file.Bytes, Nest: f.show, Rows: f.rows(report.AllRows)}
+	return f.print(command, func(style report.Style) string {
+		view.Style = style
+		return report.Skeleton(result, view)
+	}, result, f.file, warnings)
 }
 
 // write writes the program. If that takes stdout, the report goes to stderr.

@@ -115,18 +115,27 @@ func (e *exchanger) exchange(ctx context.Context, queries []query, window int, d
 			continue
 		}
 		delete(inFlight, in.id())
-		switch {
-		case !answered || in[3] != methodResponse || in.status() == statusBusy:
+		if !answered || !f.handleResponse(in, done) {
 			retry(f)
-		case in.status() == statusRedirect && !f.to.directed && in.redirection().lid != 0:
-			f.to.address = in.redirection()
-			retry(f)
-		case in.status() != 0:
-			f.to.heard = true
-			done(f.query, nil)
-		default:
-			f.to.heard = true
-			done(f.query, in.data())
 		}
 	}
+}
+
+// handleResponse passes an answer or a refusal to done. It reports false if the
+// query must be sent again, because the agent is busy or has redirected it.
+func (q *query) handleResponse(in *packet, done func(*query, []byte)) bool {
+	switch {
+	case in[3] != methodResponse || in.status() == statusBusy:
+		return false
+	case in.status() == statusRedirect && !q.to.directed && in.redirection().lid != 0:
+		q.to.address = in.redirection()
+		return false
+	}
+	q.to.heard = true
+	if in.status() == 0 {
+		done(q, in.data())
+	} else {
+		done(q, nil)
+	}
+	return true
 }

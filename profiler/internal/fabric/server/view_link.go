@@ -57,46 +57,62 @@ type jobOnLink struct {
 	byRank    map[int]*attribution.Traffic
 }
 
-func (q *query) attributeLink(m *measured, id int) (*api.Link, error) {
-	l := &api.Link{Interval: q.interval(m.Span), Link: m.load(id), ErrorCounts: []api.ErrorCount{}, Notes: []string{}}
+// linkTraffic is what the jobs' profiles put on one link.
+type linkTraffic struct {
+	byJob map[*history.Job]*jobOnLink
+	uncertainty
+}
+
+// add credits a job with what it sent over the link in a span, times a weight.
+func (t *linkTraffic) add(view *history.View, u linkUser, span history.Span, weight float64) error {
+	if span.Empty() {
+		return nil
+	}
+	if u.job.State == history.Running && u.job.Settled < span.To {
+		t.pending = true
+	}
+	return view.Curves(u.job, span, history.Selection{Grain: history.AnyGrain}, func(curve *history.Curve) error {
+		totals, err := curve.Totals(span)
+		if err != nil {
+			return err
+		}
+		crossed := false
+		u.on.Each(curve.Rank, totals, func(source int, kind attribution.Kind, bytes float64) {
+			if t.byJob[u.job] == nil {
+				t.byJob[u.job] = &jobOnLink{u.placement, map[int]*attribution.Traffic{}}
+			}
+			trafficAt(t.byJob[u.job].byRank, source)[kind] += weight * bytes
+			crossed = true
+		})
+		t.noteLost(u.job, curve, span)
+		if crossed {
+			t.uncertainty.add(curve, span)
+		}
+		return nil
+	})
+}
+
+func (m *measured) errorCounts(id int) []api.ErrorCount {
+	counts := []api.ErrorCount{}
 	for counter := fabric.SymbolErrors; counter < fabric.NumCounters; counter++ {
 		if count := m.table.At(errorColumn(counter), id); count > 0 {
-			l.ErrorCounts = append(l.ErrorCounts, api.ErrorCount{Name: counter.String(), Count: count})
+			counts = append(counts, api.ErrorCount{Name: counter.String(), Count: count})
 		}
 	}
+	return counts
+}
+
+// attributeLink divides a link's measured bytes among the jobs whose routes cross it.
+func (q *query) attributeLink(m *measured, id int) (*api.Link, error) {
+	l := &api.Link{Interval: q.interval(m.Span), Link: m.load(id), ErrorCounts: m.errorCounts(id), Notes: []string{}}
 	stretches, err := q.stretches(m, id)
 	if err != nil {
 		return nil, err
 	}
-	found := map[*history.Job]*jobOnLink{}
-	var uncertain uncertainty
+	users := linkTraffic{byJob: map[*history.Job]*jobOnLink{}}
 	exact, err := q.eachUser(id, m.Span, func(u linkUser) error {
 		for _, stretch := range stretches {
-			span := stretch.Within(u.stage)
-			if span.Empty() {
-				continue
-			}
-			uncertain.pending = uncertain.pending || u.job.State == history.Running && u.job.Settled < span.To
-			err := q.view.Curves(u.job, span, history.Selection{Grain: history.AnyGrain}, func(curve *history.Curve) error {
-				totals, err := curve.Totals(span)
-				if err != nil {
-					return err
-				}
-				crossed := false
-				u.on.Each(curve.Rank, totals, func(source int, kind attribution.Kind, bytes float64) {
-					if found[u.job] == nil {
-						found[u.job] = &jobOnLink{u.placement, map[int]*attribution.Traffic{}}
-					}
-					trafficAt(found[u.job].byRank, source)[kind] += stretch.weight * bytes
-					crossed = true
-				})
-				uncertain.noteLost(u.job, curve, span)
-				if crossed {
-					uncertain.add(curve, span)
-				}
-				return nil
-			})
-			if err != nil {
+			if err := users.add(q.view, u, stretch.Within(u.stage), stretch.weight); err != nil {
 				return err
 			}
 		}
@@ -106,7 +122,7 @@ func (q *query) attributeLink(m *measured, id int) (*api.Link, error) {
 		return nil, err
 	}
 	var attributed attribution.Traffic
-	for job, on := range found {
+	for job, on := range users.byJob {
 		part, traffic := q.jobPart(job, on)
 		part.Share = fraction(part.Bytes, float64(l.Link.Bytes))
 		l.Jobs = append(l.Jobs, part)
@@ -118,14 +134,14 @@ func (q *query) attributeLink(m *measured, id int) (*api.Link, error) {
 	l.Total, l.Jobs, l.Attributed = len(l.Jobs), first(q, l.Jobs), toAPI(attributed)
 	rest := l.Link.Bytes - api.Number(l.Attributed.Bytes)
 	l.Unexplained, l.Excess = max(0, rest), max(0, -rest)
-	l.ResolutionS, l.Pending = seconds(uncertain.resolution), uncertain.pending
+	l.ResolutionS, l.Pending = seconds(users.resolution), users.pending
 
-	l.Notes = append(q.linkNotes(l), uncertain.notes(m.Span, exact)...)
-	if len(found) > 0 && !m.epoch.Network.HasTables() && hasChoices(m.epoch.Network) {
+	l.Notes = append(q.linkNotes(l), users.notes(m.Span, exact)...)
+	if len(users.byJob) > 0 && !m.epoch.Network.HasTables() && hasChoices(m.epoch.Network) {
 		l.Notes = append(l.Notes, modelledRoutes)
 	}
 	var incomplete []string
-	for job := range found {
+	for job := range users.byJob {
 		incomplete = append(incomplete, jobCaveats(job)...)
 	}
 	slices.Sort(incomplete)

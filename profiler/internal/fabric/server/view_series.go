@@ -130,27 +130,17 @@ func (q *query) jobsOverTime(s *steps, id int, unexplained api.Column) (map[stri
 }
 
 // jobSeries is that of a job, or of one of its ranks.
-func (q *query) jobSeries() (any, error) {
-	job, rank, span, err := q.askedJob()
-	if err != nil {
-		return nil, err
-	}
-	if end := max(job.Settled, span.From+1); q.awaited(job) {
-		span.To = min(span.To, end)
-	}
-	s, ranks := newSteps(span, q.points, q.Interval.Milliseconds()), job.Ranks
-	if rank != nil {
-		ranks = 1
-	}
-	s = newSteps(span, q.points, s.grain(ranks))
-	type sums struct {
-		sent         attribution.Traffic
-		wallS, commS float64
-		cpu, memory  api.Number
-		known, gap   bool
-	}
-	all := slices.Repeat([]sums{{cpu: api.Gap(), memory: api.Gap()}}, len(s.all))
-	err = q.view.Curves(job, span, history.Selection{Rank: rank, Grain: s.length}, func(curve *history.Curve) error {
+// jobStep is what a job's ranks did in one step of a series.
+type jobStep struct {
+	sent         attribution.Traffic
+	wallS, commS float64
+	cpu, memory  api.Number
+	known, gap   bool
+}
+
+func (q *query) sumJobSteps(job *history.Job, rank *int, span history.Span, s *steps) ([]jobStep, error) {
+	all := slices.Repeat([]jobStep{{cpu: api.Gap(), memory: api.Gap()}}, len(s.all))
+	err := q.view.Curves(job, span, history.Selection{Rank: rank, Grain: s.length}, func(curve *history.Curve) error {
 		for i, step := range s.all {
 			sum := &all[i]
 			sum.gap = sum.gap || curve.Missing(job, step) || curve.InGap(step)
@@ -167,7 +157,24 @@ func (q *query) jobSeries() (any, error) {
 		}
 		return nil
 	})
-	line := func(name, unit string, value func(*sums) api.Number) api.Line {
+	return all, err
+}
+
+func (q *query) jobSeries() (any, error) {
+	job, rank, span, err := q.askedJob()
+	if err != nil {
+		return nil, err
+	}
+	if end := max(job.Settled, span.From+1); q.awaited(job) {
+		span.To = min(span.To, end)
+	}
+	s, ranks := newSteps(span, q.points, q.Interval.Milliseconds()), job.Ranks
+	if rank != nil {
+		ranks = 1
+	}
+	s = newSteps(span, q.points, s.grain(ranks))
+	all, err := q.sumJobSteps(job, rank, span, s)
+	line := func(name, unit string, value func(*jobStep) api.Number) api.Line {
 		values := api.Gaps(len(all))
 		for i := range all {
 			if all[i].known && !all[i].gap {
@@ -176,16 +183,16 @@ func (q *query) jobSeries() (any, error) {
 		}
 		return api.Line{Name: name, Unit: unit, Values: values}
 	}
-	sent := func(kind attribution.Kind) func(*sums) api.Number {
-		return func(s *sums) api.Number { return api.Number(s.sent[kind]) }
+	sent := func(kind attribution.Kind) func(*jobStep) api.Number {
+		return func(s *jobStep) api.Number { return api.Number(s.sent[kind]) }
 	}
 	return s.series(q,
 		line("p2p_bytes_per_s", "bytes/s", sent(attribution.PointToPoint)),
 		line("one_sided_bytes_per_s", "bytes/s", sent(attribution.OneSided)),
 		line("collective_bytes_per_s", "bytes/s", sent(attribution.Collectives)),
-		line("comm_fraction", "fraction", func(s *sums) api.Number { return ratio(s.commS, s.wallS) }),
-		line("cpu", "cores", func(s *sums) api.Number { return s.cpu }),
-		line("memory_bytes", "bytes", func(s *sums) api.Number { return s.memory }),
+		line("comm_fraction", "fraction", func(s *jobStep) api.Number { return ratio(s.commS, s.wallS) }),
+		line("cpu", "cores", func(s *jobStep) api.Number { return s.cpu }),
+		line("memory_bytes", "bytes", func(s *jobStep) api.Number { return s.memory }),
 	), err
 }
 

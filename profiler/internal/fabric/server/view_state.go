@@ -11,7 +11,7 @@ import (
 
 var stateColumns = []string{"bytes_per_s", "utilisation", "wait_per_s", "errors", "attributed_bytes_per_s"}
 
-func (q *query) state() (any, error) {
+func (q *query) askedColumns() ([]string, error) {
 	wanted := stateColumns[:4]
 	if text := q.values.Get("columns"); text != "" {
 		wanted = strings.Split(text, ",")
@@ -21,8 +21,15 @@ func (q *query) state() (any, error) {
 			return nil, badRequest("there is no column %q; there are %s", name, strings.Join(stateColumns, ", "))
 		}
 	}
+	return wanted, nil
+}
+
+func (q *query) state() (any, error) {
+	wanted, err := q.askedColumns()
+	if err != nil {
+		return nil, err
+	}
 	var own, awaited []*history.Job
-	var err error
 	if q.values.Has("job") {
 		own, err = q.jobsNamed(q.values.Get("job"))
 	}

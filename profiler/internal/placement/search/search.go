@@ -3,7 +3,6 @@ package search
 import (
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"commlens/profiler/internal/placement/search/bisect"
 )
@@ -40,7 +39,10 @@ func Search(p *Problem) (*Result, error) {
 	short := m.hostsOf(s.shortRoutes(m.locationsOf(p, best.placement), minEffort))
 	if stalls {
 		err = s.avoidStalls(best, short)
-	} else if err = best.offer(short); err == nil && steers {
+	} else {
+		err = best.offer(short)
+	}
+	if err == nil && steers {
 		c.stage(0.95)
 		err = s.steer(best, 0)
 	}
@@ -94,39 +96,4 @@ func newSearch(g *graph, m *machine, seed uint64, c *clock) *search {
 func (s *search) outOfTime() bool {
 	s.clock.show(float64(s.splitter.Work) / float64(max(s.planned, s.splitter.Work, 1)))
 	return s.clock.isUp()
-}
-
-// clock ends a search at its deadline, and reports its progress.
-type clock struct {
-	deadline        time.Time
-	expired         bool
-	progress        func(float64)
-	from, to, shown float64 // shares of the whole search
-}
-
-func newClock(p *Problem) *clock {
-	c := &clock{progress: p.Progress}
-	if p.Budget > 0 {
-		c.deadline = time.Now().Add(p.Budget)
-	}
-	return c
-}
-
-func (c *clock) isUp() bool {
-	if !c.expired && !c.deadline.IsZero() {
-		c.expired = time.Now().After(c.deadline)
-	}
-	return c.expired
-}
-
-// stage begins the next part of the search, which ends at a share of the whole.
-func (c *clock) stage(to float64) { c.from, c.to = c.to, to }
-
-// show takes the share of the stage that is done.
-func (c *clock) show(share float64) {
-	done := c.to - (1-share)*(c.to-c.from)
-	if c.progress != nil && (done >= c.shown+0.001 || done == 1 && c.shown < 1) {
-		c.shown = done
-		c.progress(done)
-	}
 }
