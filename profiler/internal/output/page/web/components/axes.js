@@ -46,7 +46,14 @@ export const ticksIn = (unit, suffix) => (low, high, maxTicks) => {
 };
 
 /** @type {[number, string][]} */
-const timeUnits = [[3600, " h"], [60, " min"], [1, " s"], [1e-3, " ms"], [1e-6, " µs"], [1e-9, " ns"]];
+const timeUnits = [
+  [3600, " h"],
+  [60, " min"],
+  [1, " s"],
+  [1e-3, " ms"],
+  [1e-6, " µs"],
+  [1e-9, " ns"],
+];
 
 /** @type {Ticks} */
 export const timeTicks = (low, high, maxTicks) => {
@@ -55,10 +62,15 @@ export const timeTicks = (low, high, maxTicks) => {
 };
 
 /** @type {Ticks} */
-export const countTicks = (low, high, maxTicks) => multiples(low, high, Math.max(roundStep((high - low) / maxTicks), 1)).map((n) => [n, high < 1e6 ? count(n) : roughly(n)]);
+export const countTicks = (low, high, maxTicks) =>
+  multiples(low, high, Math.max(roundStep((high - low) / maxTicks), 1)).map((n) => [
+    n,
+    high < 1e6 ? count(n) : roughly(n),
+  ]);
 
 /** @type {Ticks} */
-export const byteTicks = (low, high, maxTicks) => multiples(low, high, 2 ** Math.max(Math.ceil(Math.log2((high - low) / maxTicks)), 0)).map((n) => [n, bytes(n)]);
+export const byteTicks = (low, high, maxTicks) =>
+  multiples(low, high, 2 ** Math.max(Math.ceil(Math.log2((high - low) / maxTicks)), 0)).map((n) => [n, bytes(n)]);
 
 /**
  * Ticks in the middle of slots, where slot n goes from n to n + 1.
@@ -66,10 +78,12 @@ export const byteTicks = (low, high, maxTicks) => multiples(low, high, 2 ** Math
  * @param {number} group Only the first of so many slots can have one.
  * @returns {Ticks}
  */
-export const slotTicks = (label = count, group = 1) => (low, high, maxTicks) => {
-  const step = Math.max(2 ** Math.ceil(Math.log2((high - low) / maxTicks)), group);
-  return multiples(low - 0.5, high - 0.5, step).map((slot) => [slot + 0.5, label(slot)]);
-};
+export const slotTicks =
+  (label = count, group = 1) =>
+  (low, high, maxTicks) => {
+    const step = Math.max(2 ** Math.ceil(Math.log2((high - low) / maxTicks)), group);
+    return multiples(low - 0.5, high - 0.5, step).map((slot) => [slot + 0.5, label(slot)]);
+  };
 
 /**
  * Ticks for an axis that holds the logarithms of values, to base 10.
@@ -77,7 +91,11 @@ export const slotTicks = (label = count, group = 1) => (low, high, maxTicks) => 
  * @returns {Ticks}
  */
 export const logTicks = (label) => (low, high, maxTicks) => {
-  if (high - low < 1) return multiples(10 ** low, 10 ** high, roundStep((10 ** high - 10 ** low) / maxTicks)).map((v) => [Math.log10(v), label(v)]);
+  if (high - low < 1)
+    return multiples(10 ** low, 10 ** high, roundStep((10 ** high - 10 ** low) / maxTicks)).map((v) => [
+      Math.log10(v),
+      label(v),
+    ]);
   const factors = 3 * (high - low) <= maxTicks ? [1, 2, 5] : [1];
   const powers = multiples(Math.floor(low), high, Math.ceil((high - low) / maxTicks));
   const values = powers.flatMap((power) => factors.map((factor) => factor * 10 ** power));

@@ -21,13 +21,15 @@ export const zone = (moment) => writer({ timeZoneName: "short" })(moment).split(
  * Has the day too, unless it is today.
  * @param {number} moment
  */
-export const clock = (moment) => (date(moment) === date(Date.now() / 1000) ? "" : `${day(moment)} `) + timeOfDay(moment);
+export const clock = (moment) =>
+  (date(moment) === date(Date.now() / 1000) ? "" : `${day(moment)} `) + timeOfDay(moment);
 
 /**
  * @param {number} from
  * @param {number} to
  */
-export const period = (from, to) => `${date(from)}, ${timeOfDay(from)} to ${date(from) === date(to) ? "" : `${date(to)}, `}${timeOfDay(to)}`;
+export const period = (from, to) =>
+  `${date(from)}, ${timeOfDay(from)} to ${date(from) === date(to) ? "" : `${date(to)}, `}${timeOfDay(to)}`;
 
 /**
  * The value of a datetime-local field.
@@ -36,7 +38,16 @@ export const period = (from, to) => `${date(from)}, ${timeOfDay(from)} to ${date
 export const fieldValue = (moment) => new Date(1000 * (moment + zoneOffset(moment))).toISOString().slice(0, 19);
 
 const [minute, hour, wholeDay] = [60, 3600, 86400];
-const steps = [1, 2, 5, 10, 15, 30, ...[1, 2, 5, 10, 15, 30].map((n) => n * minute), ...[1, 2, 3, 6, 12].map((n) => n * hour)];
+const steps = [
+  1,
+  2,
+  5,
+  10,
+  15,
+  30,
+  ...[1, 2, 5, 10, 15, 30].map((n) => n * minute),
+  ...[1, 2, 3, 6, 12].map((n) => n * hour),
+];
 
 /** @type {import("./axes.js").Ticks} */
 export const clockTicks = (low, high, maxTicks) => {

@@ -20,7 +20,10 @@ import { themed } from "./theme.js";
  * @param {Columns} options
  */
 export function columns(options) {
-  const { series, x: { min, step = 1 } } = options;
+  const {
+    series,
+    x: { min, step = 1 },
+  } = options;
   return plot({
     label: options.label,
     height: options.height ?? 220,
@@ -55,7 +58,11 @@ export function columns(options) {
       const column = Math.floor((at - min) / step);
       const [title, ...remarks] = options.name(column);
       const known = series.filter((s) => s.values[column] >= 0);
-      return [title, ...known.map((s) => swatch({ ...s, name: `${s.name}: ${options.format(s.values[column])}` })), ...remarks];
+      return [
+        title,
+        ...known.map((s) => swatch({ ...s, name: `${s.name}: ${options.format(s.values[column])}` })),
+        ...remarks,
+      ];
     },
   });
 }

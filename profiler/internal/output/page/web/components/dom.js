@@ -40,7 +40,10 @@ export const caution = (...children) => el("p", { class: "caution" }, ...childre
  * breaks between a number and its unit.
  * @param {string} text
  */
-export const withCode = (text) => text.split(/`([^`]+)`/).map((part, i) => (i % 2 ? code(part) : part.replace(/(?<=\d) (?=([mµn]?s|min|h|([KMGTP]i)?B)\b)/g, "\u00a0")));
+export const withCode = (text) =>
+  text
+    .split(/`([^`]+)`/)
+    .map((part, i) => (i % 2 ? code(part) : part.replace(/(?<=\d) (?=([mµn]?s|min|h|([KMGTP]i)?B)\b)/g, "\u00a0")));
 
 /**
  * Stands in for data that is missing, and says how to get it.
@@ -78,6 +81,8 @@ export function choice(label, options, changed, chosen = 0) {
  * @param {...([name: string, value: string, remark?: string] | false)} figures
  */
 export function facts(...figures) {
-  const items = figures.map((f) => f && el("div", {}, el("dt", {}, f[0]), el("dd", {}, f[1], f[2] && el("small", {}, f[2]))));
+  const items = figures.map(
+    (f) => f && el("div", {}, el("dt", {}, f[0]), el("dd", {}, f[1], f[2] && el("small", {}, f[2]))),
+  );
   return el("dl", { class: "facts" }, ...items);
 }

@@ -43,11 +43,14 @@ function followPointer({ canvas, scales, redraw, point, pick, select }, mark) {
   let drag = null;
   let pressed = [0, 0];
   /** @param {MouseEvent} event */
-  const within = (event) => scales.map((s, i) => clamp(i ? event.offsetY : event.offsetX, Math.min(s.from, s.to), Math.max(s.from, s.to)));
+  const within = (event) =>
+    scales.map((s, i) => clamp(i ? event.offsetY : event.offsetX, Math.min(s.from, s.to), Math.max(s.from, s.to)));
   // A drag along one axis leaves the other as it is.
   /** @type {(a: number[], b: number[]) => number[][]} */
   const selection = (a, b) => {
-    const ranges = scales.map((s, i) => (s.zooms && Math.abs(a[i] - b[i]) > (i ? 4 : 1) * fewPixels ? [a[i], b[i]] : [s.from, s.to]));
+    const ranges = scales.map((s, i) =>
+      s.zooms && Math.abs(a[i] - b[i]) > (i ? 4 : 1) * fewPixels ? [a[i], b[i]] : [s.from, s.to],
+    );
     return [0, 1].map((end) => ranges.map((range) => range[end]));
   };
 
@@ -88,13 +91,17 @@ function followPointer({ canvas, scales, redraw, point, pick, select }, mark) {
     redraw();
   });
   // The plain wheel belongs to the page. A pinch on a touchpad comes with Ctrl.
-  canvas.addEventListener("wheel", (event) => {
-    if (!(event.ctrlKey || event.metaKey) || !scales.some((s) => s.zooms)) return;
-    event.preventDefault();
-    const at = within(event);
-    for (const [i, s] of scales.entries()) s.zoom(2 ** clamp(-event.deltaY / 100, -0.5, 0.5), s.value(at[i]));
-    redraw();
-  }, { passive: false });
+  canvas.addEventListener(
+    "wheel",
+    (event) => {
+      if (!(event.ctrlKey || event.metaKey) || !scales.some((s) => s.zooms)) return;
+      event.preventDefault();
+      const at = within(event);
+      for (const [i, s] of scales.entries()) s.zoom(2 ** clamp(-event.deltaY / 100, -0.5, 0.5), s.value(at[i]));
+      redraw();
+    },
+    { passive: false },
+  );
 }
 
 /** @type {Record<string, [axis: number, direction: number]>} */
@@ -127,7 +134,11 @@ function followKeys({ canvas, scales, redraw, point, pick }, mark) {
       const minStep = s.span / (event.shiftKey ? 4 : stepsAcross);
       const step = s.axis.step ? s.axis.step * Math.ceil(minStep / s.axis.step) : minStep;
       const margin = (s.axis.step ?? s.span / 1000) / 2;
-      cursor[i] = clamp(cursor[i] + direction * Math.sign(s.to - s.from) * step, s.axis.min + margin, s.axis.max - margin);
+      cursor[i] = clamp(
+        cursor[i] + direction * Math.sign(s.to - s.from) * step,
+        s.axis.min + margin,
+        s.axis.max - margin,
+      );
       s.pan(cursor[i] - clamp(cursor[i], s.low + margin, s.high - margin));
     } else if (event.key in zooms) {
       for (const [i, s] of scales.entries()) s.zoom(zooms[event.key], cursor[i]);

@@ -36,7 +36,7 @@ export function heatmap(options) {
   /** @type {(x: import("./scale.js").Scale, y: import("./scale.js").Scale) => void} */
   function gather(x, y) {
     const pixels = Math.min((x.to - x.from) / x.span, (y.to - y.from) / y.span);
-    for (block = group; block * pixels < minPixels; ) block *= 2;
+    for (block = group; block * pixels < minPixels;) block *= 2;
     blocks = new Map();
     for (let at = 0; at < cells.length; at += stride) {
       const row = Math.floor((cells[at] * group) / block) * block;
@@ -51,12 +51,17 @@ export function heatmap(options) {
   /** Returns how far up the ramp a value lies, and says so in the legend. */
   function colourScale() {
     let [lowest, highest] = [Infinity, 0];
-    for (const sums of blocks.values()) [lowest, highest] = [Math.min(lowest, sums[shown] || lowest), Math.max(highest, sums[shown])];
+    for (const sums of blocks.values())
+      [lowest, highest] = [Math.min(lowest, sums[shown] || lowest), Math.max(highest, sums[shown])];
     const logarithmic = highest > 100 * lowest;
     const { name, format } = quantities[shown];
     const remark = `${name}${block > 1 ? ` per ${block} × ${block} block` : ""}${logarithmic ? ", logarithmic" : ""}`;
-    key.replaceChildren(...rampKey(format(logarithmic ? lowest : 0), format(highest)), el("span", { class: "remark" }, remark));
-    return (/** @type {number} */ value) => (logarithmic ? Math.log(Math.max(value / lowest, 1)) / Math.log(highest / lowest) : ratio(value, highest));
+    key.replaceChildren(
+      ...rampKey(format(logarithmic ? lowest : 0), format(highest)),
+      el("span", { class: "remark" }, remark),
+    );
+    return (/** @type {number} */ value) =>
+      logarithmic ? Math.log(Math.max(value / lowest, 1)) / Math.log(highest / lowest) : ratio(value, highest);
   }
 
   return plot({
@@ -77,7 +82,12 @@ export function heatmap(options) {
         const [row, column] = [Math.floor(at / size), at % size];
         const [left, top] = [Math.round(x.pixel(column)), Math.round(y.pixel(row))];
         pen.fillStyle = colours[Math.round(level(sums[shown]) * (shades - 1))];
-        pen.fillRect(left, top, Math.round(x.pixel(column + block)) - left - gap, Math.round(y.pixel(row + block)) - top - gap);
+        pen.fillRect(
+          left,
+          top,
+          Math.round(x.pixel(column + block)) - left - gap,
+          Math.round(y.pixel(row + block)) - top - gap,
+        );
       }
     },
     describe(x, y) {

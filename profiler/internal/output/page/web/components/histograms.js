@@ -19,16 +19,36 @@ function histogram(title, counted, bins, format, height) {
   /** @type {import("./axes.js").Ticks} */
   const ticks = (low, high, maxTicks) => countTicks(low, high, maxTicks).map(([bin]) => [bin, edge(bin)]);
   return columns({
-    label: `${counted} by ${title.toLowerCase()}`, height, apart: true, format: count,
+    label: `${counted} by ${title.toLowerCase()}`,
+    height,
+    apart: true,
+    format: count,
     x: { title, min: first, max: last + 1, step: 1, ticks },
     y: upTo(counted, greatest(values), countTicks),
     series: [{ name: counted, colour: "blue", values }],
-    name: (i) => [first + i > 1 ? `${edge(first + i)} to under ${edge(first + i + 1)}` : edge(first + i), `${percent(values[i] / total(values))} of all`],
+    name: (i) => [
+      first + i > 1 ? `${edge(first + i)} to under ${edge(first + i + 1)}` : edge(first + i),
+      `${percent(values[i] / total(values))} of all`,
+    ],
   });
 }
 
 /** @param {{min_bytes: number, count: number}[]} bins */
-export const sizeHistogram = (bins, height = 170) => histogram("Size", "Messages", bins.map((b) => [b.min_bytes, b.count]), bytes, height);
+export const sizeHistogram = (bins, height = 170) =>
+  histogram(
+    "Size",
+    "Messages",
+    bins.map((b) => [b.min_bytes, b.count]),
+    bytes,
+    height,
+  );
 
 /** @param {{min_s: number, count: number}[]} bins */
-export const durationHistogram = (bins) => histogram("Duration", "Calls", bins.map((b) => [b.min_s * 1e9, b.count]), (ns) => seconds(ns / 1e9), 170);
+export const durationHistogram = (bins) =>
+  histogram(
+    "Duration",
+    "Calls",
+    bins.map((b) => [b.min_s * 1e9, b.count]),
+    (ns) => seconds(ns / 1e9),
+    170,
+  );

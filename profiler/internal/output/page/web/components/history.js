@@ -46,35 +46,59 @@ function hatch(pen, [left, top, width, height]) {
 export function history(options) {
   const { from, to, lines, marked } = options;
   const [min, max] = [from[0], to[to.length - 1]];
-  const isGap = from.map((_, i) => lines.every((line) => line.values[i] === null) || lines.some((line) => line.isWhole && line.values[i] === null));
-  const highest = greatest(from.flatMap((_, i) => [total(lines.map((l) => (l.line ? 0 : l.values[i] ?? 0))), ...lines.map((l) => l.values[i] ?? 0)]));
+  const isGap = from.map(
+    (_, i) =>
+      lines.every((line) => line.values[i] === null) || lines.some((line) => line.isWhole && line.values[i] === null),
+  );
+  const highest = greatest(
+    from.flatMap((_, i) => [
+      total(lines.map((l) => (l.line ? 0 : (l.values[i] ?? 0)))),
+      ...lines.map((l) => l.values[i] ?? 0),
+    ]),
+  );
   const key = legend(lines);
   if (isGap.includes(true)) key.append(el("span", {}, el("span", { class: "swatch gap" }), "Not measured"));
   /** @param {number} moment */
-  const pointAt = (moment) => Math.max(from.findLastIndex((start) => start <= moment), 0);
+  const pointAt = (moment) =>
+    Math.max(
+      from.findLastIndex((start) => start <= moment),
+      0,
+    );
 
   return plot({
     label: options.label,
     height: options.height ?? 170,
-    x: { title: "", min, max, minSpan: Math.min(1, (max - min) / 2), step: (max - min) / from.length, ticks: clockTicks },
+    x: {
+      title: "",
+      min,
+      max,
+      minSpan: Math.min(1, (max - min) / 2),
+      step: (max - min) / from.length,
+      ticks: clockTicks,
+    },
     y: upTo(options.y.title, Math.max(highest, options.y.minSpan), options.y.ticks),
     legend: key,
     draw(pen, x, y) {
       /** @type {(start: number, end: number) => [left: number, width: number]} */
-      const across = (start, end) => [Math.round(x.pixel(start)), Math.max(Math.round(x.pixel(end)) - Math.round(x.pixel(start)), 1)];
+      const across = (start, end) => [
+        Math.round(x.pixel(start)),
+        Math.max(Math.round(x.pixel(end)) - Math.round(x.pixel(start)), 1),
+      ];
       const bases = from.map(() => 0);
       for (const { values, colour, line } of lines) {
         pen.fillStyle = themed(colour);
         for (const [i, value] of values.entries()) {
           if (value === null) continue;
           const [left, width] = across(from[i], to[i]);
-          const [lower, upper] = (line ? [values[i - 1] ?? value, value] : [bases[i], (bases[i] += value)]).map((v) => Math.round(y.pixel(v)));
+          const [lower, upper] = (line ? [values[i - 1] ?? value, value] : [bases[i], (bases[i] += value)]).map((v) =>
+            Math.round(y.pixel(v)),
+          );
           pen.fillRect(left, lower, line ? 1.5 : width, upper - lower);
           if (line || lines.length === 1) pen.fillRect(left, upper - 1.5, width, 1.5);
         }
       }
       for (let first = isGap.indexOf(true), end; first >= 0; first = isGap.indexOf(true, end)) {
-        for (end = first; isGap[end]; ) end++;
+        for (end = first; isGap[end];) end++;
         const [left, width] = across(from[first], to[end - 1]);
         hatch(pen, [left, y.to, width, y.from - y.to]);
       }
@@ -86,7 +110,12 @@ export function history(options) {
     },
     describe(at) {
       const i = pointAt(at);
-      const told = lines.map((line) => swatch({ ...line, name: `${line.name}: ${line.values[i] === null ? "not measured" : options.y.format(line.values[i])}` }));
+      const told = lines.map((line) =>
+        swatch({
+          ...line,
+          name: `${line.name}: ${line.values[i] === null ? "not measured" : options.y.format(line.values[i])}`,
+        }),
+      );
       return [period(from[i], to[i]), ...(lines.some((line) => line.values[i] !== null) ? told : ["Not measured"])];
     },
     pick: (at) => options.select(from[pointAt(at)], to[pointAt(at)]),

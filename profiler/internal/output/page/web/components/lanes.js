@@ -17,7 +17,9 @@ import { clamp } from "./units.js";
  * @param {(lane: number, cover: Cover) => void} visit Gives a lane's spans to cover.
  */
 export function paintLanes(pen, x, y, colours, visit) {
-  const [left, top, width, height] = [x.from, y.from, x.to - x.from, y.to - y.from].map((n) => Math.round(n * devicePixelRatio));
+  const [left, top, width, height] = [x.from, y.from, x.to - x.from, y.to - y.from].map((n) =>
+    Math.round(n * devicePixelRatio),
+  );
   const image = pen.createImageData(width, height);
   const pixels = new Uint32Array(image.data.buffer);
   const inks = new Uint32Array(Uint8Array.from(colours.flatMap((colour) => [...channels(themed(colour)), 255])).buffer);

@@ -48,5 +48,8 @@ export function breakdown(parts) {
   const shown = parts.filter((part) => part.value > 0);
   const bar = meter(...shown.map((part) => /** @type {[number, string]} */ ([ratio(part.value, whole), part.colour])));
   bar.classList.add("tall");
-  return stack(bar, legend(shown.map((part) => ({ ...part, name: `${part.name} ${percent(ratio(part.value, whole))}` }))));
+  return stack(
+    bar,
+    legend(shown.map((part) => ({ ...part, name: `${part.name} ${percent(ratio(part.value, whole))}` }))),
+  );
 }

@@ -37,7 +37,11 @@ export function changingPlot(options) {
   /** @type {[Scale, Scale]} */
   const scales = [new Scale(options.x), new Scale(options.y)];
   const zooms = scales.some((s) => s.zooms);
-  const canvas = el("canvas", { tabindex: "0", role: "application", "aria-label": `${options.label}. The arrow keys read its values${options.pick ? ", and Enter opens one" : ""}.` });
+  const canvas = el("canvas", {
+    tabindex: "0",
+    role: "application",
+    "aria-label": `${options.label}. The arrow keys read its values${options.pick ? ", and Enter opens one" : ""}.`,
+  });
   const tip = el("div", { class: "tip", role: "status" });
   const frame = el("div", { class: "canvas" }, canvas, tip);
   canvas.classList.toggle("zoomable", zooms);
@@ -48,10 +52,25 @@ export function changingPlot(options) {
     scales.forEach(change);
     redraw();
   };
-  const reset = button("Reset", changing((s) => s.reset()));
-  const buttons = el("div", { class: "zoom", title: gestureHelp },
-    button("+", changing((s) => s.zoom(2)), { "aria-label": "Zoom in" }),
-    button("−", changing((s) => s.zoom(0.5)), { "aria-label": "Zoom out" }), reset);
+  const reset = button(
+    "Reset",
+    changing((s) => s.reset()),
+  );
+  const buttons = el(
+    "div",
+    { class: "zoom", title: gestureHelp },
+    button(
+      "+",
+      changing((s) => s.zoom(2)),
+      { "aria-label": "Zoom in" },
+    ),
+    button(
+      "−",
+      changing((s) => s.zoom(0.5)),
+      { "aria-label": "Zoom out" },
+    ),
+    reset,
+  );
 
   /** @type {number[] | null} */
   let pointed = null;
@@ -98,7 +117,12 @@ export function changingPlot(options) {
     redraw();
   }).observe(canvas);
   return {
-    element: el("figure", { class: "plot" }, el("div", { class: "controls" }, options.legend, zooms && !options.select && buttons), frame),
+    element: el(
+      "figure",
+      { class: "plot" },
+      el("div", { class: "controls" }, options.legend, zooms && !options.select && buttons),
+      frame,
+    ),
     x: scales[0],
     update() {
       repaint();
@@ -117,7 +141,9 @@ function paint(canvas, options, x, y) {
   const [top, bottom] = [8, options.height - 40];
   canvas.width = Math.round(canvas.clientWidth * devicePixelRatio);
   canvas.height = Math.round(options.height * devicePixelRatio);
-  const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d", { willReadFrequently: Boolean(options.hover) }));
+  const pen = /** @type {CanvasRenderingContext2D} */ (
+    canvas.getContext("2d", { willReadFrequently: Boolean(options.hover) })
+  );
   pen.scale(devicePixelRatio, devicePixelRatio);
   [x.from, x.to] = [options.margin ?? 84, canvas.clientWidth - 16];
   [y.from, y.to] = options.downward ? [top, bottom] : [bottom, top];

@@ -33,7 +33,9 @@ export function showShell(links, ...content) {
  * @param {Section[]} sections
  */
 export function showPage(title, header, sections) {
-  const cards = sections.map((s) => el("section", { id: s.id, "aria-label": s.title }, el("h2", {}, s.title), ...contentOf(s)));
+  const cards = sections.map((s) =>
+    el("section", { id: s.id, "aria-label": s.title }, el("h2", {}, s.title), ...contentOf(s)),
+  );
   const links = sections.map((s, i) => {
     const vacant = cards[i].querySelector(":scope > .vacancy:nth-child(2):last-child");
     return el("a", { href: `#${s.id}`, ...(vacant && { class: "vacant", title: "No data in this run" }) }, s.title);

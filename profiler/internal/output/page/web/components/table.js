@@ -39,7 +39,12 @@ import { count, percent } from "./units.js";
  * @returns {Column<Row>}
  */
 export function shareColumn(title, value, colour = () => "blue") {
-  return { title, value, format: percent, cell: (row) => el("span", { class: "share" }, percent(value(row)), meter([value(row), colour(row)])) };
+  return {
+    title,
+    value,
+    format: percent,
+    cell: (row) => el("span", { class: "share" }, percent(value(row)), meter([value(row), colour(row)])),
+  };
 }
 
 export const collator = new Intl.Collator("en", { numeric: true });
@@ -51,7 +56,9 @@ export const collator = new Intl.Collator("en", { numeric: true });
  */
 export function table(options) {
   const { noun, list, detail, choices = {} } = options;
-  const columns = options.columns.filter((c) => c !== false).filter((c, i) => i === 0 || !c.format || c.always || list.rows.some(c.value));
+  const columns = options.columns
+    .filter((c) => c !== false)
+    .filter((c, i) => i === 0 || !c.format || c.always || list.rows.some(c.value));
   const few = options.shown ?? 10;
   const rows = [...list.rows];
   let shown = few;
@@ -66,8 +73,14 @@ export function table(options) {
 
   /** @param {Row} row */
   function matches(row) {
-    const text = columns.map((c, i) => (c.format && i > 0 ? "" : c.value(row))).join(" ").toLowerCase();
-    return search.value.toLowerCase().split(/\s+/).every((word) => text.includes(word));
+    const text = columns
+      .map((c, i) => (c.format && i > 0 ? "" : c.value(row)))
+      .join(" ")
+      .toLowerCase();
+    return search.value
+      .toLowerCase()
+      .split(/\s+/)
+      .every((word) => text.includes(word));
   }
 
   /** @param {number} maxRows */
@@ -79,11 +92,16 @@ export function table(options) {
     more.hidden = shown >= found.length;
     fewer.hidden = shown === few;
     status.textContent = `${count(Math.min(shown, found.length))} of ${count(found.length)} ${search.value ? "matching " : ""}${noun}`;
-    if (list.total > rows.length) status.append(`; the page holds the ${count(rows.length)} ${options.kept ?? "largest"} of ${count(list.total)}`);
+    if (list.total > rows.length)
+      status.append(`; the page holds the ${count(rows.length)} ${options.kept ?? "largest"} of ${count(list.total)}`);
   }
 
   const headings = columns.map((column) => {
-    const sorter = el("button", { type: "button", title: column.help ?? `Sort by ${column.title.toLowerCase()}` }, column.title);
+    const sorter = el(
+      "button",
+      { type: "button", title: column.help ?? `Sort by ${column.title.toLowerCase()}` },
+      column.title,
+    );
     const cell = el("th", { scope: "col", class: column.format ? "number" : "" }, sorter);
     if (column.title === options.sorted) cell.ariaSort = "descending";
     sorter.addEventListener("click", () => {
@@ -100,7 +118,8 @@ export function table(options) {
    */
   function sort(column, descending) {
     [choices.sorted, choices.descending] = [column.title, descending];
-    for (const [i, cell] of headings.entries()) cell.ariaSort = columns[i] !== column ? null : descending ? "descending" : "ascending";
+    for (const [i, cell] of headings.entries())
+      cell.ariaSort = columns[i] !== column ? null : descending ? "descending" : "ascending";
     rows.sort((a, b) => {
       const [x, y] = [a, b].map(column.value);
       const order = column.format ? Number(x) - Number(y) : collator.compare(String(x), String(y));
@@ -113,8 +132,17 @@ export function table(options) {
   search.value = choices.search ?? "";
   search.addEventListener("input", () => fill(few));
   fill(choices.shown ?? few);
-  const element = el("table", { "aria-label": noun }, el("thead", {}, el("tr", {}, detail && el("td"), ...headings)), body);
-  return stack(el("div", { class: "scroll" }, element), (list.total > few || options.searchable || search.value) && el("div", { class: "controls" }, search, more, fewer, status));
+  const element = el(
+    "table",
+    { "aria-label": noun },
+    el("thead", {}, el("tr", {}, detail && el("td"), ...headings)),
+    body,
+  );
+  return stack(
+    el("div", { class: "scroll" }, element),
+    (list.total > few || options.searchable || search.value) &&
+      el("div", { class: "controls" }, search, more, fewer, status),
+  );
 }
 
 /**
@@ -130,7 +158,11 @@ function tableRow(row, columns, detail) {
   });
   const line = el("tr", {}, ...cells);
   if (!detail) return line;
-  const opener = el("button", { type: "button", "aria-expanded": "false", "aria-label": `Details of ${cells[0].textContent}` });
+  const opener = el("button", {
+    type: "button",
+    "aria-expanded": "false",
+    "aria-label": `Details of ${cells[0].textContent}`,
+  });
   line.prepend(el("td", { class: "opener" }, opener));
   line.classList.add("opens");
   line.addEventListener("click", (event) => {

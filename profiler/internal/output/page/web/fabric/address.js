@@ -13,7 +13,10 @@ function decoded(part) {
 
 export function here() {
   const [path, ...query] = location.hash.replace(/^#\/?/, "").split("?");
-  return { path: path.split("/").filter(Boolean).map(decoded), query: Object.fromEntries(new URLSearchParams(query.join("?"))) };
+  return {
+    path: path.split("/").filter(Boolean).map(decoded),
+    query: Object.fromEntries(new URLSearchParams(query.join("?"))),
+  };
 }
 
 /**
@@ -37,7 +40,11 @@ export const isUsual = () => !Object.values(when()).some(Boolean);
  * @param {number} from
  * @param {number} to
  */
-export const between = (from, to) => ({ from: Math.floor(from), to: Math.max(Math.ceil(to), Math.floor(from) + 1), last: null });
+export const between = (from, to) => ({
+  from: Math.floor(from),
+  to: Math.max(Math.ceil(to), Math.floor(from) + 1),
+  last: null,
+});
 
 /**
  * The address of another view, for the same interval unless the query has one.

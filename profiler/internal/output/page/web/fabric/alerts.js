@@ -22,40 +22,75 @@ const conditions = {
  * An alert that is over leads to the time that it lasted.
  * @param {api.Alert} alert
  */
-const toSubject = (alert) => linkTo(arrowed(alert.subject), alert.link === null ? ["nodes", String(alert.node)] : ["links", alert.link], alert.to === null ? {} : between(alert.from, alert.to));
+const toSubject = (alert) =>
+  linkTo(
+    arrowed(alert.subject),
+    alert.link === null ? ["nodes", String(alert.node)] : ["links", alert.link],
+    alert.to === null ? {} : between(alert.from, alert.to),
+  );
 
 /**
  * @param {api.Alerts} answer
  * @param {api.Status} status
  * @param {number} shown
  */
-export const alertTable = (answer, status, shown) => liveTable({
-  noun: "alerts", list: listOf(answer.alerts, answer.total), kept: "newest", shown,
-  columns: [
-    { title: "State", value: (a) => (a.to === null ? "active" : "over"), cell: (a) => (a.to === null ? badge("active", "red") : badge("over")) },
-    { title: "Where", wide: true, value: (a) => plain(a.subject), cell: toSubject },
-    { title: "What", wide: true, value: (a) => plain(a.message.replace(`${a.subject}: `, "")) },
-    { title: "Began", value: (a) => a.from, format: clock },
-    { title: "Lasted", value: (a) => (a.to ?? status.now) - a.from, format: lasting, always: true },
-  ],
-});
+export const alertTable = (answer, status, shown) =>
+  liveTable({
+    noun: "alerts",
+    list: listOf(answer.alerts, answer.total),
+    kept: "newest",
+    shown,
+    columns: [
+      {
+        title: "State",
+        value: (a) => (a.to === null ? "active" : "over"),
+        cell: (a) => (a.to === null ? badge("active", "red") : badge("over")),
+      },
+      { title: "Where", wide: true, value: (a) => plain(a.subject), cell: toSubject },
+      { title: "What", wide: true, value: (a) => plain(a.message.replace(`${a.subject}: `, "")) },
+      { title: "Began", value: (a) => a.from, format: clock },
+      { title: "Lasted", value: (a) => (a.to ?? status.now) - a.from, format: lasting, always: true },
+    ],
+  });
 
 /** @type {import("./frame.js").View} */
 export async function alerts(status) {
   /** @type {api.Alerts} */
   const answer = await ask(["alerts"], { limit: 1000, ...(isUsual() && { last: "24h" }) });
   return {
-    title: "Alerts", interval: answer.interval,
+    title: "Alerts",
+    interval: answer.interval,
     cards: [
-      ["alerts", "In this interval", answer.total > 0 ? alertTable(answer, status, 25) : el("p", { class: "healthy" }, "No threshold was passed.")],
-      ["rules", "Thresholds", answer.rules.length === 0 ? vacancy("There is none.") : liveTable({
-        noun: "rules", list: listOf(answer.rules),
-        columns: [
-          { title: "An alert is raised when", wide: true, value: (rule) => conditions[rule.metric]?.(rule.above) ?? `${rule.metric} is above ${rule.above}` },
-          { title: "Metric", value: (rule) => rule.metric },
-          { title: "For at least", value: (rule) => rule.for_s, format: (s) => (s ? lasting(s) : "one sweep"), always: true },
-        ],
-      }), footnote("They are set with ", code("commlens fabric serve --alert"), ".")],
+      [
+        "alerts",
+        "In this interval",
+        answer.total > 0 ? alertTable(answer, status, 25) : el("p", { class: "healthy" }, "No threshold was passed."),
+      ],
+      [
+        "rules",
+        "Thresholds",
+        answer.rules.length === 0
+          ? vacancy("There is none.")
+          : liveTable({
+              noun: "rules",
+              list: listOf(answer.rules),
+              columns: [
+                {
+                  title: "An alert is raised when",
+                  wide: true,
+                  value: (rule) => conditions[rule.metric]?.(rule.above) ?? `${rule.metric} is above ${rule.above}`,
+                },
+                { title: "Metric", value: (rule) => rule.metric },
+                {
+                  title: "For at least",
+                  value: (rule) => rule.for_s,
+                  format: (s) => (s ? lasting(s) : "one sweep"),
+                  always: true,
+                },
+              ],
+            }),
+        footnote("They are set with ", code("commlens fabric serve --alert"), "."),
+      ],
     ],
   };
 }

@@ -18,7 +18,9 @@ const tokenKey = "commlens-token";
 let token = "";
 try {
   token = sessionStorage.getItem(tokenKey) ?? "";
-} catch { /* as above */ }
+} catch {
+  /* as above */
+}
 
 export const hasToken = () => token !== "";
 
@@ -27,7 +29,9 @@ export function useToken(text) {
   token = text.trim().replace(/[^ -~]/g, "?"); // a header can hold no other
   try {
     sessionStorage.setItem(tokenKey, token);
-  } catch { /* as above */ }
+  } catch {
+    /* as above */
+  }
 }
 
 /**
@@ -38,7 +42,9 @@ export function useToken(text) {
 export async function get(path, query = {}) {
   const maxMs = 60_000;
   const response = await fetch(`api/v1/${encoded(path, query)}`, {
-    headers: token ? { Authorization: `Bearer ${token}` } : {}, cache: "no-store", signal: AbortSignal.timeout(maxMs),
+    headers: token ? { Authorization: `Bearer ${token}` } : {},
+    cache: "no-store",
+    signal: AbortSignal.timeout(maxMs),
   });
   if (response.ok) return response.json();
   const body = await response.json().catch(() => ({}));

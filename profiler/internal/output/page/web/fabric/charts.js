@@ -16,7 +16,10 @@ export const axes = {
   cores: { title: "Cores", ticks: ticksIn(1, ""), format: cores, minSpan: 1 },
 };
 
-export const chartHelp = () => footnote("Click a moment, or drag over some time, to see the whole page for it. A dashed frame marks the interval shown now.");
+export const chartHelp = () =>
+  footnote(
+    "Click a moment, or drag over some time, to see the whole page for it. A dashed frame marks the interval shown now.",
+  );
 
 /**
  * Returns a quarter of an hour around an interval, or all of a longer one, as far
@@ -27,7 +30,9 @@ export const chartHelp = () => footnote("Click a moment, or drag over some time,
  */
 function around({ from, to }, status, life) {
   const [context, minSpan] = [900, 30];
-  const [first, last] = life ? [life.start, life.last] : [Math.min(status.oldest ?? from, status.now - minSpan), status.now];
+  const [first, last] = life
+    ? [life.start, life.last]
+    : [Math.min(status.oldest ?? from, status.now - minSpan), status.now];
   const spare = Math.max(context - (to - from), 0);
   const end = Math.max(Math.min(to + spare / 2, last), to);
   return { from: Math.min(Math.max(end - context, first), from), to: end };
@@ -44,11 +49,17 @@ export async function charts(path, interval, status, { life, id } = {}) {
   const { from, to } = around(interval, status, life);
   const points = Math.max(Math.min(Math.floor((to - from) / status.interval_s), 180), 1);
   /** @type {api.Series} */
-  const series = await get([...path, "series"], { from: from.toFixed(3), to: Math.max(to, from + 1).toFixed(3), points, id });
+  const series = await get([...path, "series"], {
+    from: from.toFixed(3),
+    to: Math.max(to, from + 1).toFixed(3),
+    points,
+    id,
+  });
   /** @param {string} name */
   const values = (name) => series.lines.find((line) => line.name === name)?.values ?? series.from.map(() => null);
   return {
-    series, values,
+    series,
+    values,
     /** @param {string} name */
     has: (name) => values(name).some((value) => value !== null),
     /**
@@ -59,7 +70,16 @@ export async function charts(path, interval, status, { life, id } = {}) {
      */
     chart(label, y, lines, height) {
       if (series.from.length === 0) return vacancy(`${label}: nothing was measured at this time.`);
-      return history({ label, from: series.from, to: series.to, lines, y, height, marked: interval, select: (start, end) => go(between(start, end)) });
+      return history({
+        label,
+        from: series.from,
+        to: series.to,
+        lines,
+        y,
+        height,
+        marked: interval,
+        select: (start, end) => go(between(start, end)),
+      });
     },
   };
 }

@@ -12,7 +12,8 @@ import { choicesIn } from "./frame.js";
 export const rate = (perSecond) => `${bytes(perSecond)}/s`;
 
 /** @type {Format} */
-export const bitRate = (perSecond) => (perSecond >= 125e6 ? `${roughly(perSecond / 125e6)} Gb/s` : `${roughly(perSecond / 125e3)} Mb/s`);
+export const bitRate = (perSecond) =>
+  perSecond >= 125e6 ? `${roughly(perSecond / 125e6)} Gb/s` : `${roughly(perSecond / 125e3)} Mb/s`;
 
 /** @type {Format} */
 export const ticks = (perSecond) => `${roughly(perSecond)} ticks/s`;
@@ -25,7 +26,12 @@ export const cores = (n) => `${n.toFixed(n < 100 ? 2 : 0)} cores`;
 
 /** @type {Format} */
 export function lasting(s) {
-  for (const [unit, name] of /** @type {const} */ ([[86400, "d"], [3600, "h"], [60, "min"]])) if (s >= unit && s % unit === 0) return `${s / unit} ${name}`;
+  for (const [unit, name] of /** @type {const} */ ([
+    [86400, "d"],
+    [3600, "h"],
+    [60, "min"],
+  ]))
+    if (s >= unit && s % unit === 0) return `${s / unit} ${name}`;
   return s >= 1 && s < 600 ? `${Math.round(s)} s` : seconds(s);
 }
 
@@ -44,7 +50,13 @@ const gap = () => el("span", { class: "gap-text", title: "Not measured in this i
  * @returns {import("../components/table.js").Column<Row>}
  */
 export function measured(title, value, format, more = {}) {
-  return { title, format, value: (row) => value(row) ?? NaN, cell: (row) => (value(row) === null ? gap() : format(Number(value(row)))), ...more };
+  return {
+    title,
+    format,
+    value: (row) => value(row) ?? NaN,
+    cell: (row) => (value(row) === null ? gap() : format(Number(value(row)))),
+    ...more,
+  };
 }
 
 /**

@@ -41,12 +41,16 @@ export function forget() {
 /** @param {Element} element */
 function isBeingRead(element) {
   const selection = getSelection();
-  return element.matches(":active") || element.querySelector(".tip:not(:empty), .marker:not([hidden]), select:focus") !== null ||
-    (selection?.type === "Range" && selection.containsNode(element, true));
+  return (
+    element.matches(":active") ||
+    element.querySelector(".tip:not(:empty), .marker:not([hidden]), select:focus") !== null ||
+    (selection?.type === "Range" && selection.containsNode(element, true))
+  );
 }
 
 /** @param {Element} element */
-const controlsOf = (element) => /** @type {HTMLElement[]} */ ([...element.querySelectorAll("a, button, input, select, canvas")]);
+const controlsOf = (element) =>
+  /** @type {HTMLElement[]} */ ([...element.querySelectorAll("a, button, input, select, canvas")]);
 
 /**
  * Hands the focus, and the scrolling, to the same place in the new element.
@@ -55,15 +59,19 @@ const controlsOf = (element) => /** @type {HTMLElement[]} */ ([...element.queryS
  */
 function succeed(old, fresh) {
   const [focused, scrolled] = [document.activeElement, [...old.querySelectorAll(".scroll")].map((e) => e.scrollLeft)];
-  const fromEnd = controlsOf(old).reverse().findIndex((control) => control === focused);
+  const fromEnd = controlsOf(old)
+    .reverse()
+    .findIndex((control) => control === focused);
   old.replaceWith(fresh);
   fresh.querySelectorAll(".scroll").forEach((e, i) => scrolled[i] && (e.scrollLeft = scrolled[i]));
   if (fromEnd < 0 || !focused) return;
   const controls = controlsOf(fresh).reverse();
-  const alike = (/** @type {Element | undefined} */ c) => c?.tagName === focused.tagName && c.textContent === focused.textContent;
+  const alike = (/** @type {Element | undefined} */ c) =>
+    c?.tagName === focused.tagName && c.textContent === focused.textContent;
   const heir = [controls[fromEnd], ...controls].find(alike) ?? controls[Math.min(fromEnd, controls.length - 1)];
   heir?.focus({ preventScroll: true });
-  if (heir instanceof HTMLInputElement && focused instanceof HTMLInputElement) heir.setSelectionRange(focused.selectionStart, focused.selectionEnd);
+  if (heir instanceof HTMLInputElement && focused instanceof HTMLInputElement)
+    heir.setSelectionRange(focused.selectionStart, focused.selectionEnd);
 }
 
 /**
@@ -95,11 +103,13 @@ export function show(page, unasked = false) {
   document.title = `${page.title} · commlens`;
   if (heading.textContent !== page.title) heading.textContent = page.title;
   patch(header, [heading, page.about && footnote(...page.about), page.facts], unasked);
-  const sections = page.cards.filter((card) => card !== false).map(([id, title, ...content]) => {
-    const card = cards.get(id) ?? el("section", { id, "aria-label": title });
-    cards.set(id, card);
-    patch(card, [el("h2", {}, title), ...content], unasked);
-    return card;
-  });
+  const sections = page.cards
+    .filter((card) => card !== false)
+    .map(([id, title, ...content]) => {
+      const card = cards.get(id) ?? el("section", { id, "aria-label": title });
+      cards.set(id, card);
+      patch(card, [el("h2", {}, title), ...content], unasked);
+      return card;
+    });
   patch(frame, [header, ...sections], false);
 }

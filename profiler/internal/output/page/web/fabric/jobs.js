@@ -12,31 +12,53 @@ import { allSent } from "./traffic.js";
  * @param {number} [all]
  * @param {number} [shown]
  */
-export const jobTable = (rows, all, shown) => liveTable({
-  noun: "jobs", list: listOf(rows, all), kept: "newest", shown, searchable: shown !== undefined,
-  columns: [
-    { title: "Job", wide: true, value: (job) => `${jobName(job)} ${job.id}`, cell: (job) => toJob(job) },
-    { title: "User", value: (job) => plain(job.user) },
-    { title: "State", value: (job) => job.state, cell: (job) => stateBadge(job.state) },
-    { title: "Started", value: (job) => job.start, format: clock },
-    { title: "Ran for", value: (job) => job.last - job.start, format: lasting },
-    {
-      title: "Ranks", value: (job) => job.world_size, format: count,
-      cell: (job) => el("span", {}, job.ranks_seen < job.world_size && `${count(job.ranks_seen)} seen of `, count(job.world_size)),
-    },
-    { title: "Nodes", value: (job) => job.nodes_seen, format: count },
-    { title: "Sent", value: (job) => allSent(job.sent), format: bytes, help: "In its whole life, within nodes too" },
-    measuredShare("Communicating", (job) => job.comm_fraction),
-  ],
-});
+export const jobTable = (rows, all, shown) =>
+  liveTable({
+    noun: "jobs",
+    list: listOf(rows, all),
+    kept: "newest",
+    shown,
+    searchable: shown !== undefined,
+    columns: [
+      { title: "Job", wide: true, value: (job) => `${jobName(job)} ${job.id}`, cell: (job) => toJob(job) },
+      { title: "User", value: (job) => plain(job.user) },
+      { title: "State", value: (job) => job.state, cell: (job) => stateBadge(job.state) },
+      { title: "Started", value: (job) => job.start, format: clock },
+      { title: "Ran for", value: (job) => job.last - job.start, format: lasting },
+      {
+        title: "Ranks",
+        value: (job) => job.world_size,
+        format: count,
+        cell: (job) =>
+          el("span", {}, job.ranks_seen < job.world_size && `${count(job.ranks_seen)} seen of `, count(job.world_size)),
+      },
+      { title: "Nodes", value: (job) => job.nodes_seen, format: count },
+      { title: "Sent", value: (job) => allSent(job.sent), format: bytes, help: "In its whole life, within nodes too" },
+      measuredShare("Communicating", (job) => job.comm_fraction),
+    ],
+  });
 
 /** @type {import("./frame.js").View} */
 export async function jobs() {
   /** @type {api.Jobs} */
   const answer = await ask(["jobs"], { limit: 1000, ...(isUsual() && { last: "24h" }) });
   return {
-    title: "Jobs", interval: answer.interval,
-    cards: [["jobs", "Profiled jobs", answer.total > 0 ? jobTable(answer.jobs, answer.total, 25)
-      : vacancy("No profiled job ran in this interval. A job appears if it runs under ", code("commlens run"), ", on hosts that run ", code("commlens fabric agent"), ".")]],
+    title: "Jobs",
+    interval: answer.interval,
+    cards: [
+      [
+        "jobs",
+        "Profiled jobs",
+        answer.total > 0
+          ? jobTable(answer.jobs, answer.total, 25)
+          : vacancy(
+              "No profiled job ran in this interval. A job appears if it runs under ",
+              code("commlens run"),
+              ", on hosts that run ",
+              code("commlens fabric agent"),
+              ".",
+            ),
+      ],
+    ],
   };
 }

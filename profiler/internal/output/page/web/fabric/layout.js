@@ -26,7 +26,11 @@ function cablesOf({ links }, row) {
   const down = new Set(links.down);
   const port = (/** @type {number} */ link) => `${links.from[link]} ${links.from_port[link]}`;
   const affected = new Set(links.down.map((link) => links.from[link]));
-  const taken = new Set(upTo(links.from.length).filter((link) => affected.has(links.from[link]) && !down.has(link)).map(port));
+  const taken = new Set(
+    upTo(links.from.length)
+      .filter((link) => affected.has(links.from[link]) && !down.has(link))
+      .map(port),
+  );
   const cables = [];
   for (const [link, back] of links.reverse.entries()) {
     if ((back >= 0 && back < link) || (down.has(link) && [link, back].some((l) => taken.has(port(l))))) continue;
@@ -110,16 +114,26 @@ export function layOut(topology) {
   for (const cable of cables) for (const end of new Set(cable.ends)) at[end].push(cable);
 
   /** @type {Map<number, number[]>} */
-  const hostsOn = new Map([[-1, []], ...byName.filter((node) => row[node] === 1).map((leaf) => /** @type {[number, number[]]} */ ([leaf, []]))]);
-  for (const host of byName.filter((node) => row[node] === 0)) hostsOn.get(at[host].find((cable) => row[cable.ends[1]] === 1)?.ends[1] ?? -1)?.push(host);
+  const hostsOn = new Map([
+    [-1, []],
+    ...byName.filter((node) => row[node] === 1).map((leaf) => /** @type {[number, number[]]} */ ([leaf, []])),
+  ]);
+  for (const host of byName.filter((node) => row[node] === 0))
+    hostsOn.get(at[host].find((cable) => row[cable.ends[1]] === 1)?.ends[1] ?? -1)?.push(host);
 
   const groups = groupsByRow(trunks, row, rows, place);
-  const leaves = byName.filter((node) => row[node] === 1).sort((a, b) => groups.reduceRight((order, group) => order || group[a] - group[b], 0));
+  const leaves = byName
+    .filter((node) => row[node] === 1)
+    .sort((a, b) => groups.reduceRight((order, group) => order || group[a] - group[b], 0));
   const loose = hostsOn.get(-1) ?? [];
   /** @type {Rack[]} */
   const racks = [
     ...leaves.map((leaf) => ({ leaf, first: 0, hosts: hostsOn.get(leaf) ?? [] })),
-    ...upTo(Math.ceil(loose.length / looseHosts)).map((i) => ({ leaf: -1, first: 0, hosts: loose.slice(i * looseHosts, (i + 1) * looseHosts) })),
+    ...upTo(Math.ceil(loose.length / looseHosts)).map((i) => ({
+      leaf: -1,
+      first: 0,
+      hosts: loose.slice(i * looseHosts, (i + 1) * looseHosts),
+    })),
   ];
   const [left, right] = [new Float64Array(name.length), new Float64Array(name.length)];
   /** @type {number[]} */
@@ -144,17 +158,36 @@ export function layOut(topology) {
       found.set(groups[r][leaf], Object.assign(pod, { right: right[leaf] }));
     }
     const strays = { row: r, left: 0, right: size, members: [] };
-    for (const node of byName) if (row[node] === r) (found.get(groups[r][node]) ?? found.values().next().value ?? strays).members.push(node);
+    for (const node of byName)
+      if (row[node] === r) (found.get(groups[r][node]) ?? found.values().next().value ?? strays).members.push(node);
     for (const pod of [...found.values(), strays].filter((p) => p.members.length > 0)) {
       const width = (pod.right - pod.left) / pod.members.length;
-      pod.members.forEach((node, i) => ([left[node], right[node], podOf[node]] = [pod.left + i * width, pod.left + (i + 1) * width, pod]));
+      pod.members.forEach(
+        (node, i) => ([left[node], right[node], podOf[node]] = [pod.left + i * width, pod.left + (i + 1) * width, pod]),
+      );
       pods.push(pod);
     }
   }
 
   const switches = byName.filter((node) => row[node] > 0);
   for (const node of switches) spreadSockets(node, at[node], row, left);
-  return { topology, size, rows, row, left, right, racks, hostAt, switches, pods, podOf, cables, trunks, at, brief: abbreviator(name, switches) };
+  return {
+    topology,
+    size,
+    rows,
+    row,
+    left,
+    right,
+    racks,
+    hostAt,
+    switches,
+    pods,
+    podOf,
+    cables,
+    trunks,
+    at,
+    brief: abbreviator(name, switches),
+  };
 }
 
 /**
@@ -167,7 +200,9 @@ export function layOut(topology) {
 function spreadSockets(node, cables, row, left) {
   const far = (/** @type {Cable} */ cable) => cable.ends[cable.ends[0] === node ? 1 : 0];
   for (const below of [true, false]) {
-    const edge = cables.filter((cable) => row[far(cable)] < row[node] === below).sort((a, b) => left[far(a)] - left[far(b)]);
+    const edge = cables
+      .filter((cable) => row[far(cable)] < row[node] === below)
+      .sort((a, b) => left[far(a)] - left[far(b)]);
     edge.forEach((cable, i) => (cable.sockets[cable.ends.indexOf(node)] = (i + 0.5) / edge.length));
   }
 }
@@ -183,5 +218,8 @@ function abbreviator(names, switches) {
   /** @type {Map<string, number>} */
   const uses = new Map();
   for (const word of switches.flatMap(wordsOf)) uses.set(word, (uses.get(word) ?? 0) + 1);
-  return (/** @type {number} */ node) => wordsOf(node).filter((word) => 2 * (uses.get(word) ?? 0) <= switches.length).join(" ") || names[node];
+  return (/** @type {number} */ node) =>
+    wordsOf(node)
+      .filter((word) => 2 * (uses.get(word) ?? 0) <= switches.length)
+      .join(" ") || names[node];
 }

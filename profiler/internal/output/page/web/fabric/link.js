@@ -24,46 +24,103 @@ export function link(id) {
     const answer = await ask(["links", id]);
     const { link: load, interval } = answer;
     const over = await charts(["links", id], interval, status);
-    const lines = over.series.lines.filter((line) => line.job).sort((a, b) => total(b.values.map(Number)) - total(a.values.map(Number)));
-    const leading = [...new Set([...answer.jobs.map((part) => part.job.id), ...lines.map((line) => String(line.job))])].slice(0, jobColours.length);
+    const lines = over.series.lines
+      .filter((line) => line.job)
+      .sort((a, b) => total(b.values.map(Number)) - total(a.values.map(Number)));
+    const leading = [
+      ...new Set([...answer.jobs.map((part) => part.job.id), ...lines.map((line) => String(line.job))]),
+    ].slice(0, jobColours.length);
     for (const job of colours.keys()) if (!leading.includes(job)) colours.delete(job);
-    for (const job of leading) colours.set(job, colours.get(job) ?? String(jobColours.find((colour) => ![...colours.values()].includes(colour))));
+    for (const job of leading)
+      colours.set(
+        job,
+        colours.get(job) ?? String(jobColours.find((colour) => ![...colours.values()].includes(colour))),
+      );
 
     for (const { job } of answer.jobs) names.set(job.id, jobName(job));
     if (leading.some((job) => !names.has(job))) {
       /** @type {api.Jobs} */
-      const earlier = await get(["jobs"], { from: over.series.interval.from, to: over.series.interval.to, limit: 1000 });
+      const earlier = await get(["jobs"], {
+        from: over.series.interval.from,
+        to: over.series.interval.to,
+        limit: 1000,
+      });
       for (const job of leading) names.set(job, jobName(earlier.jobs.find((known) => known.id === job) ?? onlyId(job)));
     }
     const others = lines.filter((line) => !colours.has(String(line.job)));
     const stacked = [
-      ...[...colours].flatMap(([job, colour]) => lines.filter((line) => line.job === job).map((line) => ({ name: String(names.get(job)), colour, values: line.values }))),
-      ...(others.length > 0 ? [{ name: "Other jobs", colour: "slate", values: over.series.from.map((_, i) => total(others.map((line) => line.values[i] ?? 0)) || null) }] : []),
+      ...[...colours].flatMap(([job, colour]) =>
+        lines
+          .filter((line) => line.job === job)
+          .map((line) => ({ name: String(names.get(job)), colour, values: line.values })),
+      ),
+      ...(others.length > 0
+        ? [
+            {
+              name: "Other jobs",
+              colour: "slate",
+              values: over.series.from.map((_, i) => total(others.map((line) => line.values[i] ?? 0)) || null),
+            },
+          ]
+        : []),
       { name: "Unexplained", colour: "neutral", values: over.values("unexplained_bytes_per_s") },
       { name: "Measured", colour: "text", line: true, isWhole: true, values: over.values("bytes_per_s") },
     ];
     return {
-      title: linkName(load), interval,
-      about: ["From ", toEnd(load, "from"), " to ", toEnd(load, "to"), " · ", load.reverse >= 0 && linkTo("The other direction", ["links", load.reverse]),
-        " · ", linkTo("On the map", [], { mark: load.from, id: load.from_id }), !load.up && badge("down", "red")],
+      title: linkName(load),
+      interval,
+      about: [
+        "From ",
+        toEnd(load, "from"),
+        " to ",
+        toEnd(load, "to"),
+        " · ",
+        load.reverse >= 0 && linkTo("The other direction", ["links", load.reverse]),
+        " · ",
+        linkTo("On the map", [], { mark: load.from, id: load.from_id }),
+        !load.up && badge("down", "red"),
+      ],
       facts: facts(
-        ["Utilisation", figure(load.utilisation, percent), load.capacity === null ? "its capacity is not known" : `of ${bitRate(load.capacity)}`],
+        [
+          "Utilisation",
+          figure(load.utilisation, percent),
+          load.capacity === null ? "its capacity is not known" : `of ${bitRate(load.capacity)}`,
+        ],
         ["Traffic", figure(load.bytes_per_s, rate), `peak ${figure(load.peak_bytes_per_s, rate)}`],
         ["Free", figure(load.free_bytes_per_s, rate)],
         ["Waiting", figure(load.wait_per_s, ticks), "with data, unable to send"],
-        ["Errors", figure(load.errors, whole), "new in this interval"]),
+        ["Errors", figure(load.errors, whole), "new in this interval"],
+      ),
       cards: [
         ["users", "Who is on it", ...users(answer, (job) => colours.get(job) ?? "slate", status)],
-        ["over-time", "Over time", over.chart("Traffic by job", axes.rate, stacked, 220),
+        [
+          "over-time",
+          "Over time",
+          over.chart("Traffic by job", axes.rate, stacked, 220),
           beside(
-            over.chart("Waiting", axes.waiting, [{ name: "Waiting", colour: "pink", values: over.values("wait_per_s") }], 140),
-            over.chart("Errors", axes.errors, [{ name: "Errors", colour: "red", values: over.values("errors") }], 140)),
-          chartHelp()],
+            over.chart(
+              "Waiting",
+              axes.waiting,
+              [{ name: "Waiting", colour: "pink", values: over.values("wait_per_s") }],
+              140,
+            ),
+            over.chart("Errors", axes.errors, [{ name: "Errors", colour: "red", values: over.values("errors") }], 140),
+          ),
+          chartHelp(),
+        ],
         answer.jobs.length > 0 && ["sources", "Where the data came from", sources(answer)],
-        answer.error_counts.length > 0 && ["errors", "Errors", liveTable({
-          noun: "counters", list: listOf(answer.error_counts),
-          columns: [{ title: `Counter at ${plain(load.from_label)}[${load.from_port}]`, value: (e) => plain(e.name) }, { title: "Rose by", value: (e) => e.count, format: count }],
-        })],
+        answer.error_counts.length > 0 && [
+          "errors",
+          "Errors",
+          liveTable({
+            noun: "counters",
+            list: listOf(answer.error_counts),
+            columns: [
+              { title: `Counter at ${plain(load.from_label)}[${load.from_port}]`, value: (e) => plain(e.name) },
+              { title: "Rose by", value: (e) => e.count, format: count },
+            ],
+          }),
+        ],
       ],
     };
   };
@@ -77,10 +134,30 @@ export function link(id) {
 function users(answer, colourOf, status) {
   const { link: load, jobs } = answer;
   const unexplained = answer.unexplained_bytes ?? 0;
-  const remarks = [...notes(answer.notes), partly(load) && answer.notes.length === 0 && caution(`It was measured for ${percent(load.coverage)} of this interval.`)];
-  if (jobs.length === 0 && !unexplained) return [vacancy(load.bytes === null ? "It was not measured in this interval, and no profile puts traffic on it." : "It carried nothing in this interval."), ...remarks];
+  const remarks = [
+    ...notes(answer.notes),
+    partly(load) &&
+      answer.notes.length === 0 &&
+      caution(`It was measured for ${percent(load.coverage)} of this interval.`),
+  ];
+  if (jobs.length === 0 && !unexplained)
+    return [
+      vacancy(
+        load.bytes === null
+          ? "It was not measured in this interval, and no profile puts traffic on it."
+          : "It carried nothing in this interval.",
+      ),
+      ...remarks,
+    ];
 
-  const rest = { job: null, share: load.bytes ? unexplained / load.bytes : null, bytes: unexplained, p2p_bytes: 0, one_sided_bytes: 0, collective_bytes_estimated: 0 };
+  const rest = {
+    job: null,
+    share: load.bytes ? unexplained / load.bytes : null,
+    bytes: unexplained,
+    p2p_bytes: 0,
+    one_sided_bytes: 0,
+    collective_bytes_estimated: 0,
+  };
   /** @type {(api.Traffic & {job: api.JobName | null, share: api.Figure})[]} */
   const rows = [...jobs, ...(answer.unexplained_bytes === null ? [] : [rest])];
   const colour = (/** @type {typeof rows[0]} */ row) => (row.job ? colourOf(row.job.id) : "neutral");
@@ -90,17 +167,31 @@ function users(answer, colourOf, status) {
   return [
     bar,
     liveTable({
-      noun: "jobs", list: listOf(rows),
+      noun: "jobs",
+      list: listOf(rows),
       columns: [
-        { title: "Job", wide: true, value: name, cell: (row) => el("span", {}, swatch({ name: "", colour: colour(row) }), row.job ? toJob(row.job) : name(row)) },
+        {
+          title: "Job",
+          wide: true,
+          value: name,
+          cell: (row) =>
+            el("span", {}, swatch({ name: "", colour: colour(row) }), row.job ? toJob(row.job) : name(row)),
+        },
         { title: "User", value: (row) => plain(row.job?.user ?? "") },
-        measuredShare("Share of the measured", (row) => row.share, colour), trafficColumn("Bytes", (row) => row), ...kindColumns,
+        measuredShare("Share of the measured", (row) => row.share, colour),
+        trafficColumn("Bytes", (row) => row),
+        ...kindColumns,
       ],
     }),
-    footnote("Unexplained is what was measured and no profile accounts for: headers, storage, and programs that run without commlens. ",
+    footnote(
+      "Unexplained is what was measured and no profile accounts for: headers, storage, and programs that run without commlens. ",
       answer.attributed.collective_bytes_estimated > 0 && answer.notes.length === 0 && `${estimateHelp} `,
-      Boolean(answer.excess_bytes) && `Profiles put ${bytes(Number(answer.excess_bytes))} more here than was measured. `,
-      ...(status.agents === 0 ? ["No host runs ", code("commlens fabric agent"), " now, which is what reports profiles."] : [])),
+      Boolean(answer.excess_bytes) &&
+        `Profiles put ${bytes(Number(answer.excess_bytes))} more here than was measured. `,
+      ...(status.agents === 0
+        ? ["No host runs ", code("commlens fabric agent"), " now, which is what reports profiles."]
+        : []),
+    ),
     ...remarks,
   ];
 }
@@ -109,20 +200,44 @@ function users(answer, colourOf, status) {
 function sources({ jobs, link: load, attributed }) {
   const all = Math.max(load.bytes ?? 0, attributed.bytes);
   /** @type {<Part extends api.Traffic>(of: (job: api.JobPart) => Part[]) => (Part & {job: api.JobName})[]} */
-  const gather = (of) => jobs.flatMap((part) => of(part).map((row) => ({ ...row, job: part.job }))).sort((a, b) => b.bytes - a.bytes);
+  const gather = (of) =>
+    jobs.flatMap((part) => of(part).map((row) => ({ ...row, job: part.job }))).sort((a, b) => b.bytes - a.bytes);
   /** @type {import("../components/table.js").Column<api.Traffic & {job: api.JobName}>[]} */
   const common = [
     { title: "Job", wide: true, value: (row) => jobName(row.job), cell: (row) => toJob(row.job) },
-    { title: "Share", value: (row) => ratio(row.bytes, all), format: percent }, trafficColumn("Bytes", (row) => row),
+    { title: "Share", value: (row) => ratio(row.bytes, all), format: percent },
+    trafficColumn("Bytes", (row) => row),
   ];
   /** @type {import("../components/table.js").Column<{node: string}>} */
   const node = { title: "Node", value: (row) => plain(row.node), cell: (row) => toNode(row.node) };
   return beside(
-    stack(heading("By node"), liveTable({
-      noun: "nodes", list: listOf(gather((job) => job.nodes), total(jobs.map((job) => job.nodes_total))), sorted: "Bytes", columns: [node, ...common],
-    })),
-    stack(heading("By rank"), liveTable({
-      noun: "ranks", list: listOf(gather((job) => job.ranks), total(jobs.map((job) => job.ranks_total))), sorted: "Bytes",
-      columns: [{ title: "Rank", value: (row) => row.rank, cell: (row) => toRank(row.job.id, row.rank) }, node, ...common],
-    })));
+    stack(
+      heading("By node"),
+      liveTable({
+        noun: "nodes",
+        list: listOf(
+          gather((job) => job.nodes),
+          total(jobs.map((job) => job.nodes_total)),
+        ),
+        sorted: "Bytes",
+        columns: [node, ...common],
+      }),
+    ),
+    stack(
+      heading("By rank"),
+      liveTable({
+        noun: "ranks",
+        list: listOf(
+          gather((job) => job.ranks),
+          total(jobs.map((job) => job.ranks_total)),
+        ),
+        sorted: "Bytes",
+        columns: [
+          { title: "Rank", value: (row) => row.rank, cell: (row) => toRank(row.job.id, row.rank) },
+          node,
+          ...common,
+        ],
+      }),
+    ),
+  );
 }

@@ -19,10 +19,42 @@ import { badge, linkName, toLink } from "./names.js";
 
 /** @type {Metric[]} */
 export const metrics = [
-  { key: "utilisation", name: "Utilisation", column: "utilisation", title: "Utilisation", leaders: "Fullest links", scale: "share", format: percent },
-  { key: "wait", name: "Waiting", column: "wait_per_s", title: "Waiting", leaders: "Links that wait most", scale: "logarithmic", format: ticks },
-  { key: "errors", name: "Errors", column: "errors", title: "Errors", leaders: "Links with the most errors", scale: "logarithmic", format: whole },
-  { key: "bytes", name: "Traffic", column: "bytes_per_s", title: "Traffic", leaders: "Busiest links", scale: "linear", format: rate },
+  {
+    key: "utilisation",
+    name: "Utilisation",
+    column: "utilisation",
+    title: "Utilisation",
+    leaders: "Fullest links",
+    scale: "share",
+    format: percent,
+  },
+  {
+    key: "wait",
+    name: "Waiting",
+    column: "wait_per_s",
+    title: "Waiting",
+    leaders: "Links that wait most",
+    scale: "logarithmic",
+    format: ticks,
+  },
+  {
+    key: "errors",
+    name: "Errors",
+    column: "errors",
+    title: "Errors",
+    leaders: "Links with the most errors",
+    scale: "logarithmic",
+    format: whole,
+  },
+  {
+    key: "bytes",
+    name: "Traffic",
+    column: "bytes_per_s",
+    title: "Traffic",
+    leaders: "Busiest links",
+    scale: "linear",
+    format: rate,
+  },
 ];
 
 export const traffic = metrics[metrics.length - 1];
@@ -31,15 +63,18 @@ export const traffic = metrics[metrics.length - 1];
  * A network from a file need not give its links' speeds.
  * @param {api.Status} status
  */
-export const lacksSpeeds = async (status) => status.source === "agents" && (await anyTopology()).links.capacity.every((capacity) => capacity === null);
+export const lacksSpeeds = async (status) =>
+  status.source === "agents" && (await anyTopology()).links.capacity.every((capacity) => capacity === null);
 
 /**
  * Returns the metric that the address names, or else the most telling.
  * @param {api.Status} status
  */
-export const chosenMetric = async (status) => metrics.find((metric) => metric.key === here().query.by) ?? ((await lacksSpeeds(status)) ? traffic : metrics[0]);
+export const chosenMetric = async (status) =>
+  metrics.find((metric) => metric.key === here().query.by) ?? ((await lacksSpeeds(status)) ? traffic : metrics[0]);
 
-const waitHelp = "Ticks in which the port had data and could not send it (PortXmitWait). A tick's length depends on the hardware.";
+const waitHelp =
+  "Ticks in which the port had data and could not send it (PortXmitWait). A tick's length depends on the hardware.";
 
 /** @param {api.Load} link */
 export const partly = (link) => link.coverage > 0 && link.coverage < 0.9;
@@ -53,13 +88,27 @@ export const partly = (link) => link.coverage > 0 && link.coverage < 0.9;
  */
 export const loadColumns = (of, query) => ({
   name: {
-    title: "Link", wide: true, value: (row) => linkName(of(row)),
-    cell: (row) => el("span", {}, toLink(of(row), query), partly(of(row)) && badge(`measured ${Math.round(100 * of(row).coverage)}% of the time`)),
+    title: "Link",
+    wide: true,
+    value: (row) => linkName(of(row)),
+    cell: (row) =>
+      el(
+        "span",
+        {},
+        toLink(of(row), query),
+        partly(of(row)) && badge(`measured ${Math.round(100 * of(row).coverage)}% of the time`),
+      ),
   },
   utilisation: measuredShare("Utilisation", (row) => of(row).utilisation),
   traffic: measured("Traffic", (row) => of(row).bytes_per_s, rate, { always: true }),
-  peak: measured("Peak", (row) => of(row).peak_bytes_per_s, rate, { always: true, help: "The most between two sweeps" }),
+  peak: measured("Peak", (row) => of(row).peak_bytes_per_s, rate, {
+    always: true,
+    help: "The most between two sweeps",
+  }),
   capacity: measured("Capacity", (row) => of(row).capacity, bitRate),
   waiting: measured("Waiting", (row) => of(row).wait_per_s, ticks, { always: true, help: waitHelp }),
-  errors: measured("Errors", (row) => of(row).errors, whole, { always: true, help: "The rise of the sending port's error counters" }),
+  errors: measured("Errors", (row) => of(row).errors, whole, {
+    always: true,
+    help: "The rise of the sending port's error counters",
+  }),
 });

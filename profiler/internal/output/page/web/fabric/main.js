@@ -26,13 +26,20 @@ import { showInterval, showProblems, toolbar } from "./toolbar.js";
  */
 function viewOf([kind, id, part, number]) {
   switch (kind) {
-    case undefined: return [overview(), "Now"];
-    case "links": return [id ? link(id) : links, "Now"];
-    case "route": return [route(), "Now"];
-    case "jobs": return id ? [part === "ranks" && number ? rank(id, number) : job(id), "Whole job"] : [jobs, "Past day"];
-    case "nodes": return [id ? node(id) : nodes, "Now"];
-    case "alerts": return [alerts, "Past day"];
-    default: return [async () => failure("Not found", `There is no view named ${kind}`), "Now"];
+    case undefined:
+      return [overview(), "Now"];
+    case "links":
+      return [id ? link(id) : links, "Now"];
+    case "route":
+      return [route(), "Now"];
+    case "jobs":
+      return id ? [part === "ranks" && number ? rank(id, number) : job(id), "Whole job"] : [jobs, "Past day"];
+    case "nodes":
+      return [id ? node(id) : nodes, "Now"];
+    case "alerts":
+      return [alerts, "Past day"];
+    default:
+      return [async () => failure("Not found", `There is no view named ${kind}`), "Now"];
   }
 }
 
@@ -42,10 +49,25 @@ function viewOf([kind, id, part, number]) {
  * @returns {import("./frame.js").Page}
  */
 const failure = (title, message) => ({
-  title, cards: [["failure", "What happened", vacancy(sentence(message)), el("p", {}, el("a", { href: "#/" }, "Go to the live map"))]],
+  title,
+  cards: [
+    [
+      "failure",
+      "What happened",
+      vacancy(sentence(message)),
+      el("p", {}, el("a", { href: "#/" }, "Go to the live map")),
+    ],
+  ],
 });
 
-const places = [["", "Map"], ["links", "Links"], ["route", "Route"], ["jobs", "Jobs"], ["nodes", "Nodes"], ["alerts", "Alerts"]];
+const places = [
+  ["", "Map"],
+  ["links", "Links"],
+  ["route", "Route"],
+  ["jobs", "Jobs"],
+  ["nodes", "Nodes"],
+  ["alerts", "Alerts"],
+];
 const menu = places.map(([, title]) => el("a", {}, title));
 const alertCount = menu[menu.length - 1].appendChild(el("span", { class: "badge red", hidden: "" }));
 const trouble = el("div", { class: "trouble", role: "status" });
@@ -76,7 +98,11 @@ async function refresh(unasked) {
     showInterval(page.interval, usual, status, page.final);
     showProblems(status.problems);
     tell("");
-    [alertCount.textContent, alertCount.hidden, shownAt] = [count(status.active_alerts), status.active_alerts === 0, status.now];
+    [alertCount.textContent, alertCount.hidden, shownAt] = [
+      count(status.active_alerts),
+      status.active_alerts === 0,
+      status.now,
+    ];
     periodMs = when().to || page.final ? 0 : Math.max(periodMs, 1000 * Math.min(status.interval_s, 30));
     frame.classList.remove("stale");
   } catch (error) {
@@ -85,7 +111,11 @@ async function refresh(unasked) {
   }
   frame.ariaBusy = "false";
   // Answers that are costly, as those of a large fabric are, are asked for less often.
-  if (periodMs) timer = setTimeout(() => document.hidden || refresh(true), Math.max(periodMs, Math.min(4 * (performance.now() - began), 30_000)));
+  if (periodMs)
+    timer = setTimeout(
+      () => document.hidden || refresh(true),
+      Math.max(periodMs, Math.min(4 * (performance.now() - began), 30_000)),
+    );
 }
 
 /**
@@ -99,10 +129,15 @@ function explain(error, unasked) {
     tell("");
     frame.classList.remove("stale");
     showInterval(undefined, usual);
-    show(refusal.status === 401 ? signIn(() => refresh(false)) : failure(refusal.status === 404 ? "Not found" : "The server refused", refusal.message));
+    show(
+      refusal.status === 401
+        ? signIn(() => refresh(false))
+        : failure(refusal.status === 404 ? "Not found" : "The server refused", refusal.message),
+    );
     return false;
   }
-  const cause = refusal?.message ?? `no usable answer came from the server (${error instanceof Error ? error.message : error})`;
+  const cause =
+    refusal?.message ?? `no usable answer came from the server (${error instanceof Error ? error.message : error})`;
   if (!unasked) shownAt = 0;
   if (shownAt) tell(`${sentence(cause)} The figures below are from ${clock(shownAt)}. Trying again.`);
   else show(failure("No answer", `${sentence(cause)} Trying again.`));
@@ -131,5 +166,8 @@ async function navigate() {
 
 showShell(menu, toolbar, trouble, frame);
 addEventListener("hashchange", navigate);
-document.addEventListener("visibilitychange", () => document.hidden || when().to || frame.querySelector("#sign-in") || refresh(true));
+document.addEventListener(
+  "visibilitychange",
+  () => document.hidden || when().to || frame.querySelector("#sign-in") || refresh(true),
+);
 navigate();

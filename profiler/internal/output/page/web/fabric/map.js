@@ -37,7 +37,10 @@ export function networkMap() {
       }
       const layout = layoutOf(topology);
       if (map?.layout !== layout) element.replaceChildren(...(map = mapOf(layout)).parts);
-      map.update(shade(layout, colouring), marked.filter((node) => node in layout.row));
+      map.update(
+        shade(layout, colouring),
+        marked.filter((node) => node in layout.row),
+      );
     },
   };
 }
@@ -48,8 +51,16 @@ function keysOf(shades) {
   /** @type {(look: string, text: string) => HTMLElement} */
   const fault = (look, text) => el("span", {}, el("span", { class: `swatch ${look}` }), text);
   return [
-    ...(highest > 0 ? rampKey(scale === "share" ? "0%" : "0", scale === "share" ? "100%" : format(highest) + (scale === "logarithmic" ? ", logarithmic" : "")) : []),
-    swatch({ colour: "neutral", name: shades.only ? "Not on the route" : idleBelow > 0 ? `Under ${format(idleBelow)}` : "None" }),
+    ...(highest > 0
+      ? rampKey(
+          scale === "share" ? "0%" : "0",
+          scale === "share" ? "100%" : format(highest) + (scale === "logarithmic" ? ", logarithmic" : ""),
+        )
+      : []),
+    swatch({
+      colour: "neutral",
+      name: shades.only ? "Not on the route" : idleBelow > 0 ? `Under ${format(idleBelow)}` : "None",
+    }),
     ...(shades.gaps > 0 ? [fault("unmeasured", `Not measured: ${plural(shades.gaps, "cable")}`)] : []),
     ...(shades.downs > 0 ? [fault("down", `Down: ${plural(shades.downs, "cable")}`)] : []),
   ];
@@ -62,19 +73,47 @@ function keysOf(shades) {
  */
 function tipOf({ topology: { nodes, links }, at, row }, shades, { node, link }) {
   /** @type {(id: number) => string} */
-  const name = (id) => linkName({ from_label: nodes.label[links.from[id]], from_port: links.from_port[id], to_label: nodes.label[links.to[id]], to_port: links.to_port[id] });
+  const name = (id) =>
+    linkName({
+      from_label: nodes.label[links.from[id]],
+      from_port: links.from_port[id],
+      to_label: nodes.label[links.to[id]],
+      to_port: links.to_port[id],
+    });
   /** @type {(id: number) => string} */
-  const value = (id) => (shades.only?.has(id) === false ? "not on the route" : shades.ofLink[id] === down ? "down" : figure(shades.values[id], shades.format));
+  const value = (id) =>
+    shades.only?.has(id) === false
+      ? "not on the route"
+      : shades.ofLink[id] === down
+        ? "down"
+        : figure(shades.values[id], shades.format);
   if (link !== undefined) {
     const capacity = links.capacity[link];
-    return [name(link), `${shades.name}: ${value(link)}`, links.reverse[link] >= 0 && `The other way: ${value(links.reverse[link])}`, capacity !== null && `Capacity: ${bitRate(capacity)}`];
+    return [
+      name(link),
+      `${shades.name}: ${value(link)}`,
+      links.reverse[link] >= 0 && `The other way: ${value(links.reverse[link])}`,
+      capacity !== null && `Capacity: ${bitRate(capacity)}`,
+    ];
   }
   if (node === undefined) return null;
   const [title, worst] = [plain(nodes.label[node]), shades.worstAt[node]];
   if (worst < 0) return [title, "No cable is known"];
   const downs = at[node].filter((cable) => shades.ofLink[cable.links[0]] === down).length;
-  if (row[node] > 0) return [title, `Switch with ${plural(at[node].length, "cable")}${downs ? `, ${downs} down` : ""}`, `${shades.name}: ${value(worst)}, on ${name(worst)}`];
-  return [title, ...at[node].slice(0, 4).flatMap((cable) => cable.links).filter((id) => id >= 0).map((id) => `${name(id)}: ${value(id)}`)];
+  if (row[node] > 0)
+    return [
+      title,
+      `Switch with ${plural(at[node].length, "cable")}${downs ? `, ${downs} down` : ""}`,
+      `${shades.name}: ${value(worst)}, on ${name(worst)}`,
+    ];
+  return [
+    title,
+    ...at[node]
+      .slice(0, 4)
+      .flatMap((cable) => cable.links)
+      .filter((id) => id >= 0)
+      .map((id) => `${name(id)}: ${value(id)}`),
+  ];
 }
 
 /** @param {import("./layout.js").Layout} layout */
@@ -95,16 +134,31 @@ function mapOf(layout) {
   let [shownView, noting] = ["?", 0];
 
   /** @type {import("../components/axes.js").Tick[]} */
-  const rowNames = Array.from({ length: layout.rows }, (_, i) => [floors.top(i + 1) + switchHeight / 2, i === 0 ? "Leaves" : i + 1 === layout.rows ? "Spines" : `Level ${i + 1}`]);
+  const rowNames = Array.from({ length: layout.rows }, (_, i) => [
+    floors.top(i + 1) + switchHeight / 2,
+    i === 0 ? "Leaves" : i + 1 === layout.rows ? "Spines" : `Level ${i + 1}`,
+  ]);
   rowNames.push([floors.bottom - switchHeight / 2 - 4, "Hosts"]);
   /** @type {(x: number, y: number, scales: import("../components/scale.js").Scale[]) => typeof pointed} */
   const find = (x, y, [across]) => (Number.isNaN(x) || !scene ? {} : thingAt(scene, shades, across.pixel(x), y));
 
-  const withSwitch = (/** @type {number} */ node) => (layout.row[node] > 0 ? [node] : layout.at[node].flatMap((cable) => cable.ends));
+  const withSwitch = (/** @type {number} */ node) =>
+    layout.row[node] > 0 ? [node] : layout.at[node].flatMap((cable) => cable.ends);
   const edge = Math.min(layout.size / 200, 40);
   const plot = changingPlot({
-    label: "The network", height: floors.bottom + 48, margin: 76, downward: true, legend: key,
-    x: { title: "", min: -edge, max: layout.size + edge, minSpan: 17, step: 1, ticks: slotTicks((slot) => plain(name[layout.hostAt[slot]] ?? "").slice(-20)) },
+    label: "The network",
+    height: floors.bottom + 48,
+    margin: 76,
+    downward: true,
+    legend: key,
+    x: {
+      title: "",
+      min: -edge,
+      max: layout.size + edge,
+      minSpan: 17,
+      step: 1,
+      ticks: slotTicks((slot) => plain(name[layout.hostAt[slot]] ?? "").slice(-20)),
+    },
     y: { title: "", min: 0, max: floors.bottom, step: 14, ticks: () => rowNames },
     draw(pen, x, y) {
       const of = [x.low, x.high, pen.canvas.width, themed("surface")].join();
@@ -120,9 +174,13 @@ function mapOf(layout) {
       kept = { of, pixels: pen.getImageData(0, 0, pen.canvas.width, pen.canvas.height) };
       paintPointed(pen, picture, pointed);
       key.replaceChildren(...keysOf(shades));
-      remark.textContent = (shades.only ? "Colours give the utilisation in the route's direction. "
-        : "Each half of a cable shows what its own end sends. A host has the colour of its cable, and a switch that of its worst to another switch. ") +
-        (scene.crowded && !shades.only ? `Of ${count(scene.inReach)} cables between switches here, the ${count(scene.drawn)} that stand out are drawn; point at a switch for all of its own. ` : "") +
+      remark.textContent =
+        (shades.only
+          ? "Colours give the utilisation in the route's direction. "
+          : "Each half of a cable shows what its own end sends. A host has the colour of its cable, and a switch that of its worst to another switch. ") +
+        (scene.crowded && !shades.only
+          ? `Of ${count(scene.inReach)} cables between switches here, the ${count(scene.drawn)} that stand out are drawn; point at a switch for all of its own. `
+          : "") +
         `Click to open${x.zooms ? ", drag to zoom" : ""}.`;
     },
     hover(x, y, scales) {
@@ -147,7 +205,8 @@ function mapOf(layout) {
   const path = String(here().path);
   function noteView() {
     const view = plot.x.zoomed ? `${plot.x.low.toFixed(1)}_${plot.x.high.toFixed(1)}` : "";
-    if (plot.element.isConnected && String(here().path) === path && view !== shownView) note({ view: (shownView = view) });
+    if (plot.element.isConnected && String(here().path) === path && view !== shownView)
+      note({ view: (shownView = view) });
   }
 
   /** Follows the address, or else comes close to one marked node. */
@@ -163,7 +222,8 @@ function mapOf(layout) {
   }
 
   return {
-    layout, parts: [plot.element, remark],
+    layout,
+    parts: [plot.element, remark],
     /** @type {(newer: import("./shades.js").Shades, rings: number[]) => void} */
     update(newer, rings) {
       [shades, marked, kept] = [newer, rings, undefined];

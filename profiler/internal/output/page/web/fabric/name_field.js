@@ -16,13 +16,19 @@ export function nameField(attributes, kind) {
   async function matches() {
     const nodes = (await anyTopology().catch(() => undefined))?.nodes; // the view says what is wrong
     const typed = input.value.trim().toLowerCase();
-    const found = nodes?.[kind ? "name" : "label"].filter((name, i) => (!kind || nodes.kind[i] === kind) && name.toLowerCase().includes(typed)) ?? [];
+    const found =
+      nodes?.[kind ? "name" : "label"].filter(
+        (name, i) => (!kind || nodes.kind[i] === kind) && name.toLowerCase().includes(typed),
+      ) ?? [];
     return found.sort((a, b) => a.length - b.length).slice(0, maxSuggested);
   }
 
-  input.addEventListener("input", async () => list.replaceChildren(...(await matches()).map((value) => el("option", { value }))));
+  input.addEventListener("input", async () =>
+    list.replaceChildren(...(await matches()).map((value) => el("option", { value }))),
+  );
   return {
-    input, parts: [input, list],
+    input,
+    parts: [input, list],
     /** Returns what was typed, or the one name that it can stand for. */
     async meant() {
       const [typed, found] = [input.value.trim(), await matches()];

@@ -9,7 +9,8 @@ import { href } from "./address.js";
  * Shows the characters of a name that would hide, or turn the text round.
  * @param {string} name
  */
-export const plain = (name) => name.replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);
+export const plain = (name) =>
+  name.replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u${c.codePointAt(0)?.toString(16).padStart(4, "0")}`);
 
 /**
  * Writes the links in the server's text as the pages do.
@@ -18,7 +19,10 @@ export const plain = (name) => name.replace(/[\p{Cc}\p{Cf}]/gu, (c) => `\\u${c.c
 export const arrowed = (text) => plain(text).replaceAll("] -> ", "] â†’ ");
 
 /** @param {string} text */
-export const sentence = (text) => arrowed(text).replace(/^(the|there|no|an?|this|from|to|last) /, (word) => word[0].toUpperCase() + word.slice(1)).replace(/[^.]$/, "$&.");
+export const sentence = (text) =>
+  arrowed(text)
+    .replace(/^(the|there|no|an?|this|from|to|last) /, (word) => word[0].toUpperCase() + word.slice(1))
+    .replace(/[^.]$/, "$&.");
 
 /**
  * @param {string} text
@@ -37,7 +41,14 @@ export const toEnd = (link, end) => linkTo(link[`${end}_label`], ["nodes", link[
 export const toRank = (job, rank) => linkTo(`Rank ${rank}`, ["jobs", job, "ranks", rank]);
 
 /** @param {api.JobName} job */
-export const jobName = (job) => plain(job.scheduler_id ? `${job.program} ${job.scheduler_id}` : job.id.startsWith(job.program) ? job.id : `${job.program} ${job.id}`);
+export const jobName = (job) =>
+  plain(
+    job.scheduler_id
+      ? `${job.program} ${job.scheduler_id}`
+      : job.id.startsWith(job.program)
+        ? job.id
+        : `${job.program} ${job.id}`,
+  );
 
 /** @type {(id: string) => api.JobName} */
 export const onlyId = (id) => ({ id, program: "", scheduler_id: "", user: "" });
@@ -52,7 +63,8 @@ export const linkName = (link) => plain(`${link.from_label}[${link.from_port}] â
 export const badge = (text, colour = "") => el("span", { class: `badge ${colour}` }, text);
 
 /** @type {(link: api.Load, query?: Query) => HTMLElement} */
-export const toLink = (link, query) => el("span", {}, linkTo(linkName(link), ["links", link.id], query), !link.up && badge("down", "red"));
+export const toLink = (link, query) =>
+  el("span", {}, linkTo(linkName(link), ["links", link.id], query), !link.up && badge("down", "red"));
 
 /** @param {string} state */
 export const stateBadge = (state) => badge(state, state === "running" ? "green" : state === "lost" ? "red" : "");

@@ -13,7 +13,10 @@ import { jobName, linkTo, onlyId, plain, toEnd, toJob } from "./names.js";
 /** @param {api.Load[]} loads */
 function sum(loads) {
   const known = loads.flatMap((load) => load.bytes_per_s ?? []);
-  return /** @type {[string, string]} */ ([figure(known.length > 0 ? total(known) : null, rate), known.length < loads.length ? `on ${count(known.length)} of ${count(loads.length)} links` : ""]);
+  return /** @type {[string, string]} */ ([
+    figure(known.length > 0 ? total(known) : null, rate),
+    known.length < loads.length ? `on ${count(known.length)} of ${count(loads.length)} links` : "",
+  ]);
 }
 
 /** @param {api.Node} answer */
@@ -22,8 +25,15 @@ function linkTable(answer) {
   const far = (/** @type {api.Load} */ load) => (answer.out.includes(load) ? "to" : "from");
   const loads = [...answer.out, ...answer.in].sort((a, b) => (b.utilisation ?? -1) - (a.utilisation ?? -1));
   return liveTable({
-    noun: "links", list: listOf(loads), sorted: "Utilisation", shown: 12,
-    columns: [name, { title: "Far end", value: (load) => plain(load[`${far(load)}_label`]), cell: (load) => toEnd(load, far(load)) }, ...Object.values(others)],
+    noun: "links",
+    list: listOf(loads),
+    sorted: "Utilisation",
+    shown: 12,
+    columns: [
+      name,
+      { title: "Far end", value: (load) => plain(load[`${far(load)}_label`]), cell: (load) => toEnd(load, far(load)) },
+      ...Object.values(others),
+    ],
   });
 }
 
@@ -39,34 +49,79 @@ export const node = (name) => async (status) => {
   const { chart, values, has } = await charts(["nodes", name], interval, status, { id });
   const [isHost, hasAgent] = [answer.kind !== "switch", answer.reported !== null];
   /** @type {(label: string, out: string, inward: string) => HTMLElement} */
-  const bothWays = (label, out, inward) => chart(label, axes.rate, [
-    { name: `${label}: out`, colour: "blue", values: values(out) }, { name: "In", colour: "orange", line: true, values: values(inward) }]);
+  const bothWays = (label, out, inward) =>
+    chart(label, axes.rate, [
+      { name: `${label}: out`, colour: "blue", values: values(out) },
+      { name: "In", colour: "orange", line: true, values: values(inward) },
+    ]);
   const jobOf = (/** @type {api.RankRow} */ rank) => jobs.find((job) => job.id === rank.job) ?? onlyId(rank.job);
   return {
-    title: `${isHost ? "Host" : "Switch"} ${plain(answer.label)}`, interval,
+    title: `${isHost ? "Host" : "Switch"} ${plain(answer.label)}`,
+    interval,
     about: [
-      answer.id === null ? "The network's topology lacks it" : linkTo("On the map", [], { mark: answer.name, id: answer.id }),
-      isHost && answer.id !== null && el("span", {}, " · ", linkTo("A route from here", ["route"], { source: answer.name })),
+      answer.id === null
+        ? "The network's topology lacks it"
+        : linkTo("On the map", [], { mark: answer.name, id: answer.id }),
+      isHost &&
+        answer.id !== null &&
+        el("span", {}, " · ", linkTo("A route from here", ["route"], { source: answer.name })),
       answer.guids.length > 0 && ` · GUID ${answer.guids.join(", ")}`,
       answer.reported !== null && ` · its agent last reported at ${clock(answer.reported)}`,
     ],
     facts: facts(
-      ["Sending", ...sum(answer.out)], ["Receiving", ...sum(answer.in)],
+      ["Sending", ...sum(answer.out)],
+      ["Receiving", ...sum(answer.in)],
       hasAgent && ["CPU", figure(answer.cpu, percent), "of all cores"],
-      hasAgent && ["Memory", figure(answer.memory_bytes, bytes), answer.memory_total_bytes === null ? "" : `of ${bytes(answer.memory_total_bytes)}`],
-      hasAgent && ["Ranks", count(answer.ranks_total)]),
+      hasAgent && [
+        "Memory",
+        figure(answer.memory_bytes, bytes),
+        answer.memory_total_bytes === null ? "" : `of ${bytes(answer.memory_total_bytes)}`,
+      ],
+      hasAgent && ["Ranks", count(answer.ranks_total)],
+    ),
     cards: [
       answer.out.length > 0 && ["links", "Links", linkTable(answer)],
-      isHost && ["jobs", "Jobs", jobs.length > 0 ? jobTable(jobs) : hasAgent ? vacancy("No profiled job ran here in this interval.")
-        : vacancy("No agent has reported from here. ", code("commlens fabric agent"), " would add its CPU, memory, jobs and ranks.")],
-      ["over-time", "Over time", beside(
-        bothWays("Links", "out_bytes_per_s", "in_bytes_per_s"),
-        has("infiniband_out_per_s") && bothWays("InfiniBand ports", "infiniband_out_per_s", "infiniband_in_per_s"),
-        has("ethernet_out_per_s") && bothWays("Ethernet ports", "ethernet_out_per_s", "ethernet_in_per_s"),
-        hasAgent && chart("CPU", axes.share, [{ name: "CPU, of all cores", colour: "slate", line: true, values: values("cpu") }]),
-        hasAgent && chart("Memory", axes.memory, [{ name: "Memory in use", colour: "pink", line: true, values: values("memory_bytes") }])),
-      chartHelp()],
-      answer.ranks.length > 0 && ["ranks", "Ranks", rankTable(answer, { title: "Job", wide: true, value: (rank) => jobName(jobOf(rank)), cell: (rank) => toJob(jobOf(rank)) })],
+      isHost && [
+        "jobs",
+        "Jobs",
+        jobs.length > 0
+          ? jobTable(jobs)
+          : hasAgent
+            ? vacancy("No profiled job ran here in this interval.")
+            : vacancy(
+                "No agent has reported from here. ",
+                code("commlens fabric agent"),
+                " would add its CPU, memory, jobs and ranks.",
+              ),
+      ],
+      [
+        "over-time",
+        "Over time",
+        beside(
+          bothWays("Links", "out_bytes_per_s", "in_bytes_per_s"),
+          has("infiniband_out_per_s") && bothWays("InfiniBand ports", "infiniband_out_per_s", "infiniband_in_per_s"),
+          has("ethernet_out_per_s") && bothWays("Ethernet ports", "ethernet_out_per_s", "ethernet_in_per_s"),
+          hasAgent &&
+            chart("CPU", axes.share, [
+              { name: "CPU, of all cores", colour: "slate", line: true, values: values("cpu") },
+            ]),
+          hasAgent &&
+            chart("Memory", axes.memory, [
+              { name: "Memory in use", colour: "pink", line: true, values: values("memory_bytes") },
+            ]),
+        ),
+        chartHelp(),
+      ],
+      answer.ranks.length > 0 && [
+        "ranks",
+        "Ranks",
+        rankTable(answer, {
+          title: "Job",
+          wide: true,
+          value: (rank) => jobName(jobOf(rank)),
+          cell: (rank) => toJob(jobOf(rank)),
+        }),
+      ],
       ...(answer.ranks.length > 0 ? activityCards(answer.activity, interval) : []),
     ],
   };

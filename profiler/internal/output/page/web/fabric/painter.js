@@ -17,7 +17,14 @@ import { down, gap, idle, steps, urgency } from "./shades.js";
 /** @returns {(shade: number) => string} */
 function palette() {
   const colours = ramp(steps + 2).slice(1); // the ramp's first is too like the background for a line
-  return (shade) => (shade === down ? themed("red") : shade === gap ? themed("orange") : shade === idle ? themed("neutral") : colours[shade]);
+  return (shade) =>
+    shade === down
+      ? themed("red")
+      : shade === gap
+        ? themed("orange")
+        : shade === idle
+          ? themed("neutral")
+          : colours[shade];
 }
 
 /**
@@ -44,7 +51,13 @@ export function paint(pen, picture) {
  */
 export function paintPointed(pen, picture, { node, link }) {
   const { layout, scene, x } = picture;
-  if (link !== undefined) paintWires(pen, picture, scene.wires.filter((wire) => wire.cable.links.includes(link)), link);
+  if (link !== undefined)
+    paintWires(
+      pen,
+      picture,
+      scene.wires.filter((wire) => wire.cable.links.includes(link)),
+      link,
+    );
   if (node === undefined) return;
   pen.fillStyle = `${themed("surface")}d8`;
   for (let row = 1; row <= layout.rows && layout.row[node] > 0; row++) {
@@ -63,7 +76,8 @@ export function paintPointed(pen, picture, { node, link }) {
 function ring(pen, scene, nodes) {
   pen.strokeStyle = themed("text");
   pen.lineWidth = 2;
-  for (const box of scene.boxes) if (nodes.includes(box.node)) pen.strokeRect(box.left - 2, box.top - 2, box.width + 4, box.height + 4);
+  for (const box of scene.boxes)
+    if (nodes.includes(box.node)) pen.strokeRect(box.left - 2, box.top - 2, box.width + 4, box.height + 4);
 }
 
 /**
@@ -80,8 +94,13 @@ function paintWires(pen, { scene, shades }, wires, bold) {
     for (const [end, points] of [wire.points.slice(0, middle + 1), wire.points.slice(middle).reverse()].entries()) {
       const link = wire.cable.links[end];
       // A route is drawn along the whole of each cable, as nothing else is.
-      const shade = (shades.only && shades.ofLink[link] === idle ? shades.ofLink[wire.cable.links[1 - end]] : shades.ofLink[link]) ?? gap;
-      const width = (shade > 0 ? (shades.only ? 3 : 1) + ((isFew ? 3.5 : 1.5) * shade) / steps : shade === idle ? 1 : 1.5) + (link === bold ? 2 : 0);
+      const shade =
+        (shades.only && shades.ofLink[link] === idle
+          ? shades.ofLink[wire.cable.links[1 - end]]
+          : shades.ofLink[link]) ?? gap;
+      const width =
+        (shade > 0 ? (shades.only ? 3 : 1) + ((isFew ? 3.5 : 1.5) * shade) / steps : shade === idle ? 1 : 1.5) +
+        (link === bold ? 2 : 0);
       pen.strokeStyle = pen.fillStyle = colourOf(shade);
       pen.lineWidth = width;
       pen.setLineDash(shade === down ? [7, 4] : shade === gap ? [2, 3] : []);
@@ -108,7 +127,11 @@ function strokeToArrow(pen, points, size, pointed) {
   const [[x0, y0], [x1, y1]] = points.slice(-2);
   const angle = Math.atan2(y1 - y0, x1 - x0);
   /** @type {(back: number, aside: number) => void} */
-  const lineTo = (back, aside) => pen.lineTo(x1 - back * Math.cos(angle) + aside * Math.sin(angle), y1 - back * Math.sin(angle) - aside * Math.cos(angle));
+  const lineTo = (back, aside) =>
+    pen.lineTo(
+      x1 - back * Math.cos(angle) + aside * Math.sin(angle),
+      y1 - back * Math.sin(angle) - aside * Math.cos(angle),
+    );
   pen.beginPath();
   for (const [x, y] of points.slice(0, -1)) pen.lineTo(x, y);
   lineTo(pointed ? size : 0, 0);
@@ -127,7 +150,10 @@ function paintBoxes(pen, { scene, shades, layout, x }) {
   const colourOf = palette();
   /** @type {Map<number, import("./scene.js").Box[]>} */
   const byShade = new Map();
-  for (const box of scene.boxes) (byShade.get(shades.ofNode[box.node]) ?? byShade.set(shades.ofNode[box.node], []).get(shades.ofNode[box.node]))?.push(box);
+  for (const box of scene.boxes)
+    (
+      byShade.get(shades.ofNode[box.node]) ?? byShade.set(shades.ofNode[box.node], []).get(shades.ofNode[box.node])
+    )?.push(box);
   let toCome = scene.boxes.length;
   pen.textAlign = "center";
   for (const [shade, boxes] of [...byShade].sort(([a], [b]) => urgency(a) - urgency(b))) {
@@ -135,19 +161,31 @@ function paintBoxes(pen, { scene, shades, layout, x }) {
     const drawnWidth = shade !== idle && (shade < 0 ? boxes.length : toCome) <= maxWidened ? minWidth : 1;
     toCome -= boxes.length;
     pen.strokeStyle = pen.fillStyle = colourOf(shade);
-    const isDark = shade >= 0 && channels(String(pen.fillStyle)).reduce((sum, value, i) => sum + value * [0.3, 0.59, 0.11][i], 0) < 135;
+    const isDark =
+      shade >= 0 &&
+      channels(String(pen.fillStyle)).reduce((sum, value, i) => sum + value * [0.3, 0.59, 0.11][i], 0) < 135;
     pen.lineWidth = 1.5;
     // Many gaps, too small to be hollow, must not look like load.
     if (shade === gap && boxes.length > maxWidened) pen.fillStyle = `${colourOf(gap)}50`;
     for (const box of boxes) {
       const spare = Math.max(drawnWidth - box.width, 0) / 2;
       const [left, top] = [Math.round(box.left - spare), Math.round(box.top)];
-      const [width, height] = [Math.max(Math.round(box.left + box.width + spare) - left, 1), Math.round(box.top + box.height) - top];
+      const [width, height] = [
+        Math.max(Math.round(box.left + box.width + spare) - left, 1),
+        Math.round(box.top + box.height) - top,
+      ];
       if (shade >= 0 || Math.min(width, height) < 7) pen.fillRect(left, top, width, height);
-      else outline(pen, [left + 1, top + 1, width - 2, height - 2], shade === down && (width < 30 || !(scene.inRow || layout.row[box.node] > 0)));
+      else
+        outline(
+          pen,
+          [left + 1, top + 1, width - 2, height - 2],
+          shade === down && (width < 30 || !(scene.inRow || layout.row[box.node] > 0)),
+        );
     }
     pen.fillStyle = shade < 0 ? themed("text") : isDark ? "#ffffff" : "#101318";
-    for (const box of boxes) if (box.width >= 30 && (scene.inRow || layout.row[box.node] > 0)) label(pen, box, plain(layout.topology.nodes.label[box.node]), plain(layout.brief(box.node)), x);
+    for (const box of boxes)
+      if (box.width >= 30 && (scene.inRow || layout.row[box.node] > 0))
+        label(pen, box, plain(layout.topology.nodes.label[box.node]), plain(layout.brief(box.node)), x);
   }
 }
 

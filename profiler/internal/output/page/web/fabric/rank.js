@@ -19,17 +19,39 @@ export const rank = (id, number) => async (status) => {
   const over = await charts(path, interval, status, { life: job });
   const during = duringJob(answer);
   return {
-    title: `Rank ${answer.rank} of ${jobName(job)}`, interval, facts: activityFacts(activity), final: job.state === "ended",
+    title: `Rank ${answer.rank} of ${jobName(job)}`,
+    interval,
+    facts: activityFacts(activity),
+    final: job.state === "ended",
     about: [stateBadge(answer.state), ` Process ${answer.pid} on `, toNode(node, during), ", in job ", toJob(job)],
     cards: [
-      ["peers", "Peers", answer.peers.length === 0 ? vacancy("It had no point-to-point or one-sided traffic in this interval.") : liveTable({
-        noun: "peers", list: listOf(answer.peers, answer.peers_total), sorted: "Bytes", shown: 6,
-        columns: [
-          { title: "Rank", value: (peer) => peer.rank, cell: (peer) => toRank(job.id, peer.rank) }, nodeColumn(during),
-          { title: "Route", value: () => "", cell: (peer) => peer.node && (peer.node === node ? "same node" : linkTo("route", ["route"], { source: node, target: peer.node, ...during })) },
-          trafficColumn("Bytes", (peer) => peer), ...kindColumns,
-        ],
-      })],
+      [
+        "peers",
+        "Peers",
+        answer.peers.length === 0
+          ? vacancy("It had no point-to-point or one-sided traffic in this interval.")
+          : liveTable({
+              noun: "peers",
+              list: listOf(answer.peers, answer.peers_total),
+              sorted: "Bytes",
+              shown: 6,
+              columns: [
+                { title: "Rank", value: (peer) => peer.rank, cell: (peer) => toRank(job.id, peer.rank) },
+                nodeColumn(during),
+                {
+                  title: "Route",
+                  value: () => "",
+                  cell: (peer) =>
+                    peer.node &&
+                    (peer.node === node
+                      ? "same node"
+                      : linkTo("route", ["route"], { source: node, target: peer.node, ...during })),
+                },
+                trafficColumn("Bytes", (peer) => peer),
+                ...kindColumns,
+              ],
+            }),
+      ],
       ["links", "Links that its traffic crossed", usedLinks(answer, "This rank's")],
       activityOverTime(over),
       ...activityCards(activity, interval),

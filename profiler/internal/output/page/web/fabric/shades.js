@@ -33,11 +33,18 @@ export function shade(layout, colouring) {
   const highest = scale === "share" ? 1 : greatest(values.map((value) => value ?? 0));
   /** Sweeps themselves put a little on every link. */
   const idleBelow = scale === "logarithmic" ? 0 : highest / 200;
-  const height = (/** @type {number} */ value) => (scale === "logarithmic" ? Math.log1p(value) / Math.log1p(highest) : value / highest);
+  const height = (/** @type {number} */ value) =>
+    scale === "logarithmic" ? Math.log1p(value) / Math.log1p(highest) : value / highest;
   const ofLink = Int8Array.from(layout.topology.links.from, (_, link) => {
     const value = values[link] ?? null;
     if (only && !only.has(link)) return idle;
-    return value === null ? gap : value <= idleBelow ? (only ? 1 : idle) : Math.min(Math.ceil(steps * height(value)), steps);
+    return value === null
+      ? gap
+      : value <= idleBelow
+        ? only
+          ? 1
+          : idle
+        : Math.min(Math.ceil(steps * height(value)), steps);
   });
   for (const link of layout.topology.links.down) if (!only) ofLink[link] = down;
 
@@ -63,10 +70,12 @@ export function shade(layout, colouring) {
     return worst(trunks.length > 0 && !only ? trunks : cables);
   });
   const ofNode = Int8Array.from(worstAt, (link) => (link >= 0 ? ofLink[link] : only ? idle : gap));
-  const notable = layout.trunks.flatMap((cable) => {
-    const link = ofLink[worst([cable])] === idle ? cable.links.find((l) => ofLink[l] === gap) : worst([cable]);
-    return link === undefined ? [] : [{ cable, shade: ofLink[link], value: values[link] ?? 0 }];
-  }).sort((a, b) => urgency(b.shade) - urgency(a.shade) || b.value - a.value);
+  const notable = layout.trunks
+    .flatMap((cable) => {
+      const link = ofLink[worst([cable])] === idle ? cable.links.find((l) => ofLink[l] === gap) : worst([cable]);
+      return link === undefined ? [] : [{ cable, shade: ofLink[link], value: values[link] ?? 0 }];
+    })
+    .sort((a, b) => urgency(b.shade) - urgency(a.shade) || b.value - a.value);
 
   const counts = { gaps: 0, downs: 0 };
   for (const { links } of layout.cables) {

@@ -15,7 +15,13 @@ export function takeToken() {
 export function signIn(entered) {
   const field = el("input", { type: "password", required: "", autocomplete: "current-password", size: "40" });
   const account = el("input", { autocomplete: "username", value: "commlens", hidden: "" }); // for password managers
-  const form = el("form", { class: "controls" }, account, el("label", {}, "Token", field), el("button", { class: "button" }, "Open"));
+  const form = el(
+    "form",
+    { class: "controls" },
+    account,
+    el("label", {}, "Token", field),
+    el("button", { class: "button" }, "Open"),
+  );
   form.addEventListener("submit", (event) => {
     event.preventDefault();
     useToken(field.value);
@@ -24,8 +30,18 @@ export function signIn(entered) {
   setTimeout(() => field.focus());
   return {
     title: "This server needs its token",
-    cards: [["sign-in", "Sign in",
-      intro("Enter the token that ", code("commlens fabric serve"), " was started with. It is kept until this tab is closed."),
-      form, hasToken() && caution("The server did not accept that token.")]],
+    cards: [
+      [
+        "sign-in",
+        "Sign in",
+        intro(
+          "Enter the token that ",
+          code("commlens fabric serve"),
+          " was started with. It is kept until this tab is closed.",
+        ),
+        form,
+        hasToken() && caution("The server did not accept that token."),
+      ],
+    ],
   };
 }

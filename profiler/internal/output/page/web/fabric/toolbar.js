@@ -24,20 +24,41 @@ function shift(direction) {
 const toggle = button("Pause", () => (when().to ? live(undefined) : go(between(shown.from, shown.to))), { id: "live" });
 const earlier = button("‹", () => shift(-1), { "aria-label": "Earlier", title: "Earlier" });
 const later = button("›", () => shift(1), { "aria-label": "Later", title: "Later" });
-const length = el("select", { "aria-label": "Length of the interval" }, el("option", { value: "" }),
-  ...lengths.map((s) => el("option", { value: String(s) }, lasting(s))), el("option", { value: "other", hidden: "" }));
-length.addEventListener("change", () => (when().to && length.value ? go(between(shown.to - Number(length.value), shown.to)) : live(length.value)));
+const length = el(
+  "select",
+  { "aria-label": "Length of the interval" },
+  el("option", { value: "" }),
+  ...lengths.map((s) => el("option", { value: String(s) }, lasting(s))),
+  el("option", { value: "other", hidden: "" }),
+);
+length.addEventListener("change", () =>
+  when().to && length.value ? go(between(shown.to - Number(length.value), shown.to)) : live(length.value),
+);
 
-const [from, to] = ["From", "To"].map((name) => el("input", { type: "datetime-local", step: "1", required: "", name: name.toLowerCase() }));
-const exact = el("form", { class: "controls", hidden: "" }, el("label", {}, "From", from), el("label", {}, "To", to), el("button", { class: "button" }, "Show"));
-exact.addEventListener("input", () => to.setCustomValidity(Date.parse(to.value) <= Date.parse(from.value) ? "The end must be after the start." : ""));
+const [from, to] = ["From", "To"].map((name) =>
+  el("input", { type: "datetime-local", step: "1", required: "", name: name.toLowerCase() }),
+);
+const exact = el(
+  "form",
+  { class: "controls", hidden: "" },
+  el("label", {}, "From", from),
+  el("label", {}, "To", to),
+  el("button", { class: "button" }, "Show"),
+);
+exact.addEventListener("input", () =>
+  to.setCustomValidity(Date.parse(to.value) <= Date.parse(from.value) ? "The end must be after the start." : ""),
+);
 exact.addEventListener("submit", (event) => {
   event.preventDefault();
   go(between(Date.parse(from.value) / 1000, Date.parse(to.value) / 1000));
   openExact(false);
   described.focus();
 });
-const described = button("", () => openExact(Boolean(exact.hidden)), { id: "interval", "aria-expanded": "false", title: "Enter a start and an end" });
+const described = button("", () => openExact(Boolean(exact.hidden)), {
+  id: "interval",
+  "aria-expanded": "false",
+  title: "Enter a start and an end",
+});
 
 /** @param {boolean} open */
 function openExact(open) {
@@ -61,14 +82,32 @@ addEventListener("keydown", (event) => {
 });
 
 const state = el("span", { class: "state" });
-const times = el("div", { class: "controls", hidden: "" }, state, el("div", { class: "joined" }, earlier, described, later), length, toggle);
+const times = el(
+  "div",
+  { class: "controls", hidden: "" },
+  state,
+  el("div", { class: "joined" }, earlier, described, later),
+  length,
+  toggle,
+);
 
 // The list opens on request, so that a problem that comes and goes moves nothing.
 const problems = el("div", { class: "stack problems", hidden: "" });
-const problemCount = button("", () => (problemCount.ariaExpanded = String(!(problems.hidden = !problems.hidden))), { id: "problems", "aria-expanded": "false", hidden: "" });
+const problemCount = button("", () => (problemCount.ariaExpanded = String(!(problems.hidden = !problems.hidden))), {
+  id: "problems",
+  "aria-expanded": "false",
+  hidden: "",
+});
 
 /** The interval that all views share, the server's problems, and the search for a node. */
-export const toolbar = el("div", { class: "toolbar" }, times, el("div", { class: "controls last" }, problemCount, find), exact, problems);
+export const toolbar = el(
+  "div",
+  { class: "toolbar" },
+  times,
+  el("div", { class: "controls last" }, problemCount, find),
+  exact,
+  problems,
+);
 
 /** @param {string[]} texts */
 export function showProblems(texts) {

@@ -3,7 +3,8 @@ import { bytes, unlessZero } from "../components/units.js";
 import { lasting } from "./figures.js";
 import { sentence } from "./names.js";
 
-export const estimateHelp = "The MPI's algorithm for a collective is not known, so the path of its bytes is an estimate.";
+export const estimateHelp =
+  "The MPI's algorithm for a collective is not known, so the path of its bytes is an estimate.";
 
 /** @param {number} n */
 export const estimate = (n) => (n ? `≈ ${bytes(n)}` : "");
@@ -12,7 +13,8 @@ export const estimate = (n) => (n ? `≈ ${bytes(n)}` : "");
  * Writes traffic's sum, as an estimate if a part of it that shows is one.
  * @param {api.Traffic} traffic
  */
-export const trafficText = (traffic) => (traffic.collective_bytes_estimated > traffic.bytes / 1000 ? estimate : bytes)(traffic.bytes);
+export const trafficText = (traffic) =>
+  (traffic.collective_bytes_estimated > traffic.bytes / 1000 ? estimate : bytes)(traffic.bytes);
 
 /**
  * @template Row
@@ -20,7 +22,13 @@ export const trafficText = (traffic) => (traffic.collective_bytes_estimated > tr
  * @param {(row: Row) => api.Traffic} of
  * @returns {import("../components/table.js").Column<Row>}
  */
-export const trafficColumn = (title, of) => ({ title, value: (row) => of(row).bytes, format: bytes, cell: (row) => trafficText(of(row)), always: true });
+export const trafficColumn = (title, of) => ({
+  title,
+  value: (row) => of(row).bytes,
+  format: bytes,
+  cell: (row) => trafficText(of(row)),
+  always: true,
+});
 
 /**
  * The columns of traffic on the network, by kind.
@@ -45,7 +53,12 @@ export const notes = (texts) => texts.map((text) => el("p", { class: "remark-lin
  */
 export function timeliness({ pending, resolution_s: resolution }, interval) {
   const coarse = resolution > (interval.to - interval.from) / 4;
-  return (pending || coarse) && footnote(
-    pending && "Some ranks have yet to report on the end of this interval. ",
-    coarse && `Profiles came up to ${lasting(resolution)} apart, and are shared out evenly over that time, so a longer interval is more exact.`);
+  return (
+    (pending || coarse) &&
+    footnote(
+      pending && "Some ranks have yet to report on the end of this interval. ",
+      coarse &&
+        `Profiles came up to ${lasting(resolution)} apart, and are shared out evenly over that time, so a longer interval is more exact.`,
+    )
+  );
 }

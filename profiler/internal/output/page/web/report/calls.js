@@ -25,14 +25,17 @@ const counterColumns = [
 function spread(c) {
   const sentences = [
     `One call took from ${seconds(c.min_s)} to ${seconds(c.max_s)}.`,
-    c.ranks > 1 ? `Each of ${plural(c.ranks, "rank")} spent ${seconds(c.time_s / c.ranks)} here on average, and rank ${c.max_rank} most, ${seconds(c.max_rank_time_s)}.`
+    c.ranks > 1
+      ? `Each of ${plural(c.ranks, "rank")} spent ${seconds(c.time_s / c.ranks)} here on average, and rank ${c.max_rank} most, ${seconds(c.max_rank_time_s)}.`
       : `Only rank ${c.max_rank} came here.`,
     c.empty_polls > 0 && `${plural(c.empty_polls, "poll")} found nothing.`,
     c.errors > 0 && `${plural(c.errors, "call")} failed.`,
     c.unknown_sizes > 0 && `The size of ${plural(c.unknown_sizes, "message")} is unknown.`,
   ];
-  return stack(el("p", {}, sentences.filter(Boolean).join(" ")),
-    beside(c.durations.length > 0 && durationHistogram(c.durations), c.sizes.length > 0 && sizeHistogram(c.sizes)));
+  return stack(
+    el("p", {}, sentences.filter(Boolean).join(" ")),
+    beside(c.durations.length > 0 && durationHistogram(c.durations), c.sizes.length > 0 && sizeHistogram(c.sizes)),
+  );
 }
 
 /**
@@ -44,14 +47,25 @@ function callTable(options) {
   const { rows, total: all } = options.list;
   const communicating = rows.filter(activityOf);
   const [everything, holder] = [el("input", { type: "checkbox" }), el("div")];
-  const fill = () => holder.replaceChildren(table({
-    ...options, sorted: "Time", kept: "longest", searchable: true,
-    list: everything.checked ? options.list : { rows: communicating, total: all > rows.length ? all : communicating.length },
-  }));
+  const fill = () =>
+    holder.replaceChildren(
+      table({
+        ...options,
+        sorted: "Time",
+        kept: "longest",
+        searchable: true,
+        list: everything.checked
+          ? options.list
+          : { rows: communicating, total: all > rows.length ? all : communicating.length },
+      }),
+    );
   everything.checked = communicating.length === 0;
   everything.addEventListener("change", fill);
   fill();
-  return stack(holder, el("div", { class: "controls small" }, el("label", {}, everything, "Include init, finalize and local calls")));
+  return stack(
+    holder,
+    el("div", { class: "controls small" }, el("label", {}, everything, "Include init, finalize and local calls")),
+  );
 }
 
 /** @param {Counters & Place} site */
@@ -60,19 +74,33 @@ const siteDetail = (site) => stack(source(site), spread(site));
 export function calls() {
   const parts = activities.map((activity) => ({
     ...activity,
-    value: activity === activities[0] ? run.totals.wall_s - run.totals.comm_s : total(run.calls.rows.filter((c) => activityOf(c) === activity).map((c) => c.time_s)),
+    value:
+      activity === activities[0]
+        ? run.totals.wall_s - run.totals.comm_s
+        : total(run.calls.rows.filter((c) => activityOf(c) === activity).map((c) => c.time_s)),
   }));
   return [
     intro("Times, counts and bytes are sums over ranks. Open a row for its durations and sizes."),
     breakdown(parts),
-    callTable({ noun: "calls", list: run.calls, detail: spread, columns: [{ title: "Call", value: (c) => c.name }, ...counterColumns] }),
+    callTable({
+      noun: "calls",
+      list: run.calls,
+      detail: spread,
+      columns: [{ title: "Call", value: (c) => c.name }, ...counterColumns],
+    }),
   ];
 }
 
 export function sites() {
   return [
     intro("Each place in the program that makes a call. Open a row for its source lines."),
-    callTable({ noun: "sites", list: run.sites, detail: siteDetail, columns: [{ title: "Call", value: (s) => s.call }, whereColumn, ...counterColumns] }),
-    !run.sites.rows.some((site) => site.file) && footnote("No site has a line number. Compile with -g to see lines and source."),
+    callTable({
+      noun: "sites",
+      list: run.sites,
+      detail: siteDetail,
+      columns: [{ title: "Call", value: (s) => s.call }, whereColumn, ...counterColumns],
+    }),
+    !run.sites.rows.some((site) => site.file) &&
+      footnote("No site has a line number. Compile with -g to see lines and source."),
   ];
 }

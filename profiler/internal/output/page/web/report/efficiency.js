@@ -14,25 +14,45 @@ const acceptable = 0.8;
  */
 function node(name, value, meaning, ...factors) {
   const low = value < acceptable;
-  const card = el("div", { class: "metric" },
-    el("div", {}, el("span", {}, name, low && el("small", {}, "low")), el("b", {}, percent(value))), meter([value, low ? "red" : "blue"]), footnote(meaning));
+  const card = el(
+    "div",
+    { class: "metric" },
+    el("div", {}, el("span", {}, name, low && el("small", {}, "low")), el("b", {}, percent(value))),
+    meter([value, low ? "red" : "blue"]),
+    footnote(meaning),
+  );
   return el("li", {}, card, factors.length > 0 && el("ul", {}, ...factors));
 }
 
 export function efficiency() {
   const e = run.efficiency;
   const traced = run.selected_ranks || run.selected_region ? undefined : run.waits?.efficiency;
-  const factors = traced ? [
-    node("Serialisation", traced.serialisation, "Falls when ranks wait in turn"),
-    node("Transfer", traced.transfer, "Falls when moving data takes long"),
-  ] : [];
+  const factors = traced
+    ? [
+        node("Serialisation", traced.serialisation, "Falls when ranks wait in turn"),
+        node("Transfer", traced.transfer, "Falls when moving data takes long"),
+      ]
+    : [];
   const differs = traced && Math.abs(traced.communication - e.communication) > Math.min(0.005, e.communication / 20);
   return [
-    el("ul", { class: "tree" }, node("Parallel", e.parallel, "The share of time spent computing",
-      node("Load balance", e.load_balance, "Falls when some ranks work more"),
-      node("Communication", e.communication, "Falls when even the busiest waits", ...factors))),
-    footnote("Each figure is the product of those that branch from it, and 100% is ideal. ",
-      differs && `The last two come from the trace, by which communication efficiency is ${percent(traced.communication)}. `,
-      ...(run.waits || run.trace_error ? [] : ["With ", code("COMMLENS_TRACE=1"), ", communication divides into serialisation and transfer."])),
+    el(
+      "ul",
+      { class: "tree" },
+      node(
+        "Parallel",
+        e.parallel,
+        "The share of time spent computing",
+        node("Load balance", e.load_balance, "Falls when some ranks work more"),
+        node("Communication", e.communication, "Falls when even the busiest waits", ...factors),
+      ),
+    ),
+    footnote(
+      "Each figure is the product of those that branch from it, and 100% is ideal. ",
+      differs &&
+        `The last two come from the trace, by which communication efficiency is ${percent(traced.communication)}. `,
+      ...(run.waits || run.trace_error
+        ? []
+        : ["With ", code("COMMLENS_TRACE=1"), ", communication divides into serialisation and transfer."]),
+    ),
   ];
 }

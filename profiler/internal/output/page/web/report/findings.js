@@ -14,7 +14,12 @@ function item(label, message, at) {
   const stake = gain && el("div", { class: "stake" }, footnote("saves at most"), el("b", {}, gain));
   const kind = el("b", { class: "kind" }, label.replaceAll("_", " ").replace(/\bio\b/, "I/O"));
   const lines = at?.file && el("details", {}, el("summary", {}, "Source"), source(at));
-  return el("li", { class: label === "note" ? "note" : "" }, el("div", { class: "told" }, kind, el("p", {}, ...withCode(message)), lines), stake);
+  return el(
+    "li",
+    { class: label === "note" ? "note" : "" },
+    el("div", { class: "told" }, kind, el("p", {}, ...withCode(message)), lines),
+    stake,
+  );
 }
 
 export function findings() {
@@ -23,24 +28,33 @@ export function findings() {
   const told = new Set(run.findings.rows.map((f) => f.message));
   const items = [
     ...run.findings.rows.map((f) => item(f.kind, f.message, f)),
-    ...run.memory.findings.rows.filter((message) => !told.has(message) && !run.notes.rows.includes(message)).map((message) => item("memory", message)),
+    ...run.memory.findings.rows
+      .filter((message) => !told.has(message) && !run.notes.rows.includes(message))
+      .map((message) => item("memory", message)),
   ];
   return [
     items.length === 0 && el("p", { class: "healthy" }, "Nothing stands out."),
-    items.length + run.notes.total > 0 && el("ol", { class: "findings" }, ...items, ...run.notes.rows.map((note) => item("note", note))),
+    items.length + run.notes.total > 0 &&
+      el("ol", { class: "findings" }, ...items, ...run.notes.rows.map((note) => item("note", note))),
     hidden > 0 && footnote(`${count(hidden)} more are in the JSON report.`),
     ...(run.in_flight.total > 0 ? inFlight() : []),
   ];
 }
 
 function inFlight() {
-  return [heading("Calls that had not returned"), table({
-    noun: "calls", list: run.in_flight, kept: "first", detail: source,
-    columns: [
-      { title: "Rank", value: (f) => f.rank, format: String },
-      { title: "Call", value: (f) => `${f.call} ${f.partner}` },
-      { title: "For", value: (f) => f.since_s, format: seconds },
-      whereColumn,
-    ],
-  })];
+  return [
+    heading("Calls that had not returned"),
+    table({
+      noun: "calls",
+      list: run.in_flight,
+      kept: "first",
+      detail: source,
+      columns: [
+        { title: "Rank", value: (f) => f.rank, format: String },
+        { title: "Call", value: (f) => `${f.call} ${f.partner}` },
+        { title: "For", value: (f) => f.since_s, format: seconds },
+        whereColumn,
+      ],
+    }),
+  ];
 }

@@ -2,18 +2,39 @@ import { el, facts, footnote } from "../components/dom.js";
 import { bytes, percent, plural, ratio, seconds } from "../components/units.js";
 import { run } from "./run.js";
 
-export const title = `${run.job.programs.slice(0, 4).map((p) => p.name).join(" + ")}: ${plural(run.world_size, "rank")} on ${plural(run.job.hosts, "host")}`;
+export const title = `${run.job.programs
+  .slice(0, 4)
+  .map((p) => p.name)
+  .join(" + ")}: ${plural(run.world_size, "rank")} on ${plural(run.job.hosts, "host")}`;
 
 export function header() {
   const { totals, traffic } = run;
-  const scope = [run.selected_ranks && `, showing ranks ${run.selected_ranks}`, run.selected_region && `, in region ${run.selected_region}`].join("");
+  const scope = [
+    run.selected_ranks && `, showing ranks ${run.selected_ranks}`,
+    run.selected_region && `, in region ${run.selected_region}`,
+  ].join("");
   const started = new Date(run.job.start).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "long" });
-  return el("header", { class: "stack" },
+  return el(
+    "header",
+    { class: "stack" },
     el("div", {}, el("h1", {}, title + scope), footnote(`${run.run}, started ${started}`)),
     facts(
-      ["Elapsed", seconds(totals.elapsed_s), run.selected_region ? "in this region" : `besides ${seconds(totals.max_init_s)} in init`],
-      ["Communicating", percent(ratio(totals.comm_s, totals.wall_s)), `${seconds(totals.comm_s / run.ranks_read)} per rank`],
+      [
+        "Elapsed",
+        seconds(totals.elapsed_s),
+        run.selected_region ? "in this region" : `besides ${seconds(totals.max_init_s)} in init`,
+      ],
+      [
+        "Communicating",
+        percent(ratio(totals.comm_s, totals.wall_s)),
+        `${seconds(totals.comm_s / run.ranks_read)} per rank`,
+      ],
       ["Parallel efficiency", percent(run.efficiency.parallel), "of the time is computation"],
-      traffic.total.messages > 0 && ["Between pairs of ranks", bytes(traffic.total.bytes), `in ${plural(traffic.total.messages, "message")}`],
-    ));
+      traffic.total.messages > 0 && [
+        "Between pairs of ranks",
+        bytes(traffic.total.bytes),
+        `in ${plural(traffic.total.messages, "message")}`,
+      ],
+    ),
+  );
 }

@@ -24,9 +24,14 @@ function treeOf(lines) {
 function row(depth, what, time, colour, place) {
   const share = ratio(time, run.nest?.time_s ?? 0);
   const rails = Array.from({ length: Math.min(depth, 12) }, () => el("span", { class: "rail" }));
-  return el("tr", {},
-    el("td", { class: "step" }, el("div", {}, ...rails, el("span", {}, what))), el("td", { class: "number" }, seconds(time)),
-    el("td", { class: "number" }, el("span", { class: "share" }, percent(share), meter([share, colour]))), el("td", { class: "wide" }, place));
+  return el(
+    "tr",
+    {},
+    el("td", { class: "step" }, el("div", {}, ...rails, el("span", {}, what))),
+    el("td", { class: "number" }, seconds(time)),
+    el("td", { class: "number" }, el("span", { class: "share" }, percent(share), meter([share, colour]))),
+    el("td", { class: "wide" }, place),
+  );
 }
 
 /** @param {CodeLocation} site */
@@ -42,11 +47,21 @@ function openable(site) {
  * @returns {HTMLElement[]}
  */
 function rowsOfLine(line) {
-  const remarks = [line.peer, line.bytes && bytes(line.bytes), line.ranks && `only ranks ${line.ranks}`].filter(Boolean).join(", ");
-  const name = line.kind === "loop" ? el("b", {}, `Loop × ${count(line.count ?? 0)}`) : line.kind === "call" ? line.call : el("i", {}, "compute");
+  const remarks = [line.peer, line.bytes && bytes(line.bytes), line.ranks && `only ranks ${line.ranks}`]
+    .filter(Boolean)
+    .join(", ");
+  const name =
+    line.kind === "loop"
+      ? el("b", {}, `Loop × ${count(line.count ?? 0)}`)
+      : line.kind === "call"
+        ? line.call
+        : el("i", {}, "compute");
   const what = el("span", {}, name, " ", el("span", { class: "muted" }, remarks));
   const colour = line.kind === "loop" ? "slate" : line.kind === "call" ? "blue" : "neutral";
-  return [row(line.depth, what, line.time_s, colour, line.kind === "call" && line.site && openable(line.site)), ...rowsOf(line.body)];
+  return [
+    row(line.depth, what, line.time_s, colour, line.kind === "call" && line.site && openable(line.site)),
+    ...rowsOf(line.body),
+  ];
 }
 
 /**
@@ -55,21 +70,31 @@ function rowsOfLine(line) {
  */
 function rowsOf(body) {
   const [shortBody, minShare, minFolded] = [12, 0.01, 3];
-  const matters = (/** @type {Branch} */ line) => body.length <= shortBody || line.time_s >= minShare * (run.nest?.time_s ?? 0);
+  const matters = (/** @type {Branch} */ line) =>
+    body.length <= shortBody || line.time_s >= minShare * (run.nest?.time_s ?? 0);
   const rows = [];
   for (let first = 0, end; first < body.length; first = end) {
-    for (end = first + 1; !matters(body[first]) && end < body.length && !matters(body[end]); ) end++;
+    for (end = first + 1; !matters(body[first]) && end < body.length && !matters(body[end]);) end++;
     const stretch = body.slice(first, end);
     if (stretch.length < minFolded) {
       rows.push(...stretch.flatMap(rowsOfLine));
       continue;
     }
-    const folded = row(stretch[0].depth, button(`${count(stretch.length)} short lines`, () => {
-      const opened = stretch.flatMap(rowsOfLine);
-      folded.replaceWith(...opened);
-      opened[0].tabIndex = -1;
-      opened[0].focus({ preventScroll: true });
-    }, { class: "unfold" }), total(stretch.map((line) => line.time_s)), "neutral");
+    const folded = row(
+      stretch[0].depth,
+      button(
+        `${count(stretch.length)} short lines`,
+        () => {
+          const opened = stretch.flatMap(rowsOfLine);
+          folded.replaceWith(...opened);
+          opened[0].tabIndex = -1;
+          opened[0].focus({ preventScroll: true });
+        },
+        { class: "unfold" },
+      ),
+      total(stretch.map((line) => line.time_s)),
+      "neutral",
+    );
     rows.push(folded);
   }
   return rows;
@@ -79,12 +104,29 @@ export function nest() {
   if (!run.nest) return [needsTrace()];
   const { problem, lines } = run.nest;
   if (lines.total === 0) return [vacancy(...withCode(problem || "The trace has no call between init and finalize."))];
-  const headings = ["Step", "Time", "Share", "Where"].map((title, i) => el("th", { scope: "col", class: i === 1 || i === 2 ? "number" : "" }, title));
+  const headings = ["Step", "Time", "Share", "Where"].map((title, i) =>
+    el("th", { scope: "col", class: i === 1 || i === 2 ? "number" : "" }, title),
+  );
   return [
     unnarrowed(true),
-    intro("The calls of all ranks, folded into one program with loops. Times are for the whole run, as means over ranks, and sizes are means of a message."),
-    el("div", { class: "scroll", tabindex: "0" }, el("table", { "aria-label": "The loop nest" }, el("thead", {}, el("tr", {}, ...headings)), el("tbody", {}, ...rowsOf(treeOf(lines.rows))))),
-    footnote(lines.total > lines.rows.length && `The page holds the ${count(lines.rows.length)} longest of ${plural(lines.total, "line")}. `,
-      code("commlens skeleton"), " turns these loops into a short program that predicts the run time."),
+    intro(
+      "The calls of all ranks, folded into one program with loops. Times are for the whole run, as means over ranks, and sizes are means of a message.",
+    ),
+    el(
+      "div",
+      { class: "scroll", tabindex: "0" },
+      el(
+        "table",
+        { "aria-label": "The loop nest" },
+        el("thead", {}, el("tr", {}, ...headings)),
+        el("tbody", {}, ...rowsOf(treeOf(lines.rows))),
+      ),
+    ),
+    footnote(
+      lines.total > lines.rows.length &&
+        `The page holds the ${count(lines.rows.length)} longest of ${plural(lines.total, "line")}. `,
+      code("commlens skeleton"),
+      " turns these loops into a short program that predicts the run time.",
+    ),
   ];
 }

@@ -28,12 +28,19 @@ export function overTime() {
   return [
     intro(`All ranks together, from the end of init, in intervals of ${seconds(common.x.step)}.`),
     columns({
-      ...common, label: "The share of communication over time", format: percent,
+      ...common,
+      label: "The share of communication over time",
+      format: percent,
       y: { title: "Share of the time", min: 0, max: 1, ticks: ticksIn(0.01, "%") },
-      series: [{ name: "Communicating", colour: "blue", values: shares }, { name: "Computing", colour: "neutral", values: shares.map((share) => 1 - share) }],
+      series: [
+        { name: "Communicating", colour: "blue", values: shares },
+        { name: "Computing", colour: "neutral", values: shares.map((share) => 1 - share) },
+      ],
     }),
     columns({
-      ...common, label: "Bytes sent over time", format: (rate) => `${bytes(rate)}/s`,
+      ...common,
+      label: "Bytes sent over time",
+      format: (rate) => `${bytes(rate)}/s`,
       y: upTo("Bytes per second", Math.max(greatest(rates), 1), byteTicks),
       series: [{ name: "Sent", colour: "green", values: rates }],
     }),

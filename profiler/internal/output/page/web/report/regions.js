@@ -5,12 +5,22 @@ import { run } from "./run.js";
 
 export function regions() {
   if (run.regions.total === 0) {
-    return [vacancy("The program names no region. Put ", code("commlens_region_begin"), " and ", code("commlens_region_end"), " around a part of it.")];
+    return [
+      vacancy(
+        "The program names no region. Put ",
+        code("commlens_region_begin"),
+        " and ",
+        code("commlens_region_end"),
+        " around a part of it.",
+      ),
+    ];
   }
   return [
     intro("The parts that the program has named. Each includes those inside it."),
     table({
-      noun: "regions", list: run.regions, kept: "longest",
+      noun: "regions",
+      list: run.regions,
+      kept: "longest",
       columns: [
         { title: "Region", value: (r) => r.path, wide: true },
         { title: "Count", value: (r) => r.count, format: count },

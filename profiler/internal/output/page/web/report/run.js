@@ -6,11 +6,18 @@ export const run = JSON.parse(document.getElementById("data")?.textContent ?? ""
 /** Stands in for a section that needs a trace. */
 export function needsTrace() {
   if (run.trace_error) return vacancy(`${run.trace_error}.`);
-  return vacancy("This needs a trace. Record with ", code("commlens run --trace"), ", or set ", code("COMMLENS_TRACE=1"), " for the ranks.");
+  return vacancy(
+    "This needs a trace. Record with ",
+    code("commlens run --trace"),
+    ", or set ",
+    code("COMMLENS_TRACE=1"),
+    " for the ranks.",
+  );
 }
 
 /** Stands in for a section that --region has emptied. */
-export const needsWholeRun = () => vacancy("Profiles do not keep this by region. Make the page without ", code("--region"), ".");
+export const needsWholeRun = () =>
+  vacancy("Profiles do not keep this by region. Make the page without ", code("--region"), ".");
 
 /**
  * Says so if a section ignores what the page was narrowed to.

@@ -10,8 +10,18 @@ export function sizes() {
   const show = (index) => holder.replaceChildren(sizeHistogram(choices[index].sizes, 220));
   show(0);
   return [
-    intro("A message counts once where it is sent and once where it is received. A collective counts once on each rank."),
-    el("div", { class: "controls" }, choice("Of", choices.map((c) => c.name), show)),
+    intro(
+      "A message counts once where it is sent and once where it is received. A collective counts once on each rank.",
+    ),
+    el(
+      "div",
+      { class: "controls" },
+      choice(
+        "Of",
+        choices.map((c) => c.name),
+        show,
+      ),
+    ),
     holder,
   ];
 }

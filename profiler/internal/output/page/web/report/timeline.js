@@ -32,7 +32,14 @@ function callByCall({ lanes, places = [] }) {
     for (let i = 0, entry = 0; i < calls.length; i += 5) {
       const [delay, length, place, size, polling] = calls.slice(i, i + 5);
       entry += delay;
-      decoded.push({ from: entry / 1e9, to: (entry + length) / 1e9, place: places[place], size, polling, share: polling ? Math.min(polling / length, 1) : 1 });
+      decoded.push({
+        from: entry / 1e9,
+        to: (entry + length) / 1e9,
+        place: places[place],
+        size,
+        polling,
+        share: polling ? Math.min(polling / length, 1) : 1,
+      });
     }
     return decoded;
   });
@@ -48,14 +55,22 @@ function callByCall({ lanes, places = [] }) {
       if (near.length === 0) {
         const [begin, finish] = [lanes[lane].begin_ns / 1e9, lanes[lane].finish_ns / 1e9];
         if (at < begin || at > finish) return ["Before the end of init, or after the end of its trace"];
-        const [before, after] = [spans[lane].findLast((span) => span.to < at), spans[lane].find((span) => span.from > at)];
+        const [before, after] = [
+          spans[lane].findLast((span) => span.to < at),
+          spans[lane].find((span) => span.from > at),
+        ];
         const name = `Computing for ${seconds((after?.from ?? finish) - (before?.to ?? begin))}`;
         return [swatch({ ...activities[0], name }), after && `until ${after.place.call} in ${whereText(after.place)}`];
       }
       const { place, from, to, size, polling } = near.reduce((a, b) => (b.to - b.from > a.to - a.from ? b : a));
       return [
-        swatch({ ...activities[place.activity], name: `${place.call}: ${seconds(to - from)}${size ? `, ${bytes(size)}` : ""}` }), whereText(place),
-        polling > 0 && `Empty polls, with ${seconds(polling / 1e9)} inside them`, near.length > 1 && `The longest of ${count(near.length)} calls here`,
+        swatch({
+          ...activities[place.activity],
+          name: `${place.call}: ${seconds(to - from)}${size ? `, ${bytes(size)}` : ""}`,
+        }),
+        whereText(place),
+        polling > 0 && `Empty polls, with ${seconds(polling / 1e9)} inside them`,
+        near.length > 1 && `The longest of ${count(near.length)} calls here`,
       ];
     },
   };
@@ -83,10 +98,11 @@ function inBins({ lanes, bins, begin_ns, length_ns }) {
         cover(0, from, from + width, whole > 0.97 ? 1 : whole); // each share was rounded
       }
     },
-    describe: (lane, at) => activities.map((activity, kind) => {
-      const share = shares[lane][Math.floor((at - begin) / width) * kinds + kind];
-      return share > 0 && swatch({ ...activity, name: `${activity.name}: ${share}%` });
-    }),
+    describe: (lane, at) =>
+      activities.map((activity, kind) => {
+        const share = shares[lane][Math.floor((at - begin) / width) * kinds + kind];
+        return share > 0 && swatch({ ...activity, name: `${activity.name}: ${share}%` });
+      }),
   };
 }
 
@@ -107,7 +123,9 @@ function drawMessages(pen, x, y, messages) {
   pen.shadowColor = themed("surface");
   pen.shadowBlur = 2;
   for (const i of visible) {
-    const [from, to] = [i, i + 2].map((end) => /** @type {[number, number]} */ ([x.pixel(messages[end + 1] / 1e9), y.pixel(messages[end] + 0.5)]));
+    const [from, to] = [i, i + 2].map(
+      (end) => /** @type {[number, number]} */ ([x.pixel(messages[end + 1] / 1e9), y.pixel(messages[end] + 0.5)]),
+    );
     pen.beginPath();
     pen.moveTo(...from);
     pen.lineTo(...to);
@@ -128,19 +146,40 @@ export function timeline() {
   const keys = activities.filter((_, kind) => content.has(kind));
   return [
     unnarrowed(false),
-    intro(data.bins ? `The trace is too large to draw call by call. These are shares of the time, in bins of ${seconds(data.length_ns / 1e9 / data.bins)}.`
-      : "Every communication call. Where several share a pixel, its height is divided by their time."),
+    intro(
+      data.bins
+        ? `The trace is too large to draw call by call. These are shares of the time, in bins of ${seconds(data.length_ns / 1e9 / data.bins)}.`
+        : "Every communication call. Where several share a pixel, its height is divided by their time.",
+    ),
     ...(data.notes ?? []).map((note) => caution(note)),
     plot({
-      label: "What each rank did over time", height: clamp(48 + 40 * lanes.length, 130, 560), downward: true,
+      label: "What each rank did over time",
+      height: clamp(48 + 40 * lanes.length, 130, 560),
+      downward: true,
       legend: legend(messages ? [...keys, { name: "Message (zoom in)", colour: "text", line: true }] : keys),
-      x: { title: "Time since the job started", min: data.begin_ns / 1e9, max: (data.begin_ns + data.length_ns) / 1e9, minSpan: content.minSpan, ticks: timeTicks },
+      x: {
+        title: "Time since the job started",
+        min: data.begin_ns / 1e9,
+        max: (data.begin_ns + data.length_ns) / 1e9,
+        minSpan: content.minSpan,
+        ticks: timeTicks,
+      },
       y: {
-        title: threaded ? "Rank.thread" : "Rank", min: 0, max: lanes.length, step: 1, minSpan: lanes.length > 32 ? 32 : undefined,
+        title: threaded ? "Rank.thread" : "Rank",
+        min: 0,
+        max: lanes.length,
+        step: 1,
+        minSpan: lanes.length > 32 ? 32 : undefined,
         ticks: slotTicks((i) => (threaded ? `${lanes[i].first}.${lanes[i].thread}` : String(lanes[i].first))),
       },
       draw(pen, x, y) {
-        paintLanes(pen, x, y, activities.map((activity) => activity.colour), content.visit);
+        paintLanes(
+          pen,
+          x,
+          y,
+          activities.map((activity) => activity.colour),
+          content.visit,
+        );
         drawMessages(pen, x, y, messages ?? []);
         const [from, to] = [x.low, x.high].map((at) => at.toFixed(6));
         command.textContent = `commlens export RUN --format perfetto --from ${from} --to ${to} -o view.pftrace`;

@@ -26,9 +26,16 @@ const partOf = (kind) => parts.find((part) => part.key === `${kind}_s`) ?? { nam
 /** @param {Waits} data */
 function whatIf({ what_if: replays, elapsed_s: elapsed }) {
   /** @type {(name: string, time: number) => [string, string, string]} */
-  const saving = (name, time) => [name, `saves ${percent(ratio(Math.max(elapsed - time, 0), elapsed))}`, `${seconds(time)} in place of ${seconds(elapsed)}`];
-  return facts(saving("A balanced load", replays.balanced_s), saving("A network twice as fast", replays.twice_as_fast_network_s),
-    saving("A network that takes no time", replays.ideal_network_s));
+  const saving = (name, time) => [
+    name,
+    `saves ${percent(ratio(Math.max(elapsed - time, 0), elapsed))}`,
+    `${seconds(time)} in place of ${seconds(elapsed)}`,
+  ];
+  return facts(
+    saving("A balanced load", replays.balanced_s),
+    saving("A network twice as fast", replays.twice_as_fast_network_s),
+    saving("A network that takes no time", replays.ideal_network_s),
+  );
 }
 
 /** @param {Waits} data */
@@ -37,8 +44,17 @@ function causes(data) {
   return [
     heading("Where ranks wait"),
     table({
-      noun: "sites", list: data.sites, kept: "longest", sorted: "Time", shown: 6,
-      detail: (s) => stack(source(s), intro(`${seconds(s.root_cause.time_s)} of it goes back to rank ${s.root_cause.rank}:`), activityLines(s.root_cause)),
+      noun: "sites",
+      list: data.sites,
+      kept: "longest",
+      sorted: "Time",
+      shown: 6,
+      detail: (s) =>
+        stack(
+          source(s),
+          intro(`${seconds(s.root_cause.time_s)} of it goes back to rank ${s.root_cause.rank}:`),
+          activityLines(s.root_cause),
+        ),
       columns: [
         { title: "Call", value: (s) => s.call },
         whereColumn,
@@ -51,10 +67,18 @@ function causes(data) {
     }),
     heading("Root causes"),
     table({
-      noun: "causes", list: data.root_causes, sorted: "Waiting", shown: 4, detail: activitySource,
+      noun: "causes",
+      list: data.root_causes,
+      sorted: "Waiting",
+      shown: 4,
+      detail: activitySource,
       columns: [
         { title: "Waiting", value: (c) => c.time_s, format: seconds },
-        shareColumn("Share", (c) => ratio(c.time_s, waiting), () => "red"),
+        shareColumn(
+          "Share",
+          (c) => ratio(c.time_s, waiting),
+          () => "red",
+        ),
         { title: "On ranks", value: (c) => chiefly(c.ranks, c.time_s) },
         activityColumn("What made other ranks wait"),
       ],
