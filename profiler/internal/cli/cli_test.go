@@ -32,7 +32,10 @@ func busyWorld(name string) runtest.World {
 			r.Call("MPI_Call"+string(rune('A'+k)), format.ClassPointToPoint, k, 10, 1000*k, 1<<k)
 		}
 		r.Sites[0].Stack = append(r.Sites[0].Stack, format.Frame{Address: 99})
-		r.Process.Host, r.Process.Program, r.Process.Command, r.Modules[0].Path = name, name, []string{name}, "/"+name
+		r.Process.Host = name
+		r.Process.Program = name
+		r.Process.Command = []string{name}
+		r.Modules[0].Path = "/" + name
 		r.Process.Libraries, r.Communicators[0].Name = []string{name}, name
 		r.Communicators[0].Collectives = []format.Collective{{Count: 1}}
 		r.Regions = append(r.Regions, format.Region{Name: name, Count: 1, TimeNs: runtest.Second})
@@ -59,10 +62,12 @@ func troubledRun(t *testing.T, name string) string {
 
 func TestTheDefaultReportFitsAScreen(t *testing.T) {
 	status, text, _ := commlens("report", busyWorld("app").Save(t).Dir)
-	if lines := strings.Split(text, "\n"); status != 0 || len(lines) > 45 || regexp.MustCompile(`.{101}`).MatchString(strings.Join(lines[2:], "\n")) {
+	lines := strings.Split(text, "\n")
+	if status != 0 || len(lines) > 45 || regexp.MustCompile(`.{101}`).MatchString(strings.Join(lines[2:], "\n")) {
 		t.Errorf("got status %d and %d lines:\n%s", status, len(lines), text)
 	}
-	runtest.Contains(t, text, "app: 16 ranks on 1 host", "Calls (6 of 20)", "Sites (6 of 20)", "Message sizes", "Pairs (5 of 16)", "Regions", "Symmetric heap")
+	runtest.Contains(t, text, "app: 16 ranks on 1 host", "Calls (6 of 20)",
+		"Sites (6 of 20)", "Message sizes", "Pairs (5 of 16)", "Regions", "Symmetric heap")
 }
 
 func TestNamesCannotCommandTheTerminal(t *testing.T) {
@@ -72,7 +77,8 @@ func TestNamesCannotCommandTheTerminal(t *testing.T) {
 		{"dump", filepath.Join(dir, "rank-0"+format.ProfileSuffix)},
 	} {
 		_, stdout, stderr := commlens(arguments...)
-		if text := stdout + stderr; strings.ContainsAny(text, "\x1b\u202e\u009b\r") || !strings.Contains(text, `a\x1b[2J\u202e\u009b\rb%d`) {
+		text := stdout + stderr
+		if strings.ContainsAny(text, "\x1b\u202e\u009b\r") || !strings.Contains(text, `a\x1b[2J\u202e\u009b\rb%d`) {
 			t.Errorf("%v printed %q", arguments, text)
 		}
 	}
@@ -88,14 +94,17 @@ func TestABadFileIsNamedAndTheRunLabelled(t *testing.T) {
 func TestTheLongestRegionsAreShownAmongEqualOnes(t *testing.T) {
 	world := runtest.NewWorld(1)
 	world[0].Regions = []format.Region{
-		{}, {Name: "first", TimeNs: 9}, {Name: "a", Parent: 1, TimeNs: 1}, {Name: "b", Parent: 1, TimeNs: 1}, {Name: "second", TimeNs: 8},
+		{}, {Name: "first", TimeNs: 9}, {Name: "a", Parent: 1, TimeNs: 1},
+		{Name: "b", Parent: 1, TimeNs: 1}, {Name: "second", TimeNs: 8},
 	}
-	runtest.Contains(t, succeed(t, "report", world.Save(t).Dir, "--top", "3"), "Regions (3 of 4)", "\n  first ", "\n    a ", "\n  second ")
+	runtest.Contains(t, succeed(t, "report", world.Save(t).Dir, "--top", "3"),
+		"Regions (3 of 4)", "\n  first ", "\n    a ", "\n  second ")
 }
 
 func TestAShellCompletesTheValuesOfFlags(t *testing.T) {
 	for use, value := range map[string]string{
-		"export --format": "otf2", "export --table": "matrix", "map --format": "rankfile", "map --objective": "stalls", "map --decimal": "comma",
+		"export --format": "otf2", "export --table": "matrix", "map --format": "rankfile",
+		"map --objective": "stalls", "map --decimal": "comma",
 		"phases --unit": "ms", "phases --decimal": "comma", "run --memory": "runtime", "link-flags --mpi": "mpich",
 	} {
 		runtest.Contains(t, succeed(t, append(strings.Fields("__complete "+use), "")...), value+"\n")
@@ -106,7 +115,8 @@ func TestExitStatus(t *testing.T) {
 	dir := runtest.NewWorld(1).Save(t).Dir
 	for command, want := range map[string]int{
 		"--version": 0, "report DIR": 0, "report DIR --all": 0, "memory DIR": 0, "status DIR": 0, "help run": 0,
-		"report DIR/none": 1, "report DIR --ranks 5": 1, "report DIR --region x": 1, "dump DIR": 1, "report DIR/rank-0.profile.zst": 1,
+		"report DIR/none": 1, "report DIR --ranks 5": 1, "report DIR --region x": 1,
+		"dump DIR": 1, "report DIR/rank-0.profile.zst": 1,
 		"": 2, "repot": 2, "report DIR DIR": 2, "report --jsno": 2, "report DIR --ranks x": 2, "report DIR --top 0": 2,
 		"dump": 2, "run": 2, "run --depth 0 true": 2,
 	} {
@@ -169,13 +179,16 @@ func TestJSONIsDocumentedAndHasNoNull(t *testing.T) {
 func FuzzAnalyses(f *testing.F) {
 	seed := busyWorld("app")[0]
 	seed.Sites, seed.End.Kind = seed.Sites[:2], format.EndSnapshot
-	seed.Threads = []format.Thread{{InFlight: &format.Operation{Kind: format.OperationCollective}}, {Awaited: []format.Operation{{}}}}
+	seed.Threads = []format.Thread{
+		{InFlight: &format.Operation{Kind: format.OperationCollective}}, {Awaited: []format.Operation{{}}},
+	}
 	body, err := msgpack.Marshal(seed.Profile)
 	runtest.Check(f, err)
 	f.Add(body)
 	f.Fuzz(func(t *testing.T, body []byte) {
 		// Only the reader bounds lengths, so the input goes through it unparsed.
-		data := slices.Concat([]byte("\x84\xa6format\xb0commlens-profile\xa7version\x01\xa7profile"), body, []byte("\xa5crc32\xce"))
+		data := slices.Concat([]byte("\x84\xa6format\xb0commlens-profile\xa7version\x01\xa7profile"),
+			body, []byte("\xa5crc32\xce"))
 		content, err := zstd.CompressLevel(nil, binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 1)
 		runtest.Check(t, err)
 		p, err := format.Decode(content)
@@ -183,7 +196,9 @@ func FuzzAnalyses(f *testing.F) {
 			return
 		}
 		dir := runtest.World{{Profile: p}}.Save(t).Dir
-		uses := []string{"report --html -", "diff " + dir, "pack -o -", "export --format pprof -o -", "export --format csv -o " + t.TempDir()}
+		uses := []string{
+			"report --html -", "diff " + dir, "pack -o -", "export --format pprof -o -", "export --format csv -o " + t.TempDir(),
+		}
 		for _, command := range []string{"report", "memory", "status"} {
 			uses = append(uses, command+" --all", command+" --json", command+" --depth=1")
 		}

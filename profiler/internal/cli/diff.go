@@ -27,7 +27,8 @@ func diffCommand() *cobra.Command {
 		Args:  cobra.MinimumNArgs(2),
 	}
 	flags.addFlags(command)
-	command.Flags().StringVar(&failAbove, "fail-above", "", "fail if the last run is slower than the first by more than this `percentage`, such as 10%")
+	command.Flags().StringVar(&failAbove, "fail-above", "",
+		"fail if the last run is slower than the first by more than this `percentage`, such as 10%")
 	command.RunE = action(func(command *cobra.Command, arguments []string) error {
 		limit, err := strconv.ParseFloat(strings.NewReplacer("%", "", " ", "", ",", ".").Replace(failAbove), 64)
 		gated := command.Flags().Changed("fail-above")
@@ -49,7 +50,10 @@ func diffCommand() *cobra.Command {
 			unresolved.add(in.warn(command, s.Coverage))
 		}
 		d := diff.Compare(runs, findings.IsPartial)
-		if err := flags.print(command, func(style report.Style) string { return report.Diff(d, style, flags.rows(6)) }, d, unresolved); err != nil {
+		if err := flags.print(command, func(style report.Style) string {
+			return report.Diff(d,
+				style, flags.rows(6))
+		}, d, unresolved); err != nil {
 			return err
 		}
 		if i := slices.IndexFunc(d.Runs, func(r diff.Run) bool { return r.Partial }); gated && i >= 0 {

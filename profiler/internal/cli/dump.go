@@ -20,8 +20,9 @@ func dumpCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "dump FILE",
 		Short: "Print everything in one rank's profile or trace",
-		Long:  "Print everything in one rank's profile or trace. A file in a packed run is named\nas in a folder: run.commlens/rank-0.profile.zst.",
-		Args:  cobra.ExactArgs(1),
+		Long: "Print everything in one rank's profile or trace. " +
+			"A file in a packed run is named\nas in a folder: run.commlens/rank-0.profile.zst.",
+		Args: cobra.ExactArgs(1),
 		RunE: action(func(command *cobra.Command, arguments []string) error {
 			file, err := run.FindFile(arguments[0])
 			if err != nil {

@@ -51,7 +51,8 @@ func fabricAgentCommand() *cobra.Command {
 		return listener.Serve(ctx, listener.Protect(node.Handler()))
 	})
 	flags := command.Flags()
-	flags.StringArrayVar(&options.Dirs, "dir", nil, "look for runs in this `FOLDER`, which may have wildcards; may be repeated (default $COMMLENS_DIR)")
+	flags.StringArrayVar(&options.Dirs, "dir", nil,
+		"look for runs in this `FOLDER`, which may have wildcards; may be repeated (default $COMMLENS_DIR)")
 	flags.StringVar(&options.Host, "host", "", "report the ranks of the host of this `NAME` (default this machine's)")
 	flags.StringVar(&options.Root, "root", "/", "read sys and proc under this `FOLDER`")
 	flags.BoolVar(&once, "once", false, "print one report as JSON, and end")

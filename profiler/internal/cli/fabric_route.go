@@ -34,8 +34,11 @@ func fabricRouteCommand() *cobra.Command {
 			}
 			defer source.Close()
 			network, problems = source.Network()
-		} else if network, err = topology.Load(choice.topology, choice.tables...); err != nil {
-			return err
+		} else {
+			network, err = topology.Load(choice.topology, choice.tables...)
+			if err != nil {
+				return err
+			}
 		}
 		for _, problem := range problems {
 			say(command, "%s", problem)

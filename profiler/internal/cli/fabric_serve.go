@@ -57,18 +57,25 @@ func serveCommand() *cobra.Command {
 	flags := command.Flags()
 	flags.SortFlags = false
 	flags.StringVar(&f.interval, "interval", "1s", "sweep the fabric this often (`time`)")
-	flags.StringArrayVar(&f.agents, "agents", nil, "ask the agents on these `hosts`: n[1-8], HOST:PORT, a URL, or all for every host of the network")
+	flags.StringArrayVar(&f.agents, "agents", nil,
+		"ask the agents on these `hosts`: n[1-8], HOST:PORT, a URL, or all for every host of the network")
 	flags.StringVar(&f.agentInterval, "agent-interval", "5s", "ask them this often (`time`)")
 	flags.StringVar(&f.agentTokenFile, "agent-token-file", "", "give them the token in `FILE`")
-	flags.StringVar(&f.agentCAFile, "agent-ca-file", "", "reach them over TLS, and trust the authority in this PEM `FILE`")
-	flags.StringVar(&f.topology, "topology", "", "take the network from this `file`, such as Slurm's topology.conf, and sweep nothing")
+	flags.StringVar(&f.agentCAFile, "agent-ca-file", "",
+		"reach them over TLS, and trust the authority in this PEM `FILE`")
+	flags.StringVar(&f.topology, "topology", "",
+		"take the network from this `file`, such as Slurm's topology.conf, and sweep nothing")
 	flags.StringArrayVar(&f.tables, "tables", nil, "with --topology, a `file` of dump_fts's routes")
-	flags.StringSliceVar(&f.interfaces, "interface", nil, "with --topology, the `devices` that make a host's link (default InfiniBand, or else all Ethernet)")
-	flags.StringVar(&f.linkSpeed, "link-speed", "", "with --topology, the `speed` of links that it gives none, such as 25Gbit")
-	flags.StringVar(&f.history, "history", "", "keep the history in this SQLite `file` (default ~/.local/state/commlens/fabric.db)")
+	flags.StringSliceVar(&f.interfaces, "interface", nil,
+		"with --topology, the `devices` that make a host's link (default InfiniBand, or else all Ethernet)")
+	flags.StringVar(&f.linkSpeed, "link-speed", "",
+		"with --topology, the `speed` of links that it gives none, such as 25Gbit")
+	flags.StringVar(&f.history, "history", "",
+		"keep the history in this SQLite `file` (default ~/.local/state/commlens/fabric.db)")
 	flags.StringVar(&f.retention, "retention", "30d", "keep it for this `time`")
 	flags.StringVar(&f.maxSize, "max-size", "10GiB", "and for less, if it would outgrow this `size`")
-	flags.StringArrayVar(&f.rules, "alert", nil, "a `rule` such as 'utilisation>90%:10s', in place of the usual ones; may be repeated, or none")
+	flags.StringArrayVar(&f.rules, "alert", nil,
+		"a `rule` such as 'utilisation>90%:10s', in place of the usual ones; may be repeated, or none")
 	f.AddFlags(flags)
 	f.mad.AddFlags(flags)
 	return command
@@ -80,7 +87,8 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 		return &exitError{statusUsage, err}
 	}
 	const agentTimeout = 10 * time.Second
-	if c.Client, err = auth.Client(f.agentTokenFile, f.agentCAFile, agentTimeout); err != nil {
+	c.Client, err = auth.Client(f.agentTokenFile, f.agentCAFile, agentTimeout)
+	if err != nil {
 		return err
 	}
 	ctx, stop := signal.NotifyContext(command.Context(), os.Interrupt, syscall.SIGTERM)
@@ -92,13 +100,15 @@ func (f *serveFlags) run(command *cobra.Command, _ []string) error {
 	defer listener.Close()
 	if f.topology != "" {
 		c.Network, err = topology.Load(f.topology, f.tables...)
-	} else if c.Source, err = mad.Open(f.mad); err == nil {
-		defer c.Source.Close()
+		if err != nil {
+			return err
+		}
 	} else {
-		err = fmt.Errorf("%w; without InfiniBand, give --topology and --agents", err)
-	}
-	if err != nil {
-		return err
+		c.Source, err = mad.Open(f.mad)
+		if err != nil {
+			return fmt.Errorf("%w; without InfiniBand, give --topology and --agents", err)
+		}
+		defer c.Source.Close()
 	}
 	path, err := f.historyPath()
 	if err != nil {
@@ -135,30 +145,37 @@ func (f *serveFlags) config(command *cobra.Command) (c server.Config, err error)
 	duration := func(name, text string, low, high time.Duration) time.Duration {
 		value, ok := config.ParseDuration(text)
 		if err == nil && (!ok || value < low || value > high) {
-			err = fmt.Errorf("--%s is %q, expected a time such as %s, from %s to %s", name, text, command.Flag(name).DefValue, units.Seconds(low.Seconds()), units.Seconds(high.Seconds()))
+			err = fmt.Errorf("--%s is %q, expected a time such as %s, from %s to %s",
+				name, text, command.Flag(name).DefValue, units.Seconds(low.Seconds()), units.Seconds(high.Seconds()))
 		}
 		return value
 	}
-	c.Interval, c.AgentInterval = duration("interval", f.interval, shortest, longest), duration("agent-interval", f.agentInterval, shortest, longest)
+	c.Interval = duration("interval", f.interval, shortest, longest)
+	c.AgentInterval = duration("agent-interval", f.agentInterval, shortest, longest)
 	if f.topology != "" && given("interval") && !given("agent-interval") {
 		c.AgentInterval = c.Interval
 	}
-	if c.Limits.Retention = duration("retention", f.retention, time.Second, 3650*24*time.Hour); err != nil {
+	c.Limits.Retention = duration("retention", f.retention, time.Second, 3650*24*time.Hour)
+	if err != nil {
 		return c, err
 	}
 	size := parseQuantity(f.maxSize, map[string]float64{"": 1, "b": 1})
-	if c.Limits.MaxBytes = int64(size); !(size >= 1<<20) {
+	c.Limits.MaxBytes = int64(size)
+	if !(size >= 1<<20) {
 		return c, fmt.Errorf("--max-size is %q, expected a size such as 500MB or 10GiB, of at least 1MiB", f.maxSize)
 	}
 	if given("link-speed") {
-		if c.LinkSpeed = parseQuantity(f.linkSpeed, map[string]float64{"bit": 0.125, "bit/s": 0.125, "bps": 0.125, "byte/s": 1}); !(c.LinkSpeed > 0) {
+		c.LinkSpeed = parseQuantity(f.linkSpeed,
+			map[string]float64{"bit": 0.125, "bit/s": 0.125, "bps": 0.125, "byte/s": 1})
+		if !(c.LinkSpeed > 0) {
 			return c, fmt.Errorf("--link-speed is %q, expected a speed such as 25Gbit or 3Gbyte/s", f.linkSpeed)
 		}
 	}
 	if f.rules == nil {
 		f.rules = alerts.Defaults
 	}
-	if c.Rules, err = alerts.ParseRules(f.rules); err != nil {
+	c.Rules, err = alerts.ParseRules(f.rules)
+	if err != nil {
 		return c, fmt.Errorf("--alert: %w", err)
 	}
 	c.Agents, err = f.agentURLs()

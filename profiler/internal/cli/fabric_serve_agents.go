@@ -29,7 +29,8 @@ func (f *serveFlags) agentURLs() (func(*topology.Network) []string, error) {
 			return nil, fmt.Errorf("--agents %q: %w", list, cmp.Or(err, errors.New("it names no host")))
 		}
 		for _, entry := range entries {
-			switch address := agentURL(entry, f.agentCAFile != ""); address.Hostname() {
+			address := agentURL(entry, f.agentCAFile != "")
+			switch address.Hostname() {
 			case "":
 				return nil, fmt.Errorf("--agents %q is not of the form HOST, HOST:PORT or https://HOST:PORT", entry)
 			case "all":
@@ -64,7 +65,8 @@ func agentURL(address string, secure bool) *url.URL {
 		address = "http://" + address
 	}
 	parsed, err := url.Parse(address)
-	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" || parsed.User != nil || parsed.RawQuery+parsed.Fragment != "" {
+	if err != nil || parsed.Scheme != "http" && parsed.Scheme != "https" ||
+		parsed.User != nil || parsed.RawQuery+parsed.Fragment != "" {
 		return &url.URL{}
 	}
 	_, usualPort, _ := net.SplitHostPort(fabric.AgentAddress) // it is valid
@@ -72,6 +74,7 @@ func agentURL(address string, secure bool) *url.URL {
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
 		return &url.URL{}
 	}
-	parsed.Host, parsed.Path = net.JoinHostPort(parsed.Hostname(), port), strings.TrimSuffix(parsed.Path, "/")
+	parsed.Host = net.JoinHostPort(parsed.Hostname(), port)
+	parsed.Path = strings.TrimSuffix(parsed.Path, "/")
 	return parsed
 }

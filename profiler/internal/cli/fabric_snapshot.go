@@ -61,7 +61,8 @@ func fabricSnapshotCommand() *cobra.Command {
 		}
 		return out.print(command, func(style report.Style) string { return report.Snapshot(snapshot, style, rows) })
 	})
-	command.Flags().Var((*config.Duration)(&interval), "interval", "read twice, this `TIME` apart, and show what was counted in between")
+	command.Flags().Var((*config.Duration)(&interval), "interval",
+		"read twice, this `TIME` apart, and show what was counted in between")
 	command.Flags().BoolVar(&all, "all", false, "list every link")
 	choice.addFlags(command)
 	out.addFlags(command)
@@ -86,7 +87,8 @@ func takeSnapshot(ctx context.Context, options mad.Options, interval time.Durati
 		return nil, context.Cause(ctx)
 	}
 	snapshot := &fabric.Snapshot{Interval: new(fabric.Interval)}
-	if snapshot.Sweep, err = source.Sweep(ctx); err != nil {
+	snapshot.Sweep, err = source.Sweep(ctx)
+	if err != nil {
 		return nil, err
 	}
 	snapshot.Interval.Between(first, snapshot.Sweep)

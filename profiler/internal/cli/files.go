@@ -14,7 +14,9 @@ import (
 )
 
 // readPath reads a file, or stdin for "-".
-func readPath[T any](command *cobra.Command, path string, read func(name string, in io.Reader) (T, error)) (result T, err error) {
+func readPath[T any](
+	command *cobra.Command, path string, read func(name string, in io.Reader) (T, error),
+) (result T, err error) {
 	if path == "-" {
 		return read("stdin", command.InOrStdin())
 	}

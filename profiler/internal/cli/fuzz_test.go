@@ -94,12 +94,15 @@ func FuzzTraceAnalyses(f *testing.F) {
 	runtest.Check(f, os.CopyFS(dir, archive))
 	name := format.RankPath(1, 2, format.TraceSuffix)
 	trace := content(name)
-	f.Add(unsealed(f, trace[lengthBytes:][:binary.LittleEndian.Uint32(trace[8:])]), trace[lengthBytes+binary.LittleEndian.Uint32(trace[8:]):])
+	f.Add(unsealed(f, trace[lengthBytes:][:binary.LittleEndian.Uint32(trace[8:])]),
+		trace[lengthBytes+binary.LittleEndian.Uint32(trace[8:]):])
 	f.Fuzz(func(t *testing.T, block, rest []byte) {
 		frame := resealed(t, block)
 		file := slices.Concat(binary.LittleEndian.AppendUint32(slices.Clone(trace[:8]), uint32(len(frame))), frame, rest)
 		runtest.Check(t, os.WriteFile(filepath.Join(dir, name), file, 0o666))
-		for _, command := range [][]string{{"waits", "--json"}, {"phases", "--json"}, {"export", "--format", "perfetto", "-o", "-"}} {
+		for _, command := range [][]string{
+			{"waits", "--json"}, {"phases", "--json"}, {"export", "--format", "perfetto", "-o", "-"},
+		} {
 			if status, _, stderr := commlens(append(command, dir)...); status != 0 {
 				t.Errorf("%v: %s", command, stderr)
 			}
@@ -114,7 +117,8 @@ func FuzzBurstTable(f *testing.F) {
 	f.Fuzz(func(t *testing.T, table []byte) {
 		runtest.Check(t, os.WriteFile(path, table, 0o666))
 		text, _, _ := commlens("phases", "--from-csv", path)
-		if status, _, stderr := commlens("phases", "--from-csv", path, "--json"); status != text || status != 0 && stderr == "" {
+		status, _, stderr := commlens("phases", "--from-csv", path, "--json")
+		if status != text || status != 0 && stderr == "" {
 			t.Errorf("status %d as text and %d as JSON: %s", text, status, stderr)
 		}
 	})

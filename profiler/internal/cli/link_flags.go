@@ -42,7 +42,8 @@ func linkFlagsCommand() *cobra.Command {
 			return err
 		}),
 	}
-	command.Flags().StringVar(&mpi, "mpi", "", "fail unless this build supports the `library`: "+strings.Join(backendNames, ", "))
+	command.Flags().StringVar(&mpi, "mpi", "",
+		"fail unless this build supports the `library`: "+strings.Join(backendNames, ", "))
 	command.Flags().BoolVar(&wrap, "wrap", false, "link the static archive, with the linker's --wrap")
 	offer(command, "mpi", backendNames...)
 	return command
@@ -50,7 +51,8 @@ func linkFlagsCommand() *cobra.Command {
 
 func checkBackend(tree install.Tree, name string) error {
 	if !slices.Contains(backendNames, strings.ToLower(name)) {
-		return usageError("--mpi %q: expected one of %s; Intel MPI, MVAPICH and Cray MPICH are mpich", name, strings.Join(backendNames, ", "))
+		return usageError("--mpi %q: expected one of %s; Intel MPI, MVAPICH and Cray MPICH are mpich",
+			name, strings.Join(backendNames, ", "))
 	}
 	build, err := tree.Build()
 	if err != nil {
@@ -71,14 +73,16 @@ func checkBackend(tree install.Tree, name string) error {
 // defines every MPI function, so the linker could otherwise drop the MPI.
 func linkFlags(tree install.Tree, wrap bool) ([]string, error) {
 	if strings.ContainsAny(tree.Path(), " \t\n,:") {
-		return nil, fmt.Errorf("commlens is installed in %q, and a linker flag cannot carry a space, comma or colon; move the tree", tree.Path())
+		return nil, fmt.Errorf("commlens is installed in %q, "+
+			"and a linker flag cannot carry a space, comma or colon; move the tree", tree.Path())
 	}
 	flags := []string{"-I" + tree.Path("include"), "-Wl,--no-as-needed"}
 	if !wrap {
 		_, err := tree.Library()
 		return append(flags, "-L"+tree.Path("lib"), "-Wl,-rpath,"+tree.Path("lib"), "-lcommlens"), err
 	}
-	archive, options := tree.Path("lib", "libcommlens-wrap.a"), tree.Path("share", "commlens", "wrap.flags")
+	archive := tree.Path("lib", "libcommlens-wrap.a")
+	options := tree.Path("share", "commlens", "wrap.flags")
 	for _, path := range []string{archive, options} {
 		if _, err := os.Stat(path); err != nil {
 			return nil, fmt.Errorf("the installation is not whole: %w", err)

@@ -55,7 +55,8 @@ func mapCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&f.matrix, "matrix", "", "read the traffic from this `file`, CSV from,to,bytes or Matrix Market; - is stdin")
+	flags.StringVar(&f.matrix, "matrix", "",
+		"read the traffic from this `file`, CSV from,to,bytes or Matrix Market; - is stdin")
 	flags.IntVar(&f.worldSize, "world-size", 0, "with --matrix, the job has `N` ranks, if the last ones are silent")
 	flags.StringVar(&f.decimal, "decimal", "", "with --matrix, the decimal `mark`: point or comma")
 	flags.StringVar(&f.hosts, "hosts", "", "the allocation: a host `file`, or a list such as n[1-4,9]:32")
@@ -64,7 +65,8 @@ func mapCommand() *cobra.Command {
 	flags.StringVar(&f.hwloc, "hwloc", "", "also choose cores, from this `file` of lstopo's XML")
 	flags.IntVar(&f.in.CoresPerRank, "cores-per-rank", 0, "bind each rank to `N` cores")
 	f.mapNetworkFlags.addFlags(command)
-	flags.StringVar(&f.objective, "objective", "", "`what` to make small: hops, bandwidth or stalls (default hops, or bandwidth given a load)")
+	flags.StringVar(&f.objective, "objective", "",
+		"`what` to make small: hops, bandwidth or stalls (default hops, or bandwidth given a load)")
 	flags.Uint64Var(&f.in.Seed, "seed", 1, "the search's `number`; the same one gives the same placement")
 	flags.StringVar(&f.budget, "budget", "2m", "end the search after this `time`; 0 sets no limit")
 	flags.StringVar(&f.formatName, "format", "", "write a `kind` of file: "+strings.Join(launchfile.Names(), ", "))
@@ -89,13 +91,15 @@ func (f *mapFlags) run(command *cobra.Command, arguments []string) error {
 	}
 	view := report.MapView{Network: "with no network given"}
 	var err error
-	if f.in.Job, view.Title, err = f.readJob(command, arguments); err != nil {
+	f.in.Job, view.Title, err = f.readJob(command, arguments)
+	if err != nil {
 		return err
 	}
 	if f.matrix == "" {
 		f.job = cmp.Or(f.job, view.Title) // a server knows a run by its folder's name
 	}
-	if f.in.Network, f.in.Load, err = f.readNetwork(command, f.in.Objective); err != nil {
+	f.in.Network, f.in.Load, err = f.readNetwork(command, f.in.Objective)
+	if err != nil {
 		return err
 	} else if f.in.Network != nil {
 		view.Network = "in " + f.networkName()
@@ -108,7 +112,8 @@ func (f *mapFlags) run(command *cobra.Command, arguments []string) error {
 	bar := progress.Start(command.ErrOrStderr(), "searching", steps)
 	f.in.Progress = func(done float64) { bar.Set(int64(done * steps)) }
 	result, err := placement.Place(f.in)
-	if bar.Stop(); err != nil {
+	bar.Stop()
+	if err != nil {
 		return err
 	}
 	if len(program) == 0 {
@@ -121,7 +126,9 @@ func (f *mapFlags) run(command *cobra.Command, arguments []string) error {
 }
 
 // deliver writes the file, and the report to stdout unless the file goes there.
-func (f *mapFlags) deliver(command *cobra.Command, result *placement.Result, view report.MapView, program []string) error {
+func (f *mapFlags) deliver(
+	command *cobra.Command, result *placement.Result, view report.MapView, program []string,
+) error {
 	text := func(style report.Style) string {
 		view.Style = style
 		return report.Map(result, view)
@@ -193,7 +200,8 @@ func (f *mapFlags) check(command *cobra.Command, arguments []string) error {
 	}
 	if given("slots") {
 		var err error
-		if f.counts, err = hosts.ParseCounts(f.slots); err != nil {
+		f.counts, err = hosts.ParseCounts(f.slots)
+		if err != nil {
 			return usageError("--slots: %w", err)
 		}
 	}
@@ -206,7 +214,8 @@ func (f *mapFlags) checkOutput(given func(string) bool) error {
 	} else if !given("format") {
 		f.formatName = launchfile.HostList
 	}
-	if f.format = launchfile.Find(f.formatName); f.format == nil {
+	f.format = launchfile.Find(f.formatName)
+	if f.format == nil {
 		return usageError("--format is %q, expected one of %s", f.formatName, strings.Join(launchfile.Names(), ", "))
 	} else if err := f.format.CheckPath(f.outputPath); err != nil {
 		return usageError("--output: %w", err)
@@ -215,7 +224,9 @@ func (f *mapFlags) checkOutput(given func(string) bool) error {
 	if f.outputPath == "-" {
 		f.outputPath = ""
 	}
-	for _, path := range slices.Concat([]string{f.matrix, f.hosts, f.hwloc, f.topology, f.tokenFile, f.caFile, f.live.KeyFile}, f.tables, f.snapshots) {
+	for _, path := range slices.Concat([]string{
+		f.matrix, f.hosts, f.hwloc, f.topology, f.tokenFile, f.caFile, f.live.KeyFile,
+	}, f.tables, f.snapshots) {
 		if overwrites(f.outputPath, path) {
 			return usageError("--output would overwrite %s, which is an input", path)
 		}

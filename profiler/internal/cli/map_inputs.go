@@ -35,7 +35,8 @@ func (f *mapFlags) readJob(command *cobra.Command, arguments []string) (*placeme
 			say(command, "%s: %s", file.Path, file.Reason)
 		}
 		if len(s.Missing) > 0 && f.usesOwnHosts() {
-			return nil, "", fmt.Errorf("the run has no profile of %s, so not all of its hosts are known; give --hosts", run.NameRanks(s.Missing))
+			return nil, "", fmt.Errorf("the run has no profile of %s, "+
+				"so not all of its hosts are known; give --hosts", run.NameRanks(s.Missing))
 		}
 		job, err := jobOfRun(s)
 		return job, in.Name(), err
@@ -67,8 +68,10 @@ func jobOfRun(s *summary.Summary) (*placement.Job, error) {
 	}
 	s.Matrix = cells
 	job := placement.FromRun(s)
-	job.Notes = append(job.Notes, fmt.Sprintf("Too many pairs of ranks talk to weigh them all. The placement and its figures cover the heaviest %s, which have %s of the bytes.",
-		units.Count(len(cells)), units.Percent(share)))
+	job.Notes = append(job.Notes,
+		fmt.Sprintf("Too many pairs of ranks talk to weigh them all. "+
+			"The placement and its figures cover the heaviest %s, which have %s of the bytes.",
+			units.Count(len(cells)), units.Percent(share)))
 	return job, nil
 }
 
@@ -77,7 +80,8 @@ func (f *mapFlags) usesOwnHosts() bool { return f.sameHosts || f.hosts == "" && 
 func (f *mapFlags) readAllocation(command *cobra.Command) (err error) {
 	in, options := &f.in, hosts.Options{Counts: f.counts}
 	if f.hwloc != "" {
-		if in.Node, err = readPath(command, f.hwloc, hosts.ReadNode); err != nil {
+		in.Node, err = readPath(command, f.hwloc, hosts.ReadNode)
+		if err != nil {
 			return err
 		}
 		options.Usual = max(len(in.Node.Cores)/max(in.CoresPerRank, 1), 1)
@@ -90,10 +94,12 @@ func (f *mapFlags) readAllocation(command *cobra.Command) (err error) {
 	case f.hosts == "":
 		in.Allocation, err = hosts.Whole(f.networkName(), in.Network, options)
 		if in.Job.Hosts != nil {
-			in.Job.Notes = append(in.Job.Notes, "Without --hosts, every host of the network may be used. --same-hosts keeps to the run's.")
+			in.Job.Notes = append(in.Job.Notes,
+				"Without --hosts, every host of the network may be used. --same-hosts keeps to the run's.")
 		}
 	default:
-		if list, err = f.readHosts(command); err == nil {
+		list, err = f.readHosts(command)
+		if err == nil {
 			in.Allocation, err = hosts.New(list, in.Network, options)
 		}
 	}
@@ -117,7 +123,8 @@ func (f *mapFlags) readAllocation(command *cobra.Command) (err error) {
 // readHosts takes --hosts for a list only if it is no file, and does not look like one.
 func (f *mapFlags) readHosts(command *cobra.Command) (*hosts.List, error) {
 	info, err := os.Stat(f.hosts)
-	isFile := err == nil && !info.IsDir() || errors.Is(err, fs.ErrPermission) || f.hosts == "-" || strings.Contains(f.hosts, "/") ||
+	isFile := err == nil && !info.IsDir() || errors.Is(err, fs.ErrPermission) ||
+		f.hosts == "-" || strings.Contains(f.hosts, "/") ||
 		slices.Contains([]string{".txt", ".csv", ".conf", ".hosts", ".list"}, strings.ToLower(filepath.Ext(f.hosts)))
 	if isFile {
 		return readPath(command, f.hosts, hosts.ReadList)

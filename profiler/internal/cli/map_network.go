@@ -30,13 +30,16 @@ type mapNetworkFlags struct {
 
 func (f *mapNetworkFlags) addFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringVar(&f.topology, "topology", "", "the `network`: live, torus:4x4x8, mesh:16x16, or a file of ibnetdiscover, Slurm or a snapshot")
+	flags.StringVar(&f.topology, "topology", "",
+		"the `network`: live, torus:4x4x8, mesh:16x16, or a file of ibnetdiscover, Slurm or a snapshot")
 	flags.StringArrayVar(&f.tables, "tables", nil, "a `file` of dump_fts's routes, to go with one of ibnetdiscover")
-	flags.StringArrayVar(&f.snapshots, "snapshot", nil, "take the load from this `file`; give two for the rates between them")
+	flags.StringArrayVar(&f.snapshots, "snapshot", nil,
+		"take the load from this `file`; give two for the rates between them")
 	flags.StringVar(&f.server, "server", "", "take the network and its load from the fabric server at this `URL`")
 	flags.StringVar(&f.tokenFile, "token-file", "", "give the server the token in this `file`")
 	flags.StringVar(&f.caFile, "tls-ca", "", "trust the certificate authority in this PEM `file`")
-	flags.StringVar(&f.job, "job", "", "leave the traffic of the job with this `ID` out of the server's load (default the run)")
+	flags.StringVar(&f.job, "job", "",
+		"leave the traffic of the job with this `ID` out of the server's load (default the run)")
 	flags.StringVar(&f.window, "window", "", "measure the live load over this `time` (default 1s, or the server's own)")
 	flags.StringVar(&f.maxAge, "max-age", "5m", "flag a load that is older than this `time`")
 	f.live.AddFlags(flags)
@@ -80,7 +83,9 @@ func (f *mapNetworkFlags) check(command *cobra.Command) error {
 }
 
 // readNetwork returns nil for what is not given.
-func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective search.Objective) (network *topology.Network, load *placement.Load, err error) {
+func (f *mapNetworkFlags) readNetwork(
+	command *cobra.Command, objective search.Objective,
+) (network *topology.Network, load *placement.Load, err error) {
 	window, _ := config.ParseDuration(f.window)
 	if f.isLive() {
 		var interval time.Duration
@@ -90,15 +95,19 @@ func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective search.O
 		snapshot, err := takeSnapshot(command.Context(), f.live, interval)
 		if err != nil {
 			return nil, nil, err
-		} else if network = snapshot.Sweep.Network; interval > 0 {
+		}
+		network = snapshot.Sweep.Network
+		if interval > 0 {
 			load = placement.LoadOf(f.networkName(), snapshot.Interval)
 		}
 	} else if f.topology != "" {
-		if network, err = topology.Load(f.topology, f.tables...); err != nil {
+		network, err = topology.Load(f.topology, f.tables...)
+		if err != nil {
 			return nil, nil, err
 		}
 	}
-	switch info, _ := os.Stat(f.topology); {
+	info, _ := os.Stat(f.topology)
+	switch {
 	case f.server != "":
 		load, err = f.askServer(command, window)
 	case len(f.snapshots) > 0:
@@ -112,7 +121,8 @@ func (f *mapNetworkFlags) readNetwork(command *cobra.Command, objective search.O
 	if err != nil {
 		return nil, nil, err
 	} else if load == nil && objective == search.Stalls {
-		return nil, nil, usageError("--objective stalls needs the links' counters: give --snapshot, --server or --topology live")
+		return nil, nil, usageError("--objective stalls needs the links' counters: " +
+			"give --snapshot, --server or --topology live")
 	} else if load != nil {
 		load.Age = time.Since(load.End)
 		load.MaxAge, _ = config.ParseDuration(f.maxAge)
@@ -125,7 +135,8 @@ func readSnapshots(paths []string) (*placement.Load, error) {
 	snapshots := make([]*fabric.Snapshot, len(paths))
 	for i, path := range paths {
 		var err error
-		if snapshots[i], err = fabric.LoadSnapshot(path); err != nil {
+		snapshots[i], err = fabric.LoadSnapshot(path)
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -61,7 +61,8 @@ func TestMapCountsHopsBeforeAndAfter(t *testing.T) {
 func TestMapKeepsARunThatIsWellPlaced(t *testing.T) {
 	world := runtest.NewWorld(4)
 	for rank, r := range world {
-		r.Process.Host, r.Process.Command = fmt.Sprintf("n%d.example", rank%2), []string{"./app", "it's"}
+		r.Process.Host = fmt.Sprintf("n%d.example", rank%2)
+		r.Process.Command = []string{"./app", "it's"}
 		r.Peers = []format.Peer{{Rank: rank ^ 2, Sent: format.Traffic{Messages: 1, Bytes: 100}}}
 	}
 	dir := world.Save(t).Dir
@@ -117,7 +118,8 @@ func TestMapAvoidsALoadedLink(t *testing.T) {
 		"--topology old --objective stalls", "--snapshot old",
 	} {
 		a := mapped(t, "--matrix two.csv "+line)
-		if slices.Contains(a.Placement, "n0") && slices.Contains(a.Placement, "n1") || a.After.Worst.Seconds != 1 || a.After.StallBytes != 0 {
+		if slices.Contains(a.Placement, "n0") && slices.Contains(a.Placement, "n1") ||
+			a.After.Worst.Seconds != 1 || a.After.StallBytes != 0 {
 			t.Errorf("%s: got %v with %+v, want an idle link, which takes 1 s", line, a.Placement, a.After.Worst)
 		}
 		stale := strings.Contains(line, "old")
@@ -139,7 +141,9 @@ func TestMapWarnsOfAShortRouteThatIsSlow(t *testing.T) {
 }
 
 func TestMapNamesWhatIsWrong(t *testing.T) {
-	inMapFolder(t, map[string]string{"hosts": "n0\nn1\nn7\n", "split.conf": "SwitchName=a Nodes=n[0-1]\nSwitchName=b Nodes=n[2-3]\n"})
+	inMapFolder(t, map[string]string{
+		"hosts": "n0\nn1\nn7\n", "split.conf": "SwitchName=a Nodes=n[0-1]\nSwitchName=b Nodes=n[2-3]\n",
+	})
 	for line, want := range map[string]string{
 		"--topology torus:3":                       "1 too few slots: torus:3 has 3 slots on 3 hosts, for 4 ranks",
 		"--topology tree.conf --hosts hosts":       `1 hosts: line 3: the network has no host "n7"`,
@@ -173,8 +177,10 @@ func TestMapIsDocumented(t *testing.T) {
 	saveRing(t, "ring", time.Now(), 1)
 	_, help, _ := commlens("help", "map")
 	_, answer, _ := commlens("map", "--matrix", "pairs.csv", "--snapshot", "ring", "--format", "cray", "--json")
-	for _, name := range regexp.MustCompile(`(--[a-z-]+)|"(\w+)":`).FindAllStringSubmatch(help+regexp.MustCompile(`"command":.*`).ReplaceAllString(answer, `"command":`), -1) {
-		if word := name[1] + name[2]; !strings.Contains(string(page), "`"+word) && word != "--help" && word != "schema" {
+	for _, name := range regexp.MustCompile(`(--[a-z-]+)|"(\w+)":`).FindAllStringSubmatch(help+
+		regexp.MustCompile(`"command":.*`).ReplaceAllString(answer, `"command":`), -1) {
+		word := name[1] + name[2]
+		if !strings.Contains(string(page), "`"+word) && word != "--help" && word != "schema" {
 			t.Errorf("the page lacks %s", word)
 		}
 	}

@@ -47,13 +47,17 @@ library's own memory. Given runs at three or more sizes, fit their growth.
 			}
 			last := runs[len(runs)-1]
 			if len(runs) == 1 {
-				return flags.print(command, func(style report.Style) string { return report.Memory(last, style, flags.rows(usualRows)) }, last, unresolved)
+				return flags.print(command,
+					func(style report.Style) string { return report.Memory(last, style, flags.rows(usualRows)) },
+					last, unresolved)
 			}
 			scaling, err := memory.Scale(runs, at)
 			if err != nil {
 				return err
 			}
-			text := func(style report.Style) string { return report.Growth(scaling, runs, style, flags.rows(2*usualRows)) }
+			text := func(style report.Style) string {
+				return report.Growth(scaling, runs, style, flags.rows(2*usualRows))
+			}
 			return flags.print(command, text, last, scaling, unresolved)
 		}),
 	}

@@ -36,7 +36,8 @@ func packCommand() *cobra.Command {
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVarP(&f.path, "output", "o", "", "write to this `file`, or - for stdout (default the run's name and "+format.PackSuffix+")")
+	flags.StringVarP(&f.path, "output", "o", "",
+		"write to this `file`, or - for stdout (default the run's name and "+format.PackSuffix+")")
 	flags.BoolVar(&f.noSource, "no-source", false, "leave out the lines of source code that the page shows")
 	flags.BoolVar(&f.noTrace, "no-trace", false, "leave out the traces")
 	f.addRanksFlag(command)
@@ -82,7 +83,8 @@ func (f *packFlags) run(command *cobra.Command, arguments []string) error {
 		where = "to stdout"
 	}
 	say(command, "wrote %s (%s): %s, %s and %s of source code", where, units.Bytes(packed.Bytes),
-		units.Plural(packed.Profiles, "profile"), units.Plural(packed.Traces, "trace"), units.Plural(describer.Lines, "line"))
+		units.Plural(packed.Profiles, "profile"),
+		units.Plural(packed.Traces, "trace"), units.Plural(describer.Lines, "line"))
 	if !f.json {
 		return nil
 	}

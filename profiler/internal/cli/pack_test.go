@@ -66,7 +66,8 @@ func TestATroubledRunIsTheSamePacked(t *testing.T) {
 		_, want, wantErrors := commlens(command, dir, "--json")
 		_, got, gotErrors := commlens(command, pack, "--json")
 		runtest.Equal(t, command, strings.ReplaceAll(got+gotErrors, pack, dir), want+wantErrors)
-		runtest.Contains(t, gotErrors, "truncated", "saved nothing", "not a regular file", "it holds rank 5", "is not on this machine")
+		runtest.Contains(t, gotErrors, "truncated", "saved nothing",
+			"not a regular file", "it holds rank 5", "is not on this machine")
 	}
 	runtest.Equal(t, "a pack of a pack", succeed(t, "pack", pack, "-o", "-"), succeed(t, "pack", dir, "-o", "-"))
 }
@@ -123,7 +124,8 @@ func TestNothingOverwritesAPackUnasked(t *testing.T) {
 	pack := filepath.Base(dir) + format.PackSuffix
 	succeed(t, "pack", dir)
 	for _, arguments := range [][]string{
-		{"pack", dir}, {"pack", pack, "-o", pack}, {"report", pack, "--html", "./" + pack}, {"export", "--format", "pprof", "-o", pack},
+		{"pack", dir}, {"pack", pack, "-o", pack}, {"report", pack, "--html", "./" + pack},
+		{"export", "--format", "pprof", "-o", pack},
 	} {
 		status, _, _ := commlens(arguments...)
 		runtest.Equal(t, strings.Join(arguments, " "), status, statusUsage)

@@ -74,9 +74,14 @@ func (f *phasesFlags) run(command *cobra.Command, arguments []string) error {
 	view := report.PhasesView{Program: filepath.Base(f.from), Rows: f.rows(0)}
 	if f.from != "" {
 		bursts, err = f.readFile(command)
-	} else if in, err = f.open(command, arguments); err == nil {
+	} else {
+		in, err = f.open(command, arguments)
+		if err != nil {
+			return err
+		}
 		var traces *trace.Traces
-		if traces, err = trace.Open(in.Run); err == nil {
+		traces, err = trace.Open(in.Run)
+		if err == nil {
 			bursts, view.Program = phases.FromTraces(traces, in.symbols), in.Name()
 		}
 	}
@@ -113,7 +118,9 @@ func (f *phasesFlags) readFile(command *cobra.Command) (*phases.Source, error) {
 	if f.from != "-" && f.to != "-" && overwrites(f.to, f.from) {
 		return nil, usageError("--csv would overwrite %s, which --from-csv reads", f.from)
 	}
-	return readPath(command, f.from, func(name string, in io.Reader) (*phases.Source, error) { return phases.FromCSV(name, in, f.file) })
+	return readPath(command, f.from, func(name string, in io.Reader) (*phases.Source, error) {
+		return phases.FromCSV(name, in, f.file)
+	})
 }
 
 func (f *phasesFlags) check(command *cobra.Command, arguments []string) error {
@@ -123,7 +130,9 @@ func (f *phasesFlags) check(command *cobra.Command, arguments []string) error {
 			names[i] = phases.FeatureName(name)
 		}
 	}
-	f.file = phases.CSVOptions{Features: o.Features, Unit: phases.Units[strings.ToLower(f.unit)], Decimal: parseMark(f.decimal)}
+	f.file = phases.CSVOptions{
+		Features: o.Features, Unit: phases.Units[strings.ToLower(f.unit)], Decimal: parseMark(f.decimal),
+	}
 	outside := func(x, least, most float64) bool { return !(least <= x && x <= most) }
 	switch {
 	case given("from-csv") && f.from == "" || given("csv") && f.to == "":

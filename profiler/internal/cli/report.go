@@ -59,7 +59,8 @@ func (f *reportFlags) run(command *cobra.Command, arguments []string) error {
 		Findings []findings.Finding `json:"findings"`
 	}{findings.Find(s)}
 	if f.html.path != "" {
-		if err := f.html.write(command, in, page.Report{Summary: s, Findings: found.Findings}, f.symbols.Search); err != nil {
+		if err := f.html.write(command, in,
+			page.Report{Summary: s, Findings: found.Findings}, f.symbols.Search); err != nil {
 			return err
 		}
 	}

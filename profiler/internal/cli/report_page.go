@@ -35,7 +35,8 @@ func (p *pageFlags) addFlags(command *cobra.Command) {
 
 // check refuses what would otherwise fail only after the run has been read.
 func (p *pageFlags) check(command *cobra.Command, json bool) error {
-	switch info, err := os.Stat(p.path); {
+	info, err := os.Stat(p.path)
+	switch {
 	case p.path == "" && command.Flags().Changed("html"):
 		return usageError("--html is empty, expected the name of a file")
 	case p.path == "" && (p.noSource || p.noTrace):
@@ -47,7 +48,8 @@ func (p *pageFlags) check(command *cobra.Command, json bool) error {
 	case strings.HasPrefix(p.path, "--"):
 		return usageError("--html is followed by %s, expected the name of a file", p.path)
 	case err == nil && info.IsDir():
-		return usageError("--html: %s is a folder, expected the name of a file, as in `commlens report RUN --html report.html`", p.path)
+		return usageError("--html: %s is a folder, expected the name of a file, "+
+			"as in `commlens report RUN --html report.html`", p.path)
 	case strings.HasSuffix(p.path, format.ProfileSuffix) || strings.HasSuffix(p.path, format.TraceSuffix):
 		return usageError("--html: %s is named like a rank's own file; choose another name", p.path)
 	}
@@ -59,7 +61,8 @@ func (p *pageFlags) check(command *cobra.Command, json bool) error {
 
 // write adds the other analyses to a report, and writes its page.
 func (p *pageFlags) write(command *cobra.Command, in input, r page.Report, search []string) (err error) {
-	if r.Memory, err = memory.Analyse(in.Run, in.symbols, in.ranks); err != nil {
+	r.Memory, err = memory.Analyse(in.Run, in.symbols, in.ranks)
+	if err != nil {
 		return err
 	}
 	if p.noTrace {
@@ -92,13 +95,16 @@ func addTrace(r *page.Report, in input) error {
 	if err != nil {
 		return err
 	}
-	if r.Timeline, err = page.NewTimeline(traces, in.symbols, in.ranks); err != nil {
+	r.Timeline, err = page.NewTimeline(traces, in.symbols, in.ranks)
+	if err != nil {
 		return err
 	}
-	if r.Waits, err = waits.Analyse(traces, in.symbols); err != nil {
+	r.Waits, err = waits.Analyse(traces, in.symbols)
+	if err != nil {
 		return err
 	}
-	if r.Phases, err = phases.Analyse(phases.FromTraces(traces, in.symbols), phases.Options{}); err != nil {
+	r.Phases, err = phases.Analyse(phases.FromTraces(traces, in.symbols), phases.Options{})
+	if err != nil {
 		return err
 	}
 	r.Nest = page.NewNest(traces, in.symbols)

@@ -131,7 +131,8 @@ func summarise(command *cobra.Command, runs []*run.Run) {
 			continue
 		}
 		in.warn(command, s.Coverage)
-		command.PrintErr("\n", report.Summary(s, findings.Find(s), report.View{Style: report.StyleFor(command.ErrOrStderr())}))
+		command.PrintErr("\n",
+			report.Summary(s, findings.Find(s), report.View{Style: report.StyleFor(command.ErrOrStderr())}))
 	}
 }
 

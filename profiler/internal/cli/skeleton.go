@@ -72,7 +72,8 @@ func (f *skeletonFlags) run(command *cobra.Command, arguments []string) error {
 		return err
 	}
 	// The program is for others, so only the nest needs the sites.
-	if warnings.Warnings = in.symbols.Warnings(); f.show {
+	warnings.Warnings = in.symbols.Warnings()
+	if f.show {
 		in.warn(command, run.Coverage{})
 	}
 	if err := f.file.write(command, result); err != nil {

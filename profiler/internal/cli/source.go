@@ -36,13 +36,15 @@ func (s *source) addFlags(command *cobra.Command) {
 
 func (s *source) addSiteFlags(command *cobra.Command) {
 	flags := command.Flags()
-	flags.StringSliceVar(&s.symbols.Skip, "skip", nil, "credit calls from this library, source file or function to its caller; a `name` or a pattern")
+	flags.StringSliceVar(&s.symbols.Skip, "skip", nil,
+		"credit calls from this library, source file or function to its caller; a `name` or a pattern")
 	flags.IntVar(&s.symbols.Depth, "depth", 0, "tell sites apart by at most `N` frames")
 	s.addSearchFlag(command)
 }
 
 func (s *source) addSearchFlag(command *cobra.Command) {
-	command.Flags().StringArrayVar(&s.symbols.Search, "search", nil, "look in this `folder` for debug files and moved binaries")
+	command.Flags().StringArrayVar(&s.symbols.Search, "search", nil,
+		"look in this `folder` for debug files and moved binaries")
 }
 
 func (s *source) addRanksFlag(command *cobra.Command) {
@@ -86,7 +88,8 @@ func (s *source) open(command *cobra.Command, arguments []string) (input, error)
 	var ranks run.Selection
 	var err error
 	if command.Flags().Changed("ranks") {
-		if ranks, err = run.ParseSelection(s.ranks); err != nil {
+		ranks, err = run.ParseSelection(s.ranks)
+		if err != nil {
 			return input{}, usageError("--ranks: %w", err)
 		}
 	}

@@ -48,7 +48,8 @@ func waitsCommand() *cobra.Command {
 			return err
 		}
 		for _, finding := range findings.SharedCPUs(profile) {
-			result.Notes = append(result.Notes, finding.Message+" Until then, transfer and the gain from a faster network are overstated.")
+			result.Notes = append(result.Notes,
+				finding.Message+" Until then, transfer and the gain from a faster network are overstated.")
 		}
 		view := report.WaitsView{Program: profile.Job.Name(), Rows: flags.rows(0), PerRank: perRank || flags.all}
 		return flags.print(command, func(style report.Style) string {

@@ -30,8 +30,11 @@ func TestADeltaIsTheTruthOrAGap(t *testing.T) {
 			return r
 		}
 		words := rapid.Uint64Range(0, 1<<33).Draw(t, "start")
-		before, sent, reset := read(words), rapid.Uint64Range(0, 1<<31).Draw(t, "sent"), rapid.Bool().Draw(t, "reset")
-		if reset = reset && sent < min(words, 1<<32-1); reset { // a later value above the earlier one hides a reset
+		before := read(words)
+		sent := rapid.Uint64Range(0, 1<<31).Draw(t, "sent")
+		reset := rapid.Bool().Draw(t, "reset")
+		reset = reset && sent < min(words, 1<<32-1)
+		if reset { // a later value above the earlier one hides a reset
 			words = 0
 		}
 		after := read(words + sent)
@@ -65,7 +68,9 @@ func TestWhatMakesAGap(t *testing.T) {
 		"the basic counters were reset":     {values{XmitBytes: 900, RcvBytes: 900}, false, false, Traffic},
 		"they were, and traffic is in them": {values{XmitBytes: 900, RcvBytes: 900}, true, true, 0},
 		"from 32 bits to 64":                {start, true, false, All &^ Traffic},
-		"faster than the link":              {values{XmitBytes: 3000, RcvBytes: 100, SymbolErrors: 5}, false, false, All &^ Traffic},
+		"faster than the link": {
+			values{XmitBytes: 3000, RcvBytes: 100, SymbolErrors: 5}, false, false, All &^ Traffic,
+		},
 	} {
 		before, after := readingOf(start, c.wasNarrow), readingOf(c.after, c.narrow)
 		runtest.Equal(t, name, after.Since(&before, time.Second, 1000).Known, c.known)
@@ -77,7 +82,10 @@ func TestWhatMakesAGap(t *testing.T) {
 func sweepOf(t testing.TB, text string, second int) *Sweep {
 	n, err := topology.Read(strings.NewReader(text))
 	runtest.Check(t, err)
-	s := &Sweep{Time: time.Unix(int64(1_800_000_000+second), 0).UTC(), Network: n, Readings: make([]Reading, len(n.Links)), Problems: []string{}}
+	s := &Sweep{
+		Time: time.Unix(int64(1_800_000_000+second), 0).UTC(), Network: n,
+		Readings: make([]Reading, len(n.Links)), Problems: []string{},
+	}
 	for link, l := range n.Links {
 		s.Readings[link].After = time.Duration(second) * time.Second // each sweep is slower
 		s.Readings[link].Put(XmitBytes, uint64(2*second*1000*l.FromPort))
@@ -169,7 +177,9 @@ func TestFetchingAReport(t *testing.T) {
 	}
 	report, err := fetch(http.StatusOK, string(reportOf(t)))
 	runtest.Check(t, err)
-	runtest.Equal(t, "what arrived", []int{len(report.Ranks), len(report.Ranks[1].File), int(report.Ports[0].Counters.Values[RcvBytes])}, []int{2, 20, 9})
+	runtest.Equal(t, "what arrived", []int{
+		len(report.Ranks), len(report.Ranks[1].File), int(report.Ports[0].Counters.Values[RcvBytes]),
+	}, []int{2, 20, 9})
 	for body, want := range map[string]string{
 		"<html>": "not a report", `{"schema": 2}`: "schema 2",
 		`{"schema": 1, "ranks": [{}` + strings.Repeat(",{}", MaxReportRanks) + "]}": "the limit is 4096",
@@ -184,7 +194,8 @@ func TestFetchingAReport(t *testing.T) {
 func FuzzDecodeReport(f *testing.F) {
 	f.Add(reportOf(f))
 	f.Fuzz(func(t *testing.T, content []byte) {
-		if report, err := decodeReport(content); err == nil && (report.Schema != ReportSchema || len(report.Ranks) > MaxReportRanks) {
+		if report, err := decodeReport(content); err == nil &&
+			(report.Schema != ReportSchema || len(report.Ranks) > MaxReportRanks) {
 			t.Errorf("got schema %d and %d ranks", report.Schema, len(report.Ranks))
 		}
 	})

@@ -100,7 +100,8 @@ func FetchReport(ctx context.Context, client *http.Client, agent string) (*Repor
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK {
 		reason, _ := io.ReadAll(io.LimitReader(response.Body, 200)) // the status is enough
-		return nil, fmt.Errorf("the agent at %s answered %s: %q", agent, response.Status, strings.TrimSpace(string(reason)))
+		return nil, fmt.Errorf("the agent at %s answered %s: %q",
+			agent, response.Status, strings.TrimSpace(string(reason)))
 	}
 	content, err := io.ReadAll(io.LimitReader(response.Body, MaxReportBytes+1))
 	if err != nil {

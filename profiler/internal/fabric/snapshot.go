@@ -86,7 +86,8 @@ func LoadSnapshot(path string) (*Snapshot, error) {
 func LoadAny(spec string, tables ...string) (*Snapshot, error) {
 	var saved *Snapshot
 	network, err := topology.LoadWith(func(content []byte) (network *topology.Network, err error) {
-		if saved, err = decodeSnapshot(content); err != nil {
+		saved, err = decodeSnapshot(content)
+		if err != nil {
 			return nil, err
 		}
 		return saved.Sweep.Network, nil
@@ -118,7 +119,9 @@ func decodeSnapshot(content []byte) (*Snapshot, error) {
 	if err := json.Unmarshal(content, &saved); err != nil && saved.Version <= topology.SavedVersion {
 		return nil, fmt.Errorf("it is not the output of `commlens fabric snapshot --json`, or it is damaged: %w", err)
 	}
-	plain := topology.Saved{Version: saved.Version, Grid: saved.Grid, Nodes: saved.Nodes, Links: make([]topology.SavedLink, len(saved.Links))}
+	plain := topology.Saved{
+		Version: saved.Version, Grid: saved.Grid, Nodes: saved.Nodes, Links: make([]topology.SavedLink, len(saved.Links)),
+	}
 	for i := range saved.Links {
 		plain.Links[i] = saved.Links[i].SavedLink
 	}
@@ -126,7 +129,8 @@ func decodeSnapshot(content []byte) (*Snapshot, error) {
 	if err != nil {
 		return nil, err
 	} else if saved.Time.IsZero() {
-		return nil, errors.New("it is a network without a time and counters; expected the output of `commlens fabric snapshot --json`")
+		return nil, errors.New("it is a network without a time and counters; " +
+			"expected the output of `commlens fabric snapshot --json`")
 	}
 	s := &Snapshot{Sweep: &Sweep{saved.Time, network, make([]Reading, len(network.Links)), saved.Problems}}
 	if saved.Since != nil {
@@ -151,7 +155,8 @@ func CarryOver[T any](values []T, from, to *topology.Network) []T {
 	}
 	ends := func(n *topology.Network, link int) (names [2]string) {
 		for i, node := range [2]int{n.Links[link].From, n.Links[link].To} {
-			if names[i] = strings.ToLower(n.Nodes[node].Name); !n.Nodes[node].Switch {
+			names[i] = strings.ToLower(n.Nodes[node].Name)
+			if !n.Nodes[node].Switch {
 				names[i] = topology.ShortName(names[i])
 			}
 		}

@@ -48,7 +48,8 @@ func (r *Reading) PutRaw(counter Counter, value uint64, bits int) {
 		value, limit = 4*min(value, maxWords), 4*min(limit, maxWords)
 	}
 	r.Put(counter, value)
-	if r.Stuck &^= 1 << counter; value == limit {
+	r.Stuck &^= 1 << counter
+	if value == limit {
 		r.Stuck |= 1 << counter
 	}
 }
@@ -84,7 +85,8 @@ func (i *Interval) Between(earlier, later *Sweep) {
 	for link := range i.Deltas {
 		old := link
 		if earlier.Network != network {
-			if old = earlier.Network.LinkByKey(network.Key(link)); old == topology.None {
+			old = earlier.Network.LinkByKey(network.Key(link))
+			if old == topology.None {
 				continue
 			}
 		}

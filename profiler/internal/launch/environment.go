@@ -57,7 +57,8 @@ func (e Environment) settings() []string {
 func (e Environment) preloading(library string) (Environment, []string, error) {
 	names := []string{preloadVariable}
 	if strings.Contains(library, ":") {
-		return nil, nil, fmt.Errorf("the loader cannot preload %s, because its path holds a colon; move the installation", library)
+		return nil, nil, fmt.Errorf("the loader cannot preload %s, "+
+			"because its path holds a colon; move the installation", library)
 	}
 	// LD_PRELOAD is split at spaces too, and LD_LIBRARY_PATH is not.
 	if strings.Contains(library, " ") {
@@ -71,7 +72,9 @@ func (e Environment) preloading(library string) (Environment, []string, error) {
 // allocator must stay first. It replaces another copy of itself.
 func addPreload(preload, library string) string {
 	entries := strings.FieldsFunc(preload, func(r rune) bool { return r == ':' || r == ' ' })
-	entries = slices.DeleteFunc(entries, func(entry string) bool { return filepath.Base(entry) == filepath.Base(library) })
+	entries = slices.DeleteFunc(entries, func(entry string) bool {
+		return filepath.Base(entry) == filepath.Base(library)
+	})
 	return strings.Join(append(entries, library), ":")
 }
 

@@ -126,7 +126,8 @@ func exportEach(options, names []string) []string {
 			result = append(result, "-x", name)
 		}
 	}
-	if result = append(result, segment...); len(segment) < len(options) {
+	result = append(result, segment...)
+	if len(segment) < len(options) {
 		result = append(result, exportEach(options[len(segment):], names)...)
 	}
 	return result
@@ -152,7 +153,9 @@ func extendSlurmList(list string, names []string) string {
 		entries = nil
 	}
 	for _, name := range names {
-		if !slices.ContainsFunc(entries, func(entry string) bool { return entry == name || strings.HasPrefix(entry, name+"=") }) {
+		if !slices.ContainsFunc(entries, func(entry string) bool {
+			return entry == name || strings.HasPrefix(entry, name+"=")
+		}) {
 			entries = append(entries, name)
 		}
 	}

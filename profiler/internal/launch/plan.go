@@ -45,7 +45,8 @@ func Prepare(tree install.Tree, command []string, environ Environment) (*Plan, e
 		return nil, err
 	}
 	l := findLauncher(command)
-	if plan.InRank = l.family == noLauncher && environ.inRank(); plan.InRank {
+	plan.InRank = l.family == noLauncher && environ.inRank()
+	if plan.InRank {
 		return plan, nil
 	}
 	library, _ := tree.Library()

@@ -34,7 +34,8 @@ func TestLauncherOptions(t *testing.T) {
 		"time mpirun.4 -x A a : -n 2 b":          "time mpirun.4 " + exports + " -x A a : " + exports + " -n 2 b",
 		"mpirun.5 -x LD_PRELOAD=mine.so a":       "mpirun.5 -x COMMLENS_DIR -x COMMLENS_LAUNCH -x LD_PRELOAD=mine.so:LIB a",
 		"mpirun.4 --mca mca_base_env_list A;B a": "mpirun.4 --mca mca_base_env_list A;B a",
-		"mpiexec -genv LD_PRELOAD mine.so a":     "mpiexec -genv COMMLENS_DIR /runs -genv COMMLENS_LAUNCH id -genv LD_PRELOAD mine.so:LIB a",
+		"mpiexec -genv LD_PRELOAD mine.so a": "mpiexec -genv COMMLENS_DIR " +
+			"/runs -genv COMMLENS_LAUNCH id -genv LD_PRELOAD mine.so:LIB a",
 		"srun -n 2 a":                            "srun -n 2 a",
 		"srun --export=NONE a":                   "srun --export=" + names + " a",
 		"srun --export A=1 a":                    "srun --export A=1," + names + " a",
@@ -58,7 +59,8 @@ func TestIntelOptionsThatReplaceThePreload(t *testing.T) {
 		"app -ilp64 ssh":                      "-genv LD_PRELOAD LIB " + settings + "app -ilp64 ssh",
 		"/elsewhere/app -trace":               "-genv LD_PRELOAD LIB " + settings + "/elsewhere/app -trace",
 	} {
-		plan, err := Prepare(tree, strings.Fields("mpiexec.intel "+options), Environment{"COMMLENS_DIR=/runs", "COMMLENS_LAUNCH=id"})
+		plan, err := Prepare(tree, strings.Fields("mpiexec.intel "+options),
+			Environment{"COMMLENS_DIR=/runs", "COMMLENS_LAUNCH=id"})
 		runtest.Check(t, err)
 		runtest.Equal(t, options, strings.ReplaceAll(strings.Join(plan.Command[1:], " "), library, "LIB"), want)
 	}
@@ -88,7 +90,9 @@ func TestInsideOrOutside(t *testing.T) {
 func TestEnvironment(t *testing.T) {
 	tree, library := fakeTree(t, "tree")
 	plan, err := Prepare(tree, []string{"job.sh"},
-		Environment{"LD_PRELOAD=asan.so /old/libcommlens.so", "COMMLENS_DIR=runs", "SLURM_EXPORT_ENV=NONE", agentVariable + "=nice"})
+		Environment{
+			"LD_PRELOAD=asan.so /old/libcommlens.so", "COMMLENS_DIR=runs", "SLURM_EXPORT_ENV=NONE", agentVariable + "=nice",
+		})
 	runtest.Check(t, err)
 	dir, _ := filepath.Abs("runs")
 	runtest.Equal(t, "preload", plan.Environ.Get(preloadVariable), "asan.so:"+library)

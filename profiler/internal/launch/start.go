@@ -56,7 +56,8 @@ func (p *Plan) Run() (syscall.WaitStatus, error) {
 	defer r.stop()
 	var child *os.Process
 	if err := p.start(func(path string, arguments []string) (err error) {
-		child, err = os.StartProcess(path, arguments, &os.ProcAttr{Env: p.Environ, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
+		child, err = os.StartProcess(path, arguments,
+			&os.ProcAttr{Env: p.Environ, Files: []*os.File{os.Stdin, os.Stdout, os.Stderr}})
 		return err
 	}); err != nil {
 		return 0, err

@@ -42,7 +42,9 @@ func divideHosts(p *search.Problem, in Input) (coreBindings, error) {
 			if in.InPlace { // the processes are bound already, and taken to be in order
 				bindings = bindings[:host.Slots]
 			}
-			s.bindings[i], like[host.Slots], host.Cores = bindings, i, new(treeOf(in.Node, bindings, 0))
+			s.bindings[i] = bindings
+			like[host.Slots] = i
+			host.Cores = new(treeOf(in.Node, bindings, 0))
 		}
 	}
 	return s, nil
@@ -63,11 +65,14 @@ func treeOf(node *hosts.Node, bindings []hosts.Binding, depth int) (tree search.
 		return search.Tree{Children: make([]search.Tree, len(bindings))}
 	}
 	for len(bindings) > 0 {
-		count := slices.IndexFunc(bindings, func(bound hosts.Binding) bool { return holder(bound) != holder(bindings[0]) })
+		count := slices.IndexFunc(bindings, func(bound hosts.Binding) bool {
+			return holder(bound) != holder(bindings[0])
+		})
 		if count < 0 {
 			count = len(bindings)
 		}
-		tree.Children, bindings = append(tree.Children, treeOf(node, bindings[:count], depth+1)), bindings[count:]
+		tree.Children = append(tree.Children, treeOf(node, bindings[:count], depth+1))
+		bindings = bindings[count:]
 	}
 	if len(tree.Children) == 1 {
 		return tree.Children[0]

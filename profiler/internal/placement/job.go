@@ -41,7 +41,8 @@ func FromRun(s *summary.Summary) *Job {
 	}
 	if len(s.Missing) > 0 {
 		j.Hosts = nil
-		note("The run is partial: it has no profile of %s, whose traffic is known only as far as others saw it.", run.NameRanks(s.Missing))
+		note("The run is partial: it has no profile of %s, whose traffic is known only as far as others saw it.",
+			run.NameRanks(s.Missing))
 	} else if slices.ContainsFunc(s.Ranks, func(r summary.Rank) bool { return r.End != format.EndFinalize }) {
 		note("The run is partial: it had not reached finalize, and may talk otherwise later on.")
 	}
@@ -57,12 +58,14 @@ func FromRun(s *summary.Summary) *Job {
 		}
 	}
 	if collectiveBytes > matrixBytes {
-		note("Collectives sent %s, against %s between pairs of ranks. Their routes are unknown, so the placement does not weigh them.",
+		note("Collectives sent %s, against %s between pairs of ranks. "+
+			"Their routes are unknown, so the placement does not weigh them.",
 			units.Bytes(collectiveBytes), units.Bytes(matrixBytes))
 	}
 	const littleTime = 0.05
 	if share := units.Share(s.Totals.Comm, s.Totals.Wall); share < littleTime && s.Totals.Wall > 0 {
-		note("The run spent %s of its time in communication, so no placement can save more than that.", units.Percent(share))
+		note("The run spent %s of its time in communication, so no placement can save more than that.",
+			units.Percent(share))
 	}
 	return j
 }

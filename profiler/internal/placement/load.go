@@ -125,7 +125,8 @@ func (r *Result) addLoad(p *search.Problem, load *Load, network *topology.Networ
 			"For the present load, give two, or take one with --interval.")
 	}
 	if gaps := r.Load.Links - r.Load.Measured; gaps > 0 {
-		r.note("There is no reading for %s of the %s; such a link is taken to be idle.", units.Count(gaps), units.Plural(r.Load.Links, "link"))
+		r.note("There is no reading for %s of the %s; such a link is taken to be idle.",
+			units.Count(gaps), units.Plural(r.Load.Links, "link"))
 	}
 	if p.Objective == search.Stalls && !slices.ContainsFunc(p.Links, func(l search.Link) bool { return l.Wait > 0 }) {
 		r.note("No link stalled, so the placement is by route length.")

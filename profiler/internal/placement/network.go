@@ -34,7 +34,8 @@ func checkConnected(n *topology.Network, allocated []search.Host) (err error) {
 	var route []int
 	for _, host := range allocated {
 		for _, pair := range [2][2]int{{allocated[0].Node, host.Node}, {host.Node, allocated[0].Node}} {
-			if route, err = n.Route(route[:0], pair[0], pair[1]); err != nil {
+			route, err = n.Route(route[:0], pair[0], pair[1])
+			if err != nil {
 				return err
 			}
 		}

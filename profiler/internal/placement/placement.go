@@ -101,10 +101,12 @@ func Place(in Input) (*Result, error) {
 		Notes: slices.Clone(in.Job.Notes),
 	}
 	p := &search.Problem{
-		Ranks: in.Job.Ranks, Flows: in.Job.Flows, Objective: in.Objective, Seed: in.Seed, Budget: in.Budget, Progress: in.Progress,
+		Ranks: in.Job.Ranks, Flows: in.Job.Flows, Objective: in.Objective,
+		Seed: in.Seed, Budget: in.Budget, Progress: in.Progress,
 	}
 	var err error
-	if p.Present, err = r.findPresent(in); err != nil {
+	p.Present, err = r.findPresent(in)
+	if err != nil {
 		return nil, err
 	}
 	present := counts(p.Present, len(a.Hosts))
@@ -134,15 +136,18 @@ func Place(in Input) (*Result, error) {
 	r.Before, r.After = figures(in, p, *found.Present, before), figures(in, p, found.Score, after)
 	r.Gain = fall(found.Present.Of(p.Objective), found.Score.Of(p.Objective))
 	r.Negligible = r.Gain < Negligible && units.Share(r.Before.OffSocket-r.After.OffSocket, r.Bytes) < Negligible
-	if tied := found.Present.Of(p.Objective) == found.Score.Of(p.Objective); tied && fall(r.Before.HopBytes, r.After.HopBytes) >= Negligible {
+	tied := found.Present.Of(p.Objective) == found.Score.Of(p.Objective)
+	if tied && fall(r.Before.HopBytes, r.After.HopBytes) >= Negligible {
 		r.Negligible = false
 	}
 	const notablySlower = 1.1
 	if was, is := found.Present.Worst.Seconds, found.Score.Worst.Seconds; was > 0 && is > notablySlower*was {
-		r.note("The worst link takes %.1f times as long as before, which may cost more than is gained. --objective bandwidth never lets it rise.", is/was)
+		r.note("The worst link takes %.1f times as long as before, "+
+			"which may cost more than is gained. --objective bandwidth never lets it rise.", is/was)
 	}
 	if r.CutShort {
-		r.note("The search ran out of its %v, so another try may give another result. A longer --budget may find a better one.", in.Budget)
+		r.note("The search ran out of its %v, so another try may give another result. "+
+			"A longer --budget may find a better one.", in.Budget)
 	}
 	r.lay(in, before, after)
 	return r, nil
@@ -167,7 +172,8 @@ func counts(placement []int, hosts int) []int {
 func (r *Result) findPresent(in Input) ([]int, error) {
 	a := in.Allocation
 	inOrder, err := a.InOrder(in.Job.Ranks)
-	if r.Present = PresentOrder; err != nil || in.Job.Hosts == nil {
+	r.Present = PresentOrder
+	if err != nil || in.Job.Hosts == nil {
 		return inOrder, err
 	}
 	placement, used := make([]int, in.Job.Ranks), make([]int, len(a.Hosts))
@@ -175,8 +181,11 @@ func (r *Result) findPresent(in Input) ([]int, error) {
 		host := a.Index(name)
 		if host < 0 {
 			return inOrder, nil
-		} else if used[host]++; used[host] > a.Hosts[host].Slots {
-			r.note("The run had more ranks on %s than its %s here, so its own placement is not the one to beat.", name, units.Plural(a.Hosts[host].Slots, "slot"))
+		}
+		used[host]++
+		if used[host] > a.Hosts[host].Slots {
+			r.note("The run had more ranks on %s than its %s here, so its own placement is not the one to beat.",
+				name, units.Plural(a.Hosts[host].Slots, "slot"))
 			return inOrder, nil
 		}
 		placement[rank] = host
@@ -186,7 +195,9 @@ func (r *Result) findPresent(in Input) ([]int, error) {
 }
 
 func figures(in Input, p *search.Problem, score search.Score, places []launchfile.Place) Figures {
-	f := Figures{HopBytes: score.HopBytes, OffNode: score.OffNode, StallBytes: score.StallBytes, OffSocket: offSocket(in, places)}
+	f := Figures{
+		HopBytes: score.HopBytes, OffNode: score.OffNode, StallBytes: score.StallBytes, OffSocket: offSocket(in, places),
+	}
 	if worst := score.Worst; worst.Link >= 0 {
 		link, nodes, state := in.Network.Links[worst.Link], in.Network.Nodes, p.Links[worst.Link]
 		f.Worst = &Link{
@@ -207,7 +218,8 @@ func (r *Result) lay(in Input, before, after []launchfile.Place) {
 		r.Layout.Hosts = append(r.Layout.Hosts, host.Name)
 	}
 	for rank, place := range after {
-		if r.Placement = append(r.Placement, r.Layout.Hosts[place.Host]); place.Host != before[rank].Host {
+		r.Placement = append(r.Placement, r.Layout.Hosts[place.Host])
+		if place.Host != before[rank].Host {
 			r.MovedRanks++
 		}
 		if in.Node != nil {
@@ -221,7 +233,8 @@ func (r *Result) lay(in Input, before, after []launchfile.Place) {
 			r.HostsUsed++
 		}
 		own := processes[host]
-		if possible = possible && len(ranks) == len(own); !possible {
+		possible = possible && len(ranks) == len(own)
+		if !possible {
 			continue
 		}
 		if in.Node == nil { // a rank that stays on its host keeps its process, and its data

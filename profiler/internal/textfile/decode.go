@@ -26,7 +26,8 @@ func ReadText(in io.Reader, limit int64) ([]byte, error) {
 		if len(pieces) == 0 && bytes.IndexByte(piece.Bytes(), 0) >= 0 {
 			return nil, errors.New("it is not a text file; unpack it, or save it as UTF-8")
 		}
-		if ended = errors.Is(err, io.EOF); err != nil && !ended {
+		ended = errors.Is(err, io.EOF)
+		if err != nil && !ended {
 			return nil, err
 		} else if limited.N == 0 || CheckSize(in, limit) != nil {
 			return nil, tooLarge(limit)

@@ -47,7 +47,8 @@ func FuzzTable(f *testing.F) {
 		for last := 0; err == nil; {
 			var cells []string
 			var line int
-			if cells, line, err = table.Next(); err == nil && (len(cells) != len(table.Header) || line <= max(last, table.HeaderLine)) {
+			cells, line, err = table.Next()
+			if err == nil && (len(cells) != len(table.Header) || line <= max(last, table.HeaderLine)) {
 				t.Errorf("line %d, after %d, is %q under %q", line, last, cells, table.Header)
 			}
 			last = line

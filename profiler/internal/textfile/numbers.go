@@ -36,10 +36,12 @@ func (n *Numbers) Parse(cell string, line int, small bool) (float64, error) {
 	if last >= 0 {
 		mark = text[last]
 		whole := strings.TrimLeft(text[:last], "+-")
-		switch other := '.' + ',' - mark; {
+		other := '.' + ',' - mark
+		switch {
 		case strings.IndexByte(whole, mark) >= 0:
 			mark = other
-		case small || len(text)-last != 4 || len(whole) > 3 || whole == "" || whole[0] == '0' || strings.ContainsAny(text[last:], "eE"):
+		case small || len(text)-last != 4 || len(whole) > 3 || whole == "" ||
+			whole[0] == '0' || strings.ContainsAny(text[last:], "eE"):
 		case n.Mark == 0:
 			if _, err := strconv.ParseUint(whole+text[last+1:], 10, 64); err == nil {
 				return 0, ErrAmbiguous
@@ -56,7 +58,8 @@ func (n *Numbers) Parse(cell string, line int, small bool) (float64, error) {
 		if groups && !grouped.MatchString(whole) {
 			return 0, errors.New("is not a number")
 		}
-		text = strings.Join(strings.FieldsFunc(whole, func(r rune) bool { return strings.ContainsRune("_.,", r) }), "") + "." + rest
+		text = strings.Join(strings.FieldsFunc(whole, func(r rune) bool { return strings.ContainsRune("_.,", r) }),
+			"") + "." + rest
 	}
 	value, err := strconv.ParseFloat(text, 64)
 	switch {

@@ -45,7 +45,8 @@ func Open(in io.Reader, score func(header []string) int) (*Table, error) {
 	}
 	t, best, number, offset := new(Table), 0, 0, 0
 	for line := range bytes.Lines(text) {
-		if number, offset = number+1, offset+len(line); number > HeaderLines {
+		number, offset = number+1, offset+len(line)
+		if number > HeaderLines {
 			break
 		}
 		for _, separator := range ";,\t|" {
@@ -53,8 +54,10 @@ func Open(in io.Reader, score func(header []string) int) (*Table, error) {
 			if err != nil {
 				continue
 			}
-			if points := score(trim(header)); points > best || points == best && number == t.HeaderLine && len(header) > len(t.Header) {
-				best, *t = points, Table{header, number, separator, newReader(text[offset:], separator)}
+			points := score(trim(header))
+			if points > best || points == best && number == t.HeaderLine && len(header) > len(t.Header) {
+				best = points
+				*t = Table{header, number, separator, newReader(text[offset:], separator)}
 			}
 		}
 	}
@@ -67,7 +70,10 @@ func Open(in io.Reader, score func(header []string) int) (*Table, error) {
 
 func newReader(text []byte, separator rune) *csv.Reader {
 	r := csv.NewReader(bytes.NewReader(text))
-	r.Comma, r.FieldsPerRecord, r.TrimLeadingSpace, r.ReuseRecord = separator, -1, separator != '\t', true
+	r.Comma = separator
+	r.FieldsPerRecord = -1
+	r.TrimLeadingSpace = separator != '\t'
+	r.ReuseRecord = true
 	return r
 }
 
@@ -101,7 +107,8 @@ func (t *Table) Next() (cells []string, line int, err error) {
 			if t.Separator == ',' && len(cells) > len(t.Header) {
 				hint = "; numbers with commas need quotes, or semicolons between cells"
 			}
-			return nil, 0, fmt.Errorf("line %d has %d cells, and the header on line %d has %d%s", line, len(cells), t.HeaderLine, len(t.Header), hint)
+			return nil, 0, fmt.Errorf("line %d has %d cells, and the header on line %d has %d%s",
+				line, len(cells), t.HeaderLine, len(t.Header), hint)
 		}
 		return append(cells[:both], make([]string, len(t.Header)-both)...), line, nil
 	}

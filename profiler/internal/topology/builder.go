@@ -61,7 +61,8 @@ func (b *Builder) build() (*Network, []int, error) {
 				return nil, nil, fmt.Errorf("a cable ends at node %d, and there are %d nodes", end.Node, len(place))
 			}
 			if end.Port < 1 || end.Port > MaxPort {
-				return nil, nil, fmt.Errorf("%q has a cable at port %d; ports run from 1 to %d", b.nodes[end.Node].Description, end.Port, MaxPort)
+				return nil, nil, fmt.Errorf("%q has a cable at port %d; ports run from 1 to %d",
+					b.nodes[end.Node].Description, end.Port, MaxPort)
 			}
 			ends[side].Node = place[end.Node]
 		}
@@ -69,7 +70,9 @@ func (b *Builder) build() (*Network, []int, error) {
 		if y.Node < x.Node || y.Node == x.Node && y.Port < x.Port {
 			x, y = y, x
 		}
-		cables[i] = [2]Link{{x.Node, x.Port, y.Node, y.Port, b.speeds[i], x.LID}, {y.Node, y.Port, x.Node, x.Port, b.speeds[i], y.LID}}
+		cables[i] = [2]Link{
+			{x.Node, x.Port, y.Node, y.Port, b.speeds[i], x.LID}, {y.Node, y.Port, x.Node, x.Port, b.speeds[i], y.LID},
+		}
 	}
 	slices.SortFunc(cables, func(x, y [2]Link) int { return cmp.Or(x[0].From-y[0].From, x[0].FromPort-y[0].FromPort) })
 	n.Links = make([]Link, 0, 2*len(cables))
@@ -89,7 +92,8 @@ func (b *Builder) build() (*Network, []int, error) {
 			}
 			last = n.Links[link].FromPort
 		}
-		if ports += last; ports > 4*MaxLinks {
+		ports += last
+		if ports > 4*MaxLinks {
 			return nil, nil, errTooLarge
 		}
 	}

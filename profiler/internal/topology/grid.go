@@ -36,7 +36,8 @@ func NewGrid(dims []int, wrap bool) (*Network, error) {
 	}
 	closed := func(size int) bool { return wrap && size > 2 }
 	for _, size := range dims {
-		if cables += hosts; !closed(size) {
+		cables += hosts
+		if !closed(size) {
 			cables -= hosts / size
 		}
 	}
@@ -102,7 +103,8 @@ func (g *Grid) route(route []int, from, to int) []int {
 		origin := from - at*stride
 		for range steps {
 			route = append(route, int(links[origin+at*stride]))
-			if at += step; at == size || at < 0 {
+			at += step
+			if at == size || at < 0 {
 				at -= step * size
 			}
 		}

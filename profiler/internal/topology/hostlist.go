@@ -84,7 +84,8 @@ func expandRanges(ranges string, limit int) (numbers []string, longest int, err 
 	const maxDigits = 18
 	for span := range strings.SplitSeq(strings.ReplaceAll(ranges, ";", ","), ",") {
 		from, to, ranged := strings.Cut(span, "-")
-		if from, to = strings.TrimSpace(from), strings.TrimSpace(to); !ranged {
+		from, to = strings.TrimSpace(from), strings.TrimSpace(to)
+		if !ranged {
 			to = from
 		}
 		first, firstErr := strconv.ParseUint(from, 10, 63)
@@ -108,7 +109,8 @@ func expandRanges(ranges string, limit int) (numbers []string, longest int, err 
 // excerpt quotes the start of a text, for a message.
 func excerpt(text string) string {
 	const maxLength = 60
-	if text = strings.TrimSpace(text); len(text) > maxLength {
+	text = strings.TrimSpace(text)
+	if len(text) > maxLength {
 		text = strings.ToValidUTF8(text[:maxLength], "") + "..."
 	}
 	return strconv.Quote(text)

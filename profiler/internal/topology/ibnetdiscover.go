@@ -117,7 +117,10 @@ func (r *infiniBandReader) port(match []string, number int) error {
 		return errTooLarge
 	}
 	node := &r.nodes[len(r.nodes)-1]
-	port := listedPort{End: End{len(r.nodes) - 1, atoi(match[1]), node.lid}, line: number, remote: match[2], remoteAt: atoi(cmp.Or(match[3], "1"))}
+	port := listedPort{
+		End: End{len(r.nodes) - 1, atoi(match[1]), node.lid}, line: number,
+		remote: match[2], remoteAt: atoi(cmp.Or(match[3], "1")),
+	}
 	if port.Port < 1 || port.Port > node.ports {
 		return fmt.Errorf("%q has ports 1 to %d, and no port %d", node.Description, node.ports, port.Port)
 	}
@@ -139,7 +142,8 @@ func (r *infiniBandReader) network() (*Network, error) {
 		return nil, errors.New("it lists no node; is the file cut short?")
 	}
 	if r.table != nil {
-		return nil, fmt.Errorf("the table of %s lacks its last line; is the file cut short?", excerpt(r.table.description))
+		return nil, fmt.Errorf("the table of %s lacks its last line; is the file cut short?",
+			excerpt(r.table.description))
 	}
 	if err := r.placeTables(); err != nil {
 		return nil, err
@@ -159,12 +163,14 @@ func (r *infiniBandReader) network() (*Network, error) {
 	for _, port := range r.ports {
 		remote, ok := r.byID[port.remote]
 		if !ok {
-			return nil, fmt.Errorf("line %d: the cable leads to %s, which is not listed; is the file cut short?", port.line, excerpt(port.remote))
+			return nil, fmt.Errorf("line %d: the cable leads to %s, which is not listed; is the file cut short?",
+				port.line, excerpt(port.remote))
 		}
 		far := End{remote, port.remoteAt, r.nodes[remote].lid}
 		if back := listed[[2]int{far.Node, far.Port}]; back != nil {
 			if node, ok := r.byID[back.remote]; ok && (node != port.Node || back.remoteAt != port.Port) {
-				return nil, fmt.Errorf("line %d: the cable leads to port %d of %s, which line %d joins to another", port.line, far.Port, excerpt(port.remote), back.line)
+				return nil, fmt.Errorf("line %d: the cable leads to port %d of %s, which line %d joins to another",
+					port.line, far.Port, excerpt(port.remote), back.line)
 			}
 			if back.line < port.line {
 				continue

@@ -107,7 +107,8 @@ type reader struct {
 var slurmLine = regexp.MustCompile(`(?i)(^|[\s,;])(SwitchName|BlockName|BlockSizes)\s*=|^include\s`)
 
 func (r *reader) read(in io.Reader) error {
-	if r.files++; r.saved != nil || r.slurm != nil {
+	r.files++
+	if r.saved != nil || r.slurm != nil {
 		return errNoTables
 	}
 	text := bufio.NewReaderSize(transform.NewReader(in, unicode.BOMOverride(unicode.UTF8.NewDecoder())), 1<<16)

@@ -48,12 +48,20 @@ func TestEachSyntax(t *testing.T) {
 		{sample(t, "topology.conf"), "n01", "GPU1", "n01:1 rack1:4 top:2 rack2:3"},
 		{sample(t, "topology.conf"), "n01", "far", `no route from "n01" to "far": the network is disconnected between them`},
 		{"switchname = s \\\n  NODES=\"a, b\" # c\n", "a", "b", "a:1 s:2"},
-		{"SwitchName=s Level=0 LinkSpeed=1 Nodes=a\nSwitchName=t Level=0 Nodes=b\nSwitchName=u Level=1 Nodes=a,b Switches=s,t", "a", "b", "a:1 s:2 u:2 t:1"},
+		{
+			"SwitchName=s Level=0 LinkSpeed=1 Nodes=a\nSwitchName=t Level=0 " +
+				"Nodes=b\nSwitchName=u Level=1 Nodes=a,b Switches=s,t", "a", "b", "a:1 s:2 u:2 t:1",
+		},
 		{"BlockName=x Nodes=a\nBlockName=y Nodes=b\nBlockSizes=1", "a", "b", "a:1 x:2 all blocks:2 y:1"},
 		{simulator, "a", "b", "a:1 s:7"},
-		{simulator + "Unicast lids [0-2] of switch Lid 3 guid 0x2 ('s'):\n0x0001 002 # a\n0x0002 007 # b\n2 lids dumped", "b", "a", "b:1 s:2"},
-		{"$ ibnetdiscover -g\nCa 1 \"H-0000000000000001\" # \"a \"q\" #1\"\n[1](2) \"S-0000000000000003\"[13][ext 6] # lid 1 lmc 0 \"s\" lid 2 4xHDR\n" +
-			"Chassis 1 (guid 0x1)\nSwitch 36 \"S-0000000000000003\" # \"MF0;s:X/U1\" enhanced port 0 lid 2 lmc 0\n[14][ext 5] \"H-0000000000000004\"[2](5) # \"b\" lid 3 4xHDR\n" +
+		{
+			simulator + "Unicast lids [0-2] of switch Lid 3 guid 0x2 ('s'):\n0x0001 " +
+				"002 # a\n0x0002 007 # b\n2 lids dumped", "b", "a", "b:1 s:2",
+		},
+		{"$ ibnetdiscover -g\nCa 1 \"H-0000000000000001\" # \"a \"q\" #1\"\n[1](2) " +
+			"\"S-0000000000000003\"[13][ext 6] # lid 1 lmc 0 \"s\" lid 2 4xHDR\n" +
+			"Chassis 1 (guid 0x1)\nSwitch 36 \"S-0000000000000003\" # \"MF0;s:X/U1\" enhanced port " +
+			"0 lid 2 lmc 0\n[14][ext 5] \"H-0000000000000004\"[2](5) # \"b\" lid 3 4xHDR\n" +
 			"Non-Chassis Nodes\nCa 2 \"H-0000000000000004\" # \"b HCA-1\"", "a", "b", "a:1 MF0;s:X/U1:14"},
 	} {
 		runtest.Equal(t, c[0], way(read(t, c[0]), c[1], c[2]), c[3])
@@ -156,7 +164,8 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		for host := range min(n.Hosts, 8) {
-			if route, err := n.Route(nil, 0, host); err == nil && host > 0 && n.Nodes[n.Links[route[len(route)-1]].To].Host != host {
+			if route, err := n.Route(nil, 0, host); err == nil && host > 0 &&
+				n.Nodes[n.Links[route[len(route)-1]].To].Host != host {
 				t.Errorf("the route %v does not end at host %d", route, host)
 			}
 		}

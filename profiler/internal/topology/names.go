@@ -76,13 +76,16 @@ func (n *Network) Host(name string) (int, error) {
 	case len(found) == 1:
 		return found[0], nil
 	case len(found) > 1:
-		return None, fmt.Errorf("%q fits %d hosts, such as %s and %s; use a full name or a GUID", name, len(found), n.identify(found[0]), n.identify(found[1]))
-	case slices.ContainsFunc(n.Nodes[n.Hosts:], func(node Node) bool { return node.Switch && strings.EqualFold(node.Name, name) }):
+		return None, fmt.Errorf("%q fits %d hosts, such as %s and %s; use a full name or a GUID",
+			name, len(found), n.identify(found[0]), n.identify(found[1]))
+	case slices.ContainsFunc(n.Nodes[n.Hosts:],
+		func(node Node) bool { return node.Switch && strings.EqualFold(node.Name, name) }):
 		return None, fmt.Errorf("%q is a switch, not a host", name)
 	case n.Hosts == 0:
 		return None, fmt.Errorf("the network has no host %q, nor any other", name)
 	}
-	return None, fmt.Errorf("the network has no host %q; its hosts run from %q to %q", name, n.Nodes[0].Name, n.Nodes[n.Hosts-1].Name)
+	return None, fmt.Errorf("the network has no host %q; its hosts run from %q to %q",
+		name, n.Nodes[0].Name, n.Nodes[n.Hosts-1].Name)
 }
 
 func (n *Network) identify(node int) string {

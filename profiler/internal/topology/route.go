@@ -19,7 +19,8 @@ func (n *Network) Route(route []int, from, to int) ([]int, error) {
 	}
 	if !n.tables {
 		if exit, back, hops := n.nearest(from, to); hops != None {
-			if route = append(route, exit); hops > 1 {
+			route = append(route, exit)
+			if hops > 1 {
 				route = append(n.shortest().route(route, n.Links[exit].To, n.Links[back].To, to), back^1)
 			}
 			return route, nil
@@ -58,7 +59,8 @@ func (n *Network) nearest(from, to int) (exit, back, hops int) {
 			if x == y^1 {
 				return x, y, 1
 			}
-			if between := paths.hops(n.Links[x].To, n.Links[y].To); between != None && (hops == None || between+2 < hops) {
+			between := paths.hops(n.Links[x].To, n.Links[y].To)
+			if between != None && (hops == None || between+2 < hops) {
 				exit, back, hops = x, y, between+2
 			}
 		}
@@ -104,7 +106,8 @@ func (n *Network) followTables(route []int, at, last int) ([]int, obstacle) {
 		if link == None {
 			return route, obstacle{at, "forwards to a port whose link is down or unknown"}
 		}
-		if route = append(route, link); link == last {
+		route = append(route, link)
+		if link == last {
 			return route, obstacle{}
 		}
 		if !n.Nodes[n.Links[link].To].Switch {

@@ -29,7 +29,8 @@ func distances(n *Network, from int) map[int]int {
 	found := map[int]int{from: 0}
 	for queue := []int{from}; len(queue) > 0; queue = queue[1:] {
 		for _, l := range n.Links {
-			if _, seen := found[l.To]; l.From == queue[0] && !seen && (l.From == from || n.Grid != nil || n.Nodes[l.From].Switch) {
+			_, seen := found[l.To]
+			if l.From == queue[0] && !seen && (l.From == from || n.Grid != nil || n.Nodes[l.From].Switch) {
 				found[l.To], queue = found[l.From]+1, append(queue, l.To)
 			}
 		}
@@ -73,7 +74,8 @@ func TestRoutesAreWholeAndShortest(t *testing.T) {
 			}
 			at := from
 			for _, link := range route {
-				if l, back := n.Links[link], n.Links[link^1]; l.From != at || back.To != at || back.ToPort != l.FromPort {
+				l, back := n.Links[link], n.Links[link^1]
+				if l.From != at || back.To != at || back.ToPort != l.FromPort {
 					t.Fatalf("the route %v to %d is broken at %d", route, to, link)
 				}
 				at = n.Links[link].To
@@ -120,7 +122,8 @@ func TestAFullFatTreeCarriesAShiftWithoutSharing(t *testing.T) {
 func TestFindingAHost(t *testing.T) {
 	var b Builder
 	for i, description := range []string{
-		"n10 mlx5_0", "N2.site.org mlx5_1", "N2.site.org mlx5_0", "twin.a.org", "twin.b.org", "10.0.0.1", "MT4123 ConnectX6", "MT4123 ConnectX6", "",
+		"n10 mlx5_0", "N2.site.org mlx5_1", "N2.site.org mlx5_0", "twin.a.org",
+		"twin.b.org", "10.0.0.1", "MT4123 ConnectX6", "MT4123 ConnectX6", "",
 	} {
 		b.Add(Node{Description: description, GUID: uint64(i + 1)})
 	}
@@ -129,9 +132,11 @@ func TestFindingAHost(t *testing.T) {
 	runtest.Check(t, err)
 	runtest.Equal(t, "hosts", n.Hosts, 8)
 	for name, want := range map[string]string{
-		"n10": "n10 mlx5_0", " N10.other.org. ": "n10 mlx5_0", "n2": "N2.site.org mlx5_0", "n2.SITE.org mlx5_1": "N2.site.org mlx5_0",
+		"n10": "n10 mlx5_0", " N10.other.org. ": "n10 mlx5_0",
+		"n2": "N2.site.org mlx5_0", "n2.SITE.org mlx5_1": "N2.site.org mlx5_0",
 		"twin.b.org": "twin.b.org", "0x0000000000000008": "MT4123 ConnectX6", "10.0.0.1": "10.0.0.1",
-		"twin": "fits 2 hosts", "mt4123": "fits 2 hosts", "twin.c.org": `no host "twin.c.org"`, "10.0.0.2": "no host", "10": "no host", "LEAF 1": "is a switch",
+		"twin": "fits 2 hosts", "mt4123": "fits 2 hosts", "twin.c.org": `no host "twin.c.org"`,
+		"10.0.0.2": "no host", "10": "no host", "LEAF 1": "is a switch",
 	} {
 		if host, err := n.Host(name); err != nil {
 			runtest.Contains(t, err.Error(), want)

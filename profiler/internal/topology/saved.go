@@ -61,7 +61,9 @@ func (n *Network) Describe() *Saved {
 		}
 	}
 	for i, l := range n.Links {
-		s.Links[i] = SavedLink{n.Nodes[l.From].Name, l.FromPort, n.Nodes[l.To].Name, l.ToPort, l.From, l.To, l.LID, l.Speed}
+		s.Links[i] = SavedLink{
+			n.Nodes[l.From].Name, l.FromPort, n.Nodes[l.To].Name, l.ToPort, l.From, l.To, l.LID, l.Speed,
+		}
 	}
 	return s
 }
@@ -86,7 +88,8 @@ func CheckLists(content []byte, maxEntries int) error {
 	limit := min(maxEntries, few+len(content)/shortestEntry)
 	entries, depth, quoted := 0, 0, false
 	for i := 0; i < len(content) && entries <= limit; i++ {
-		switch c := content[i]; {
+		c := content[i]
+		switch {
 		case quoted && c == '\\':
 			i++
 		case c == '"':
@@ -109,9 +112,11 @@ func CheckLists(content []byte, maxEntries int) error {
 // Network builds the network, and returns the index that each saved link has in it.
 func (s *Saved) Network() (*Network, []int, error) {
 	if s.Version > SavedVersion {
-		return nil, nil, fmt.Errorf("it is a snapshot of version %d, and this commlens reads up to %d; use a newer one", s.Version, SavedVersion)
+		return nil, nil, fmt.Errorf("it is a snapshot of version %d, "+
+			"and this commlens reads up to %d; use a newer one", s.Version, SavedVersion)
 	} else if s.Version < 1 || len(s.Nodes) == 0 {
-		return nil, nil, errors.New("it lacks snapshot_version or nodes; expected the output of `commlens fabric snapshot --json`")
+		return nil, nil, errors.New("it lacks snapshot_version or nodes; " +
+			"expected the output of `commlens fabric snapshot --json`")
 	}
 	var b Builder
 	for i, node := range s.Nodes {
@@ -128,16 +133,19 @@ func (s *Saved) Network() (*Network, []int, error) {
 	for i, l := range s.Links {
 		if min(l.FromNode, l.ToNode) < 0 || max(l.FromNode, l.ToNode) >= len(s.Nodes) ||
 			l.From != s.Nodes[l.FromNode].Name || l.To != s.Nodes[l.ToNode].Name {
-			return nil, nil, fmt.Errorf("link %d, from %s to %s, has a from_node or to_node that is not that node's index", i, excerpt(l.From), excerpt(l.To))
+			return nil, nil, fmt.Errorf("link %d, from %s to %s, "+
+				"has a from_node or to_node that is not that node's index", i, excerpt(l.From), excerpt(l.To))
 		}
 		if _, ok := leaving[[2]int{l.FromNode, l.FromPort}]; ok || l.Speed < 0 {
-			return nil, nil, fmt.Errorf("link %d, from port %d of %s, is listed twice or has a negative speed", i, l.FromPort, excerpt(l.From))
+			return nil, nil, fmt.Errorf("link %d, from port %d of %s, is listed twice or has a negative speed",
+				i, l.FromPort, excerpt(l.From))
 		}
 		leaving[[2]int{l.FromNode, l.FromPort}] = i
 	}
 	for i, l := range s.Links {
 		far := End{Node: l.ToNode, Port: l.ToPort}
-		if back, ok := leaving[[2]int{l.ToNode, l.ToPort}]; ok && s.Links[back].ToNode == l.FromNode && s.Links[back].ToPort == l.FromPort {
+		back, ok := leaving[[2]int{l.ToNode, l.ToPort}]
+		if ok && s.Links[back].ToNode == l.FromNode && s.Links[back].ToPort == l.FromPort {
 			if back < i {
 				continue
 			}

@@ -50,11 +50,14 @@ func (r *slurmReader) line(line string, number int) error {
 			end = keys[i+1][0]
 		}
 		key := strings.ToLower(line[at[2]:at[3]])
-		switch _, repeated := values[key]; {
+		_, repeated := values[key]
+		switch {
 		case repeated:
 			return fmt.Errorf("%s is given twice", line[at[2]:at[3]])
-		case !strings.Contains(" switchname blockname nodes switches linkspeed level blocksizes blocksize blockindex ", " "+key+" "):
-			return fmt.Errorf("%s is no key of topology.conf; expected SwitchName, Nodes, Switches or LinkSpeed", excerpt(line[at[2]:at[3]]))
+		case !strings.Contains(" switchname blockname nodes switches "+
+			"linkspeed level blocksizes blocksize blockindex ", " "+key+" "):
+			return fmt.Errorf("%s is no key of topology.conf; expected SwitchName, Nodes, Switches or LinkSpeed",
+				excerpt(line[at[2]:at[3]]))
 		}
 		values[key] = strings.Trim(strings.TrimSpace(line[at[1]:end]), `"',; `)
 	}
@@ -71,19 +74,22 @@ func (r *slurmReader) add(values map[string]string, number int) (err error) {
 	} else if s.name == "" || len(s.name) > MaxName || strings.ContainsFunc(s.name, isSeparator) {
 		return fmt.Errorf("expected one name after SwitchName=, got %s", excerpt(s.name))
 	}
-	if s.switches, err = ExpandHosts(values["switches"]); err != nil {
+	s.switches, err = ExpandHosts(values["switches"])
+	if err != nil {
 		return err
 	}
 	// With a Level, it is scontrol's, which lists all hosts under an upper switch.
 	if _, shown := values["level"]; !shown || len(s.switches) == 0 {
-		if s.hosts, err = ExpandHosts(values["nodes"]); err != nil {
+		s.hosts, err = ExpandHosts(values["nodes"])
+		if err != nil {
 			return err
 		}
 	}
 	if len(s.hosts)+len(s.switches) > MaxPort {
 		return fmt.Errorf("%q is too large: a switch has at most %d ports", s.name, MaxPort)
 	}
-	if r.children += 1 + len(s.hosts) + len(s.switches); r.children > 2*MaxNodes {
+	r.children += 1 + len(s.hosts) + len(s.switches)
+	if r.children > 2*MaxNodes {
 		return errTooLarge
 	}
 	r.switches = append(r.switches, s)
@@ -129,7 +135,8 @@ func (r *slurmReader) network() (*Network, error) {
 		for _, name := range s.switches {
 			child, ok := switches[strings.ToLower(name)]
 			if !ok || child == i {
-				return nil, fmt.Errorf("line %d: %q lists the switch %q, which no other line defines", s.line, s.name, name)
+				return nil, fmt.Errorf("line %d: %q lists the switch %q, which no other line defines",
+					s.line, s.name, name)
 			}
 			join(i, child)
 		}

@@ -46,8 +46,10 @@ func (r *infiniBandReader) tableLine(line string) (bool, error) {
 	}
 	if match := tableEnd.FindStringSubmatch(line); match != nil && r.table != nil {
 		table := r.table
-		if r.table = nil; match[2] != "" && atoi(match[1]) != table.entries {
-			return true, fmt.Errorf("the table of %s has %d entries, and should have %s", excerpt(table.description), table.entries, match[1])
+		r.table = nil
+		if match[2] != "" && atoi(match[1]) != table.entries {
+			return true, fmt.Errorf("the table of %s has %d entries, and should have %s",
+				excerpt(table.description), table.entries, match[1])
 		}
 		return true, nil
 	}
@@ -60,7 +62,8 @@ func (t *listedTable) add(line string) error {
 	var words [2]string
 	count := 0
 	for word := range strings.FieldsSeq(line[2:]) {
-		if words[count], count = word, count+1; count == len(words) {
+		words[count], count = word, count+1
+		if count == len(words) {
 			break
 		}
 	}
@@ -90,13 +93,16 @@ func (r *infiniBandReader) placeTables() error {
 	}
 	for _, table := range r.tables {
 		var node *Node
-		for _, key := range []PortKey{{GUID: table.guid}, {Description: table.description}, {Description: strings.Trim(table.description, "'")}} {
+		for _, key := range []PortKey{
+			{GUID: table.guid}, {Description: table.description}, {Description: strings.Trim(table.description, "'")},
+		} {
 			if node == nil {
 				node = switches[key]
 			}
 		}
 		if node == nil {
-			return fmt.Errorf("there is a forwarding table for %s (0x%016x), which is no switch of this topology; save both at one time",
+			return fmt.Errorf("there is a forwarding table for %s (0x%016x), "+
+				"which is no switch of this topology; save both at one time",
 				excerpt(table.description), table.guid)
 		}
 		node.Table = table.ports

@@ -41,7 +41,8 @@ func NewFatTree(down, up []int, speed float64) (*Network, error) {
 			group := child / width
 			for parent := range up[level] {
 				above := first + group/children*wider + child%width*up[level] + parent
-				b.Cable(End{Node: below + child, Port: used + parent + 1}, End{Node: above, Port: group%children + 1}, speed)
+				b.Cable(End{Node: below + child, Port: used + parent + 1},
+					End{Node: above, Port: group%children + 1}, speed)
 			}
 		}
 		below, groups, width, used = first, groups/children, wider, children

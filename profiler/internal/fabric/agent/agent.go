@@ -37,9 +37,11 @@ const readTimeout = 2 * time.Second
 
 // New returns an agent.
 func New(options Options) (*Agent, error) {
-	if options.Root = cmp.Or(options.Root, "/"); options.Host == "" {
+	options.Root = cmp.Or(options.Root, "/")
+	if options.Host == "" {
 		var err error
-		if options.Host, err = os.Hostname(); err != nil {
+		options.Host, err = os.Hostname()
+		if err != nil {
 			return nil, fmt.Errorf("this machine's name is unknown, so give --host: %w", err)
 		}
 	}
@@ -61,7 +63,8 @@ func (a *Agent) Report(ctx context.Context) *fabric.Report {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	report := &fabric.Report{
-		Schema: fabric.ReportSchema, Host: a.Host, Time: time.Now().UTC(), CPU: readCPU(a.Root), Memory: readMemory(a.Root),
+		Schema: fabric.ReportSchema, Host: a.Host, Time: time.Now().UTC(),
+		CPU: readCPU(a.Root), Memory: readMemory(a.Root),
 		Ports: []fabric.Port{}, Ranks: []fabric.Rank{}, Problems: []string{},
 	}
 	portsDone, ranksDone := a.ports.start(), a.ranks.start()
@@ -72,9 +75,11 @@ func (a *Agent) Report(ctx context.Context) *fabric.Report {
 	}
 	// A rank says itself when its totals were true, so an old list is still right.
 	list, fresh := a.ranks.wait(ctx, ranksDone)
-	report.Ranks, report.Problems = append(report.Ranks, list.ranks...), append(report.Problems, list.problems...)
+	report.Ranks = append(report.Ranks, list.ranks...)
+	report.Problems = append(report.Problems, list.problems...)
 	if !fresh {
-		report.Problems = append(report.Problems, "the file system of the profiles is slow, so the ranks are those of an earlier report")
+		report.Problems = append(report.Problems,
+			"the file system of the profiles is slow, so the ranks are those of an earlier report")
 	}
 	return report
 }

@@ -26,18 +26,26 @@ func TestPortsCPUAndMemory(t *testing.T) {
 	root := t.TempDir()
 	write(t, root+"/sys/class", map[string]string{
 		"infiniband/mlx5_0/ports/1/state": "4: ACTIVE", "infiniband/mlx5_0/ports/1/rate": "56 Gb/sec (4X FDR)",
-		"infiniband/mlx5_0/ports/1/counters/port_xmit_data": "5000000000", "infiniband/mlx5_0/ports/1/counters/port_rcv_data": "4294967295",
-		"infiniband/mlx5_0/ports/1/counters/port_xmit_wait": "N/A (no PMA)", "infiniband/mlx5_0/ports/1/counters/link_downed": "255",
+		"infiniband/mlx5_0/ports/1/counters/port_xmit_data":          "5000000000",
+		"infiniband/mlx5_0/ports/1/counters/port_rcv_data":           "4294967295",
+		"infiniband/mlx5_0/ports/1/counters/port_xmit_wait":          "N/A (no PMA)",
+		"infiniband/mlx5_0/ports/1/counters/link_downed":             "255",
 		"infiniband/mlx5_0/ports/1/counters/symbol_error/unreadable": "",
-		"infiniband/mlx5_0/ports/2/state":                            "1: DOWN", "infiniband/mlx5_0/ports/2/rate": "10 Gb/sec (4X)",
-		"infiniband/mlx5_0/ports/2/counters/port_xmit_data": "1", "infiniband/mlx5_0/ports/2/counters_ext/port_xmit_data_64": "2",
-		"infiniband/mlx5_1/ports/1/state": "4: ACTIVE", "infiniband/mlx5_1/ports/1/link_layer": "Ethernet", "infiniband/mlx5_1/ports/1/rate": "40 Gb/sec (4X QDR)",
-		"infiniband/broken/ports": "",
-		"net/eth0/type":           "1", "net/eth0/carrier": "1", "net/eth0/speed": "25000", "net/eth0/statistics/tx_bytes": "4294967295",
+		"infiniband/mlx5_0/ports/2/state":                            "1: DOWN",
+		"infiniband/mlx5_0/ports/2/rate":                             "10 Gb/sec (4X)",
+		"infiniband/mlx5_0/ports/2/counters/port_xmit_data":          "1",
+		"infiniband/mlx5_0/ports/2/counters_ext/port_xmit_data_64":   "2",
+		"infiniband/mlx5_1/ports/1/state":                            "4: ACTIVE",
+		"infiniband/mlx5_1/ports/1/link_layer":                       "Ethernet",
+		"infiniband/mlx5_1/ports/1/rate":                             "40 Gb/sec (4X QDR)",
+		"infiniband/broken/ports":                                    "",
+		"net/eth0/type":                                              "1", "net/eth0/carrier": "1",
+		"net/eth0/speed": "25000", "net/eth0/statistics/tx_bytes": "4294967295",
 		"net/eth1/type": "1", "net/eth1/speed": "-1", "net/lo/type": "772", "net/ib0/type": "32", "net/bonding_masters": "",
 	})
 	write(t, root+"/proc", map[string]string{
-		"stat": "cpu  100 20 30 1000 50 1 2 3 77 0\ncpu0 1\ncpu1 1\nctxt 5", "meminfo": "MemTotal:   8 kB\nMemFree: 1 kB\nMemAvailable:  3 kB",
+		"stat":    "cpu  100 20 30 1000 50 1 2 3 77 0\ncpu0 1\ncpu1 1\nctxt 5",
+		"meminfo": "MemTotal:   8 kB\nMemFree: 1 kB\nMemAvailable:  3 kB",
 	})
 	a, err := New(Options{Root: root})
 	runtest.Check(t, err)
@@ -69,7 +77,9 @@ func TestOnlyTheLowestEthernetDevicesAreNotVirtual(t *testing.T) {
 	}
 	write(t, root+"/sys/class/net", map[string]string{"veth0/type": "1", "br0/type": "1", "br0/lower_veth0": ""})
 	runtest.Equal(t, "in a container", virtual(), map[string]bool{"veth0": false, "br0": true})
-	write(t, root+"/sys/class/net", map[string]string{"eno1/type": "1", "eno1/carrier": "1", "eno1/device": "", "bond0/type": "1", "bond0/lower_eno1": ""})
+	write(t, root+"/sys/class/net", map[string]string{
+		"eno1/type": "1", "eno1/carrier": "1", "eno1/device": "", "bond0/type": "1", "bond0/lower_eno1": "",
+	})
 	runtest.Equal(t, "with hardware", virtual(), map[string]bool{"eno1": false, "bond0": true, "veth0": true, "br0": true})
 }
 
@@ -140,7 +150,8 @@ func TestTheLivesOfRanks(t *testing.T) {
 	}
 	m.expect(time.Second, "0 runs, 1 runs, 2 runs, 3 runs")
 	first := m.look(m.now).ranks[0]
-	runtest.Equal(t, "rank 0", []any{first.Run, first.Job, *first.CPUS, *first.ResidentBytes}, []any{"commlens-5p-abc", "77", 2.0, uint64(3 * os.Getpagesize())})
+	runtest.Equal(t, "rank 0", []any{first.Run, first.Job, *first.CPUS, *first.ResidentBytes},
+		[]any{"commlens-5p-abc", "77", 2.0, uint64(3 * os.Getpagesize())})
 
 	m.save(0, 5, "node0", format.EndFinalize)
 	runtest.Check(t, os.RemoveAll(m.root+"/proc/1000"))
@@ -235,7 +246,9 @@ func FuzzKernelFiles(f *testing.F) {
 	f.Add("100 Gb/sec (4X EDR)")
 	root := f.TempDir()
 	f.Fuzz(func(t *testing.T, content string) {
-		write(t, root, map[string]string{"proc/stat": content, "proc/meminfo": content, "rate": content, "state": "4: ACTIVE", "counters/link_downed": content})
+		write(t, root, map[string]string{
+			"proc/stat": content, "proc/meminfo": content, "rate": content, "state": "4: ACTIVE", "counters/link_downed": content,
+		})
 		parseStat(content)
 		readMemory(root)
 		if cpu := readCPU(root); cpu != nil && cpu.BusyS > cpu.TotalS || readInfiniBand(root).Speed < 0 {

@@ -24,7 +24,8 @@ func readCPU(root string) *fabric.CPU {
 		if err != nil {
 			return nil
 		}
-		if total += float64(ticks); i != idle && i != ioWait {
+		total += float64(ticks)
+		if i != idle && i != ioWait {
 			busy += float64(ticks)
 		}
 	}

@@ -20,17 +20,21 @@ var infiniBandFiles = [fabric.NumCounters]struct {
 	bits int
 }{
 	fabric.XmitBytes: {"port_xmit_data", 32}, fabric.RcvBytes: {"port_rcv_data", 32},
-	fabric.XmitPackets: {"port_xmit_packets", 32}, fabric.RcvPackets: {"port_rcv_packets", 32}, fabric.XmitWait: {"port_xmit_wait", 32},
-	fabric.SymbolErrors: {"symbol_error", 16}, fabric.LinkRecoveries: {"link_error_recovery", 8}, fabric.LinkDowned: {"link_downed", 8},
+	fabric.XmitPackets: {"port_xmit_packets", 32},
+	fabric.RcvPackets:  {"port_rcv_packets", 32}, fabric.XmitWait: {"port_xmit_wait", 32},
+	fabric.SymbolErrors:   {"symbol_error", 16},
+	fabric.LinkRecoveries: {"link_error_recovery", 8}, fabric.LinkDowned: {"link_downed", 8},
 	fabric.RcvErrors: {"port_rcv_errors", 16}, fabric.RcvRemoteErrors: {"port_rcv_remote_physical_errors", 16},
 	fabric.RcvRelayErrors: {"port_rcv_switch_relay_errors", 16}, fabric.XmitDiscards: {"port_xmit_discards", 16},
-	fabric.IntegrityErrors: {"local_link_integrity_errors", 4}, fabric.BufferOverruns: {"excessive_buffer_overrun_errors", 4},
+	fabric.IntegrityErrors: {"local_link_integrity_errors", 4},
+	fabric.BufferOverruns:  {"excessive_buffer_overrun_errors", 4},
 }
 
 var ethernetFiles = map[fabric.Counter]string{
 	fabric.XmitBytes: "statistics/tx_bytes", fabric.RcvBytes: "statistics/rx_bytes",
 	fabric.XmitPackets: "statistics/tx_packets", fabric.RcvPackets: "statistics/rx_packets",
-	fabric.RcvErrors: "statistics/rx_errors", fabric.XmitDiscards: "statistics/tx_dropped", fabric.LinkDowned: "carrier_down_count",
+	fabric.RcvErrors: "statistics/rx_errors", fabric.XmitDiscards: "statistics/tx_dropped",
+	fabric.LinkDowned: "carrier_down_count",
 }
 
 func readPorts(root string) (ports []fabric.Port) {
@@ -84,7 +88,8 @@ func readInfiniBand(dir string) fabric.Port {
 		if rate[3] == "" {
 			rate[3] = "SDR"
 		}
-		if port.Speed = topology.InfiniBandSpeed(lanes, rate[3]); port.Speed == 0 || port.Kind == fabric.RoCE {
+		port.Speed = topology.InfiniBandSpeed(lanes, rate[3])
+		if port.Speed == 0 || port.Kind == fabric.RoCE {
 			port.Speed = min(gigabits, 1e6) * 1e9 / 8
 		}
 	}

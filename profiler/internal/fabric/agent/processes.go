@@ -54,9 +54,11 @@ func parseStat(content string) (s stat, ok bool) {
 	}
 	const kernelThread = 0x200000
 	return stat{
-		name: content[open+1 : shut], kernel: column(flags)&kernelThread != 0, ended: fields[0] == "Z" || fields[0] == "X",
+		name: content[open+1 : shut], kernel: column(flags)&kernelThread != 0,
+		ended:   fields[0] == "Z" || fields[0] == "X",
 		threads: column(threads), startTicks: column(start),
-		cpuS: float64(column(userTime)+column(systemTime)) / ticksPerSecond, residentBytes: column(resident) * uint64(os.Getpagesize()),
+		cpuS:          float64(column(userTime)+column(systemTime)) / ticksPerSecond,
+		residentBytes: column(resident) * uint64(os.Getpagesize()),
 	}, true
 }
 
@@ -100,7 +102,9 @@ func (t *processTable) update(pid int) *process {
 	}
 	// The library starts its threads late, after the MPI's.
 	if !p.profiled && now.threads > 1 && now.threads != p.threads && now.name != threadName &&
-		slices.ContainsFunc(names(dir+"/task"), func(task string) bool { return text(dir, "task/"+task+"/comm") == threadName }) {
+		slices.ContainsFunc(names(dir+"/task"), func(task string) bool {
+			return text(dir, "task/"+task+"/comm") == threadName
+		}) {
 		t.describe(p, dir, now)
 	}
 	p.stat = now
@@ -124,7 +128,9 @@ func (t *processTable) describe(p *process, dir string, now stat) {
 		environment[name] = value
 	}
 	// The innermost launcher comes first.
-	for _, name := range []string{"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "FLUX_TASK_RANK", "SLURM_PROCID"} {
+	for _, name := range []string{
+		"OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "PALS_RANKID", "FLUX_TASK_RANK", "SLURM_PROCID",
+	} {
 		if rank, err := strconv.ParseUint(environment[name], 10, 31); err == nil {
 			p.rank = int(rank)
 			break

@@ -13,7 +13,8 @@ import (
 
 const maxHeldBytes = fabric.MaxReportBytes / 2 // JSON adds a third
 
-var errOverQuota = fmt.Errorf("a report holds at most %d ranks and %s of profiles, and no user has more of that", fabric.MaxReportRanks, units.Bytes(maxHeldBytes))
+var errOverQuota = fmt.Errorf("a report holds at most %d ranks and %s of profiles, and no user has more of that",
+	fabric.MaxReportRanks, units.Bytes(maxHeldBytes))
 
 // follow puts a profile into the reports, in place of an older one. If that exceeds
 // the quota, it evicts profiles of users who hold more than this one's user. It
@@ -53,7 +54,9 @@ func (w *watcher) drop(path string) {
 
 // chooseEvictions chooses profiles to evict until the needed amount is free. Each is
 // of the user who then holds the most: first those that have ended, largest first.
-func (w *watcher) chooseEvictions(path string, added *followed, needed int, size func(*followed) int) (evicted []string, enough bool) {
+func (w *watcher) chooseEvictions(
+	path string, added *followed, needed int, size func(*followed) int,
+) (evicted []string, enough bool) {
 	usage, paths := map[string]int{added.User: size(added)}, map[string][]string{}
 	for other, f := range w.followed {
 		if other != path {
@@ -84,7 +87,10 @@ func (w *watcher) chooseEvictions(path string, added *followed, needed int, size
 		}
 		next := paths[heaviest][0]
 		freed := size(w.followed[next])
-		evicted, paths[heaviest], usage[heaviest], needed = append(evicted, next), paths[heaviest][1:], usage[heaviest]-freed, needed-freed
+		evicted = append(evicted, next)
+		paths[heaviest] = paths[heaviest][1:]
+		usage[heaviest] -= freed
+		needed -= freed
 	}
 	return evicted, true
 }

@@ -24,7 +24,9 @@ func saveAs(t *testing.T, dir, user string, rank, size, bulk int) {
 		noise[i] &= 0x7f
 	}
 	p := runtest.NewRank(rank, size)
-	p.Process.User, p.Process.Libraries, p.End.Kind = user, []string{string(noise)}, format.EndSnapshot
+	p.Process.User = user
+	p.Process.Libraries = []string{string(noise)}
+	p.End.Kind = format.EndSnapshot
 	p.Times.StartUnixNs = time.Now().Add(-10 * time.Second).UnixNano()
 	path := filepath.Join(dir, fmt.Sprintf("commlens-%dp-%s", size, user), format.RankPath(rank, size, format.ProfileSuffix))
 	runtest.Check(t, os.MkdirAll(filepath.Dir(path), 0o777))
@@ -70,18 +72,22 @@ func TestOneUserCannotFillAReport(t *testing.T) {
 func TestEvictionOrder(t *testing.T) {
 	m := newMachine(t, false)
 	offer := func(user string, rank int, running bool, bytes int) bool {
-		return m.follow(fmt.Sprint(user, rank), &followed{Rank: fabric.Rank{User: user, Running: running, File: make([]byte, bytes)}}, m.now)
+		return m.follow(fmt.Sprint(user, rank),
+			&followed{Rank: fabric.Rank{User: user, Running: running, File: make([]byte, bytes)}}, m.now)
 	}
 	for rank := range fabric.MaxReportRanks {
 		offer("ada", rank, rank != 7, 1)
 	}
 	runtest.Equal(t, "one rank too many", []bool{offer("ada", -1, true, 1), offer("bob", 0, true, 1)}, []bool{false, true})
-	runtest.Equal(t, "the ended one has gone", []any{m.followed["ada7"] == nil, len(m.followed)}, []any{true, fabric.MaxReportRanks})
+	runtest.Equal(t, "the ended one has gone",
+		[]any{m.followed["ada7"] == nil, len(m.followed)}, []any{true, fabric.MaxReportRanks})
 
 	rest := maxHeldBytes - m.heldBytes
-	runtest.Equal(t, "growing to the limit, and past it", []bool{offer("ada", 0, true, 1+rest), offer("ada", 1, true, 2)}, []bool{true, false})
+	runtest.Equal(t, "growing to the limit, and past it",
+		[]bool{offer("ada", 0, true, 1+rest), offer("ada", 1, true, 2)}, []bool{true, false})
 	runtest.Equal(t, "another user's growing", offer("bob", 0, true, 2), true)
-	runtest.Equal(t, "the largest has gone", []any{m.followed["ada0"] == nil, m.heldBytes}, []any{true, fabric.MaxReportRanks - 2 + 2})
+	runtest.Equal(t, "the largest has gone", []any{m.followed["ada0"] == nil, m.heldBytes},
+		[]any{true, fabric.MaxReportRanks - 2 + 2})
 }
 
 func TestOneUsersManyRunsHideNoOthers(t *testing.T) {

@@ -88,7 +88,8 @@ func (w *watcher) look(now time.Time) (list rankList) {
 		} else if newer.file != f.file && w.follow(path, &newer, now) {
 			f = &newer
 		}
-		if f.Running = f.Running && !f.stale.IsZero(); !f.Running && now.Sub(f.active) > keepEnded {
+		f.Running = f.Running && !f.stale.IsZero()
+		if !f.Running && now.Sub(f.active) > keepEnded {
 			w.drop(path)
 		}
 	}
@@ -99,12 +100,15 @@ func (w *watcher) look(now time.Time) (list rankList) {
 	for _, f := range w.followed {
 		list.ranks = append(list.ranks, f.Rank)
 	}
-	slices.SortFunc(list.ranks, func(a, b fabric.Rank) int { return cmp.Or(strings.Compare(a.Run, b.Run), a.Rank-b.Rank) })
+	slices.SortFunc(list.ranks, func(a, b fabric.Rank) int {
+		return cmp.Or(strings.Compare(a.Run, b.Run), a.Rank-b.Rank)
+	})
 	maps.DeleteFunc(w.recentProblems, func(_ string, when time.Time) bool { return now.Sub(when) > 2*recheckEvery })
 	list.problems = slices.Sorted(maps.Keys(w.recentProblems))
 	if count := len(slices.DeleteFunc(w.lacking(), func(p *process) bool { return p.elsewhere })); count > 0 {
-		list.problems = append(list.problems, fmt.Sprintf("no profile is found yet for %s here: a rank first saves after COMMLENS_SNAPSHOT, "+
-			"and another user's must be readable and under a --dir", units.Plural(count, "profiled rank")))
+		list.problems = append(list.problems,
+			fmt.Sprintf("no profile is found yet for %s here: a rank first saves after COMMLENS_SNAPSHOT, "+
+				"and another user's must be readable and under a --dir", units.Plural(count, "profiled rank")))
 	}
 	return list
 }
@@ -124,7 +128,8 @@ func (w *watcher) consider(path string, run *runFolder, rank int, now time.Time)
 		w.noteProblem(path, err, now)
 		run.pass(rank, now.Add(recheckEvery))
 	default:
-		if w.observe(f, now); !f.Running && now.Sub(f.active) > keepEnded {
+		w.observe(f, now)
+		if !f.Running && now.Sub(f.active) > keepEnded {
 			run.pass(rank, now.Add(keepEnded))
 		} else if !w.follow(path, f, now) {
 			run.pass(rank, now.Add(recheckEvery))
@@ -157,7 +162,8 @@ func (w *watcher) reread(path string, f *followed) error {
 		return err
 	case !info.Mode().IsRegular() || info.Size() > maxFileBytes:
 		return fmt.Errorf("it is not a plain file of at most %s", units.Bytes(maxFileBytes))
-	case f.file != nil && os.SameFile(info, f.file) && info.ModTime().Equal(f.file.ModTime()) && info.Size() == f.file.Size():
+	case f.file != nil && os.SameFile(info, f.file) &&
+		info.ModTime().Equal(f.file.ModTime()) && info.Size() == f.file.Size():
 		return nil
 	}
 	content := make([]byte, info.Size())
@@ -176,7 +182,10 @@ func (w *watcher) reread(path string, f *followed) error {
 		folder = filepath.Dir(folder)
 	}
 	f.file, f.File, f.start = info, content, time.Unix(0, p.Times.StartUnixNs)
-	f.Run, f.Job, f.User, f.Program = filepath.Base(folder), clip(p.Process.JobID), clip(w.user(info, p)), clip(p.Process.Program)
+	f.Run = filepath.Base(folder)
+	f.Job = clip(p.Process.JobID)
+	f.User = clip(w.user(info, p))
+	f.Program = clip(p.Process.Program)
 	f.Rank.Rank, f.WorldSize, f.PID = p.Rank, p.WorldSize, p.Process.PID
 	f.Saved, f.stale = f.start.Add(time.Duration(p.Times.SavedNs)).UTC(), time.Time{}
 	if p.End.Kind == format.EndSnapshot {
@@ -221,7 +230,10 @@ func (w *watcher) observe(f *followed, now time.Time) {
 	case nil:
 		f.Running = now.Before(f.stale)
 	case p:
-		f.Running, f.active, f.CPUS, f.ResidentBytes = !f.stale.IsZero(), now, new(p.cpuS), new(p.residentBytes)
+		f.Running = !f.stale.IsZero()
+		f.active = now
+		f.CPUS = new(p.cpuS)
+		f.ResidentBytes = new(p.residentBytes)
 	default:
 		f.Running = false
 	}

@@ -61,7 +61,8 @@ func (w *watcher) search(now time.Time) {
 			if until, ok := run.passed[rank]; w.followed[file] != nil || ok && (until.IsZero() || now.Before(until)) {
 				continue
 			}
-			if budget--; budget < 0 {
+			budget--
+			if budget < 0 {
 				run.next = rank
 				return
 			}
@@ -84,7 +85,9 @@ func (w *watcher) scan(now time.Time) []*process {
 	for _, f := range w.followed {
 		found[f.PID] = true
 	}
-	maps.DeleteFunc(w.departed, func(p *process, when time.Time) bool { return found[p.pid] || now.Sub(when) > 2*recheckEvery })
+	maps.DeleteFunc(w.departed, func(p *process, when time.Time) bool {
+		return found[p.pid] || now.Sub(when) > 2*recheckEvery
+	})
 	return slices.AppendSeq(w.lacking(), maps.Keys(w.departed))
 }
 
@@ -108,7 +111,8 @@ func (w *watcher) lacking() (lacking []*process) {
 func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 	var dirs []string
 	for dir, needed := range w.discovered {
-		if dirs = append(dirs, dir); now.Sub(needed) > keepEnded {
+		dirs = append(dirs, dir)
+		if now.Sub(needed) > keepEnded {
 			delete(w.discovered, dir)
 		}
 	}
@@ -121,7 +125,8 @@ func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 		if run == nil {
 			run = &runFolder{size: worldSizeOf(path)}
 		}
-		if present[path] = run; !run.changed.Before(since) || now.Sub(run.looked) > run.recheckDelay(now) {
+		present[path] = run
+		if !run.changed.Before(since) || now.Sub(run.looked) > run.recheckDelay(now) {
 			if info, err := os.Lstat(path); err == nil && info.IsDir() {
 				run.changed, run.owner = info.ModTime(), ownerOf(info)
 			}
@@ -142,7 +147,8 @@ func (w *watcher) recentRuns(now, since time.Time) (recent []string) {
 	}
 	slices.SortFunc(recent, func(a, b string) int {
 		x, y := present[a], present[b]
-		return cmp.Or(served[x.owner].Compare(served[y.owner]), x.searched.Compare(y.searched), y.changed.Compare(x.changed))
+		return cmp.Or(served[x.owner].Compare(served[y.owner]),
+			x.searched.Compare(y.searched), y.changed.Compare(x.changed))
 	})
 	return recent
 }
@@ -163,7 +169,8 @@ func (w *watcher) watchedRuns(now time.Time) []string {
 			folders += len(tried)
 		}
 	}
-	w.listed, w.nextListing = runsIn(dirs, maxRuns), now.Add(min(recheckEvery, time.Duration(folders)*delayPerFolder))
+	w.listed = runsIn(dirs, maxRuns)
+	w.nextListing = now.Add(min(recheckEvery, time.Duration(folders)*delayPerFolder))
 	return w.listed
 }
 

@@ -23,7 +23,8 @@ func TestParseRule(t *testing.T) {
 	}
 	for text, words := range map[string]string{
 		"heat>3": "one of the metrics", "utilisation>90": "0.9 or 90%", "utilisation": "quote it", "errors>NaN": "no threshold",
-		"errors>5%": "no threshold", "link_down>1": "takes no threshold", "errors>0:soon": "no duration", "cpu<0.1": "one of the metrics",
+		"errors>5%": "no threshold", "link_down>1": "takes no threshold",
+		"errors>0:soon": "no duration", "cpu<0.1": "one of the metrics",
 	} {
 		if _, err := ParseRule(text); err == nil {
 			t.Errorf("%q was accepted", text)
@@ -52,13 +53,17 @@ func TestWatch(t *testing.T) {
 	// A gap breaks the run that would raise an alert, but
 	// neither a gap nor a brief dip ends one.
 	for i, value := range []float64{9, gap, 9, 5, 6, 7, gap, gap, gap, 0, 0, 8, 0, 0, 0, 9, 9} {
-		for _, alert := range w.Observe(Measurement{int64(1000 * (i + 1)), int64(1000 * (i + 2)), 1, func(int) float64 { return value }, func(int) string { return "x" }}) {
+		for _, alert := range w.Observe(Measurement{
+			int64(1000 * (i + 1)), int64(1000 * (i + 2)), 1, func(int) float64 { return value }, func(int) string { return "x" },
+		}) {
 			if !slices.Contains(raised, alert) {
 				raised = append(raised, alert)
 			}
 		}
 	}
-	runtest.Equal(t, "alerts", raised, []*Alert{{Rule: w.Rule, Subject: "x", From: 5000, To: 13000, Peak: 8}, {Rule: w.Rule, Subject: "x", From: 16000, Peak: 9}})
+	runtest.Equal(t, "alerts", raised, []*Alert{
+		{Rule: w.Rule, Subject: "x", From: 5000, To: 13000, Peak: 8}, {Rule: w.Rule, Subject: "x", From: 16000, Peak: 9},
+	})
 }
 
 func TestAStormIsBounded(t *testing.T) {

@@ -44,7 +44,9 @@ type Rule struct {
 }
 
 // Defaults are the rules of a server that was given none.
-var Defaults = []string{"utilisation>90%:10s", "errors>0", "link_down", "unmeasured:30s", "memory>95%:30s", "agent_silent:30s"}
+var Defaults = []string{
+	"utilisation>90%:10s", "errors>0", "link_down", "unmeasured:30s", "memory>95%:30s", "agent_silent:30s",
+}
 
 // ParseRules reads several rules, and leaves out repeats and the word none.
 func ParseRules(texts []string) (rules []Rule, err error) {
@@ -98,7 +100,8 @@ func ParseRule(text string) (Rule, error) {
 	}
 	if timed {
 		var ok bool
-		if rule.For, ok = config.ParseDuration(duration); !ok {
+		rule.For, ok = config.ParseDuration(duration)
+		if !ok {
 			return refuse("%q is no duration; write one such as 30s", duration)
 		}
 	}

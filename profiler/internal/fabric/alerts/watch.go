@@ -89,7 +89,8 @@ func (w *Watch) Observe(m Measurement) (changed []*Alert) {
 		case s.alert == nil:
 			*s = subject{}
 		case !math.IsNaN(value):
-			if s.kept++; s.kept >= measurementsToClear {
+			s.kept++
+			if s.kept >= measurementsToClear {
 				s.alert.To, changed = s.last, append(changed, s.alert)
 				*s = subject{}
 				w.active--
@@ -115,7 +116,8 @@ func (w *Watch) breach(s *subject, slot int, value float64, m *Measurement) (cha
 		return false
 	}
 	s.alert = &Alert{Rule: w.Rule, Link: slot, Subject: m.Name(slot), From: s.from, Peak: s.peak}
-	if w.active++; w.Metric.OfNodes() {
+	w.active++
+	if w.Metric.OfNodes() {
 		s.alert.Link = -1
 	}
 	return true

@@ -92,7 +92,8 @@ func (o *Options) Open() (*Listener, error) {
 	if secure != nil {
 		l.listener, l.URL = tls.NewListener(l.listener, secure), "https://"+listener.Addr().String()
 	} else if !local {
-		l.Warnings = append(l.Warnings, "without --tls-cert and --tls-key, the token and the data cross the network unencrypted")
+		l.Warnings = append(l.Warnings,
+			"without --tls-cert and --tls-key, the token and the data cross the network unencrypted")
 	}
 	return l, nil
 }

@@ -93,7 +93,8 @@ func TestLimitsWithoutAToken(t *testing.T) {
 	url := serve(t, Options{})
 	body := func(declared int64) func(*http.Request) {
 		return func(r *http.Request) {
-			r.Body, r.ContentLength = io.NopCloser(strings.NewReader(strings.Repeat("x", maxBodyBytes+1))), declared
+			r.Body = io.NopCloser(strings.NewReader(strings.Repeat("x", maxBodyBytes+1)))
+			r.ContentLength = declared
 		}
 	}
 	for name, c := range map[string]struct {
@@ -119,7 +120,8 @@ func TestTokenAndTLS(t *testing.T) {
 	runtest.Check(t, err)
 	certificate := file(t, string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw})))
 	url := serve(t, Options{
-		TokenFile: file(t, "\uFEFF"+token+"\r\n"), TLSCert: certificate, TLSKey: file(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))),
+		TokenFile: file(t, "\uFEFF"+token+"\r\n"), TLSCert: certificate,
+		TLSKey: file(t, string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))),
 	})
 	right := file(t, token)
 	runtest.Equal(t, "with the token", ask(t, right, certificate, url, nil), "200")
@@ -170,7 +172,8 @@ func TestEvictionTakesFromTheAddressWithTheMostIdleConnections(t *testing.T) {
 func FuzzReadToken(f *testing.F) {
 	f.Add(token + "\n")
 	f.Fuzz(func(t *testing.T, content string) {
-		if got, err := ReadToken(file(t, content)); err == nil && (len(got) < minTokenLength || strings.ContainsAny(got, " \r\n")) {
+		if got, err := ReadToken(file(t, content)); err == nil &&
+			(len(got) < minTokenLength || strings.ContainsAny(got, " \r\n")) {
 			t.Errorf("got the token %q", got)
 		}
 	})

@@ -32,7 +32,8 @@ func ReadToken(path string) (string, error) {
 	}
 	token := strings.TrimSpace(string(text))
 	if len(token) < minTokenLength || strings.ContainsFunc(token, func(c rune) bool { return c <= ' ' || c > '~' }) {
-		return "", fmt.Errorf("%s must hold one word of at least %d ASCII characters; %s", path, minTokenLength, tokenAdvice)
+		return "", fmt.Errorf("%s must hold one word of at least %d ASCII characters; %s",
+			path, minTokenLength, tokenAdvice)
 	}
 	return token, nil
 }
@@ -50,9 +51,10 @@ func Client(tokenFile, caFile string, timeout time.Duration) (*http.Client, erro
 		TLSClientConfig:        &tls.Config{MinVersion: tls.VersionTLS12},
 		MaxResponseHeaderBytes: maxHeaderBytes, MaxIdleConnsPerHost: 1, IdleConnTimeout: idleTimeout / 2,
 	}
-	client := &http.Client{Transport: transport, Timeout: timeout, CheckRedirect: func(*http.Request, []*http.Request) error {
-		return errors.New("the answer is a redirect, which is not followed")
-	}}
+	client := &http.Client{Transport: transport, Timeout: timeout,
+		CheckRedirect: func(*http.Request, []*http.Request) error {
+			return errors.New("the answer is a redirect, which is not followed")
+		}}
 	if caFile != "" {
 		content, err := os.ReadFile(caFile)
 		if err != nil {

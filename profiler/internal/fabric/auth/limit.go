@@ -94,7 +94,8 @@ func (l *limitListener) nextToEvict() (oldest *limitedConn) {
 	}
 	maxCount := 0
 	for c := range l.conns {
-		if count := counts[c.from]; !c.active && (count > maxCount || count == maxCount && c.since.Before(oldest.since)) {
+		count := counts[c.from]
+		if !c.active && (count > maxCount || count == maxCount && c.since.Before(oldest.since)) {
 			oldest, maxCount = c, count
 		}
 	}

@@ -14,7 +14,8 @@ func (s *Store) SaveAlerts(changed []*alerts.Alert) error {
 	ids := make([]int64, len(changed))
 	err := s.write(func(v *View) (err error) {
 		for i, a := range changed {
-			if ids[i] = a.ID; a.ID != 0 {
+			ids[i] = a.ID
+			if a.ID != 0 {
 				_, err = v.exec("UPDATE alerts SET stop = ?, peak = ? WHERE id = ?", a.To, a.Peak, a.ID)
 			} else {
 				ids[i], err = v.exec("INSERT INTO alerts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -38,7 +39,8 @@ func (s *Store) SaveAlerts(changed []*alerts.Alert) error {
 // EndAlerts ends those that an earlier server left active, at its last measurement.
 func (s *Store) EndAlerts() error {
 	return s.write(func(v *View) error {
-		_, err := v.exec("UPDATE alerts SET stop = max(start, coalesce((SELECT max(stop) FROM frames), 0)) WHERE stop = 0")
+		_, err := v.exec("UPDATE alerts SET stop = max(start, " +
+			"coalesce((SELECT max(stop) FROM frames), 0)) WHERE stop = 0")
 		return err
 	})
 }
@@ -52,8 +54,10 @@ func (v *View) Alerts(span Span, limit int) (found []alerts.Alert, total int, er
 	}
 	var a alerts.Alert
 	var forMs int64
-	err = v.each("SELECT id, metric, above, for_ms, link, subject, start, stop, peak"+during+" ORDER BY stop = 0 DESC, start DESC, id LIMIT ?3",
-		[]any{span.From, span.To, limit}, []any{&a.ID, &a.Metric, &a.Above, &forMs, &a.Link, &a.Subject, &a.From, &a.To, &a.Peak}, func() error {
+	err = v.each("SELECT id, metric, above, for_ms, link, subject, start, stop, peak"+
+		during+" ORDER BY stop = 0 DESC, start DESC, id LIMIT ?3",
+		[]any{span.From, span.To, limit},
+		[]any{&a.ID, &a.Metric, &a.Above, &forMs, &a.Link, &a.Subject, &a.From, &a.To, &a.Peak}, func() error {
 			a.For = time.Duration(forMs) * time.Millisecond
 			found = append(found, a)
 			return nil
@@ -66,6 +70,7 @@ func (v *View) ActiveAlerts() (map[alerts.Metric]int, error) {
 	counts := map[alerts.Metric]int{}
 	var metric alerts.Metric
 	var count int
-	return counts, v.each("SELECT metric, count(*) FROM alerts WHERE stop = 0 GROUP BY metric", nil, []any{&metric, &count},
+	return counts, v.each("SELECT metric, count(*) FROM alerts WHERE stop = 0 GROUP BY metric",
+		nil, []any{&metric, &count},
 		func() error { counts[metric] = count; return nil })
 }

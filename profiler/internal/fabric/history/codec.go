@@ -85,7 +85,8 @@ func (c *codec) add(stream Stream, sums block, content []byte) error {
 		present |= 1 << Peak
 		peaks := c.incoming.column(Peak)
 		for slot, time := range c.incoming[BytesTime] {
-			if peaks[slot] = 0; time > 0 {
+			peaks[slot] = 0
+			if time > 0 {
 				peaks[slot] = uint64(float64(c.incoming[Bytes][slot]) * 1e6 / float64(time))
 			}
 		}

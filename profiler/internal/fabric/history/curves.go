@@ -37,10 +37,13 @@ type Selection struct {
 
 // The samples on either side of each end of a span; and with them, those inside.
 const (
-	atEnds = `s.at IN ((SELECT max(at) FROM samples WHERE rank = r.id AND at <= ?2), (SELECT min(at) FROM samples WHERE rank = r.id AND at > ?2),
-		(SELECT max(at) FROM samples WHERE rank = r.id AND at < ?3), (SELECT min(at) FROM samples WHERE rank = r.id AND at >= ?3))`
+	atEnds = `s.at IN ((SELECT max(at) FROM samples WHERE rank = r.id AND at <= ?2),
+		(SELECT min(at) FROM samples WHERE rank = r.id AND at > ?2),
+		(SELECT max(at) FROM samples WHERE rank = r.id AND at < ?3),
+		(SELECT min(at) FROM samples WHERE rank = r.id AND at >= ?3))`
 	throughout = `s.at BETWEEN coalesce((SELECT max(at) FROM samples WHERE rank = r.id AND at <= ?2), ?2)
-		AND coalesce((SELECT min(at) FROM samples WHERE rank = r.id AND at >= ?3), ?3) AND (s.tier >= ?7 OR +` + atEnds + ")"
+		AND coalesce((SELECT min(at) FROM samples WHERE rank = r.id AND at >= ?3), ?3) AND (s.tier >= ?7 OR +` +
+		atEnds + ")"
 )
 
 // Curves calls visit with each of a job's chosen ranks, in order.
@@ -49,7 +52,9 @@ func (v *View) Curves(job *Job, span Span, chosen Selection, visit func(*Curve) 
 	if chosen.Rank != nil {
 		first, last = *chosen.Rank, *chosen.Rank
 	}
-	arguments, samples, detail := []any{job.id, span.From, span.To, first, last, chosen.Node}, atEnds, "NULL"
+	arguments := []any{job.id, span.From, span.To, first, last, chosen.Node}
+	samples := atEnds
+	detail := "NULL"
 	if chosen.Grain != AnyGrain {
 		tier := 0
 		for tier+1 < len(tiers) && tiers[tier+1].width <= chosen.Grain {
@@ -70,9 +75,13 @@ func (v *View) Curves(job *Job, span Span, chosen Selection, visit func(*Curve) 
 		slices.SortFunc(curve.points, func(a, b point) int { return int(a.at - b.at) })
 		return visit(curve)
 	}
-	err := v.each(`SELECT r.rank, r.pid, r.node, r.state, r.start, r.last, s.at, s.after_gap, s.totals, `+detail+` FROM ranks r CROSS JOIN samples s
-		WHERE r.job = ?1 AND r.rank BETWEEN ?4 AND ?5 AND ?6 IN ('', r.node) AND s.rank = r.id AND `+samples+" ORDER BY r.rank", arguments,
-		[]any{&row.Rank, &row.PID, &row.Node, &row.State, &row.Start, &row.Last, &p.at, &p.afterGap, &p.totals, &p.detail}, func() error {
+	err := v.each(`SELECT r.rank, r.pid, r.node, r.state, r.start, r.last, s.at, s.after_gap, s.totals, `+
+		detail+` FROM ranks r CROSS JOIN samples s
+		WHERE r.job = ?1 AND r.rank BETWEEN ?4 AND ?5 AND ?6 IN ('', r.node) AND s.rank = r.id AND `+
+		samples+" ORDER BY r.rank", arguments,
+		[]any{
+			&row.Rank, &row.PID, &row.Node, &row.State, &row.Start, &row.Last, &p.at, &p.afterGap, &p.totals, &p.detail,
+		}, func() error {
 			if curve == nil || curve.Rank != row.Rank {
 				if err := finish(); err != nil {
 					return err
@@ -105,7 +114,8 @@ func (c *Curve) weights(span Span) (points []int, weights []float64) {
 	}
 	for i, moment := range [...]int64{span.To, span.From} {
 		sign := float64(1 - 2*i)
-		switch next := c.after(moment); {
+		next := c.after(moment)
+		switch {
 		case next == len(c.points):
 			add(next-1, sign)
 		case next > 0:
@@ -204,14 +214,16 @@ func (c *Curve) Pending(span Span) bool { return c.State == Running && c.Last < 
 // Missing reports whether the rank has not reported on the end of a span although
 // it may have run: it is yet to, or it fell silent while its job went on.
 func (c *Curve) Missing(job *Job, span Span) bool {
-	return c.Pending(span) || c.State == Lost && c.Last < span.To && (job.State == Running || max(c.Last, span.From) < job.Last)
+	return c.Pending(span) ||
+		c.State == Lost && c.Last < span.To && (job.State == Running || max(c.Last, span.From) < job.Last)
 }
 
 // InGap reports whether an end of a span lies in a time for which the rank's
 // profiles were missed, so that its totals there are only a mean.
 func (c *Curve) InGap(span Span) bool {
 	for _, moment := range [...]int64{span.From, span.To} {
-		if next := c.after(moment); next > 0 && next < len(c.points) && c.points[next].at != moment && c.points[next].afterGap {
+		next := c.after(moment)
+		if next > 0 && next < len(c.points) && c.points[next].at != moment && c.points[next].afterGap {
 			return true
 		}
 	}

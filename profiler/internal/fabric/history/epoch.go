@@ -101,7 +101,10 @@ func (e *Epoch) LinkName(id int) string {
 
 // next returns the epoch that follows e, which may be the zero Epoch.
 func (e *Epoch) next(network *topology.Network, since int64) *Epoch {
-	next := &Epoch{Since: max(since, e.Since), Network: network, Catalogue: Catalogue{slices.Clone(e.Nodes), slices.Clone(e.Devices), slices.Clone(e.Cables)}}
+	next := &Epoch{
+		Since: max(since, e.Since), Network: network,
+		Catalogue: Catalogue{slices.Clone(e.Nodes), slices.Clone(e.Devices), slices.Clone(e.Cables)},
+	}
 	devices := next.numberNodes()
 	next.numberLinks(devices)
 	next.findLevels()
@@ -210,14 +213,17 @@ func (e *Epoch) findLevels() {
 	var queue []int
 	reached := make([]bool, len(e.Nodes))
 	for id := range e.Nodes {
-		if e.Nodes[id].Level = 1; !e.Nodes[id].Switch {
+		e.Nodes[id].Level = 1
+		if !e.Nodes[id].Switch {
 			e.Nodes[id].Level, reached[id], queue = 0, true, append(queue, id)
 		}
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		for _, next := range neighbours[queue[0]] {
 			if !reached[next] {
-				e.Nodes[next].Level, reached[next], queue = e.Nodes[queue[0]].Level+1, true, append(queue, next)
+				e.Nodes[next].Level = e.Nodes[queue[0]].Level + 1
+				reached[next] = true
+				queue = append(queue, next)
 			}
 		}
 	}

@@ -34,7 +34,9 @@ type storedDevice struct {
 func (e *Epoch) encode() ([]byte, error) {
 	stored := storedEpoch{Catalogue: e.Catalogue}
 	for i, node := range e.Network.Nodes {
-		stored.Nodes = append(stored.Nodes, storedDevice{ID: e.NodeIDs[i], Description: node.Description, Switch: node.Switch, GUID: node.GUID, Table: node.Table})
+		stored.Nodes = append(stored.Nodes, storedDevice{
+			ID: e.NodeIDs[i], Description: node.Description, Switch: node.Switch, GUID: node.GUID, Table: node.Table,
+		})
 	}
 	for i, link := range e.Network.Links {
 		stored.Links = append(stored.Links, e.LinkIDs[i], link.From, int(link.LID))
@@ -69,7 +71,8 @@ func decodeEpoch(content []byte) (*Epoch, error) {
 		e.LinkIDs = append(e.LinkIDs, id, id^1)
 	}
 	var err error
-	if e.Network, err = b.Build(); err != nil {
+	e.Network, err = b.Build()
+	if err != nil {
 		return nil, errDamaged
 	}
 	// A builder that orders nodes otherwise than the one that wrote this would
@@ -161,7 +164,8 @@ func (s *Store) SetNetwork(network *topology.Network, since int64) (*Epoch, erro
 // times, and there is none only in a new history.
 func (v *View) EpochAt(moment int64) (*Epoch, error) {
 	var id int64
-	err := v.one("SELECT coalesce((SELECT id FROM epochs WHERE since <= ? ORDER BY id DESC LIMIT 1), (SELECT min(id) FROM epochs), 0)", []any{moment}, &id)
+	err := v.one("SELECT coalesce((SELECT id FROM epochs WHERE since <= ? ORDER BY id DESC LIMIT 1), "+
+		"(SELECT min(id) FROM epochs), 0)", []any{moment}, &id)
 	if err != nil || id == 0 {
 		return nil, err
 	}
@@ -208,15 +212,16 @@ func (v *View) Stages(span Span) (stages []Stage, exact bool, err error) {
 	var id, since int64
 	var links int
 	err = v.each(`SELECT id, since, links FROM epochs WHERE id >= coalesce((SELECT max(id) FROM epochs WHERE since <= ?1), 0)
-		AND (since < ?2 OR id = (SELECT min(id) FROM epochs)) ORDER BY id`, []any{span.From, span.To}, []any{&id, &since, &links}, func() error {
-		if len(stages) == 0 {
-			since = span.From
-		} else {
-			stages[len(stages)-1].To = since
-		}
-		stages = append(stages, Stage{Span{since, span.To}, id})
-		return nil
-	})
+		AND (since < ?2 OR id = (SELECT min(id) FROM epochs)) ORDER BY id`,
+		[]any{span.From, span.To}, []any{&id, &since, &links}, func() error {
+			if len(stages) == 0 {
+				since = span.From
+			} else {
+				stages[len(stages)-1].To = since
+			}
+			stages = append(stages, Stage{Span{since, span.To}, id})
+			return nil
+		})
 	stages = slices.DeleteFunc(stages, func(s Stage) bool { return s.Empty() })
 	const linksToLoad = 1 << 20
 	maxStages := min(256, max(4, linksToLoad/(links+1)))

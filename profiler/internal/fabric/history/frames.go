@@ -37,7 +37,8 @@ func (s *Store) Append(span Span, tables ...*Table) error {
 				return err
 			}
 			if span.From < held.To {
-				return fmt.Errorf("the clock is behind the history, which ends at %s", time.UnixMilli(held.To).Format(time.RFC3339))
+				return fmt.Errorf("the clock is behind the history, which ends at %s",
+					time.UnixMilli(held.To).Format(time.RFC3339))
 			}
 			if err := v.insertFrame(table.stream, 0, span, encoded[i]); err != nil {
 				return err
@@ -52,7 +53,8 @@ func (v *View) insertFrame(stream Stream, tier int, span Span, blocks [][]byte) 
 	for _, content := range blocks {
 		size += len(content)
 	}
-	id, err := v.exec("INSERT INTO frames (stream, tier, start, stop, bytes) VALUES (?, ?, ?, ?, ?)", stream, tier, span.From, span.To, size)
+	id, err := v.exec("INSERT INTO frames (stream, tier, start, stop, bytes) VALUES (?, ?, ?, ?, ?)",
+		stream, tier, span.From, span.To, size)
 	for number, content := range blocks {
 		if err == nil && content != nil {
 			_, err = v.exec("INSERT INTO blocks VALUES (?, ?)", id*blocksPerFrame+int64(number), content)
@@ -87,7 +89,8 @@ func (v *View) Extent(stream Stream) (whole Span, err error) {
 // EdgeBefore returns the latest end of a frame that is no later than a moment, or 0.
 func (v *View) EdgeBefore(stream Stream, moment int64) (edge int64, err error) {
 	for tier := 0; tier < len(tiers) && edge == 0 && err == nil; tier++ {
-		err = v.one("SELECT stop FROM frames WHERE stream = ? AND tier = ? AND stop <= ? ORDER BY stop DESC LIMIT 1", []any{stream, tier, moment}, &edge)
+		err = v.one("SELECT stop FROM frames WHERE stream = ? AND tier = ? AND stop "+
+			"<= ? ORDER BY stop DESC LIMIT 1", []any{stream, tier, moment}, &edge)
 	}
 	return edge, err
 }
@@ -116,7 +119,8 @@ func (v *View) Cover(stream Stream, span Span, grain int64) ([]Frame, error) {
 		if err != nil {
 			return nil, err
 		}
-		if finerFrom[tier] = finerFrom[tier-1]; !held.Empty() {
+		finerFrom[tier] = finerFrom[tier-1]
+		if !held.Empty() {
 			finerFrom[tier] = min(finerFrom[tier], held.From)
 		}
 	}
@@ -161,7 +165,8 @@ func (v *View) addBlocks(table *Table, codec *codec, frame Frame, first, last in
 	var id int64
 	var content sql.RawBytes
 	base := frame.id * blocksPerFrame
-	return v.each("SELECT id, content FROM blocks WHERE id BETWEEN ? AND ?", []any{base + int64(first), base + int64(last)}, []any{&id, &content},
+	return v.each("SELECT id, content FROM blocks WHERE id BETWEEN ? AND ?",
+		[]any{base + int64(first), base + int64(last)}, []any{&id, &content},
 		func() error { return codec.add(table.stream, table.block(int(id-base)), content) })
 }
 
@@ -207,7 +212,8 @@ func (v *View) HostSlots() (map[string]int, error) {
 	slots := map[string]int{}
 	var slot int
 	var name string
-	return slots, v.each("SELECT slot, name FROM hosts", nil, []any{&slot, &name}, func() error { slots[name] = slot; return nil })
+	return slots, v.each("SELECT slot, name FROM hosts",
+		nil, []any{&slot, &name}, func() error { slots[name] = slot; return nil })
 }
 
 // AddHosts stores further hosts' slots.

@@ -74,10 +74,12 @@ func Open(path string) (*Store, error) {
 }
 
 func (s *Store) open(path string) (err error) {
-	if path, err = filepath.Abs(path); err != nil {
+	path, err = filepath.Abs(path)
+	if err != nil {
 		return err
 	}
-	if s.lock, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+	s.lock, err = os.OpenFile(path, os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
 		return err
 	}
 	if err := unix.Flock(int(s.lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); errors.Is(err, unix.EWOULDBLOCK) {
@@ -87,14 +89,16 @@ func (s *Store) open(path string) (err error) {
 	if err := inspect(s.lock, address); err != nil {
 		return err
 	}
-	if s.writer, err = sql.Open("sqlite3", address+"&_txlock=immediate&_sync=NORMAL&_cache_size=-16384"); err != nil {
+	s.writer, err = sql.Open("sqlite3", address+"&_txlock=immediate&_sync=NORMAL&_cache_size=-16384")
+	if err != nil {
 		return err
 	}
 	s.writer.SetMaxOpenConns(1)
 	if err := s.prepare(); err != nil {
 		return err
 	}
-	if s.reader, err = sql.Open("sqlite3", address+"&_query_only=1"); err != nil {
+	s.reader, err = sql.Open("sqlite3", address+"&_query_only=1")
+	if err != nil {
 		return err
 	}
 	s.reader.SetMaxIdleConns(8)
@@ -108,13 +112,15 @@ func inspect(file *os.File, address string) error {
 		return errors.Join(err, errors.New("it is not a regular file"))
 	}
 	var header [100]byte
-	switch length, err := io.ReadFull(file, header[:]); {
+	length, err := io.ReadFull(file, header[:])
+	switch {
 	case length == 0 && errors.Is(err, io.EOF):
 		return nil
 	case err != nil && !errors.Is(err, io.ErrUnexpectedEOF):
 		return err
 	}
-	if !bytes.HasPrefix(header[:], []byte("SQLite format 3\x00")) || binary.BigEndian.Uint32(header[68:]) != applicationID {
+	if !bytes.HasPrefix(header[:], []byte("SQLite format 3\x00")) ||
+		binary.BigEndian.Uint32(header[68:]) != applicationID {
 		return errors.New("it is not a commlens history; name another file")
 	}
 	version := int(binary.BigEndian.Uint32(header[60:]))
@@ -128,7 +134,8 @@ func inspect(file *os.File, address string) error {
 		}
 	}
 	if version > Version {
-		return fmt.Errorf("its schema is version %d, and this commlens reads up to %d; use a newer commlens, or another file", version, Version)
+		return fmt.Errorf("its schema is version %d, and this commlens reads up to %d; "+
+			"use a newer commlens, or another file", version, Version)
 	}
 	return nil
 }
@@ -141,13 +148,15 @@ func (s *Store) prepare() error {
 		return err
 	}
 	if version == 0 {
-		_, err := s.writer.Exec(fmt.Sprintf("PRAGMA auto_vacuum = INCREMENTAL; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s; COMMIT",
+		_, err := s.writer.Exec(fmt.Sprintf("PRAGMA auto_vacuum = INCREMENTAL; "+
+			"BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d; %s; COMMIT",
 			applicationID, Version, schema))
 		if err != nil {
 			return err
 		}
 	}
-	_, err := s.writer.Exec("PRAGMA journal_mode = WAL; PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4096")
+	_, err := s.writer.Exec("PRAGMA journal_mode = WAL; " +
+		"PRAGMA journal_size_limit = 67108864; PRAGMA wal_autocheckpoint = 4096")
 	return err
 }
 
@@ -198,8 +207,10 @@ func (s *Store) transact(ctx context.Context, db *sql.DB, body func(*View) error
 }
 
 func (v *View) statement(query string) (statement *sql.Stmt, err error) {
-	if statement = v.statements[query]; statement == nil {
-		if statement, err = v.tx.Prepare(query); err != nil {
+	statement = v.statements[query]
+	if statement == nil {
+		statement, err = v.tx.Prepare(query)
+		if err != nil {
 			return nil, err
 		}
 		v.statements[query] = statement

@@ -78,7 +78,8 @@ func TestRollUpsLoseNothing(t *testing.T) {
 	}
 	must(s.Compact(t.Context(), now, looseLimits))
 	read(t, s, func(v *View) {
-		if whole := must(v.Cover(Links, Span{began, now}, AnyGrain)); len(whole) > 50 || must(v.extent(Links, 0)).From < now-day {
+		whole := must(v.Cover(Links, Span{began, now}, AnyGrain))
+		if len(whole) > 50 || must(v.extent(Links, 0)).From < now-day {
 			t.Errorf("%d frames for the whole: little was rolled up or deleted", len(whole))
 		}
 		for range 200 {
@@ -97,23 +98,30 @@ func TestRollUpsLoseNothing(t *testing.T) {
 				}
 			}
 			sum := must(v.SumSlots(Links, frames, []int{1500}))
-			runtest.Equal(t, "bytes, time and peak", [3]uint64{sum.At(Bytes, 1500), sum.At(BytesTime, 1500), sum.At(Peak, 1500)}, want)
+			runtest.Equal(t, "bytes, time and peak",
+				[3]uint64{sum.At(Bytes, 1500), sum.At(BytesTime, 1500), sum.At(Peak, 1500)}, want)
 		}
 	})
 }
 
 func addSample(t *testing.T, s *Store, run string, age int64, state State) {
 	sample := &Sample{
-		Launch: Launch{Run: run, SchedulerID: "7", User: "ada", Program: "app", WorldSize: 2, SnapshotMs: second}, Process: Process{run, 1, 99, 5},
-		Node: "n1", Start: began, SavedNs: age * 1e6, State: state, MaxInterval: day,
+		Launch:  Launch{Run: run, SchedulerID: "7", User: "ada", Program: "app", WorldSize: 2, SnapshotMs: second},
+		Process: Process{run, 1, 99, 5},
+		Node:    "n1", Start: began, SavedNs: age * 1e6, State: state, MaxInterval: day,
 	}
 	totals := &attribution.Totals{
 		WallS: float64(age) / second, Resident: 4096, Peers: []attribution.Peer{{Sent: float64(age), Put: 2 * float64(age)}},
-		Collectives: []attribution.Collective{{Pattern: attribution.Ring, Group: []format.Range{{Stride: 1, Count: 2}}, Count: 1, Sent: 3 * float64(age)}},
+		Collectives: []attribution.Collective{
+			{Pattern: attribution.Ring, Group: []format.Range{{Stride: 1, Count: 2}}, Count: 1, Sent: 3 * float64(age)},
+		},
 	}
 	detail := &attribution.Detail{
-		Calls: []attribution.Call{{Name: "MPI_Send", Class: format.ClassPointToPoint, Count: float64(age)}}, Sizes: make([]float64, 600),
-		Variables: []attribution.Variable{{Name: "sent", Class: "counter", Value: float64(age)}, {Name: "queued", Class: "level", Value: float64(age)}},
+		Calls: []attribution.Call{{Name: "MPI_Send", Class: format.ClassPointToPoint, Count: float64(age)}},
+		Sizes: make([]float64, 600),
+		Variables: []attribution.Variable{
+			{Name: "sent", Class: "counter", Value: float64(age)}, {Name: "queued", Class: "level", Value: float64(age)},
+		},
 	}
 	runtest.Check(t, sample.Fill(totals, detail))
 	runtest.Check(t, s.AddSamples([]*Sample{sample}, nil))
@@ -149,11 +157,14 @@ func TestRetention(t *testing.T) {
 	})
 	// Of the samples, two a minute for two hours with both ends, one a minute for the
 	// hour before, and the one before the change of routes in that hour.
-	runtest.Equal(t, "samples, epochs and alerts", []int{rows(t, s, "samples"), rows(t, s, "epochs"), rows(t, s, "alerts")}, []int{241 + 60 + 1, 2, 1})
+	runtest.Equal(t, "samples, epochs and alerts",
+		[]int{rows(t, s, "samples"), rows(t, s, "epochs"), rows(t, s, "alerts")}, []int{241 + 60 + 1, 2, 1})
 }
 
 func TestTheSizeLimitShortensTheHistory(t *testing.T) {
-	s, random, limits := fresh(t), rand.New(rand.NewPCG(3, 4)), Limits{looseLimits.Retention, 1 << 20}
+	s := fresh(t)
+	random := rand.New(rand.NewPCG(3, 4))
+	limits := Limits{looseLimits.Retention, 1 << 20}
 	table := NewTable(Links)
 	var usage Usage
 	const frames = 600 // of about 5 KiB
@@ -221,7 +232,8 @@ func TestIDsOutliveChanges(t *testing.T) {
 		var b topology.Builder
 		leaf := b.Add(topology.Node{Description: "leaf", Switch: true, GUID: 9})
 		for guid, description := range adapters {
-			b.Cable(topology.End{Node: b.Add(topology.Node{Description: description, GUID: guid}), Port: 1}, topology.End{Node: leaf, Port: int(guid)}, 1)
+			b.Cable(topology.End{Node: b.Add(topology.Node{Description: description, GUID: guid}), Port: 1},
+				topology.End{Node: leaf, Port: int(guid)}, 1)
 		}
 		return must(b.Build())
 	}
@@ -236,7 +248,8 @@ func TestIDsOutliveChanges(t *testing.T) {
 	}
 	runtest.Equal(t, "host, switch port and down since", cables, [][3]int{{0, 1, 0}, {1, 2, 2}, {1, 3, 0}, {0, 4, 0}})
 	stored := must(decodeEpoch(must(last.encode())))
-	runtest.Equal(t, "stored", []any{stored.Catalogue, stored.NodeIDs, stored.LinkIDs, stored.Network.Links}, []any{last.Catalogue, last.NodeIDs, last.LinkIDs, last.Network.Links})
+	runtest.Equal(t, "stored", []any{stored.Catalogue, stored.NodeIDs, stored.LinkIDs, stored.Network.Links},
+		[]any{last.Catalogue, last.NodeIDs, last.LinkIDs, last.Network.Links})
 }
 
 var writeSample = flag.Bool("write-sample", false, "write the stored sample of a new schema version")
@@ -253,7 +266,9 @@ func TestStoredSample(t *testing.T) {
 		addSample(t, s, "run", 4*second, Running)
 		addSample(t, s, "run", 12*second, Ended)
 		runtest.Check(t, s.AddHosts(map[string]int{"n1": 0}))
-		runtest.Check(t, s.SaveAlerts([]*alerts.Alert{{Rule: alerts.Rule{Metric: alerts.Errors}, Link: 2, Subject: "x", From: began, To: began + second, Peak: 3}}))
+		runtest.Check(t, s.SaveAlerts([]*alerts.Alert{
+			{Rule: alerts.Rule{Metric: alerts.Errors}, Link: 2, Subject: "x", From: began, To: began + second, Peak: 3},
+		}))
 		must(s.Compact(t.Context(), began+hour, looseLimits))
 		runtest.Check(t, s.Close())
 	}
@@ -263,17 +278,22 @@ func TestStoredSample(t *testing.T) {
 		span := Span{began + 2*second, began + 8*second}
 		runtest.Equal(t, "the roll-up", must(v.Sum(Links, must(v.Cover(Links, span, 0)))).At(Bytes, 1500), 1000)
 		epoch := must(v.EpochAt(began))
-		runtest.Equal(t, "the network", []any{epoch.Network.LinkName(epoch.Link(3)), epoch.Cables[1].Speed}, []any{"s1-0[2] -> n1[1]", 1e9})
+		runtest.Equal(t, "the network", []any{epoch.Network.LinkName(epoch.Link(3)), epoch.Cables[1].Speed},
+			[]any{"s1-0[2] -> n1[1]", 1e9})
 		runtest.Equal(t, "hosts", must(v.HostSlots()), map[string]int{"n1": 0})
 		found, _, err := v.Alerts(Span{began, began + hour}, 9)
 		runtest.Check(t, err)
 		runtest.Equal(t, "the alert", found[0].Message(), "x: up to 3 errors in one sweep")
 		job := must(v.JobsNamed("7"))[0]
-		runtest.Equal(t, "the job", []any{job.Name, job.User, job.State, job.Sent}, []any{"run", "ada", Ended, attribution.Traffic{12000, 24000, 36000}})
+		runtest.Equal(t, "the job", []any{job.Name, job.User, job.State, job.Sent},
+			[]any{"run", "ada", Ended, attribution.Traffic{12000, 24000, 36000}})
 		var got []any
 		runtest.Check(t, v.Curves(job, span, Selection{Grain: AnyGrain, Detail: true}, func(c *Curve) error {
 			totals, detail := must(c.Totals(span)), must(c.Detail(span))
-			got = []any{c.Rank, totals.Sent(), totals.Resident, totals.Collectives[0].Group[0].Count, detail.Calls[0].Count, detail.Variables[0].Value, detail.Variables[1].Value}
+			got = []any{
+				c.Rank, totals.Sent(), totals.Resident, totals.Collectives[0].Group[0].Count,
+				detail.Calls[0].Count, detail.Variables[0].Value, detail.Variables[1].Value,
+			}
 			return nil
 		}))
 		runtest.Equal(t, "its rank", got, []any{1, attribution.Traffic{6000, 12000, 18000}, 4096.0, 2, 6000.0, 6000.0, 12000.0})
@@ -297,7 +317,9 @@ func TestOtherFilesAreLeftUntouched(t *testing.T) {
 		}
 	}
 	for words, prepare := range map[string]func(path string){
-		"version 2, and this commlens reads up to 1": func(path string) { leave(path, true, "PRAGMA user_version = 2; PRAGMA wal_checkpoint(TRUNCATE)") },
+		"version 2, and this commlens reads up to 1": func(path string) {
+			leave(path, true, "PRAGMA user_version = 2; PRAGMA wal_checkpoint(TRUNCATE)")
+		},
 		"version 3":              func(path string) { leave(path, true, "PRAGMA user_version = 3") },
 		"not a commlens history": func(path string) { leave(path, false, "CREATE TABLE theirs (x)") },
 		"name another file":      func(path string) { runtest.Check(t, os.WriteFile(path, []byte("notes"), 0o600)) },

@@ -18,11 +18,15 @@ type Job struct {
 
 func (v *View) jobs(condition string, arguments ...any) (jobs []*Job, err error) {
 	var j Job
-	err = v.each(`SELECT id, name, run, scheduler_id, user, program, world_size, snapshot_ms, state, start, last, settled, ranks, nodes, partial,
-		p2p, one_sided, collective, wall_s, comm_s FROM jobs WHERE `+condition+" ORDER BY state = 2 DESC, start DESC, id", arguments,
+	err = v.each(`SELECT id, name, run, scheduler_id, user, program, world_size, snapshot_ms,
+		state, start, last, settled, ranks, nodes, partial,
+		p2p, one_sided, collective, wall_s, comm_s FROM jobs WHERE `+
+		condition+" ORDER BY state = 2 DESC, start DESC, id", arguments,
 		[]any{
-			&j.id, &j.Name, &j.Run, &j.SchedulerID, &j.User, &j.Program, &j.WorldSize, &j.SnapshotMs, &j.State, &j.Start, &j.Last, &j.Settled,
-			&j.Ranks, &j.Nodes, &j.Partial, &j.Sent[attribution.PointToPoint], &j.Sent[attribution.OneSided], &j.Sent[attribution.Collectives], &j.WallS, &j.CommS,
+			&j.id, &j.Name, &j.Run, &j.SchedulerID, &j.User, &j.Program,
+			&j.WorldSize, &j.SnapshotMs, &j.State, &j.Start, &j.Last, &j.Settled,
+			&j.Ranks, &j.Nodes, &j.Partial, &j.Sent[attribution.PointToPoint],
+			&j.Sent[attribution.OneSided], &j.Sent[attribution.Collectives], &j.WallS, &j.CommS,
 		}, func() error { jobs = append(jobs, new(j)); return nil })
 	return jobs, err
 }
@@ -34,7 +38,8 @@ func (v *View) Jobs(span Span) ([]*Job, error) { return v.jobs(ranIn, span.From,
 
 // JobsOn returns those of Jobs that had a rank on a node.
 func (v *View) JobsOn(node string, span Span) ([]*Job, error) {
-	return v.jobs(ranIn+" AND EXISTS (SELECT 1 FROM job_nodes WHERE job = id AND node = ?4)", span.From, span.To, Running, node)
+	return v.jobs(ranIn+" AND EXISTS (SELECT 1 FROM job_nodes WHERE job = id AND node = ?4)",
+		span.From, span.To, Running, node)
 }
 
 // JobsNamed returns the job with a name, or else the steps of a scheduler's job.
@@ -49,7 +54,8 @@ func (v *View) JobsNamed(name string) ([]*Job, error) {
 // JobNodes returns the nodes of a job's ranks.
 func (v *View) JobNodes(job *Job) (nodes []string, err error) {
 	var node string
-	err = v.each("SELECT node FROM job_nodes WHERE job = ?", []any{job.id}, []any{&node}, func() error { nodes = append(nodes, node); return nil })
+	err = v.each("SELECT node FROM job_nodes WHERE job = ?",
+		[]any{job.id}, []any{&node}, func() error { nodes = append(nodes, node); return nil })
 	return nodes, err
 }
 

@@ -92,7 +92,8 @@ func (s *Store) expire(v *View, now, retention int64) (err error) {
 			}
 			const due = "f.stream = ?1 AND f.tier = ?2 AND (f.start < ?3 OR f.stop <= ?4)"
 			arguments := []any{stream, tier, oldest, min(rolled, cutoff(t.keep, s.frameShare))}
-			run("DELETE FROM blocks WHERE id IN (SELECT b.id FROM frames f CROSS JOIN blocks b WHERE "+due+" AND b.id BETWEEN f.id * 65536 AND f.id * 65536 + 65535)", arguments...)
+			run("DELETE FROM blocks WHERE id IN (SELECT b.id FROM frames f CROSS JOIN blocks b WHERE "+
+				due+" AND b.id BETWEEN f.id * 65536 AND f.id * 65536 + 65535)", arguments...)
 			run("DELETE FROM frames AS f WHERE "+due, arguments...)
 		}
 		run("DELETE FROM samples WHERE tier = ? AND at < ?", tier, cutoff(t.keep, s.sampleShare))
@@ -116,7 +117,8 @@ func (s *Store) expire(v *View, now, retention int64) (err error) {
 func (s *Store) release(maxBytes int64) error {
 	return s.write(func(v *View) error {
 		var size int64
-		if err := v.one("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size", nil, &size); err != nil || size <= maxBytes {
+		if err := v.one("SELECT page_count * page_size FROM pragma_page_count, pragma_page_size",
+			nil, &size); err != nil || size <= maxBytes {
 			return err
 		}
 		return v.one("PRAGMA incremental_vacuum(8192)", nil)

@@ -55,7 +55,8 @@ func (s *Store) rollUp(ctx context.Context, stream Stream, tier int) (made bool,
 		var first, newest int64
 		after := s.rolled[stream][tier]
 		err := v.one(`SELECT stop, (SELECT max(stop) FROM frames WHERE stream = ?1 AND tier = ?2)
-			FROM frames WHERE stream = ?1 AND tier = ?2 AND stop > ?3 ORDER BY stop LIMIT 1`, []any{stream, tier - 1, after}, &first, &newest)
+			FROM frames WHERE stream = ?1 AND tier = ?2 AND stop > ?3 ORDER BY stop LIMIT 1`,
+			[]any{stream, tier - 1, after}, &first, &newest)
 		end := bucketEnd(tier, first)
 		if err != nil || newest <= end {
 			return err
@@ -71,10 +72,12 @@ func (s *Store) rollUp(ctx context.Context, stream Stream, tier int) (made bool,
 		if err != nil {
 			return err
 		}
-		span, blocks = Span{parts[0].From, parts[len(parts)-1].To}, make([][]byte, len(table.blocks))
+		span = Span{parts[0].From, parts[len(parts)-1].To}
+		blocks = make([][]byte, len(table.blocks))
 		codec := newCodec()
 		for number, b := range table.blocks {
-			if blocks[number], err = codec.encode(b); err != nil {
+			blocks[number], err = codec.encode(b)
+			if err != nil {
 				return err
 			}
 		}

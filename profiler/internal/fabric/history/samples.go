@@ -52,7 +52,8 @@ type Sample struct {
 // Fill gives a sample its content.
 func (s *Sample) Fill(totals *attribution.Totals, detail *attribution.Detail) (err error) {
 	s.sent, s.wallS, s.commS = totals.Sent(), totals.WallS, totals.CommS
-	if s.totals, err = pack(totals); err == nil {
+	s.totals, err = pack(totals)
+	if err == nil {
 		s.detail, err = pack(detail)
 	}
 	return err
@@ -79,7 +80,8 @@ func (s *Store) AddSamples(samples []*Sample, lost []Process) error {
 	}
 	err = inBatches(s, lost, 512, func(v *View, process Process) error {
 		rank, err := v.findRank(process)
-		if touched[rank.job] = true; err == nil {
+		touched[rank.job] = true
+		if err == nil {
 			_, err = v.exec("UPDATE ranks SET state = ? WHERE id = ? AND state = ?", Lost, rank.id, Running)
 		}
 		return err
@@ -95,7 +97,8 @@ func (s *Store) AddSamples(samples []*Sample, lost []Process) error {
 
 const sumUpJobs = `UPDATE jobs SET (start, state, last, settled, ranks, nodes, partial, p2p, one_sided, collective, wall_s, comm_s) =
 	(SELECT min(start), max(state), max(last), coalesce(min(last) FILTER (WHERE state = ?1), max(last)), count(*),
-		(SELECT count(*) FROM job_nodes WHERE job = jobs.id), max(partial), sum(p2p), sum(one_sided), sum(collective), sum(wall_s), sum(comm_s)
+		(SELECT count(*) FROM job_nodes WHERE job = jobs.id), max(partial),
+		sum(p2p), sum(one_sided), sum(collective), sum(wall_s), sum(comm_s)
 	FROM ranks WHERE job = jobs.id) WHERE `
 
 func inBatches[T any](s *Store, items []T, size int, change func(*View, T) error) error {
@@ -119,7 +122,8 @@ func inBatches[T any](s *Store, items []T, size int, change func(*View, T) error
 // are come back with their next samples.
 func (s *Store) LoseRanks() error {
 	return s.write(func(v *View) error {
-		_, err := v.exec("UPDATE ranks SET state = ?2 WHERE state = ?1 AND job IN (SELECT id FROM jobs WHERE state = ?1)", Running, Lost)
+		_, err := v.exec("UPDATE ranks SET state = ?2 WHERE state = ?1 AND "+
+			"job IN (SELECT id FROM jobs WHERE state = ?1)", Running, Lost)
 		if err == nil {
 			_, err = v.exec(sumUpJobs+"state = ?1", Running)
 		}
@@ -141,7 +145,8 @@ func (v *View) findRank(p Process) (r rankRow, err error) {
 // one name, so a job must also lack the rank and have started at about its time.
 func (v *View) addRank(s *Sample) (r rankRow, err error) {
 	r = rankRow{start: s.Start, last: s.Start, savedNs: -1}
-	err = v.one(`SELECT id FROM jobs WHERE run = ?1 AND user = ?2 AND world_size = ?3 AND scheduler_id = ?4 AND abs(start - ?5) < ?6
+	err = v.one(`SELECT id FROM jobs WHERE run = ?1 AND user = ?2 AND world_size = ?3 AND scheduler_id = ?4
+		AND abs(start - ?5) < ?6
 		AND NOT EXISTS (SELECT 1 FROM ranks WHERE job = jobs.id AND rank = ?7) ORDER BY abs(start - ?5) LIMIT 1`,
 		[]any{s.Run, s.User, s.WorldSize, s.SchedulerID, s.Start, hour, s.Process.Rank}, &r.job)
 	for attempt := 1; err == nil && r.job == 0; attempt++ {
@@ -193,8 +198,10 @@ func (v *View) addSample(s *Sample) (job int64, err error) {
 		_, err = v.exec("INSERT INTO samples VALUES (?, ?, ?, ?, ?, ?)", r.id, at, newest, afterGap, s.totals, s.detail)
 	}
 	if err == nil {
-		_, err = v.exec("UPDATE ranks SET (saved_ns, last, state, partial, p2p, one_sided, collective, wall_s, comm_s) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
-			s.SavedNs, at, s.State, s.Partial, s.sent[attribution.PointToPoint], s.sent[attribution.OneSided], s.sent[attribution.Collectives], s.wallS, s.commS, r.id)
+		_, err = v.exec("UPDATE ranks SET (saved_ns, last, state, partial, p2p, one_sided, "+
+			"collective, wall_s, comm_s) = (?, ?, ?, ?, ?, ?, ?, ?, ?) WHERE id = ?",
+			s.SavedNs, at, s.State, s.Partial, s.sent[attribution.PointToPoint],
+			s.sent[attribution.OneSided], s.sent[attribution.Collectives], s.wallS, s.commS, r.id)
 	}
 	return r.job, err
 }

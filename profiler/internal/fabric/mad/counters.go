@@ -102,7 +102,8 @@ func (p *poller) sweep(ctx context.Context, e *exchanger) (*fabric.Sweep, error)
 func (a *agent) record(r *fabric.Reading, attribute uint16, data []byte, after time.Duration) {
 	counters, fields := fabric.All&^r.Known, &narrowFields
 	if attribute == attributeWideCounters {
-		if counters, fields, a.gaveWide = fabric.Traffic, &wideFields, true; a.wideErrors {
+		counters, fields, a.gaveWide = fabric.Traffic, &wideFields, true
+		if a.wideErrors {
 			counters = fabric.All
 		}
 	}
@@ -133,7 +134,8 @@ func describeGaps(sweep *fabric.Sweep) (problems []string) {
 		cause := "did not give its counters"
 		for _, link := range node.Out {
 			if l := sweep.Network.Links[link]; sweep.Readings[link].Known&usual != usual {
-				if lacking = append(lacking, l.FromPort); l.LID == 0 {
+				lacking = append(lacking, l.FromPort)
+				if l.LID == 0 {
 					cause = "has no address from a subnet manager, so there are no counters"
 				}
 			}
@@ -141,7 +143,8 @@ func describeGaps(sweep *fabric.Sweep) (problems []string) {
 		if len(lacking) == 1 {
 			problems = append(problems, fmt.Sprintf("%q %s for port %d", node.Description, cause, lacking[0]))
 		} else if len(lacking) > 1 {
-			problems = append(problems, fmt.Sprintf("%q %s for %d of its %d ports", node.Description, cause, len(lacking), len(node.Out)))
+			problems = append(problems,
+				fmt.Sprintf("%q %s for %d of its %d ports", node.Description, cause, len(lacking), len(node.Out)))
 		}
 	}
 	return problems

@@ -71,7 +71,8 @@ func (e *exchanger) exchange(ctx context.Context, queries []query, window int, d
 	var again []pendingQuery
 	var out packet
 	retry := func(f pendingQuery) {
-		if f.try++; f.try < tries {
+		f.try++
+		if f.try < tries {
 			again = append(again, f)
 		} else {
 			f.to.missed++

@@ -27,7 +27,8 @@ var load = sync.OnceValue(func() error {
 	runtime.LockOSThread() // dlerror's text is the thread's
 	defer runtime.UnlockOSThread()
 	if reason := C.cl_load(); reason != nil {
-		return fmt.Errorf("reading a live fabric needs rdma-core's libibnetdisc and libibmad: install them (Debian: libibnetdisc5; "+
+		return fmt.Errorf("reading a live fabric needs rdma-core's libibnetdisc and libibmad: "+
+			"install them (Debian: libibnetdisc5; "+
 			"Red Hat: infiniband-diags), or add their folder to LD_LIBRARY_PATH (%s)", C.GoString(reason))
 	}
 	loaded.Store(true)
@@ -95,7 +96,8 @@ func (a *adapter) cannotOpen(cause error) error {
 	if errors.Is(cause, os.ErrPermission) {
 		return fmt.Errorf("cannot open %s: this needs root, or read and write access to /dev/infiniband/umad*", which)
 	}
-	return fmt.Errorf("cannot open %s: `ibstat` must list it, the module ib_umad must be loaded, and /dev/infiniband/umad* must be yours to use", which)
+	return fmt.Errorf("cannot open %s: `ibstat` must list it, the module ib_umad must be loaded, "+
+		"and /dev/infiniband/umad* must be yours to use", which)
 }
 
 func (a *adapter) closePort() {
@@ -123,7 +125,8 @@ func (a *adapter) send(p *packet, to address, timeout time.Duration) error {
 	*a.packet() = *p
 	buffer := unsafe.Pointer(&a.buffer[0])
 	C.cl_umad_set_addr(buffer, C.int(to.lid), C.int(to.queuePair), C.int(to.level), C.int(to.key))
-	if code := C.cl_umad_send(a.id, a.agents[p.class()], buffer, packetSize, C.int(max(1, timeout.Milliseconds())), 0); code < 0 {
+	code := C.cl_umad_send(a.id, a.agents[p.class()], buffer, packetSize, C.int(max(1, timeout.Milliseconds())), 0)
+	if code < 0 {
 		return fmt.Errorf("cannot send to the fabric: %w", syscall.Errno(-code))
 	}
 	return nil
@@ -173,7 +176,10 @@ func (a *adapter) discover() ([]*node, error) {
 func copyNode(n *C.cl_node) *node {
 	const switchType = 2
 	description, _, _ := bytes.Cut(C.GoBytes(unsafe.Pointer(&n.nodedesc), smpSize), []byte{0})
-	copied := &node{guid: uint64(n.guid), description: string(description), isSwitch: n._type == switchType, lid: uint16(n.smalid), localPort: -1}
+	copied := &node{
+		guid: uint64(n.guid), description: string(description),
+		isSwitch: n._type == switchType, lid: uint16(n.smalid), localPort: -1,
+	}
 	copied.path = C.GoBytes(unsafe.Pointer(&n.path_portid.drpath.p[1]), min(max(n.path_portid.drpath.cnt, 0), smpSize-1))
 	if n.ports == nil {
 		return copied
@@ -182,7 +188,10 @@ func copyNode(n *C.cl_node) *node {
 		if p == nil {
 			continue
 		}
-		port := port{number: number, lid: uint16(p.base_lid), info: *(*portInfo)(unsafe.Pointer(&p.info)), fdr10: p.ext_info[15]&1 != 0}
+		port := port{
+			number: number, lid: uint16(p.base_lid),
+			info: *(*portInfo)(unsafe.Pointer(&p.info)), fdr10: p.ext_info[15]&1 != 0,
+		}
 		if far := p.remoteport; far != nil {
 			port.farGUID, port.farPort = uint64(far.node.guid), int(far.portnum)
 		}

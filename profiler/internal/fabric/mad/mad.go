@@ -35,7 +35,8 @@ const defaultTimeout = 200 * time.Millisecond
 
 // AddFlags declares the options as flags.
 func (o *Options) AddFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&o.Adapter, "adapter", "", "reach the fabric through the adapter of this `NAME`, such as mlx5_1 (default the first that is active)")
+	flags.StringVar(&o.Adapter, "adapter", "",
+		"reach the fabric through the adapter of this `NAME`, such as mlx5_1 (default the first that is active)")
 	flags.IntVar(&o.Port, "adapter-port", 0, "and through this `PORT` of it")
 	o.Timeout = defaultTimeout
 	flags.Var((*config.Duration)(&o.Timeout), "query-timeout", "wait this `TIME` for each answer of a switch or host")

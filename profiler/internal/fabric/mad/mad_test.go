@@ -59,7 +59,8 @@ func (m *madeUp) send(question *packet, to address, _ time.Duration) error {
 	m.sent[to.lid]++
 	p := new(*question)
 	p[3] = 0x81
-	switch data := p.data(); {
+	data := p.data()
+	switch {
 	case p.class() == classDirected && p.attribute() == attributePortInfo:
 		data[33] = 0x50
 	case p.class() == classDirected:
@@ -127,8 +128,12 @@ func TestEachKindOfAgent(t *testing.T) {
 		"refuses what it announced":   {[8]byte{2: 0x12, 7: 0x40}, refuse(attributeWideCounters), "40 3 7 narrow"},
 		"does not tell its abilities": {[8]byte{}, refuse(attributeClassInfo), "80 3 ?"},
 		"redirects":                   {[8]byte{2: 0x12}, redirect, "80 3 7"},
-		"is always busy":              {[8]byte{2: 0x12}, func(p *packet, _ address) bool { p[5] = statusBusy; return true }, "? ? ?"},
-		"answers for another port":    {[8]byte{2: 0x12}, func(p *packet, _ address) bool { p.data()[1] = 9; return true }, "? ? ?"},
+		"is always busy": {
+			[8]byte{2: 0x12}, func(p *packet, _ address) bool { p[5] = statusBusy; return true }, "? ? ?",
+		},
+		"answers for another port": {
+			[8]byte{2: 0x12}, func(p *packet, _ address) bool { p.data()[1] = 9; return true }, "? ? ?",
+		},
 	} {
 		f := (&madeUp{t: t, hosts: 2, classInfo: c.classInfo, alter: c.alter}).open()
 		for range 2 {
@@ -217,8 +222,10 @@ func TestSpeeds(t *testing.T) {
 
 // ibsim has no 64-bit error counters, so libibmad's own decoder is the witness.
 func TestCountersLieWhereLibibmadFindsThem(t *testing.T) {
-	source := "#include <infiniband/mad.h>\n#include <stdio.h>\nint main(void) { uint8_t d[192]; for (int i = 0; i < 192; i++) d[i] = i * 7 + 1;\n"
-	for name := range strings.FieldsSeq("XMT_BYTES RCV_BYTES XMT_PKTS RCV_PKTS XMT_WAIT ERR_SYM LINK_RECOVERS LINK_DOWNED ERR_RCV " +
+	source := "#include <infiniband/mad.h>\n#include <stdio.h>\nint main(void) { uint8_t d[192]; " +
+		"for (int i = 0; i < 192; i++) d[i] = i * 7 + 1;\n"
+	for name := range strings.FieldsSeq("XMT_BYTES RCV_BYTES XMT_PKTS " +
+		"RCV_PKTS XMT_WAIT ERR_SYM LINK_RECOVERS LINK_DOWNED ERR_RCV " +
 		"ERR_PHYSRCV ERR_SWITCH_REL XMT_DISCARDS ERR_LOCALINTEG ERR_EXCESS_OVR") {
 		source += fmt.Sprintf(`printf("%%u %%llu ", mad_get_field(d, 0, IB_PC_%[1]s_F), (unsigned long long)mad_get_field64(d, 0, IB_PC_EXT_%[1]s_F));`, name)
 	}
@@ -245,7 +252,8 @@ func FuzzAnswers(f *testing.F) {
 	f.Add(slices.Repeat([]byte{0xff}, 200))
 	f.Fuzz(func(t *testing.T, noise []byte) {
 		source := (&madeUp{t: t, hosts: 2, alter: func(p *packet, _ address) bool {
-			if copy(p.data(), noise); len(noise) > 0 {
+			copy(p.data(), noise)
+			if len(noise) > 0 {
 				p[5] = noise[0] & 3
 			}
 			return true

@@ -71,7 +71,9 @@ func (p *packet) ask(q *query, id uint32, key uint64) {
 // redirection returns the address that an answer of that status names.
 func (p *packet) redirection() address {
 	d := p.data()
-	return address{lid: big.Uint16(d[28:]), level: d[25] >> 4, queuePair: big.Uint32(d[32:]) & 0xffffff, key: big.Uint32(d[36:])}
+	return address{
+		lid: big.Uint16(d[28:]), level: d[25] >> 4, queuePair: big.Uint32(d[32:]) & 0xffffff, key: big.Uint32(d[36:]),
+	}
 }
 
 // capabilities is what a port's performance agent says that it has.
@@ -93,14 +95,18 @@ type field struct{ offset, width int }
 
 var (
 	narrowFields = [fabric.NumCounters]field{
-		fabric.SymbolErrors: {32, 16}, fabric.LinkRecoveries: {48, 8}, fabric.LinkDowned: {56, 8}, fabric.RcvErrors: {64, 16},
+		fabric.SymbolErrors: {32, 16}, fabric.LinkRecoveries: {48, 8},
+		fabric.LinkDowned: {56, 8}, fabric.RcvErrors: {64, 16},
 		fabric.RcvRemoteErrors: {80, 16}, fabric.RcvRelayErrors: {96, 16}, fabric.XmitDiscards: {112, 16},
-		fabric.IntegrityErrors: {152, 4}, fabric.BufferOverruns: {156, 4}, fabric.XmitBytes: {192, 32}, fabric.RcvBytes: {224, 32},
+		fabric.IntegrityErrors: {152, 4}, fabric.BufferOverruns: {156, 4},
+		fabric.XmitBytes: {192, 32}, fabric.RcvBytes: {224, 32},
 		fabric.XmitPackets: {256, 32}, fabric.RcvPackets: {288, 32}, fabric.XmitWait: {320, 32},
 	}
 	wideFields = [fabric.NumCounters]field{
-		fabric.XmitBytes: {64, 64}, fabric.RcvBytes: {128, 64}, fabric.XmitPackets: {192, 64}, fabric.RcvPackets: {256, 64},
-		fabric.SymbolErrors: {576, 64}, fabric.LinkRecoveries: {640, 64}, fabric.LinkDowned: {704, 64}, fabric.RcvErrors: {768, 64},
+		fabric.XmitBytes: {64, 64}, fabric.RcvBytes: {128, 64},
+		fabric.XmitPackets: {192, 64}, fabric.RcvPackets: {256, 64},
+		fabric.SymbolErrors: {576, 64}, fabric.LinkRecoveries: {640, 64},
+		fabric.LinkDowned: {704, 64}, fabric.RcvErrors: {768, 64},
 		fabric.RcvRemoteErrors: {832, 64}, fabric.RcvRelayErrors: {896, 64}, fabric.XmitDiscards: {960, 64},
 		fabric.IntegrityErrors: {1152, 64}, fabric.BufferOverruns: {1216, 64}, fabric.XmitWait: {1344, 64},
 	}
@@ -135,7 +141,8 @@ func (i *portInfo) condition() [5]byte {
 // speed returns bytes a second. A switch states its abilities at port 0 only.
 func (i *portInfo) speed(able *portInfo, fdr10 bool) float64 {
 	rate := map[byte]string{1: "SDR", 2: "DDR", 4: "QDR"}[i[35]>>4]
-	switch mask := big.Uint32(able[20:]); {
+	mask := big.Uint32(able[20:])
+	switch {
 	case mask&(1<<14) != 0 && mask&(1<<15) != 0 && big.Uint16(able[60:])&(1<<11) != 0 && i[56]>>5&3 != 0:
 		rate = map[byte]string{1: "XDR"}[i[56]>>5&3]
 	case mask&(1<<14) != 0 && i[62]>>4 != 0:

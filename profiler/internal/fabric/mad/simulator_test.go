@@ -29,7 +29,8 @@ func TestMain(m *testing.M) {
 	source, err := Open(Options{})
 	for lines := bufio.NewScanner(os.Stdin); err == nil && lines.Scan(); {
 		var sweep *fabric.Sweep
-		if sweep, err = source.Sweep(context.Background()); err == nil {
+		sweep, err = source.Sweep(context.Background())
+		if err == nil {
 			err = fabric.WriteSnapshot(os.Stdout, sweep, nil)
 		}
 	}
@@ -102,7 +103,8 @@ func (w *watched) sweep() {
 func (w *watched) sweepUntil(what string, done func() bool) {
 	w.t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(10 * time.Millisecond) {
-		if w.sweep(); done() {
+		w.sweep()
+		if done() {
 			return
 		} else if time.Now().After(deadline) {
 			w.t.Fatalf("gave up waiting for %s; the problems are %q", what, w.last.Problems)
@@ -156,7 +158,8 @@ func TestAResetByAnotherIsOneGap(t *testing.T) {
 	w.console(testbed.SetCounter("leaf1", 1, data, 3_000_000), testbed.SetCounter("leaf1", 1, wait, 570))
 	w.sweep()
 	link := w.link("leaf1[1]")
-	if d := w.interval.Deltas[link]; d.Known != fabric.All || d.Values[fabric.XmitWait] != 70 || (d.Values[fabric.XmitBytes]+50_000)/100_000 != 80 {
+	d := w.interval.Deltas[link]
+	if d.Known != fabric.All || d.Values[fabric.XmitWait] != 70 || (d.Values[fabric.XmitBytes]+50_000)/100_000 != 80 {
 		t.Errorf("2,000,000 words and 70 ticks became %+v", d)
 	}
 	lid := fmt.Sprint(w.last.Network.Links[link].LID)
@@ -185,7 +188,9 @@ func TestLinksAndRoutesAreFollowed(t *testing.T) {
 	w.console(testbed.SetCounter("leaf0", 3, "PortCountersExtended.PortXmitData", 1<<30), `ReLink "leaf0"[3]`)
 	w.sweepUntil("the link's return", func() bool { return w.link("leaf0[3]") >= 0 })
 	runtest.Equal(t, "known of a new link", w.interval.Deltas[w.link("leaf0[3]")].Known, 0)
-	w.sweepUntil("routes over it", func() bool { return w.interval.Deltas[w.link("leaf0[3]")].Known == fabric.All && w.routesAgree() })
+	w.sweepUntil("routes over it", func() bool {
+		return w.interval.Deltas[w.link("leaf0[3]")].Known == fabric.All && w.routesAgree()
+	})
 }
 
 func TestADeadSwitchStaysAsGaps(t *testing.T) {
@@ -231,7 +236,8 @@ func TestLayoutsAreThoseOfTheHeaders(t *testing.T) {
 		"config": "max_smps timeout_ms retries flags mkey",
 	} {
 		for field := range strings.FieldsSeq(fields) {
-			source += fmt.Sprintf("_Static_assert(offsetof(cl_%[1]s, %[2]s) == offsetof(ibnd_%[1]s_t, %[2]s), \"%[1]s %[2]s\");\n", kind, field)
+			source += fmt.Sprintf("_Static_assert(offsetof(cl_%[1]s, "+
+				"%[2]s) == offsetof(ibnd_%[1]s_t, %[2]s), \"%[1]s %[2]s\");\n", kind, field)
 		}
 	}
 	runtest.Check(t, compile(source))

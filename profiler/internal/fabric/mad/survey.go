@@ -37,7 +37,8 @@ type port struct {
 }
 
 func (n *node) port(number int) *port {
-	if i, ok := slices.BinarySearchFunc(n.ports, number, func(p port, number int) int { return p.number - number }); ok {
+	i, ok := slices.BinarySearchFunc(n.ports, number, func(p port, number int) int { return p.number - number })
+	if ok {
 		return &n.ports[i]
 	}
 	return nil
@@ -96,7 +97,9 @@ func (s *survey) readTables(ctx context.Context, e *exchanger) error {
 	for i, n := range s.nodes {
 		if n.top >= 0 {
 			blocks := n.tableQueries(i)
-			queries, lacking[i], n.table = append(queries, blocks...), len(blocks), make([]byte, n.top+1)
+			queries = append(queries, blocks...)
+			lacking[i] = len(blocks)
+			n.table = make([]byte, n.top+1)
 		}
 	}
 	err = e.exchange(ctx, queries, directedWindow, func(q *query, data []byte) {
@@ -159,7 +162,8 @@ func (s *survey) planChecks() {
 	for i, n := range s.nodes {
 		if n.silent {
 			if n.isSwitch {
-				s.problems = append(s.problems, fmt.Sprintf("%q no longer answers, so its cables and routes are those last read", n.description))
+				s.problems = append(s.problems,
+					fmt.Sprintf("%q no longer answers, so its cables and routes are those last read", n.description))
 			}
 			continue
 		}
@@ -169,19 +173,25 @@ func (s *survey) planChecks() {
 			}
 			s.checks = append(s.checks, query{&n.manager, attributePortInfo, uint32(p.number), i})
 			if far := s.byGUID[p.farGUID]; p.info.isUp() && (far == nil || far.silent) {
-				if probes++; probes <= directedWindow {
-					beyond := &target{directed: true, path: append(slices.Clone(n.path), byte(p.number)), address: directedAddress}
+				probes++
+				if probes <= directedWindow {
+					beyond := &target{
+						directed: true, path: append(slices.Clone(n.path), byte(p.number)), address: directedAddress,
+					}
 					s.checks = append(s.checks, query{beyond, attributeNodeInfo, 0, i})
 				}
 				if far == nil {
-					s.problems = append(s.problems, fmt.Sprintf("port %d of %q is up, but what it leads to does not answer", p.number, n.description))
+					s.problems = append(s.problems,
+						fmt.Sprintf("port %d of %q is up, but what it leads to does not answer", p.number, n.description))
 				}
 			}
 		}
 		if n.isSwitch {
 			s.checks = append(append(s.checks, query{&n.manager, attributeSwitchInfo, 0, i}), n.tableQueries(i)...)
 			if n.table == nil {
-				s.problems = append(s.problems, fmt.Sprintf("the forwarding table of %q cannot be read, so routes through it are unknown", n.description))
+				s.problems = append(s.problems,
+					fmt.Sprintf("the forwarding table of %q cannot be read, so routes through it are unknown",
+						n.description))
 			}
 		}
 	}
@@ -219,7 +229,8 @@ func (s *survey) build() (err error) {
 	for _, n := range s.nodes {
 		for _, p := range n.ports {
 			far := s.byGUID[p.farGUID]
-			if far == nil || p.farGUID == 0 || p.number == 0 || p.farPort == 0 || cmp.Or(cmp.Compare(n.guid, far.guid), p.number-p.farPort) >= 0 {
+			if far == nil || p.farGUID == 0 || p.number == 0 || p.farPort == 0 ||
+				cmp.Or(cmp.Compare(n.guid, far.guid), p.number-p.farPort) >= 0 {
 				continue
 			}
 			if back := far.port(p.farPort); back != nil && back.farGUID == n.guid && back.farPort == p.number {

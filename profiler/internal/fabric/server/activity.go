@@ -51,12 +51,15 @@ func (q *query) addRanks(a *activity, job *history.Job, chosen history.Selection
 		sent := totals.Sent()
 		network, unplaced := placement.OffNode(curve.Rank, totals)
 		row := api.RankRow{
-			Job: job.Name, Rank: curve.Rank, Node: curve.Node, State: stateNames[curve.State], Sent: toSent(sent), Network: toAPI(network),
+			Job: job.Name, Rank: curve.Rank, Node: curve.Node,
+			State: stateNames[curve.State], Sent: toSent(sent), Network: toAPI(network),
 			CommFraction: fraction(totals.CommS, totals.WallS), CPU: cpuOf(totals), MemoryBytes: memoryOf(totals),
 		}
 		a.sent.Add(sent, 1)
 		a.network.Add(network, 1)
-		a.unplaced, a.wallS, a.commS = a.unplaced+unplaced, a.wallS+totals.WallS, a.commS+totals.CommS
+		a.unplaced += unplaced
+		a.wallS += totals.WallS
+		a.commS += totals.CommS
 		a.cpu, a.memory = plus(a.cpu, row.CPU), plus(a.memory, row.MemoryBytes)
 		a.detail.Add(detail, 1)
 		a.addVariables(detail.Variables)
@@ -96,7 +99,8 @@ func (a *activity) addVariables(variables []attribution.Variable) {
 func (a *activity) finish(q *query) api.Activity {
 	slices.SortStableFunc(a.rows, func(x, y api.RankRow) int { return cmp.Compare(y.Network.Bytes, x.Network.Bytes) })
 	out := api.Activity{
-		Sent: toSent(a.sent), Network: toAPI(a.network), CommFraction: fraction(a.commS, a.wallS), CPU: thousandths(a.cpu), MemoryBytes: a.memory,
+		Sent: toSent(a.sent), Network: toAPI(a.network), CommFraction: fraction(a.commS, a.wallS),
+		CPU: thousandths(a.cpu), MemoryBytes: a.memory,
 		Sizes: []api.SizeBin{}, Variables: []api.Variable{}, ResolutionS: seconds(a.resolution), Pending: a.pending,
 	}
 	whole := func(value float64) float64 { return max(0, math.Round(value)) }
@@ -113,7 +117,8 @@ func (a *activity) finish(q *query) api.Activity {
 	for bin, count := range a.detail.Sizes {
 		if whole(count) > 0 {
 			maxBytes := uint64(1)<<bin - 1
-			out.Sizes = append(out.Sizes, api.SizeBin{MinBytes: maxBytes - maxBytes/2, MaxBytes: maxBytes, Count: whole(count)})
+			out.Sizes = append(out.Sizes,
+				api.SizeBin{MinBytes: maxBytes - maxBytes/2, MaxBytes: maxBytes, Count: whole(count)})
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.variables)) {

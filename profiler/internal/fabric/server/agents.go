@@ -64,8 +64,12 @@ type agentState struct {
 
 func (s *Server) startAgents(ctx context.Context) error {
 	r := &s.agents
-	r.frame, r.watcher, r.unsaved, r.ranks = history.NewTable(history.Nodes), s.newWatcher(true), map[string]int{}, map[history.Process]*liveRank{}
-	r.fetchSemaphore, r.retrySemaphore = make(chan struct{}, maxFetches), make(chan struct{}, maxRetries)
+	r.frame = history.NewTable(history.Nodes)
+	r.watcher = s.newWatcher(true)
+	r.unsaved = map[string]int{}
+	r.ranks = map[history.Process]*liveRank{}
+	r.fetchSemaphore = make(chan struct{}, maxFetches)
+	r.retrySemaphore = make(chan struct{}, maxRetries)
 	return errors.Join(s.store.LoseRanks(), s.store.Read(ctx, func(v *history.View) (err error) {
 		r.slots, err = v.HostSlots()
 		return err
@@ -108,7 +112,8 @@ func (s *Server) recordRound(start time.Time) error {
 		a.take(result, network, s.Interfaces)
 		if other := measured[a.name]; other != nil && result.err == nil {
 			urls := []string{a.url, other.url}
-			a.problems = append(a.problems, fmt.Sprintf("the agents at %s and %s both speak for it", slices.Min(urls), slices.Max(urls)))
+			a.problems = append(a.problems,
+				fmt.Sprintf("the agents at %s and %s both speak for it", slices.Min(urls), slices.Max(urls)))
 		} else if result.err == nil {
 			measured[a.name] = a
 		}

@@ -31,9 +31,11 @@ func highestHeap(work func()) (most uint64) {
 // A profile of a few kilobytes can decode to many megabytes.
 func TestAReportsProfilesAreNotAllHeldAtOnce(t *testing.T) {
 	const ranks, each = 128, 2 << 20
-	w, text := newWorld(t, func(w *world) { w.config.AgentInterval = time.Minute }), strings.Repeat("x", each)
+	w := newWorld(t, func(w *world) { w.config.AgentInterval = time.Minute })
+	text := strings.Repeat("x", each)
 	job := w.launch("a", 0, 0, 0)
-	job.hosts, job.fill = make([]int, ranks), func(r runtest.Rank, _ uint64) { r.Process.Libraries = []string{text} }
+	job.hosts = make([]int, ranks)
+	job.fill = func(r runtest.Rank, _ uint64) { r.Process.Libraries = []string{text} }
 	if most := highestHeap(func() { w.pass(1) }); most > ranks*each/3 {
 		t.Errorf("the server held %d MiB, of profiles that have %d in all", most>>20, ranks*each>>20)
 	}

@@ -28,7 +28,8 @@ func TestJobsShareAnUplink(t *testing.T) {
 
 			link := get[api.Link](w, "links/%d?%s", id, between(5, 15))
 			runtest.Equal(t, "bytes", parts(link), map[string]float64{"a": 5e6, "b": 2e6, "": 1e6})
-			runtest.Equal(t, "load", plain(link.Link.Bytes, link.Link.Utilisation, link.Link.FreePerS, link.Jobs[0].Share), []float64{8e6, 0.8, 2e5, 0.625})
+			runtest.Equal(t, "load", plain(link.Link.Bytes, link.Link.Utilisation,
+				link.Link.FreePerS, link.Jobs[0].Share), []float64{8e6, 0.8, 2e5, 0.625})
 			traffic := api.Traffic{Bytes: 2e6, P2P: 2e6}
 			runtest.Equal(t, "b's nodes", link.Jobs[1].Nodes, []api.NodePart{{Node: "n1", Traffic: traffic}})
 			runtest.Equal(t, "b's ranks", link.Jobs[1].Ranks, []api.RankPart{{Rank: 0, Node: "n1", Traffic: traffic}})
@@ -44,9 +45,11 @@ func TestJobsShareAnUplink(t *testing.T) {
 			runtest.Equal(t, "unexplained", lineOf(series, "unexplained_bytes_per_s"), []float64{1e5, 1e5, gap, gap})
 
 			job := get[api.Job](w, "jobs/b")
-			runtest.Contains(t, strings.Join(job.Notes, " "), uplink+" was 80.0% full", "25.0% was its own", "62.5% was ada's app (a)", "12.5% is unexplained")
+			runtest.Contains(t, strings.Join(job.Notes, " "), uplink+" was 80.0% full",
+				"25.0% was its own", "62.5% was ada's app (a)", "12.5% is unexplained")
 			state := get[api.State](w, "state?job=a")
-			runtest.Equal(t, "without a", plain(state.BytesPerS[id], state.JobBytesPerS[id], state.OtherBytesPerS[id]), []float64{8e5, 5e5, 3e5})
+			runtest.Equal(t, "without a",
+				plain(state.BytesPerS[id], state.JobBytesPerS[id], state.OtherBytesPerS[id]), []float64{8e5, 5e5, 3e5})
 		})
 	}
 }
@@ -60,9 +63,12 @@ func TestRoutesApplyFromWhenTheyChanged(t *testing.T) {
 	check := func() {
 		t.Helper()
 		before, after := w.id("leaf0", "spine0"), w.id("leaf0", "spine1")
-		runtest.Equal(t, "old route", parts(get[api.Link](w, "links/%d?%s", before, between(0, 30))), map[string]float64{"a": 14000, "": 0})
-		runtest.Equal(t, "new route", parts(get[api.Link](w, "links/%d?%s", after, between(0, 30))), map[string]float64{"a": 16000, "": 0})
-		old, now := get[api.Route](w, "route?source=n0&target=n2&%s", between(0, 10)), get[api.Route](w, "route?source=n0&target=N2.cluster&%s", between(0, 30))
+		runtest.Equal(t, "old route", parts(get[api.Link](w, "links/%d?%s", before, between(0, 30))),
+			map[string]float64{"a": 14000, "": 0})
+		runtest.Equal(t, "new route", parts(get[api.Link](w, "links/%d?%s", after, between(0, 30))),
+			map[string]float64{"a": 16000, "": 0})
+		old := get[api.Route](w, "route?source=n0&target=n2&%s", between(0, 10))
+		now := get[api.Route](w, "route?source=n0&target=N2.cluster&%s", between(0, 30))
 		runtest.Equal(t, "spines", []string{old.Hops[2].Node, now.Hops[2].Node}, []string{"spine0", "spine1"})
 		runtest.Equal(t, "since", now.Since, began+14)
 		runtest.Equal(t, "down", get[api.Topology](w, "topology?to=%d", began+25).Links.Down, []int{before, before + 1})
@@ -77,7 +83,8 @@ func TestRoutesApplyFromWhenTheyChanged(t *testing.T) {
 	w.pass(10)
 	runtest.Equal(t, "epoch", get[api.Status](w, "status").Epoch, 3)
 	check()
-	runtest.Equal(t, "widened", get[api.Link](w, "links/0?%s", between(12, 13)).Interval, api.Interval{From: began + 10, To: began + 20})
+	runtest.Equal(t, "widened", get[api.Link](w, "links/0?%s", between(12, 13)).Interval,
+		api.Interval{From: began + 10, To: began + 20})
 }
 
 func TestGapsStayGaps(t *testing.T) {
@@ -97,12 +104,16 @@ func TestGapsStayGaps(t *testing.T) {
 	w.restart(2)
 	w.pass(2)
 	series := get[api.Series](w, "links/%d/series?%s", id, between(0, 17))
-	runtest.Equal(t, "rates", lineOf(series, "bytes_per_s"), []float64{1000, 1000, gap, gap, 1000, 1000, gap, 1000, gap, gap, gap, gap, 1000, gap, gap, 1000, 1000})
+	runtest.Equal(t, "rates", lineOf(series, "bytes_per_s"), []float64{
+		1000, 1000, gap, gap, 1000, 1000, gap, 1000, gap, gap, gap, gap, 1000, gap, gap, 1000, 1000,
+	})
 	link := get[api.Link](w, "links/%d?%s", id, between(0, 16))
 	runtest.Equal(t, "only what was measured", parts(link), map[string]float64{"a": 7000, "": 0})
-	runtest.Equal(t, "load", plain(link.Link.BytesPerS, link.Link.PeakPerS, link.Excess, api.Number(link.Link.Coverage)), []float64{1000, 1000, 0, 7.0 / 16})
+	runtest.Equal(t, "load", plain(link.Link.BytesPerS, link.Link.PeakPerS,
+		link.Excess, api.Number(link.Link.Coverage)), []float64{1000, 1000, 0, 7.0 / 16})
 	state := get[api.State](w, "state?%s", between(13, 15))
-	runtest.Equal(t, "state", plain(state.BytesPerS[id], state.Utilisation[id], state.WaitPerS[id], state.Errors[id]), []float64{gap, gap, gap, gap})
+	runtest.Equal(t, "state", plain(state.BytesPerS[id], state.Utilisation[id],
+		state.WaitPerS[id], state.Errors[id]), []float64{gap, gap, gap, gap})
 
 	w.sweepErr = errClock
 	w.pass(11)
@@ -122,7 +133,8 @@ func TestASilentAgentLeavesAGap(t *testing.T) {
 	meanwhile := []float64{1000, 1000, gap, gap, gap, gap, gap, gap, gap, gap}
 	runtest.Equal(t, "the job meanwhile", lineOf(get[api.Series](w, "jobs/a/series"), "p2p_bytes_per_s"), meanwhile)
 	id := w.id("leaf0", "spine0")
-	runtest.Equal(t, "on its link", lineOf(get[api.Series](w, "links/%d/series?%s", id, between(0, 10)), "job_bytes_per_s"), meanwhile)
+	runtest.Equal(t, "on its link",
+		lineOf(get[api.Series](w, "links/%d/series?%s", id, between(0, 10)), "job_bytes_per_s"), meanwhile)
 	runtest.Contains(t, strings.Join(get[api.Link](w, "links/%d?last=3", id).Notes, " "), "no longer reported")
 	w.mute["n0"] = false
 	w.pass(4)
@@ -167,7 +179,9 @@ func TestABondIsNotAddedToItsPorts(t *testing.T) {
 	report := func(seconds int64) *fabric.Report {
 		r := &fabric.Report{Time: time.Unix(seconds, 0)}
 		for device, ports := range map[string]int64{"eno1": 1, "eno2": 1, "bond0": 2} {
-			port := fabric.Port{Kind: fabric.Ethernet, Device: device, Up: true, Speed: float64(ports * speed), Virtual: ports > 1}
+			port := fabric.Port{
+				Kind: fabric.Ethernet, Device: device, Up: true, Speed: float64(ports * speed), Virtual: ports > 1,
+			}
 			port.Counters.Put(fabric.XmitBytes, uint64(100*ports*seconds))
 			r.Ports = append(r.Ports, port)
 		}
@@ -175,7 +189,9 @@ func TestABondIsNotAddedToItsPorts(t *testing.T) {
 	}
 	for _, interfaces := range [][]string{nil, {"bond0"}} {
 		u := usageBetween(report(1), report(2), interfaces)
-		runtest.Equal(t, "link, node and speed", []any{u.link.Values[fabric.XmitBytes], u.ethernet.Values[fabric.XmitBytes], u.speed}, []any{uint64(200), uint64(200), 2 * speed})
+		runtest.Equal(t, "link, node and speed", []any{
+			u.link.Values[fabric.XmitBytes], u.ethernet.Values[fabric.XmitBytes], u.speed,
+		}, []any{uint64(200), uint64(200), 2 * speed})
 	}
 }
 
@@ -184,22 +200,34 @@ func TestJobNodeAndRankViews(t *testing.T) {
 	// Each second, each rank sends 100 bytes to the next, gets 10 from it, and gives
 	// 1000 to each rank in an all-to-all.
 	w.jobs = []*madeJob{{run: "commlens-x", id: "77", hosts: []int{0, 0, 2}, every: 2, fill: func(r runtest.Rank, age uint64) {
-		r.Peers = []format.Peer{{Rank: (r.Rank + 1) % 3, Sent: format.Traffic{Bytes: 100 * age}, Got: format.Traffic{Bytes: 10 * age}}}
+		r.Peers = []format.Peer{
+			{Rank: (r.Rank + 1) % 3, Sent: format.Traffic{Bytes: 100 * age}, Got: format.Traffic{Bytes: 10 * age}},
+		}
 		r.Call("MPI_Send", format.ClassPointToPoint, 1, age, runtest.Second/10, 100)
 		r.Call("MPI_Alltoall", format.ClassCollective, 2, age, runtest.Second/5, 3000)
-		r.Communicators[0].Collectives = []format.Collective{{Function: 1, Count: age, BytesSent: 3000 * age, BytesReceived: 3000 * age}}
+		r.Communicators[0].Collectives = []format.Collective{
+			{Function: 1, Count: age, BytesSent: 3000 * age, BytesReceived: 3000 * age},
+		}
 		r.Variables = []format.Variable{
-			{Name: "retries", Class: "counter", Values: []float64{float64(age), float64(age)}}, {Name: "queue", Class: "level", Values: []float64{float64(r.Rank)}},
+			{Name: "retries", Class: "counter", Values: []float64{float64(age), float64(age)}},
+			{Name: "queue", Class: "level", Values: []float64{float64(r.Rank)}},
 		}
 	}}}
 	w.pass(12)
 	job := get[api.Job](w, "jobs/commlens-x?%s", between(1, 11))
 	runtest.Equal(t, "activity", job.Activity, api.Activity{
-		Sent: api.Sent{P2P: 3000, OneSided: 300, Collective: 90000}, Network: api.Traffic{Bytes: 42200, P2P: 2000, OneSided: 200, Collective: 40000},
+		Sent:         api.Sent{P2P: 3000, OneSided: 300, Collective: 90000},
+		Network:      api.Traffic{Bytes: 42200, P2P: 2000, OneSided: 200, Collective: 40000},
 		CommFraction: 0.3, CPU: 6, MemoryBytes: 3 << 20, ResolutionS: 2,
-		Variables: []api.Variable{{Name: "queue", Class: "level", Sum: 3, Max: 2}, {Name: "retries", Class: "counter", Cumulative: true, Sum: 60, Min: 20, Max: 20}},
-		Calls:     []api.Call{{Name: "MPI_Alltoall", Class: "collective", Count: 30, TimeS: 6, BytesSent: 90000}, {Name: "MPI_Send", Class: "p2p", Count: 30, TimeS: 3, BytesSent: 3000}},
-		Sizes:     []api.SizeBin{{MinBytes: 64, MaxBytes: 127, Count: 30}, {MinBytes: 2048, MaxBytes: 4095, Count: 30}},
+		Variables: []api.Variable{
+			{Name: "queue", Class: "level", Sum: 3, Max: 2},
+			{Name: "retries", Class: "counter", Cumulative: true, Sum: 60, Min: 20, Max: 20},
+		},
+		Calls: []api.Call{
+			{Name: "MPI_Alltoall", Class: "collective", Count: 30, TimeS: 6, BytesSent: 90000},
+			{Name: "MPI_Send", Class: "p2p", Count: 30, TimeS: 3, BytesSent: 3000},
+		},
+		Sizes: []api.SizeBin{{MinBytes: 64, MaxBytes: 127, Count: 30}, {MinBytes: 2048, MaxBytes: 4095, Count: 30}},
 	})
 	runtest.Equal(t, "counts", []int{job.NodesTotal, job.RanksTotal, job.LinksTotal}, []int{2, 3, 8})
 	link := get[api.Link](w, "links/%d?%s", w.id("leaf0", "spine0"), between(1, 11))
@@ -209,9 +237,11 @@ func TestJobNodeAndRankViews(t *testing.T) {
 	})
 	runtest.Contains(t, strings.Join(link.Notes, " "), "Collective bytes are an estimate", "explain more than the link carried")
 	rank := get[api.Rank](w, "jobs/77/ranks/1?%s", between(1, 11))
-	runtest.Equal(t, "peers", rank.Peers, []api.RankPart{{Rank: 2, Node: "n2", Traffic: api.Traffic{Bytes: 1100, P2P: 1000, OneSided: 100}}})
+	runtest.Equal(t, "peers", rank.Peers,
+		[]api.RankPart{{Rank: 2, Node: "n2", Traffic: api.Traffic{Bytes: 1100, P2P: 1000, OneSided: 100}}})
 	node := get[api.Node](w, "nodes/n0?%s", between(1, 11))
-	runtest.Equal(t, "node", plain(node.CPU, node.MemoryBytes, node.MemoryTotal, node.InfiniBandOut, api.Number(node.Activity.Sent.P2P)), []float64{0.25, 1 << 30, 4 << 30, gap, 2000})
+	runtest.Equal(t, "node", plain(node.CPU, node.MemoryBytes, node.MemoryTotal, node.InfiniBandOut,
+		api.Number(node.Activity.Sent.P2P)), []float64{0.25, 1 << 30, 4 << 30, gap, 2000})
 	runtest.Equal(t, "a switch's ports", len(get[api.Node](w, "nodes/leaf0").Out), 4)
 }
 
@@ -237,7 +267,8 @@ func TestJobsEndAndRepeatTheirNames(t *testing.T) {
 func TestOnlyAgentsAndAFile(t *testing.T) {
 	w := newWorld(t, func(w *world) {
 		var err error
-		w.network, err = topology.Read(strings.NewReader("SwitchName=leaf0 Nodes=n[0-1]\nSwitchName=leaf1 Nodes=n[2-3]\nSwitchName=top Switches=leaf[0-1]\n"))
+		w.network, err = topology.Read(strings.NewReader("SwitchName=leaf0 Nodes=n[0-1]\nSwitchName=leaf1 " +
+			"Nodes=n[2-3]\nSwitchName=top Switches=leaf[0-1]\n"))
 		runtest.Check(t, err)
 		w.config.Source, w.config.Network = nil, w.network
 	})
@@ -249,9 +280,11 @@ func TestOnlyAgentsAndAFile(t *testing.T) {
 	runtest.Equal(t, "what n2 received", parts(last), map[string]float64{"a": 10000, "": 3000})
 	runtest.Equal(t, "with its port's speed", last.Link.Utilisation, 0.0013)
 	up := get[api.Link](w, "links/%d", w.id("leaf0", "top"))
-	runtest.Equal(t, "an uplink", plain(up.Link.Bytes, up.Link.Capacity, up.Unexplained, api.Number(up.Attributed.Bytes)), []float64{gap, gap, gap, 10500})
+	runtest.Equal(t, "an uplink", plain(up.Link.Bytes, up.Link.Capacity, up.Unexplained,
+		api.Number(up.Attributed.Bytes)), []float64{gap, gap, gap, 10500})
 	route := get[api.Route](w, "route?source=n0&target=n2")
-	runtest.Equal(t, "route", []any{len(route.Hops), route.FreePerS, *route.Bottleneck, route.Complete}, []any{4, api.Number(speed - 1300), last.Link.ID, false})
+	runtest.Equal(t, "route", []any{len(route.Hops), route.FreePerS, *route.Bottleneck, route.Complete},
+		[]any{4, api.Number(speed - 1300), last.Link.ID, false})
 
 	served := httptest.NewServer(w.handler())
 	defer served.Close()

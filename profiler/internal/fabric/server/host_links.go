@@ -53,7 +53,8 @@ func (s *Server) learnSpeeds(measured map[string]*agent, now time.Time) error {
 	network, speeds := s.epoch.Load().Network, map[int]float64{}
 	for name, a := range measured {
 		link := onlyCable(network, name)
-		if speed := a.usage.speed; s.LinkSpeed == 0 && link != topology.None && speed > 0 && speed != network.Links[link].Speed {
+		speed := a.usage.speed
+		if s.LinkSpeed == 0 && link != topology.None && speed > 0 && speed != network.Links[link].Speed {
 			speeds[link&^1] = speed
 		}
 	}
@@ -67,7 +68,8 @@ func (s *Server) setSpeeds(network *topology.Network, speeds map[int]float64, no
 		for link, speed := range speeds {
 			saved.Links[link].Speed, saved.Links[link^1].Speed = speed, speed
 		}
-		if network, _, err = saved.Network(); err != nil {
+		network, _, err = saved.Network()
+		if err != nil {
 			return err
 		}
 	}

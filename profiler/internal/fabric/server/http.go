@@ -112,7 +112,8 @@ func fail(w http.ResponseWriter, err error) {
 	if refused, ok := errors.AsType[*requestError](err); ok {
 		status = refused.status
 	} else if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled) {
-		status, message = http.StatusServiceUnavailable, fmt.Sprintf("the answer was not ready in %v; ask for a shorter interval, or again later", answerTime)
+		status = http.StatusServiceUnavailable
+		message = fmt.Sprintf("the answer was not ready in %v; ask for a shorter interval, or again later", answerTime)
 	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
@@ -128,7 +129,9 @@ func writeObject(w io.Writer, object []byte) {
 }
 
 // runQuery runs work on the history, once few enough others are at it.
-func (s *Server) runQuery(r *http.Request, limiter *semaphore.Weighted, timeout time.Duration, work func(*query) error) error {
+func (s *Server) runQuery(
+	r *http.Request, limiter *semaphore.Weighted, timeout time.Duration, work func(*query) error,
+) error {
 	ctx, cancel := context.WithTimeout(r.Context(), timeout)
 	defer cancel()
 	if err := limiter.Acquire(ctx, 1); err != nil {
@@ -149,7 +152,8 @@ func (s *Server) serve(w http.ResponseWriter, r *http.Request, answer func(*quer
 			return err
 		}
 		value, err := answer(q)
-		if long, _ = value.(stream); err == nil && long == nil {
+		long, _ = value.(stream)
+		if err == nil && long == nil {
 			text, err = json.Marshal(value)
 		}
 		return err

@@ -41,7 +41,8 @@ func TestAlerts(t *testing.T) {
 	})
 	runtest.Equal(t, "later", get[api.Alerts](w, "alerts?%s", between(8, 9)).Total, 1)
 	runtest.Contains(t, strings.Join(w.logged, "\n"), "alert: n0[1] -> leaf0[1]", "alert ended: n0[1] -> leaf0[1]")
-	runtest.Equal(t, "errors", get[api.Link](w, "links/%d", w.id("leaf0", "spine0")).ErrorCounts, []api.ErrorCount{{Name: "rcv_errors", Count: 7}})
+	runtest.Equal(t, "errors", get[api.Link](w, "links/%d", w.id("leaf0", "spine0")).ErrorCounts,
+		[]api.ErrorCount{{Name: "rcv_errors", Count: 7}})
 	runtest.Equal(t, "most errors", get[api.Links](w, "links?sort=errors&limit=1").Links[0].ID, w.id("leaf0", "spine0"))
 	whole := get[api.Series](w, "series?%s", between(5, 8))
 	runtest.Equal(t, "fabric", [][]float64{lineOf(whole, "bytes_per_s"), lineOf(whole, "utilisation"), lineOf(whole, "errors")},
@@ -61,7 +62,10 @@ func TestSwitchesThatShareANameAreToldApart(t *testing.T) {
 	}
 	runtest.Equal(t, "hops", hops, []string{"n0,0,n0,n1 #4", "n1,4,n1 #4,n1 #6", "n1,6,n1 #6,n1 #5", "n1,5,n1 #5,n2"})
 	runtest.Equal(t, "the alert", get[api.Alerts](w, "alerts").Alerts[0].Subject, "n1 #4[4] -> n1 #7[1]")
-	for path, want := range map[string]string{"n1": "host n1 #1 0x0000000000000002", "n1?id=5": "switch n1 #5 0x0000000000000065", "n1%20%236": "switch n1 #6 0x0000000000000066"} {
+	for path, want := range map[string]string{
+		"n1": "host n1 #1 0x0000000000000002", "n1?id=5": "switch n1 #5 0x0000000000000065",
+		"n1%20%236": "switch n1 #6 0x0000000000000066",
+	} {
 		node := get[api.Node](w, "nodes/%s", path)
 		runtest.Equal(t, path, strings.Join(append([]string{node.Kind, node.Label}, node.GUIDs...), " "), want)
 	}
@@ -111,7 +115,8 @@ func TestRefusals(t *testing.T) {
 		runtest.Equal(t, path, answer.Code, want.status)
 		runtest.Contains(t, answer.Body.String(), `{"schema":1,`, want.words)
 	}
-	runtest.Equal(t, "POST", w.request(httptest.NewRequest(http.MethodPost, api.Prefix+"status", nil)).Code, http.StatusMethodNotAllowed)
+	runtest.Equal(t, "POST", w.request(httptest.NewRequest(http.MethodPost, api.Prefix+"status", nil)).Code,
+		http.StatusMethodNotAllowed)
 }
 
 func TestOtherSitesAreRefused(t *testing.T) {
@@ -132,15 +137,19 @@ func TestOtherSitesAreRefused(t *testing.T) {
 			request.Header.Set("Origin", headers[0])
 			request.Header.Set("Sec-Fetch-Site", headers[1])
 			answer := w.request(request)
-			runtest.Equal(t, path+" from "+strings.Join(headers[:], " "), []any{answer.Code, answer.Header().Get("Access-Control-Allow-Origin")}, []any{want, ""})
+			runtest.Equal(t, path+" from "+strings.Join(headers[:], " "),
+				[]any{answer.Code, answer.Header().Get("Access-Control-Allow-Origin")}, []any{want, ""})
 		}
 	}
 }
 
 var answerTypes = map[string]any{
-	"status": api.Status{}, "topology": api.Topology{}, "state": api.State{}, "links": api.Links{}, "links/0": api.Link{}, "links/0/series": api.Series{},
-	"route?source=n0&target=n0": api.Route{}, "jobs": api.Jobs{}, "jobs/a": api.Job{}, "jobs/a/series": api.Series{}, "jobs/a/ranks/1": api.Rank{},
-	"jobs/a/ranks/1/series": api.Series{}, "nodes": api.Nodes{}, "nodes/n1": api.Node{}, "nodes/n1/series": api.Series{}, "series": api.Series{}, "alerts": api.Alerts{},
+	"status": api.Status{}, "topology": api.Topology{}, "state": api.State{},
+	"links": api.Links{}, "links/0": api.Link{}, "links/0/series": api.Series{},
+	"route?source=n0&target=n0": api.Route{}, "jobs": api.Jobs{}, "jobs/a": api.Job{},
+	"jobs/a/series": api.Series{}, "jobs/a/ranks/1": api.Rank{},
+	"jobs/a/ranks/1/series": api.Series{}, "nodes": api.Nodes{}, "nodes/n1": api.Node{},
+	"nodes/n1/series": api.Series{}, "series": api.Series{}, "alerts": api.Alerts{},
 }
 
 // walk visits each field with a JSON key in a value, and in an element of each list.
@@ -236,14 +245,17 @@ func TestAScrapeFollowsNewRoutesAndWaitsForNoAnswer(t *testing.T) {
 	// Of the last 10 s, 6 went over one spine and 4 over the other.
 	for job, rate := range map[string]int{"a": 1000, "b": 300} {
 		for spine, tenths := range []int{6, 4} {
-			runtest.Contains(t, string(text), fmt.Sprintf(`scheduler_id="%s",user="ada",program="app",link="%d",from="leaf0",from_port="%d",to="spine%d",to_port="1"} %d`+"\n",
-				job, spines[spine], 3+spine, spine, rate*tenths/10))
+			runtest.Contains(t, string(text),
+				fmt.Sprintf(`scheduler_id="%s",user="ada",program="app",link="%d",from="leaf0",from_port="%d",to="spine%d",to_port="1"} %d`+"\n",
+					job, spines[spine], 3+spine, spine, rate*tenths/10))
 		}
 	}
 }
 
 func FuzzParameters(f *testing.F) {
-	for _, seed := range []string{"from=1&to=2&points=7", "last=1.5d&limit=3", "to=2026-01-31T12:00:00+01:00", "from=1e3&to=9e10"} {
+	for _, seed := range []string{
+		"from=1&to=2&points=7", "last=1.5d&limit=3", "to=2026-01-31T12:00:00+01:00", "from=1e3&to=9e10",
+	} {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, text string) {

@@ -13,7 +13,8 @@ import (
 type placements map[*history.Job]*attribution.Placement
 
 func (p placements) of(q *query, job *history.Job) (placement *attribution.Placement, err error) {
-	if placement = p[job]; placement == nil {
+	placement = p[job]
+	if placement == nil {
 		placement, err = q.view.Placement(job)
 		p[job] = placement
 	}
@@ -64,13 +65,17 @@ func (r *routing) perS(id int, bytes float64) api.Number { return rounded(ratio(
 // routeTraffic adds the traffic of some jobs, or of one rank of theirs, to the links of its routes.
 func (q *query) routeTraffic(jobs []*history.Job, rank *int, span history.Span) (l *routedTraffic, err error) {
 	l = &routedTraffic{traffic: map[int]*attribution.Traffic{}}
-	l.routing, err = q.routeEach(jobs, rank, span, func(_, id int, traffic *attribution.Traffic) { trafficAt(l.traffic, id).Add(*traffic, 1) })
+	l.routing, err = q.routeEach(jobs, rank, span, func(_, id int, traffic *attribution.Traffic) {
+		trafficAt(l.traffic, id).Add(*traffic, 1)
+	})
 	return l, err
 }
 
 // routeEach calls found with each job's traffic on each link in each stage. It takes
 // the stages once for all jobs, since a large network's epoch is slow to load.
-func (q *query) routeEach(jobs []*history.Job, rank *int, span history.Span, found func(job, id int, traffic *attribution.Traffic)) (r routing, err error) {
+func (q *query) routeEach(
+	jobs []*history.Job, rank *int, span history.Span, found func(job, id int, traffic *attribution.Traffic),
+) (r routing, err error) {
 	placed := placements{}
 	r.exact, err = q.eachStage(span, func(stage history.Span, epoch *history.Epoch) error {
 		r.upS = append(r.upS, make([]float64, max(0, epoch.Links()-len(r.upS)))...)
@@ -86,13 +91,14 @@ func (q *query) routeEach(jobs []*history.Job, rank *int, span history.Span, fou
 				return err
 			}
 			all := attribution.NewOnAllLinks(epoch.Network, placement)
-			err = q.view.Curves(job, stage, history.Selection{Rank: rank, Grain: history.AnyGrain}, func(curve *history.Curve) error {
-				totals, err := curve.Totals(stage)
-				if err == nil {
-					all.Add(curve.Rank, totals)
-				}
-				return err
-			})
+			err = q.view.Curves(job, stage, history.Selection{Rank: rank, Grain: history.AnyGrain},
+				func(curve *history.Curve) error {
+					totals, err := curve.Totals(stage)
+					if err == nil {
+						all.Add(curve.Rank, totals)
+					}
+					return err
+				})
 			if err != nil {
 				return err
 			}
@@ -117,7 +123,9 @@ func trafficAt[K comparable](sums map[K]*attribution.Traffic, key K) *attributio
 }
 
 // mayUse returns those of some jobs that have two nodes with a link between them.
-func (q *query) mayUse(jobs []*history.Job, epoch *history.Epoch, id int, span history.Span) (users []*history.Job, err error) {
+func (q *query) mayUse(
+	jobs []*history.Job, epoch *history.Epoch, id int, span history.Span,
+) (users []*history.Job, err error) {
 	link := epoch.Link(id)
 	for _, job := range jobs {
 		if link == topology.None || job.Nodes < 2 || !ranDuring(job, span) {
@@ -156,7 +164,9 @@ func (q *query) eachUser(id int, span history.Span, visit func(linkUser) error) 
 				placement, err = placed.of(q, job)
 			}
 			if err == nil {
-				err = visit(linkUser{stage, job, placement, attribution.NewOnLink(epoch.Network, placement, epoch.Link(id))})
+				err = visit(linkUser{
+					stage, job, placement, attribution.NewOnLink(epoch.Network, placement, epoch.Link(id)),
+				})
 			}
 		}
 		return err
@@ -168,7 +178,10 @@ func toAPI(t attribution.Traffic) api.Traffic {
 	for kind := range t {
 		t[kind] = max(0, math.Round(t[kind]))
 	}
-	return api.Traffic{Bytes: t.Sum(), P2P: t[attribution.PointToPoint], OneSided: t[attribution.OneSided], Collective: t[attribution.Collectives]}
+	return api.Traffic{
+		Bytes: t.Sum(), P2P: t[attribution.PointToPoint],
+		OneSided: t[attribution.OneSided], Collective: t[attribution.Collectives],
+	}
 }
 
 func toSent(t attribution.Traffic) api.Sent {

@@ -21,7 +21,8 @@ type measured struct {
 // cover finds the frames of a span; read then sums them.
 func (q *query) cover(stream history.Stream, span history.Span) (m *measured, err error) {
 	m = &measured{Span: span}
-	if m.frames, err = q.view.Cover(stream, span, history.AnyGrain); err != nil {
+	m.frames, err = q.view.Cover(stream, span, history.AnyGrain)
+	if err != nil {
 		return nil, err
 	}
 	if len(m.frames) > 0 {
@@ -60,7 +61,8 @@ func (q *query) allLinks(jobs []*history.Job) (*measured, error) {
 	}
 	c.Unlock()
 	if m.table == nil {
-		if m.table, err = q.view.Sum(history.Links, m.frames); err != nil {
+		m.table, err = q.view.Sum(history.Links, m.frames)
+		if err != nil {
 			return nil, err
 		}
 		c.Lock()
@@ -111,20 +113,23 @@ func (m *measured) load(id int) api.LinkLoad {
 	from, fromPort := m.epoch.Start(id)
 	to, toPort := m.epoch.Start(id ^ 1)
 	l := api.LinkLoad{
-		ID: id, Reverse: id ^ 1, From: m.epoch.Nodes[from].Name, FromPort: fromPort, To: m.epoch.Nodes[to].Name, ToPort: toPort,
+		ID: id, Reverse: id ^ 1, From: m.epoch.Nodes[from].Name,
+		FromPort: fromPort, To: m.epoch.Nodes[to].Name, ToPort: toPort,
 		FromID: from, ToID: to, FromLabel: m.epoch.Label(from), ToLabel: m.epoch.Label(to),
 		Up: m.epoch.Link(id) != topology.None, Capacity: capacity(m.epoch, id), Bytes: api.Gap(), PeakPerS: api.Gap(),
 		BytesPerS: m.bytesPerS(id), Utilisation: m.utilisation(id), WaitPerS: m.waitPerS(id), Errors: m.errors(id),
 		Coverage: float64(fraction(float64(m.table.At(history.BytesTime, id))/1e6, m.Seconds())),
 	}
 	if l.BytesPerS.Known() {
-		l.Bytes, l.PeakPerS = api.Number(m.table.At(history.Bytes, id)), max(l.BytesPerS, api.Number(m.table.At(history.Peak, id)))
+		l.Bytes = api.Number(m.table.At(history.Bytes, id))
+		l.PeakPerS = max(l.BytesPerS, api.Number(m.table.At(history.Peak, id)))
 	}
 	// A port is not read at quite the same point of each sweep.
 	if l.Coverage > 0.98 {
 		l.Coverage = 1
 	}
-	if l.FreePerS = max(0, rounded(l.Capacity-l.BytesPerS)); !l.Up {
+	l.FreePerS = max(0, rounded(l.Capacity-l.BytesPerS))
+	if !l.Up {
 		l.FreePerS = 0
 	}
 	return l

@@ -38,7 +38,8 @@ type scrape struct {
 func (s *Server) serveMetrics(w http.ResponseWriter, r *http.Request) {
 	var read scrape
 	err := s.runQuery(r, s.scrapes, answerTime, func(q *query) (err error) {
-		if read.jobs, err = q.runningJobs(); err == nil {
+		read.jobs, err = q.runningJobs()
+		if err == nil {
 			read.alerts, err = q.view.ActiveAlerts()
 		}
 		return err
@@ -71,7 +72,9 @@ func (read *scrape) attribute(q *query) error {
 	for i := range onLinks {
 		onLinks[i] = map[int]api.Number{}
 	}
-	routing, err := q.routeEach(read.jobs, nil, m.Span, func(job, id int, traffic *attribution.Traffic) { onLinks[job][id] += api.Number(traffic.Sum()) })
+	routing, err := q.routeEach(read.jobs, nil, m.Span, func(job, id int, traffic *attribution.Traffic) {
+		onLinks[job][id] += api.Number(traffic.Sum())
+	})
 	if err != nil {
 		return err
 	}
@@ -153,9 +156,12 @@ func (s *Server) writeLinks(e *exposition) []string {
 			}
 		}
 	}
-	counter("link_transmit_bytes_total", "Bytes sent from from_port.", 1<<fabric.XmitBytes, func(t *linkTotals) uint64 { return t.bytes })
-	counter("link_wait_ticks_total", "Ticks in which from_port had data and could not send.", 1<<fabric.XmitWait, func(t *linkTotals) uint64 { return t.wait })
-	counter("link_errors_total", "All errors counted at from_port.", fabric.Errors, func(t *linkTotals) uint64 { return t.errors })
+	counter("link_transmit_bytes_total", "Bytes sent from from_port.",
+		1<<fabric.XmitBytes, func(t *linkTotals) uint64 { return t.bytes })
+	counter("link_wait_ticks_total", "Ticks in which from_port had data and could not send.",
+		1<<fabric.XmitWait, func(t *linkTotals) uint64 { return t.wait })
+	counter("link_errors_total", "All errors counted at from_port.",
+		fabric.Errors, func(t *linkTotals) uint64 { return t.errors })
 	e.family("link_capacity_bytes_per_second", "gauge", "The link's speed.")
 	for id := range names {
 		e.sample(names[id], float64(capacity(epoch, id)))
@@ -183,12 +189,16 @@ func (s *Server) writeNodes(e *exposition) {
 			}
 		}
 	}
-	gauge("agent_up", "Whether the node's agent answers.", func(a *agentState) (float64, bool) { return truth(!a.silent), true })
-	gauge("node_cpu_ratio", "The busy part of the node's CPUs.", func(a *agentState) (float64, bool) { return a.usage.cpu, a.usage.cpuKnown })
+	gauge("agent_up", "Whether the node's agent answers.",
+		func(a *agentState) (float64, bool) { return truth(!a.silent), true })
+	gauge("node_cpu_ratio", "The busy part of the node's CPUs.",
+		func(a *agentState) (float64, bool) { return a.usage.cpu, a.usage.cpuKnown })
 	gauge("node_memory_used_bytes", "The node's memory that is not available.", func(a *agentState) (float64, bool) {
 		return float64(a.usage.memory), a.usage.memoryTotal > 0
 	})
-	gauge("node_memory_bytes", "The node's memory.", func(a *agentState) (float64, bool) { return float64(a.usage.memoryTotal), a.usage.memoryTotal > 0 })
+	gauge("node_memory_bytes", "The node's memory.", func(a *agentState) (float64, bool) {
+		return float64(a.usage.memoryTotal), a.usage.memoryTotal > 0
+	})
 }
 
 func (read *scrape) writeJobs(e *exposition, links []string) {
@@ -200,7 +210,9 @@ func (read *scrape) writeJobs(e *exposition, links []string) {
 	}
 	e.family("job_sent_bytes_total", "counter", "Payload as the job's calls give it.")
 	for i, job := range read.jobs {
-		for kind, name := range [...]string{attribution.PointToPoint: "p2p", attribution.OneSided: "one_sided", attribution.Collectives: "collective"} {
+		for kind, name := range [...]string{
+			attribution.PointToPoint: "p2p", attribution.OneSided: "one_sided", attribution.Collectives: "collective",
+		} {
 			e.sample(names[i]+","+labels("kind", name), job.Sent[kind])
 		}
 	}
@@ -240,5 +252,6 @@ func (s *Server) writeOwn(e *exposition, read *scrape) {
 	one("sweep_duration_seconds", "gauge", "How long the latest sweep took, with storing it.", took.Seconds())
 	one("history_bytes", "gauge", "The size of the history.", float64(s.historyBytes.Load()))
 	one("problems", "gauge", "The number of problems in the server's status.", float64(len(s.allProblems())))
-	one("attribution_complete", "gauge", "Whether this scrape had time to lay the jobs on the links.", truth(read.unexplained != nil))
+	one("attribution_complete", "gauge", "Whether this scrape had time to lay the jobs on the links.",
+		truth(read.unexplained != nil))
 }

@@ -23,25 +23,33 @@ func (q *query) verdict(m *measured, job *history.Job, used []api.UsedLink) ([]s
 	peak := func(l api.UsedLink) api.Number { return fraction(float64(l.Link.PeakPerS), float64(l.Link.Capacity)) }
 	fullest := &used[0]
 	burstiest := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(peak(a), peak(b)) })
-	switch full := float64(fullest.Link.Utilisation); {
+	full := float64(fullest.Link.Utilisation)
+	switch {
 	case !fullest.Link.Utilisation.Known():
 		notes = append(notes, "How full its links were is not known.")
 	case full >= congested:
-		describeUsers, err := q.describeUsers(m, job, fullest.Link.ID)
+		users, err := q.describeUsers(m, job, fullest.Link.ID)
 		if err != nil {
 			return nil, err
 		}
-		notes = append(notes, fmt.Sprintf("The network may have held it up: %s was %s full%s.", name(fullest), units.Percent(full), describeUsers))
+		notes = append(notes, fmt.Sprintf("The network may have held it up: %s was %s full%s.",
+			name(fullest), units.Percent(full), users))
 	case peak(burstiest) >= congested:
-		notes = append(notes, fmt.Sprintf("Its links were at most %s full on average, but %s reached %s.", units.Percent(full), name(&burstiest), units.Percent(float64(peak(burstiest)))))
+		notes = append(notes, fmt.Sprintf("Its links were at most %s full on average, but %s reached %s.",
+			units.Percent(full), name(&burstiest), units.Percent(float64(peak(burstiest)))))
 	default:
-		notes = append(notes, fmt.Sprintf("Its links had room: the fullest, %s, was %s full.", name(fullest), units.Percent(full)))
+		notes = append(notes,
+			fmt.Sprintf("Its links had room: the fullest, %s, was %s full.", name(fullest), units.Percent(full)))
 	}
-	if waiting := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(a.Link.WaitPerS, b.Link.WaitPerS) }); waiting.Link.WaitPerS >= 1 {
-		notes = append(notes, fmt.Sprintf("Data waited most at %s: %s ticks a second.", name(&waiting), units.Count(uint64(waiting.Link.WaitPerS))))
+	waiting := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(a.Link.WaitPerS, b.Link.WaitPerS) })
+	if waiting.Link.WaitPerS >= 1 {
+		notes = append(notes, fmt.Sprintf("Data waited most at %s: %s ticks a second.",
+			name(&waiting), units.Count(uint64(waiting.Link.WaitPerS))))
 	}
-	if faulty := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(a.Link.Errors, b.Link.Errors) }); faulty.Link.Errors > 0 {
-		notes = append(notes, fmt.Sprintf("%s counted %s.", name(&faulty), units.Plural(uint64(faulty.Link.Errors), "error")))
+	faulty := slices.MinFunc(used, func(a, b api.UsedLink) int { return highestFirst(a.Link.Errors, b.Link.Errors) })
+	if faulty.Link.Errors > 0 {
+		notes = append(notes,
+			fmt.Sprintf("%s counted %s.", name(&faulty), units.Plural(uint64(faulty.Link.Errors), "error")))
 	}
 	unknown := 0
 	for _, link := range used {
@@ -67,7 +75,8 @@ func (q *query) describeUsers(m *measured, job *history.Job, id int) (string, er
 		if part.Job.ID == job.Name {
 			own = float64(part.Share)
 		} else if other == "" {
-			other = fmt.Sprintf(", %s was %s's %s (%s)", units.Percent(float64(part.Share)), part.Job.User, part.Job.Program, cmp.Or(part.Job.SchedulerID, part.Job.ID))
+			other = fmt.Sprintf(", %s was %s's %s (%s)", units.Percent(float64(part.Share)),
+				part.Job.User, part.Job.Program, cmp.Or(part.Job.SchedulerID, part.Job.ID))
 		}
 	}
 	return fmt.Sprintf(". Of that traffic %s was its own%s, and %s is unexplained", units.Percent(own), other,
@@ -82,16 +91,20 @@ func (q *query) linkNotes(l *api.Link) []string {
 	case l.Link.Coverage == 0:
 		notes = append(notes, "This link was not measured in this interval, so only what the profiles explain is known.")
 	case l.Link.Coverage < 1:
-		notes = append(notes, fmt.Sprintf("This link was measured for %s of this interval, and the jobs' bytes are for that part.", units.Percent(l.Link.Coverage)))
+		notes = append(notes,
+			fmt.Sprintf("This link was measured for %s of this interval, and the jobs' bytes are for that part.",
+				units.Percent(l.Link.Coverage)))
 	}
 	if q.Agents == nil && len(l.Jobs) == 0 {
 		notes = append(notes, "The server asks no agents, so it knows of no jobs: give it --agents.")
 	}
 	if l.Attributed.Collective > 0.001*l.Attributed.Bytes {
-		notes = append(notes, "Collective bytes are an estimate, from the usual algorithms: the MPI may have used others.")
+		notes = append(notes,
+			"Collective bytes are an estimate, from the usual algorithms: the MPI may have used others.")
 	}
 	if l.Excess > 0.05*l.Link.Bytes {
-		notes = append(notes, "The profiles explain more than the link carried. Some traffic may have taken another route or network, or fallen just outside this interval.")
+		notes = append(notes, "The profiles explain more than the link carried. "+
+			"Some traffic may have taken another route or network, or fallen just outside this interval.")
 	}
 	return notes
 }
@@ -114,16 +127,20 @@ func (d *uncertainty) noteLost(job *history.Job, curve *history.Curve, span hist
 
 func (d *uncertainty) notes(span history.Span, exactRoutes bool) (notes []string) {
 	if d.pending {
-		notes = append(notes, "Some ranks have yet to report on the end of this interval, so their traffic there is missing.")
+		notes = append(notes,
+			"Some ranks have yet to report on the end of this interval, so their traffic there is missing.")
 	}
 	if d.lost {
 		notes = append(notes, "Some ranks of a running job are no longer reported, so their traffic is missing.")
 	}
 	apart := units.Seconds(seconds(d.resolution))
 	if d.missed {
-		notes = append(notes, fmt.Sprintf("Some profiles were missed, so the ranks' traffic is a mean over as much as %s.", apart))
+		notes = append(notes,
+			fmt.Sprintf("Some profiles were missed, so the ranks' traffic is a mean over as much as %s.", apart))
 	} else if 2*d.resolution > span.To-span.From+1000 {
-		notes = append(notes, fmt.Sprintf("The ranks' profiles are up to %s apart, and their traffic is taken to be steady in between.", apart))
+		notes = append(notes,
+			fmt.Sprintf("The ranks' profiles are up to %s apart, "+
+				"and their traffic is taken to be steady in between.", apart))
 	}
 	if !exactRoutes {
 		notes = append(notes, "The routes changed too often to follow each change; a shorter interval is exact.")
@@ -134,7 +151,9 @@ func (d *uncertainty) notes(span history.Span, exactRoutes bool) (notes []string
 // jobCaveats says what a job's profiles lack.
 func jobCaveats(job *history.Job) (notes []string) {
 	if job.Ranks < job.WorldSize {
-		notes = append(notes, fmt.Sprintf("Agents have reported only %d of the %d ranks of %s; traffic to and from the others is not attributed.", job.Ranks, job.WorldSize, job.Name))
+		notes = append(notes,
+			fmt.Sprintf("Agents have reported only %d of the %d ranks of %s; "+
+				"traffic to and from the others is not attributed.", job.Ranks, job.WorldSize, job.Name))
 	}
 	if job.Partial {
 		notes = append(notes, fmt.Sprintf("Some profiles of %s are partial; `commlens report` says why.", job.Name))

@@ -38,7 +38,8 @@ const (
 var parameters = []string{"from", "to", "last", "limit", "points", "sort", "columns", "job", "source", "target", "id"}
 
 func (q *query) parse() (err error) {
-	if q.values, err = url.ParseQuery(q.request.URL.RawQuery); err != nil {
+	q.values, err = url.ParseQuery(q.request.URL.RawQuery)
+	if err != nil {
 		return badRequest("the query is malformed: %v", err)
 	}
 	for name := range q.values {
@@ -46,15 +47,18 @@ func (q *query) parse() (err error) {
 			return badRequest("there is no parameter %q; there are %s", name, strings.Join(parameters, ", "))
 		}
 	}
-	if q.from, err = q.moment("from"); err != nil {
+	q.from, err = q.moment("from")
+	if err != nil {
 		return err
 	}
-	if q.to, err = q.moment("to"); err != nil {
+	q.to, err = q.moment("to")
+	if err != nil {
 		return err
 	}
 	if text := q.values.Get("last"); text != "" {
 		length, ok := config.ParseDuration(text)
-		if q.last = length.Milliseconds(); !ok || q.last < 1 {
+		q.last = length.Milliseconds()
+		if !ok || q.last < 1 {
 			return badRequest("last is %q, expected a length of time such as 90s, 15m or 7d", text)
 		}
 	}
@@ -66,7 +70,8 @@ func (q *query) parse() (err error) {
 	case q.to == 0 && q.from >= q.now:
 		return badRequest("from is in the future")
 	}
-	if q.limit, err = q.count("limit", 100, 0, maxEntries); err != nil {
+	q.limit, err = q.count("limit", 100, 0, maxEntries)
+	if err != nil {
 		return err
 	}
 	q.points, err = q.count("points", 120, 1, maxPoints)
@@ -103,7 +108,8 @@ func (q *query) count(name string, fallback, low, high int) (int, error) {
 
 // choice returns a parameter that must be one of some words; by default the first.
 func (q *query) choice(name string, words ...string) (string, error) {
-	switch word := q.values.Get(name); {
+	word := q.values.Get(name)
+	switch {
 	case word == "":
 		return words[0], nil
 	case slices.Contains(words, word):

@@ -59,7 +59,9 @@ func (s *Server) profileTimeout(snapshotMs int64) int64 {
 // summariseRanks reduces a report's profiles, and moves them to the server's clock
 // if the agent's cannot be right. It decodes one at a time, and none that is stored.
 // One that is damaged becomes a problem of the report.
-func (s *Server) summariseRanks(report *fabric.Report, stored map[profileKey]origin, asked, answered time.Time) []reportedRank {
+func (s *Server) summariseRanks(
+	report *fabric.Report, stored map[profileKey]origin, asked, answered time.Time,
+) []reportedRank {
 	const tolerance = 50 * time.Millisecond
 	var ahead time.Duration
 	if report.Time.Before(asked.Add(-tolerance)) || report.Time.After(answered.Add(tolerance)) {
@@ -148,7 +150,10 @@ func (s *Server) recordRanks(arrived []*fetchResult) error {
 			if r.detail == nil || r.SavedNs < known.savedNs || r.SavedNs == known.savedNs && r.State == known.state {
 				continue
 			}
-			r.Node, r.totals.CPUS, r.totals.CPUOverS, r.totals.Resident = result.agent.name, known.cpuS, known.cpuOverS, known.resident
+			r.Node = result.agent.name
+			r.totals.CPUS = known.cpuS
+			r.totals.CPUOverS = known.cpuOverS
+			r.totals.Resident = known.resident
 			if err := r.Fill(r.totals, r.detail); err != nil {
 				return err
 			}

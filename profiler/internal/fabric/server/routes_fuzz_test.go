@@ -22,7 +22,8 @@ func FuzzRoutes(f *testing.F) {
 		w.pass(2)
 		request := httptest.NewRequest(http.MethodGet, "http://localhost/", nil)
 		request.URL.Path, request.URL.RawQuery = api.Prefix+route, parameters
-		if answer := w.request(request); answer.Code >= http.StatusInternalServerError || answer.Code == http.StatusOK && !json.Valid(answer.Body.Bytes()) {
+		answer := w.request(request)
+		if answer.Code >= http.StatusInternalServerError || answer.Code == http.StatusOK && !json.Valid(answer.Body.Bytes()) {
 			t.Errorf("got %d: %.300s", answer.Code, answer.Body)
 		}
 	})

@@ -191,7 +191,8 @@ func (s *Server) report(origin string, problems ...string) {
 	s.problems[origin] = problems
 	maps.DeleteFunc(s.logged, func(_ string, when time.Time) bool { return now.Sub(when) > repeatAfter })
 	for _, problem := range problems {
-		if _, logged := s.logged[problem]; !logged && !slices.Contains(old, problem) && len(s.logged) < 100*maxProblems {
+		_, logged := s.logged[problem]
+		if !logged && !slices.Contains(old, problem) && len(s.logged) < 100*maxProblems {
 			s.logged[problem] = now
 			s.Log(problem)
 		}

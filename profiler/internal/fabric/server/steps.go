@@ -15,13 +15,17 @@ type steps struct {
 }
 
 // roundLengths are in milliseconds.
-var roundLengths = []int64{100, 200, 500, 1e3, 2e3, 5e3, 10e3, 20e3, 30e3, 60e3, 120e3, 300e3, 600e3, 1200e3, 1800e3, 3600e3, 7200e3, 10800e3, 21600e3, 43200e3}
+var roundLengths = []int64{
+	100, 200, 500, 1e3, 2e3, 5e3, 10e3, 20e3, 30e3, 60e3, 120e3, 300e3,
+	600e3, 1200e3, 1800e3, 3600e3, 7200e3, 10800e3, 21600e3, 43200e3,
+}
 
 func newSteps(span history.Span, points int, shortest int64) *steps {
 	const day = 86400e3
 	minLength := max(shortest, (span.To-span.From-1)/int64(points)+1)
 	s := &steps{Span: span, length: (minLength + day - 1) / day * day}
-	if at := sort.Search(len(roundLengths), func(i int) bool { return roundLengths[i] >= minLength }); at < len(roundLengths) {
+	if at := sort.Search(len(roundLengths),
+		func(i int) bool { return roundLengths[i] >= minLength }); at < len(roundLengths) {
 		s.length = roundLengths[at]
 	}
 	for from := span.From; from < span.To; from = s.all[len(s.all)-1].To {
@@ -49,7 +53,8 @@ func (q *query) askedSteps() (*steps, error) {
 
 // overlapping calls visit with each step that a span reaches, and their common part.
 func (s *steps) overlapping(span history.Span, visit func(step int, part history.Span)) {
-	for i := sort.Search(len(s.all), func(i int) bool { return s.all[i].To > span.From }); i < len(s.all) && s.all[i].From < span.To; i++ {
+	start := sort.Search(len(s.all), func(i int) bool { return s.all[i].To > span.From })
+	for i := start; i < len(s.all) && s.all[i].From < span.To; i++ {
 		visit(i, s.all[i].Within(span))
 	}
 }
@@ -57,7 +62,8 @@ func (s *steps) overlapping(span history.Span, visit func(step int, part history
 func (s *steps) series(q *query, lines ...api.Line) *api.Series {
 	series := &api.Series{Interval: q.interval(s.Span), Lines: lines}
 	for _, step := range s.all {
-		series.From, series.To = append(series.From, seconds(step.From)), append(series.To, seconds(step.To))
+		series.From = append(series.From, seconds(step.From))
+		series.To = append(series.To, seconds(step.To))
 	}
 	for _, line := range lines {
 		for i, value := range line.Values {

@@ -69,7 +69,8 @@ func (q *query) stretches(m *measured, id int) ([]stretch, error) {
 		return nil
 	})
 	for i := range all {
-		if all[i].weight /= upS[i]; math.Abs(all[i].weight-1) < 0.02 || upS[i] == 0 {
+		all[i].weight /= upS[i]
+		if math.Abs(all[i].weight-1) < 0.02 || upS[i] == 0 {
 			all[i].weight = 1
 		}
 	}

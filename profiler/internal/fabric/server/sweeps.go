@@ -35,7 +35,8 @@ type linkTotals struct {
 }
 
 func (s *Server) startLinks() {
-	s.links.frame, s.links.fabric = history.NewTable(history.Links), history.NewTable(history.Fabric)
+	s.links.frame = history.NewTable(history.Links)
+	s.links.fabric = history.NewTable(history.Fabric)
 	s.links.watcher = s.newWatcher(false)
 }
 
@@ -72,11 +73,13 @@ func (s *Server) sweep(ctx context.Context) error {
 		return err
 	}
 	s.report("ports", sweep.Problems...)
-	if r.previous = sweep; previous == nil {
+	r.previous = sweep
+	if previous == nil {
 		return nil
 	}
 	r.interval.Between(previous, sweep)
-	return s.recordLinks(history.Span{From: previous.Time.UnixMilli(), To: sweep.Time.UnixMilli()}, epoch, r.interval.Deltas, began)
+	return s.recordLinks(history.Span{From: previous.Time.UnixMilli(), To: sweep.Time.UnixMilli()},
+		epoch, r.interval.Deltas, began)
 }
 
 // readPorts goes first too if there is only one core, but leaves others a part of
@@ -114,7 +117,8 @@ func (s *Server) recordLinks(span history.Span, epoch *history.Epoch, deltas []f
 			totals.bytes += delta.Values[fabric.XmitBytes]
 			totals.wait += delta.Values[fabric.XmitWait]
 			totals.errors += errs
-			totals.known, totals.ever = delta.Known, totals.ever || delta.Known.Has(fabric.XmitBytes)
+			totals.known = delta.Known
+			totals.ever = totals.ever || delta.Known.Has(fabric.XmitBytes)
 		}
 	}
 	r.frames++

@@ -65,7 +65,9 @@ func portGrowth(earlier, later *fabric.Report, elapsed time.Duration, chosen fun
 		if !port.Up || !chosen(port) {
 			continue
 		}
-		at := slices.IndexFunc(earlier.Ports, func(p fabric.Port) bool { return p.Kind == port.Kind && p.Device == port.Device && p.Port == port.Port })
+		at := slices.IndexFunc(earlier.Ports, func(p fabric.Port) bool {
+			return p.Kind == port.Kind && p.Device == port.Device && p.Port == port.Port
+		})
 		if at < 0 {
 			return fabric.Counts{}
 		}
@@ -121,10 +123,16 @@ func (s *Server) recordNodes(span history.Span, measured map[string]*agent) erro
 		}
 		clear(r.unsaved)
 	}
-	m := alerts.Measurement{From: span.From, To: span.To, Count: len(r.all), Name: func(i int) string { return r.all[i].name }}
+	m := alerts.Measurement{
+		From: span.From, To: span.To, Count: len(r.all), Name: func(i int) string { return r.all[i].name },
+	}
 	return errors.Join(s.store.Append(span, r.frame), s.watch(r.watcher, m, map[alerts.Metric]func(int) float64{
-		alerts.CPU:         func(i int) float64 { return r.all[i].usage.cpu / truth(r.all[i].usage.cpuKnown) }, // 0/0 is a gap
-		alerts.Memory:      func(i int) float64 { return float64(r.all[i].usage.memory) / float64(r.all[i].usage.memoryTotal) },
+		alerts.CPU: func(i int) float64 {
+			return r.all[i].usage.cpu / truth(r.all[i].usage.cpuKnown)
+		}, // 0/0 is a gap
+		alerts.Memory: func(i int) float64 {
+			return float64(r.all[i].usage.memory) / float64(r.all[i].usage.memoryTotal)
+		},
 		alerts.AgentSilent: func(i int) float64 { return truth(r.all[i].failure != nil) },
 	}))
 }

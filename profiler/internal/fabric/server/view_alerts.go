@@ -11,7 +11,8 @@ func (q *query) alerts() (any, error) {
 	found, total, err := q.view.Alerts(span, q.limit)
 	list := &api.Alerts{Interval: q.interval(span), Total: total, Rules: []api.Rule{}, Alerts: []api.Alert{}}
 	for _, rule := range q.Rules {
-		list.Rules = append(list.Rules, api.Rule{Metric: string(rule.Metric), Above: rule.Above, ForS: rule.For.Seconds()})
+		list.Rules = append(list.Rules,
+			api.Rule{Metric: string(rule.Metric), Above: rule.Above, ForS: rule.For.Seconds()})
 	}
 	for _, a := range found {
 		alert := api.Alert{

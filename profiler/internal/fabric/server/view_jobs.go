@@ -19,7 +19,8 @@ func nameOf(job *history.Job) api.JobName {
 
 func summaryOf(job *history.Job) api.JobSummary {
 	return api.JobSummary{
-		JobName: nameOf(job), State: stateNames[job.State], Start: seconds(job.Start), Last: seconds(job.Last), WorldSize: job.WorldSize,
+		JobName: nameOf(job), State: stateNames[job.State], Start: seconds(job.Start),
+		Last: seconds(job.Last), WorldSize: job.WorldSize,
 		RanksSeen: job.Ranks, NodesSeen: job.Nodes, Sent: toSent(job.Sent), CommFraction: fraction(job.CommS, job.WallS),
 	}
 }
@@ -62,11 +63,14 @@ func (q *query) askedJob() (job *history.Job, rank *int, span history.Span, err 
 	job = jobs[0]
 	if text := q.request.PathValue("rank"); text != "" {
 		number, err := strconv.Atoi(text)
-		if rank = &number; err != nil || number < 0 || number >= job.WorldSize {
-			return nil, nil, span, notFound("%s has no rank %q; its ranks run from 0 to %d", job.Name, text, job.WorldSize-1)
+		rank = &number
+		if err != nil || number < 0 || number >= job.WorldSize {
+			return nil, nil, span, notFound("%s has no rank %q; its ranks run from 0 to %d",
+				job.Name, text, job.WorldSize-1)
 		}
 	}
-	if span, err = q.settledWindow(jobs[:1]); q.from == 0 && q.last == 0 {
+	span, err = q.settledWindow(jobs[:1])
+	if q.from == 0 && q.last == 0 {
 		if q.live() && (job.State != history.Running || span.To <= job.Start) {
 			span.To = job.Last
 		}
@@ -97,29 +101,31 @@ func (q *query) askedWork() (*work, error) {
 		return nil, err
 	}
 	w := &work{job: job, rank: rank, activity: newActivity(m.Span), links: m}
-	if w.placement, err = q.addRanks(w.activity, job, history.Selection{Rank: rank}); err != nil {
-		return nil, err
-	}
-	routedTraffic, err := q.routeTraffic([]*history.Job{job}, rank, m.Span)
+	w.placement, err = q.addRanks(w.activity, job, history.Selection{Rank: rank})
 	if err != nil {
 		return nil, err
 	}
-	if err := q.read(m, slices.Collect(maps.Keys(routedTraffic.traffic))); err != nil {
+	routed, err := q.routeTraffic([]*history.Job{job}, rank, m.Span)
+	if err != nil {
 		return nil, err
 	}
-	w.used, w.exact = usedLinks(m, routedTraffic), routedTraffic.exact
+	if err := q.read(m, slices.Collect(maps.Keys(routed.traffic))); err != nil {
+		return nil, err
+	}
+	w.used, w.exact = usedLinks(m, routed), routed.exact
 	return w, nil
 }
 
-func usedLinks(m *measured, routedTraffic *routedTraffic) (used []api.UsedLink) {
-	for id, traffic := range routedTraffic.traffic {
+func usedLinks(m *measured, routed *routedTraffic) (used []api.UsedLink) {
+	for id, traffic := range routed.traffic {
 		if link := (api.UsedLink{Link: m.load(id), Traffic: toAPI(*traffic)}); link.Bytes > 0 {
-			link.Share = fraction(traffic.Sum()/routedTraffic.upS[id], float64(rate(m.table, history.Bytes, id)))
+			link.Share = fraction(traffic.Sum()/routed.upS[id], float64(rate(m.table, history.Bytes, id)))
 			used = append(used, link)
 		}
 	}
 	slices.SortFunc(used, func(a, b api.UsedLink) int {
-		return cmp.Or(highestFirst(a.Link.Utilisation, b.Link.Utilisation), cmp.Compare(b.Bytes, a.Bytes), a.Link.ID-b.Link.ID)
+		return cmp.Or(highestFirst(a.Link.Utilisation, b.Link.Utilisation),
+			cmp.Compare(b.Bytes, a.Bytes), a.Link.ID-b.Link.ID)
 	})
 	return used
 }
@@ -130,16 +136,25 @@ func (q *query) job() (any, error) {
 		return nil, err
 	}
 	job, a, m, used := w.job, w.activity, w.links, w.used
-	j := &api.Job{Interval: q.interval(m.Span), Job: summaryOf(job), Activity: a.finish(q), LinksTotal: len(used), Links: first(q, used)}
+	j := &api.Job{
+		Interval: q.interval(m.Span), Job: summaryOf(job),
+		Activity: a.finish(q), LinksTotal: len(used), Links: first(q, used),
+	}
 	nodes := byNode(a.rows)
-	j.RanksTotal, j.Ranks, j.NodesTotal, j.Nodes = len(a.rows), first(q, a.rows), len(nodes), first(q, nodes)
-	if j.Notes, err = q.verdict(m, job, used); err != nil {
+	j.RanksTotal = len(a.rows)
+	j.Ranks = first(q, a.rows)
+	j.NodesTotal = len(nodes)
+	j.Nodes = first(q, nodes)
+	j.Notes, err = q.verdict(m, job, used)
+	if err != nil {
 		return nil, err
 	}
 	j.Notes = append(append(j.Notes, a.notes(m.Span, w.exact)...), jobCaveats(job)...)
 	if a.unplaced >= 1 {
-		j.Notes = append(j.Notes, fmt.Sprintf("%s could not be laid on routes, since the other end is not known: neighbourhood collectives, other worlds, or ranks without a profile.",
-			units.Bytes(uint64(a.unplaced))))
+		j.Notes = append(j.Notes,
+			fmt.Sprintf("%s could not be laid on routes, since the other end is not known: "+
+				"neighbourhood collectives, other worlds, or ranks without a profile.",
+				units.Bytes(uint64(a.unplaced))))
 	}
 	return j, nil
 }
@@ -153,9 +168,15 @@ func byNode(rows []api.RankRow) []api.JobNode {
 		}
 		node := &nodes[index[row.Node]]
 		node.Ranks++
-		node.Sent = api.Sent{P2P: node.Sent.P2P + row.Sent.P2P, OneSided: node.Sent.OneSided + row.Sent.OneSided, Collective: node.Sent.Collective + row.Sent.Collective}
+		node.Sent = api.Sent{
+			P2P: node.Sent.P2P + row.Sent.P2P, OneSided: node.Sent.OneSided + row.Sent.OneSided,
+			Collective: node.Sent.Collective + row.Sent.Collective,
+		}
 		a, b := node.Network, row.Network
-		node.Network = api.Traffic{Bytes: a.Bytes + b.Bytes, P2P: a.P2P + b.P2P, OneSided: a.OneSided + b.OneSided, Collective: a.Collective + b.Collective}
+		node.Network = api.Traffic{
+			Bytes: a.Bytes + b.Bytes, P2P: a.P2P + b.P2P,
+			OneSided: a.OneSided + b.OneSided, Collective: a.Collective + b.Collective,
+		}
 	}
 	slices.SortStableFunc(nodes, func(a, b api.JobNode) int { return cmp.Compare(b.Network.Bytes, a.Network.Bytes) })
 	return nodes
@@ -172,14 +193,18 @@ func (q *query) rank() (any, error) {
 	}
 	var peers []api.RankPart
 	for _, peer := range a.totals.Peers {
-		traffic := toAPI(attribution.Traffic{attribution.PointToPoint: peer.Sent, attribution.OneSided: peer.Put + peer.Got})
+		traffic := toAPI(attribution.Traffic{
+			attribution.PointToPoint: peer.Sent, attribution.OneSided: peer.Put + peer.Got,
+		})
 		if peer.Rank >= 0 && traffic.Bytes > 0 {
 			peers = append(peers, api.RankPart{Rank: peer.Rank, Node: w.placement.Node(peer.Rank), Traffic: traffic})
 		}
 	}
 	slices.SortFunc(peers, busiestRankFirst)
 	return &api.Rank{
-		Interval: q.interval(w.links.Span), Job: summaryOf(w.job), Rank: *w.rank, Node: a.curve.Node, PID: a.curve.PID, State: stateNames[a.curve.State],
-		Activity: a.finish(q), PeersTotal: len(peers), Peers: first(q, peers), LinksTotal: len(w.used), Links: first(q, w.used),
+		Interval: q.interval(w.links.Span), Job: summaryOf(w.job), Rank: *w.rank,
+		Node: a.curve.Node, PID: a.curve.PID, State: stateNames[a.curve.State],
+		Activity: a.finish(q), PeersTotal: len(peers), Peers: first(q, peers),
+		LinksTotal: len(w.used), Links: first(q, w.used),
 	}, nil
 }

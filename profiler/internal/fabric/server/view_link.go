@@ -149,7 +149,8 @@ func (q *query) attributeLink(m *measured, id int) (*api.Link, error) {
 	return l, nil
 }
 
-const modelledRoutes = "The network has no forwarding tables, so the routes are a model: shortest paths, spread by destination."
+const modelledRoutes = "The network has no forwarding tables, " +
+	"so the routes are a model: shortest paths, spread by destination."
 
 // hasChoices reports whether a network has more cables than a tree.
 func hasChoices(network *topology.Network) bool { return len(network.Links)/2 >= len(network.Nodes) }
@@ -166,8 +167,13 @@ func (q *query) jobPart(job *history.Job, on *jobOnLink) (part api.JobPart, tota
 		part.Nodes = append(part.Nodes, api.NodePart{Node: node, Traffic: toAPI(*traffic)})
 	}
 	slices.SortFunc(part.Ranks, busiestRankFirst)
-	slices.SortFunc(part.Nodes, func(a, b api.NodePart) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Node, b.Node)) })
-	part.Job, part.Traffic, part.RanksTotal, part.NodesTotal = nameOf(job), toAPI(total), len(part.Ranks), len(part.Nodes)
+	slices.SortFunc(part.Nodes, func(a, b api.NodePart) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), cmp.Compare(a.Node, b.Node))
+	})
+	part.Job = nameOf(job)
+	part.Traffic = toAPI(total)
+	part.RanksTotal = len(part.Ranks)
+	part.NodesTotal = len(part.Nodes)
 	part.Ranks, part.Nodes = first(q, part.Ranks), first(q, part.Nodes)
 	return part, total
 }

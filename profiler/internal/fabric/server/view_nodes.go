@@ -18,10 +18,22 @@ var nodeLines = []struct {
 	field      func(*api.NodeRow) *api.Number
 }{
 	{"cpu", "fraction", history.CPUBusy, 1e-6, func(n *api.NodeRow) *api.Number { return &n.CPU }},
-	{"memory_bytes", "bytes", history.MemoryUsed, mebibyte / 1e3, func(n *api.NodeRow) *api.Number { return &n.MemoryBytes }},
-	{"memory_total_bytes", "bytes", history.MemoryTotal, mebibyte / 1e3, func(n *api.NodeRow) *api.Number { return &n.MemoryTotal }},
-	{"infiniband_out_per_s", "bytes/s", history.InfiniBandOut, 1, func(n *api.NodeRow) *api.Number { return &n.InfiniBandOut }},
-	{"infiniband_in_per_s", "bytes/s", history.InfiniBandIn, 1, func(n *api.NodeRow) *api.Number { return &n.InfiniBandIn }},
+	{
+		"memory_bytes", "bytes", history.MemoryUsed, mebibyte / 1e3,
+		func(n *api.NodeRow) *api.Number { return &n.MemoryBytes },
+	},
+	{
+		"memory_total_bytes", "bytes", history.MemoryTotal, mebibyte / 1e3,
+		func(n *api.NodeRow) *api.Number { return &n.MemoryTotal },
+	},
+	{
+		"infiniband_out_per_s", "bytes/s", history.InfiniBandOut, 1,
+		func(n *api.NodeRow) *api.Number { return &n.InfiniBandOut },
+	},
+	{
+		"infiniband_in_per_s", "bytes/s", history.InfiniBandIn, 1,
+		func(n *api.NodeRow) *api.Number { return &n.InfiniBandIn },
+	},
 	{"ethernet_out_per_s", "bytes/s", history.EthernetOut, 1, func(n *api.NodeRow) *api.Number { return &n.EthernetOut }},
 	{"ethernet_in_per_s", "bytes/s", history.EthernetIn, 1, func(n *api.NodeRow) *api.Number { return &n.EthernetIn }},
 }
@@ -33,7 +45,8 @@ func nodeRow(name string, id, slot int, table *history.Table, reported api.Numbe
 		row.ID = &id
 	}
 	for _, line := range nodeLines {
-		if *line.field(&row) = api.Gap(); slot != topology.None {
+		*line.field(&row) = api.Gap()
+		if slot != topology.None {
 			*line.field(&row) = inUnit(rate(table, line.column, slot)*api.Number(line.scale), line.unit)
 		}
 	}
@@ -73,7 +86,8 @@ func (q *query) nodes() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if m.table, err = q.view.Sum(history.Nodes, m.frames); err != nil {
+	m.table, err = q.view.Sum(history.Nodes, m.frames)
+	if err != nil {
 		return nil, err
 	}
 	slots, err := q.view.HostSlots()
@@ -104,7 +118,8 @@ func (q *query) nodes() (any, error) {
 		case "memory":
 			by = highestFirst(a.MemoryBytes, b.MemoryBytes)
 		}
-		return cmp.Or(by, lookUp(ids, a.Name, len(m.epoch.Nodes))-lookUp(ids, b.Name, len(m.epoch.Nodes)), cmp.Compare(a.Name, b.Name))
+		return cmp.Or(by, lookUp(ids, a.Name, len(m.epoch.Nodes))-lookUp(ids, b.Name, len(m.epoch.Nodes)),
+			cmp.Compare(a.Name, b.Name))
 	})
 	return &api.Nodes{Interval: q.interval(m.Span), Total: len(rows), Nodes: first(q, rows)}, nil
 }
@@ -122,7 +137,8 @@ type askedNode struct {
 // or None. A host comes before a switch of its name, since agents and ranks mean it.
 func nodeNamed(epoch *history.Epoch, name string) int {
 	id := slices.IndexFunc(epoch.Nodes, func(node history.Node) bool { return node.Name == name })
-	if host, err := epoch.Network.Host(name); err == nil && (id < 0 || !epoch.Nodes[id].Switch || epoch.Network.Nodes[host].Name == name) {
+	if host, err := epoch.Network.Host(name); err == nil &&
+		(id < 0 || !epoch.Nodes[id].Switch || epoch.Network.Nodes[host].Name == name) {
 		return epoch.NodeIDs[host]
 	}
 	for other := 0; id < 0 && other < len(epoch.Nodes); other++ {
@@ -151,14 +167,17 @@ func (q *query) findNode() (*askedNode, error) {
 		n.id = id
 	}
 	if n.id != topology.None {
-		n.name, n.label, n.kind = epoch.Nodes[n.id].Name, epoch.Label(n.id), kindOf(epoch.Nodes[n.id])
+		n.name = epoch.Nodes[n.id].Name
+		n.label = epoch.Label(n.id)
+		n.kind = kindOf(epoch.Nodes[n.id])
 	}
 	for _, device := range epoch.Devices {
 		if device.Node == n.id && device.Key.GUID != 0 {
 			n.guids = append(n.guids, fmt.Sprintf("0x%016x", device.Key.GUID))
 		}
 	}
-	if n.slot = lookUp(slots, n.name, topology.None); n.kind == api.Switch {
+	n.slot = lookUp(slots, n.name, topology.None)
+	if n.kind == api.Switch {
 		n.slot = topology.None
 	}
 	if _, asked := q.lastReports()[n.name]; !asked && n.id == topology.None && n.slot == topology.None {
@@ -169,7 +188,9 @@ func (q *query) findNode() (*askedNode, error) {
 			n.out = append(n.out, id)
 		}
 	}
-	slices.SortStableFunc(n.out, func(a, b int) int { return epoch.Cables[a/2].Ends[a%2].Port - epoch.Cables[b/2].Ends[b%2].Port })
+	slices.SortStableFunc(n.out, func(a, b int) int {
+		return epoch.Cables[a/2].Ends[a%2].Port - epoch.Cables[b/2].Ends[b%2].Port
+	})
 	return n, nil
 }
 
@@ -198,7 +219,8 @@ func (q *query) node() (any, error) {
 		return nil, err
 	}
 	n := &api.Node{
-		Interval: q.interval(m.Span), Label: asked.label, GUIDs: asked.guids, Kind: asked.kind, Out: []api.LinkLoad{}, In: []api.LinkLoad{},
+		Interval: q.interval(m.Span), Label: asked.label, GUIDs: asked.guids,
+		Kind: asked.kind, Out: []api.LinkLoad{}, In: []api.LinkLoad{},
 		NodeRow: nodeRow(asked.name, asked.id, asked.slot, usage, lookUp(q.lastReports(), asked.name, api.Gap())),
 	}
 	for _, id := range asked.out {
@@ -206,7 +228,8 @@ func (q *query) node() (any, error) {
 			n.Out, n.In = append(n.Out, m.load(id)), append(n.In, m.load(id^1))
 		}
 	}
-	if jobs, err = q.view.JobsOn(asked.name, m.Span); err != nil {
+	jobs, err = q.view.JobsOn(asked.name, m.Span)
+	if err != nil {
 		return nil, err
 	}
 	a := newActivity(m.Span)

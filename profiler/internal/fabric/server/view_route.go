@@ -11,7 +11,8 @@ import (
 func routeIn(epoch *history.Epoch, source, target string) (ids []int, ends [2]string, err error) {
 	var hosts [2]int
 	for i, name := range [...]string{source, target} {
-		if hosts[i], err = epoch.Network.Host(name); err != nil {
+		hosts[i], err = epoch.Network.Host(name)
+		if err != nil {
 			return nil, ends, err
 		}
 		ends[i] = epoch.Network.Nodes[hosts[i]].Name
@@ -39,7 +40,10 @@ func (q *query) route() (any, error) {
 	if err := q.read(m, ids); err != nil {
 		return nil, err
 	}
-	r := &api.Route{Interval: q.interval(m.Span), Source: ends[0], Target: ends[1], Hops: []api.Hop{}, FreePerS: api.Gap(), WaitPerS: api.Gap(), Complete: true}
+	r := &api.Route{
+		Interval: q.interval(m.Span), Source: ends[0], Target: ends[1],
+		Hops: []api.Hop{}, FreePerS: api.Gap(), WaitPerS: api.Gap(), Complete: true,
+	}
 	for _, id := range ids {
 		load := m.load(id)
 		r.Hops = append(r.Hops, api.Hop{Node: load.From, Port: load.FromPort, Link: load})

@@ -15,7 +15,10 @@ func (q *query) fabricSeries() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	bytes, fullest, wait, errs := s.newMean(q.period(history.Links)), api.Gaps(len(s.all)), api.Gaps(len(s.all)), api.Gaps(len(s.all))
+	bytes := s.newMean(q.period(history.Links))
+	fullest := api.Gaps(len(s.all))
+	wait := api.Gaps(len(s.all))
+	errs := api.Gaps(len(s.all))
 	err = q.eachFrame(s, history.Fabric, []int{0}, func(frame history.Span, table *history.Table) {
 		bytes.add(frame, table, history.Bytes, 0)
 		if peak := table.At(history.Peak, 0); peak > 0 {
@@ -83,7 +86,8 @@ func (q *query) linkSeries() (any, error) {
 			unexplained[i] = max(0, unexplained[i]-value)
 		}
 	}
-	return s.series(q, append(lines, api.Line{Name: "unexplained_bytes_per_s", Unit: "bytes/s", Values: unexplained})...), nil
+	return s.series(q, append(lines,
+		api.Line{Name: "unexplained_bytes_per_s", Unit: "bytes/s", Values: unexplained})...), nil
 }
 
 // grain is how far apart a job's samples may be, so that a series reads a bounded number.
@@ -98,33 +102,35 @@ func (q *query) jobsOverTime(s *steps, id int, unexplained api.Column) (map[stri
 	jobs := map[string]api.Column{}
 	_, err := q.eachUser(id, s.Span, func(u linkUser) error {
 		if q.awaited(u.job) {
-			s.overlapping(history.Span{From: u.job.Settled, To: u.stage.To}, func(step int, _ history.Span) { unexplained[step] = api.Gap() })
+			s.overlapping(history.Span{From: u.job.Settled, To: u.stage.To},
+				func(step int, _ history.Span) { unexplained[step] = api.Gap() })
 		}
-		return q.view.Curves(u.job, u.stage, history.Selection{Grain: s.grain(u.job.Ranks)}, func(curve *history.Curve) (err error) {
-			crossing := func(span history.Span) (sum float64) {
-				totals, failure := curve.Totals(span)
-				if failure != nil {
-					err = failure
-					return 0
+		return q.view.Curves(u.job, u.stage, history.Selection{Grain: s.grain(u.job.Ranks)},
+			func(curve *history.Curve) (err error) {
+				crossing := func(span history.Span) (sum float64) {
+					totals, failure := curve.Totals(span)
+					if failure != nil {
+						err = failure
+						return 0
+					}
+					u.on.Each(curve.Rank, totals, func(_ int, _ attribution.Kind, bytes float64) { sum += bytes })
+					return sum
 				}
-				u.on.Each(curve.Rank, totals, func(_ int, _ attribution.Kind, bytes float64) { sum += bytes })
-				return sum
-			}
-			if crossing(u.stage) == 0 {
+				if crossing(u.stage) == 0 {
+					return err
+				}
+				if jobs[u.job.Name] == nil {
+					jobs[u.job.Name] = make(api.Column, len(s.all))
+				}
+				s.overlapping(u.stage, func(step int, part history.Span) {
+					if curve.Missing(u.job, part) || curve.InGap(part) {
+						jobs[u.job.Name][step] = api.Gap()
+					} else {
+						jobs[u.job.Name][step] += api.Number(crossing(part) / s.all[step].Seconds())
+					}
+				})
 				return err
-			}
-			if jobs[u.job.Name] == nil {
-				jobs[u.job.Name] = make(api.Column, len(s.all))
-			}
-			s.overlapping(u.stage, func(step int, part history.Span) {
-				if curve.Missing(u.job, part) || curve.InGap(part) {
-					jobs[u.job.Name][step] = api.Gap()
-				} else {
-					jobs[u.job.Name][step] += api.Number(crossing(part) / s.all[step].Seconds())
-				}
 			})
-			return err
-		})
 	})
 	return jobs, err
 }

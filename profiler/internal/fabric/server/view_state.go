@@ -34,7 +34,8 @@ func (q *query) state() (any, error) {
 		own, err = q.jobsNamed(q.values.Get("job"))
 	}
 	attributed := slices.Contains(wanted, "attributed_bytes_per_s")
-	if awaited = own; attributed && err == nil {
+	awaited = own
+	if attributed && err == nil {
 		awaited, err = q.runningJobs()
 		awaited = append(frequentSavers(awaited), own...)
 	}
@@ -90,7 +91,9 @@ func (q *query) topLinks() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	value := map[string]func(int) api.Number{"utilisation": m.utilisation, "bytes": m.bytesPerS, "wait": m.waitPerS, "errors": m.errors}[order]
+	value := map[string]func(int) api.Number{
+		"utilisation": m.utilisation, "bytes": m.bytesPerS, "wait": m.waitPerS, "errors": m.errors,
+	}[order]
 	type entry struct {
 		id           int
 		value, bytes api.Number

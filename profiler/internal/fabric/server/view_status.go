@@ -9,7 +9,8 @@ import (
 func (q *query) status() (any, error) {
 	epoch, agents := q.epoch.Load(), q.agentStates()
 	s := &api.Status{
-		Version: config.Version, Now: seconds(q.now), Oldest: api.Gap(), Newest: api.Gap(), SweepS: api.Gap(), Source: "infiniband",
+		Version: config.Version, Now: seconds(q.now), Oldest: api.Gap(),
+		Newest: api.Gap(), SweepS: api.Gap(), Source: "infiniband",
 		IntervalS: q.Interval.Seconds(), RetentionS: q.Limits.Retention.Seconds(), Epoch: epoch.ID,
 		Hosts: epoch.Network.Hosts, Links: len(epoch.Network.Links), Agents: len(agents),
 		HistoryBytes: q.historyBytes.Load(), Problems: q.allProblems(),
@@ -24,7 +25,8 @@ func (q *query) status() (any, error) {
 		s.AgentsSilent += int(truth(agent.silent))
 	}
 	q.links.lock.Lock()
-	if s.Sweeps = q.links.frames; s.Sweeps > 0 {
+	s.Sweeps = q.links.frames
+	if s.Sweeps > 0 {
 		s.SweepS = api.Number(q.links.took.Seconds())
 	}
 	q.links.lock.Unlock()

@@ -23,11 +23,15 @@ func (q *query) topology() (any, error) {
 	t := &api.Topology{Epoch: epoch.ID, Since: seconds(epoch.Since)}
 	nodes, links := &t.Nodes, &t.Links
 	for id, node := range epoch.Nodes {
-		nodes.Name, nodes.Label = append(nodes.Name, node.Name), append(nodes.Label, epoch.Label(id))
+		nodes.Name = append(nodes.Name, node.Name)
+		nodes.Label = append(nodes.Label, epoch.Label(id))
 		nodes.Kind, nodes.Level = append(nodes.Kind, kindOf(node)), append(nodes.Level, node.Level)
 	}
 	column := func() []int { return make([]int, epoch.Links()) }
-	*links = api.TopologyLinks{From: column(), FromPort: column(), To: column(), ToPort: column(), Reverse: column(), Capacity: api.Gaps(epoch.Links()), Down: []int{}}
+	*links = api.TopologyLinks{
+		From: column(), FromPort: column(), To: column(), ToPort: column(),
+		Reverse: column(), Capacity: api.Gaps(epoch.Links()), Down: []int{},
+	}
 	for id := range epoch.Links() {
 		links.From[id], links.FromPort[id] = epoch.Start(id)
 		links.To[id], links.ToPort[id] = epoch.Start(id ^ 1)
@@ -54,7 +58,8 @@ func (q *query) network() (any, error) {
 	// This is an api.Network. A large fabric's tables take tens of megabytes.
 	return stream(func(out *bufio.Writer) {
 		saved := epoch.Network.Describe()
-		_, _ = fmt.Fprintf(out, `{"schema":%d,"snapshot_version":%d,"grid":null,"epoch":%d`, api.Schema, saved.Version, epoch.ID)
+		_, _ = fmt.Fprintf(out, `{"schema":%d,"snapshot_version":%d,"grid":null,"epoch":%d`,
+			api.Schema, saved.Version, epoch.ID)
 		writeList(out, "nodes", saved.Nodes)
 		writeList(out, "links", saved.Links)
 		writeList(out, "link_ids", epoch.LinkIDs)

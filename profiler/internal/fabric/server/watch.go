@@ -41,7 +41,8 @@ func (s *Server) watch(w watcher, m alerts.Measurement, values map[alerts.Metric
 		if alert.ID != 0 && alert.To == 0 {
 			continue
 		}
-		if lines++; lines > maxLines {
+		lines++
+		if lines > maxLines {
 			s.Log("further alerts began or ended")
 			break
 		}

@@ -96,7 +96,8 @@ func (q *query) settledWindow(jobs []*history.Job) (history.Span, error) {
 	}
 	if settled < end {
 		var edge int64
-		if edge, err = q.view.EdgeBefore(history.Links, settled); edge > q.from {
+		edge, err = q.view.EdgeBefore(history.Links, settled)
+		if edge > q.from {
 			end = edge
 		}
 	}

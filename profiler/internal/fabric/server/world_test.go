@@ -148,12 +148,13 @@ func (w *world) send(from, to int, rate float64) *flow {
 // launch starts a job whose rank 0 sends steadily to its rank 1.
 func (w *world) launch(id string, from, to int, rate uint64) *madeJob {
 	w.send(from, to, float64(rate))
-	job := &madeJob{run: "commlens-" + id, id: id, hosts: []int{from, to}, start: w.elapsed, every: 1, fill: func(r runtest.Rank, age uint64) {
-		if r.Rank == 0 {
-			r.Peers = []format.Peer{{Rank: 1, Sent: format.Traffic{Messages: age, Bytes: rate * age}}}
-			r.Call("MPI_Send", format.ClassPointToPoint, 1, age, runtest.Second/2, rate)
-		}
-	}}
+	job := &madeJob{run: "commlens-" + id, id: id, hosts: []int{from, to},
+		start: w.elapsed, every: 1, fill: func(r runtest.Rank, age uint64) {
+			if r.Rank == 0 {
+				r.Peers = []format.Peer{{Rank: 1, Sent: format.Traffic{Messages: age, Bytes: rate * age}}}
+				r.Call("MPI_Send", format.ClassPointToPoint, 1, age, runtest.Second/2, rate)
+			}
+		}}
 	w.jobs = append(w.jobs, job)
 	return job
 }
@@ -217,13 +218,16 @@ func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
 	host := int(name[1] - '0')
 	port := fabric.Port{Kind: fabric.Ethernet, Device: "eth0", Port: 1, Up: true, Speed: speed}
 	for counter, link := range map[fabric.Counter]int{fabric.XmitBytes: 2 * host, fabric.RcvBytes: 2*host + 1} {
-		if port.Counters.Put(counter, 0); w.counts[w.network.LinkName(link)] != nil {
+		port.Counters.Put(counter, 0)
+		if w.counts[w.network.LinkName(link)] != nil {
 			port.Counters.Put(counter, w.counts[w.network.LinkName(link)].Values[fabric.XmitBytes])
 		}
 	}
 	report := fabric.Report{
-		Schema: fabric.ReportSchema, Host: strings.ToUpper(name) + ".cluster", Time: w.now().Add(w.ahead), Ports: []fabric.Port{port},
-		CPU: &fabric.CPU{Count: 4, BusyS: float64(w.elapsed), TotalS: 4 * float64(w.elapsed)}, Memory: &fabric.Memory{TotalBytes: 4 << 30, AvailableBytes: 3 << 30},
+		Schema: fabric.ReportSchema, Host: strings.ToUpper(name) + ".cluster",
+		Time: w.now().Add(w.ahead), Ports: []fabric.Port{port},
+		CPU:    &fabric.CPU{Count: 4, BusyS: float64(w.elapsed), TotalS: 4 * float64(w.elapsed)},
+		Memory: &fabric.Memory{TotalBytes: 4 << 30, AvailableBytes: 3 << 30},
 	}
 	for _, job := range w.jobs {
 		for rank, on := range job.hosts {
@@ -240,7 +244,8 @@ func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
 			}
 			ns := uint64(age) * runtest.Second
 			r.Times = format.Times{
-				StartUnixNs: int64(began+job.start)*runtest.Second + int64(w.ahead), SavedNs: ns, WallNs: ns, SnapshotNs: uint64(job.every) * runtest.Second,
+				StartUnixNs: int64(began+job.start)*runtest.Second + int64(w.ahead),
+				SavedNs:     ns, WallNs: ns, SnapshotNs: uint64(job.every) * runtest.Second,
 			}
 			job.fill(r, uint64(age))
 			file, err := format.Encode(r.Profile)
@@ -248,7 +253,8 @@ func (w *world) RoundTrip(request *http.Request) (*http.Response, error) {
 				return nil, err
 			}
 			report.Ranks = append(report.Ranks, fabric.Rank{
-				Run: job.run, Job: job.id, User: "ada", Program: "app", PID: 1000 + rank, Running: job.end == 0, File: bytes.Clone(file),
+				Run: job.run, Job: job.id, User: "ada", Program: "app",
+				PID: 1000 + rank, Running: job.end == 0, File: bytes.Clone(file),
 				CPUS: new(2 * float64(w.elapsed-job.start)), ResidentBytes: new(uint64(1 << 20)),
 			})
 		}
@@ -308,7 +314,8 @@ const gap = -1
 
 func plain(values ...api.Number) (numbers []float64) {
 	for _, value := range values {
-		if numbers = append(numbers, float64(value)); math.IsNaN(float64(value)) {
+		numbers = append(numbers, float64(value))
+		if math.IsNaN(float64(value)) {
 			numbers[len(numbers)-1] = gap
 		}
 	}

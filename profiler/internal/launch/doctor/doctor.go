@@ -73,7 +73,8 @@ func (d *Diagnosis) add(name string, status Status, message string, arguments ..
 
 func (d *Diagnosis) installation(tree install.Tree) {
 	var err error
-	if d.library, err = tree.Library(); err != nil {
+	d.library, err = tree.Library()
+	if err != nil {
 		d.add("library", Problem, "%v", err)
 	} else {
 		d.add("library", OK, "%s", d.library)
@@ -86,7 +87,8 @@ func (d *Diagnosis) installation(tree install.Tree) {
 	case len(build.Backends) == 0:
 		d.add("build", Problem, "this build supports no MPI; put an mpicc on the PATH and build again")
 	case build.Version != config.Version:
-		d.add("build", Warning, "the library has version %s and the tool %s; install them together", build.Version, config.Version)
+		d.add("build", Warning, "the library has version %s and the tool %s; install them together",
+			build.Version, config.Version)
 	}
 }
 

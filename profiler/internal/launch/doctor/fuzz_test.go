@@ -19,7 +19,8 @@ func FuzzExamineProgram(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		runtest.Check(t, os.WriteFile(path, content, 0o666))
 		var d Diagnosis
-		if d.program(path, nil); len(d.Checks) == 0 || d.Checks[0].Name != "program" {
+		d.program(path, nil)
+		if len(d.Checks) == 0 || d.Checks[0].Name != "program" {
 			t.Errorf("got %v", d.Checks)
 		}
 	})

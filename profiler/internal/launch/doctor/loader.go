@@ -26,7 +26,10 @@ func dependencies(path string, program *elf.File, environ launch.Environment) []
 	}
 	describe := func(d dependency, file *elf.File, inherited []string) loaded {
 		needed, _ := file.ImportedLibraries()
-		return loaded{d, needed, append(searchPath(file, elf.DT_RPATH, d.path), inherited...), searchPath(file, elf.DT_RUNPATH, d.path)}
+		return loaded{
+			d, needed, append(searchPath(file, elf.DT_RPATH, d.path), inherited...),
+			searchPath(file, elf.DT_RUNPATH, d.path),
+		}
 	}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		path = resolved
@@ -77,7 +80,8 @@ func sameArchitecture(a, b *elf.File) bool { return a.Machine == b.Machine && a.
 func searchPath(file *elf.File, tag elf.DynTag, path string) []string {
 	values, _ := file.DynString(tag)
 	origin := filepath.Dir(path)
-	return filepath.SplitList(strings.NewReplacer("$ORIGIN", origin, "${ORIGIN}", origin).Replace(strings.Join(values, ":")))
+	expand := strings.NewReplacer("$ORIGIN", origin, "${ORIGIN}", origin)
+	return filepath.SplitList(expand.Replace(strings.Join(values, ":")))
 }
 
 // configuredFolders returns the folders that ldconfig would put in its cache.

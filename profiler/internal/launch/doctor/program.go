@@ -65,7 +65,8 @@ func (d *Diagnosis) notELF(path string, cause error) {
 	}
 	line, _, _ := strings.Cut(string(head), "\n")
 	if interpreter, ok := strings.CutPrefix(line, "#!"); ok {
-		d.add("program", Warning, "%s is a script for %s; what it starts or loads, such as mpi4py, is profiled, so check those programs",
+		d.add("program", Warning,
+			"%s is a script for %s; what it starts or loads, such as mpi4py, is profiled, so check those programs",
 			path, strings.TrimSpace(interpreter))
 	} else if errors.Is(cause, fs.ErrPermission) {
 		d.add("program", Warning, "%s cannot be read, so it cannot be checked", path)
@@ -95,9 +96,11 @@ func (d *Diagnosis) preloadable(path string, file *elf.File, info fs.FileInfo) b
 		d.add("program", OK, "%s is linked with the profiler and needs no preload", path)
 		return true
 	case defines(file, "PMPI_Init", "pshmem_init"):
-		d.add("program", Problem, "%s holds its own copy of MPI or OpenSHMEM, which a preload cannot intercept; %s", path, linkAdvice)
+		d.add("program", Problem, "%s holds its own copy of MPI or OpenSHMEM, which a preload cannot intercept; %s",
+			path, linkAdvice)
 	case info.Mode()&(fs.ModeSetuid|fs.ModeSetgid) != 0 || capabilities > 0:
-		d.add("program", Problem, "%s is setuid, setgid or has capabilities, so the loader ignores LD_PRELOAD; link it with `commlens link-flags`", path)
+		d.add("program", Problem, "%s is setuid, setgid or has capabilities, "+
+			"so the loader ignores LD_PRELOAD; link it with `commlens link-flags`", path)
 	default:
 		d.add("program", OK, "%s is dynamically linked", path)
 		return true
@@ -143,7 +146,8 @@ func (d *Diagnosis) libraries(path string, file *elf.File, environ []string) {
 		d.add("mpi", Warning, "%s needs both Open MPI and MPICH, which cannot work in one process", path)
 	}
 	if len(seen) == 0 {
-		d.add("mpi", Warning, "%s needs no MPI or OpenSHMEM library; it is profiled only if it loads one later, as Python does, or starts a program that does", path)
+		d.add("mpi", Warning, "%s needs no MPI or OpenSHMEM library; "+
+			"it is profiled only if it loads one later, as Python does, or starts a program that does", path)
 	}
 }
 
@@ -160,6 +164,7 @@ func (d *Diagnosis) backend(library dependency, name, title string) {
 	case slices.ContainsFunc(d.Backends, func(b install.Backend) bool { return b.Name == name }):
 		d.add("mpi", OK, "it needs %s: %s, supported by the %s backend", needs, title, name)
 	default:
-		d.add("mpi", Problem, "it needs %s: %s, and this build has no %s backend; build again with that library's compiler on the PATH", needs, title, name)
+		d.add("mpi", Problem, "it needs %s: %s, and this build has no %s backend; "+
+			"build again with that library's compiler on the PATH", needs, title, name)
 	}
 }

@@ -57,7 +57,8 @@ func (t Tree) Path(elements ...string) string {
 func (t Tree) Library() (string, error) {
 	path := t.Path("lib", LibraryName)
 	if _, err := os.Stat(path); err != nil {
-		return "", fmt.Errorf("the library is missing (%w); keep bin/ and lib/ together, as `make install` leaves them", err)
+		return "", fmt.Errorf("the library is missing (%w); "+
+			"keep bin/ and lib/ together, as `make install` leaves them", err)
 	}
 	return path, nil
 }

@@ -16,7 +16,8 @@ func ParseCounts(text string) (counts []int, err error) {
 		times := 1
 		if parts := repeated.FindStringSubmatch(word); parts != nil {
 			word = parts[1]
-			if times, err = strconv.Atoi(parts[2]); err != nil || times < 1 || times > maxEntries-len(counts) {
+			times, err = strconv.Atoi(parts[2])
+			if err != nil || times < 1 || times > maxEntries-len(counts) {
 				return nil, fmt.Errorf("%.40q repeats a count %.20s times, expected 1 to %d", text, parts[2], maxEntries)
 			}
 		}

@@ -52,7 +52,8 @@ func New(list *List, network *topology.Network, options Options) (*Allocation, e
 		} else if err != nil {
 			return nil, fmt.Errorf("%s: %w", list.Source, err)
 		}
-		if bare = bare && host < 0 && entry.Slots == Unspecified; host < 0 {
+		bare = bare && host < 0 && entry.Slots == Unspecified
+		if host < 0 {
 			host = len(a.Hosts)
 			a.Hosts, a.byNode[node] = append(a.Hosts, Host{Name: entry.Name, Node: node}), host
 			if short := topology.ShortName(strings.ToLower(entry.Name)); network == nil {
@@ -71,7 +72,9 @@ func New(list *List, network *topology.Network, options Options) (*Allocation, e
 func Whole(source string, network *topology.Network, options Options) (*Allocation, error) {
 	a := &Allocation{Source: source, network: network, byNode: make(map[int]int, network.Hosts)}
 	for host, node := range network.Nodes[:network.Hosts] {
-		a.Hosts, a.order, a.byNode[host] = append(a.Hosts, Host{Name: node.Name, Node: host}), append(a.order, stretch{host, 1}), host
+		a.Hosts = append(a.Hosts, Host{Name: node.Name, Node: host})
+		a.order = append(a.order, stretch{host, 1})
+		a.byNode[host] = host
 	}
 	return a, a.count(options, true)
 }
@@ -83,7 +86,8 @@ func (a *Allocation) count(options Options, bare bool) error {
 		counts = []int{options.Usual}
 	}
 	if len(counts) > 1 && len(counts) != len(a.Hosts) {
-		return fmt.Errorf("%s has %s, and there are %d counts of slots", a.Source, units.Plural(len(a.Hosts), "host"), len(counts))
+		return fmt.Errorf("%s has %s, and there are %d counts of slots",
+			a.Source, units.Plural(len(a.Hosts), "host"), len(counts))
 	} else if counts != nil {
 		a.order = a.order[:len(a.Hosts)]
 		for host := range a.Hosts {
@@ -100,7 +104,8 @@ func (a *Allocation) count(options Options, bare bool) error {
 func (a *Allocation) find(name string) (host, node int, err error) {
 	node = len(a.Hosts)
 	if a.network != nil {
-		if node, err = a.network.Host(name); err != nil {
+		node, err = a.network.Host(name)
+		if err != nil {
 			return -1, node, err
 		} else if host, ok := a.byNode[node]; ok {
 			return host, node, nil
@@ -111,14 +116,16 @@ func (a *Allocation) find(name string) (host, node int, err error) {
 	short := topology.ShortName(name)
 	known := a.byShort[short]
 	for _, host := range known {
-		if other := strings.TrimSuffix(strings.ToLower(a.Hosts[host].Name), "."); other == name || other == short && len(known) == 1 {
+		other := strings.TrimSuffix(strings.ToLower(a.Hosts[host].Name), ".")
+		if other == name || other == short && len(known) == 1 {
 			return host, host, nil
 		}
 	}
 	if name == short && len(known) == 1 {
 		return known[0], known[0], nil
 	} else if name == short && len(known) > 1 {
-		return -1, node, fmt.Errorf("%q fits both %s and %s; use a full name", name, a.Hosts[known[0]].Name, a.Hosts[known[1]].Name)
+		return -1, node, fmt.Errorf("%q fits both %s and %s; use a full name",
+			name, a.Hosts[known[0]].Name, a.Hosts[known[1]].Name)
 	}
 	return -1, node, nil
 }
@@ -146,7 +153,8 @@ func (a *Allocation) InOrder(ranks int) ([]int, error) {
 	hosts, used := make([]int, 0, ranks), make([]int, len(a.Hosts))
 	for _, s := range a.order {
 		count := min(s.slots, ranks-len(hosts), a.Hosts[s.host].Slots-used[s.host])
-		hosts, used[s.host] = append(hosts, slices.Repeat([]int{s.host}, count)...), used[s.host]+count
+		hosts = append(hosts, slices.Repeat([]int{s.host}, count)...)
+		used[s.host] += count
 	}
 	return hosts, nil
 }

@@ -41,7 +41,9 @@ type List struct {
 
 var (
 	// The titles of columns, the surest first: beside NODELIST, Slurm's NODES is a count.
-	hostTitles  = []string{"host", "hostname", "hostnames", "nodename", "nodelist", "hosts", "node", "nodes", "machine", "machines", "name"}
+	hostTitles = []string{
+		"host", "hostname", "hostnames", "nodename", "nodelist", "hosts", "node", "nodes", "machine", "machines", "name",
+	}
 	countTitles = []string{"slots", "slot", "np", "ranks", "tasks", "count", "cpu", "cpus", "ncpus", "cores"}
 
 	// hostName admits nothing that a launcher's file or a shell gives a meaning.
@@ -61,7 +63,8 @@ func ReadList(name string, in io.Reader) (*List, error) {
 	text, err := textfile.ReadText(in, maxListBytes)
 	if err == nil {
 		var table *textfile.Table
-		if table, err = textfile.Open(bytes.NewReader(text), scoreHeader); err == nil && !isComment(text, table.HeaderLine) {
+		table, err = textfile.Open(bytes.NewReader(text), scoreHeader)
+		if err == nil && !isComment(text, table.HeaderLine) {
 			err = l.addTable(table)
 		} else {
 			err = l.addLines(string(text))
@@ -122,7 +125,8 @@ func (l *List) addTable(table *textfile.Table) error {
 		}
 		text, _, _ := strings.Cut(cells[count], " #")
 		slots := Unspecified
-		if text = strings.TrimSpace(text); text != "" {
+		text = strings.TrimSpace(text)
+		if text != "" {
 			slots, err = parseSlots(text)
 		}
 		if err == nil {
@@ -150,7 +154,8 @@ func (l *List) addLines(text string) error {
 			continue
 		}
 		if several && len(strings.Fields(line)) > 1 && !strings.ContainsAny(line, "0123456789,;=:") {
-			return fmt.Errorf("line %d is %.60q, expected a host and its slots; begin a comment with #", at, strings.TrimSpace(line))
+			return fmt.Errorf("line %d is %.60q, expected a host and its slots; begin a comment with #",
+				at, strings.TrimSpace(line))
 		}
 		if err := l.addLine(line, at); err != nil {
 			return fmt.Errorf("line %d: %w", at, err)
@@ -163,7 +168,8 @@ func (l *List) addLines(text string) error {
 // names too, so those that it cannot use are an error.
 func isHeader(line, rest string) (bool, error) {
 	words := split(line)
-	plain := slices.DeleteFunc(slices.Clone(words), func(word string) bool { return strings.ContainsAny(word, "0123456789") })
+	plain := slices.DeleteFunc(slices.Clone(words),
+		func(word string) bool { return strings.ContainsAny(word, "0123456789") })
 	switch {
 	case len(words) == 1 && titled(words, hostTitles) == 0:
 		// A host that is really called node has a line for each slot.
@@ -171,7 +177,8 @@ func isHeader(line, rest string) (bool, error) {
 	case len(words) == 2 && scoreHeader(words) > 0:
 		return true, nil
 	case len(plain) > 1 && titled(plain, slices.Concat(hostTitles, countTitles)) >= 0:
-		return false, fmt.Errorf("%.60q reads as a title; name the columns host and slots, or begin a comment with #", strings.TrimSpace(line))
+		return false, fmt.Errorf("%.60q reads as a title; name the columns host and slots, "+
+			"or begin a comment with #", strings.TrimSpace(line))
 	}
 	return false, nil
 }
@@ -190,7 +197,8 @@ func (l *List) addLine(line string, at int) error {
 			var err error
 			if cut := strings.IndexAny(word, ":*"); cut >= 0 {
 				name = word[:cut]
-				if slots, err = parseSlots(word[cut+1:]); err != nil {
+				slots, err = parseSlots(word[cut+1:])
+				if err != nil {
 					return err
 				}
 			}
@@ -252,7 +260,8 @@ func (l *List) add(pattern string, slots, line int) error {
 	names := []string{pattern[strings.IndexByte(pattern, '@')+1:]}
 	if strings.ContainsAny(pattern, "[],") {
 		var err error
-		if names, err = topology.ExpandHosts(names[0]); err != nil {
+		names, err = topology.ExpandHosts(names[0])
+		if err != nil {
 			return err
 		}
 	}

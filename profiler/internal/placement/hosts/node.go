@@ -89,7 +89,8 @@ func (r *nodeReader) enter(attributes []xml.Attr) error {
 	}
 	r.objects++
 	kind := strings.ToLower(values["type"])
-	if r.open = append(r.open, object{r.objects, kind}); len(r.open) > maxDepth {
+	r.open = append(r.open, object{r.objects, kind})
+	if len(r.open) > maxDepth {
 		return fmt.Errorf("its objects nest deeper than the limit of %d", maxDepth)
 	}
 	if mask := values["allowed_cpuset"]; len(r.open) == 1 && mask != "" {

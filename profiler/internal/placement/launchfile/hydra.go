@@ -47,7 +47,8 @@ func (l *Layout) splitsAHost() bool {
 
 // writeRankmap lists each host once. The launch line says which ranks it takes.
 func writeRankmap(out *bufio.Writer, l *Layout) {
-	writeStretches(out, l.Hosts, slices.SortedStableFunc(slices.Values(l.Ranks), func(a, b Place) int { return a.Host - b.Host }))
+	writeStretches(out, l.Hosts,
+		slices.SortedStableFunc(slices.Values(l.Ranks), func(a, b Place) int { return a.Host - b.Host }))
 }
 
 func launchRankmap(l *Layout, path string) []Launch {
@@ -58,5 +59,7 @@ func launchRankmap(l *Layout, path string) []Launch {
 		}
 		line += min(len(ranks), 1)
 	}
-	return []Launch{{"Hydra", fmt.Sprintf("mpiexec -f %s -n %d -rankmap '(vector,%s)'", Quote(path), len(l.Ranks), join(lines, ","))}}
+	return []Launch{
+		{"Hydra", fmt.Sprintf("mpiexec -f %s -n %d -rankmap '(vector,%s)'", Quote(path), len(l.Ranks), join(lines, ","))},
+	}
 }

@@ -53,12 +53,21 @@ const (
 )
 
 var formats = []*Format{
-	{Name: "rankfile", Cores: true, aliases: []string{"openmpi", "ompi", "openmpirankfile"}, reserved: ",:=", write: writeRankfile, launchers: launchRankfile},
-	{Name: HostList, aliases: []string{"hostfile", "hosts", "seq", "openmpihostlist", "openmpihostfile"}, reserved: ",", write: writeHosts, launchers: launchHostList},
+	{
+		Name: "rankfile", Cores: true, aliases: []string{"openmpi", "ompi", "openmpirankfile"},
+		reserved: ",:=", write: writeRankfile, launchers: launchRankfile,
+	},
+	{
+		Name: HostList, aliases: []string{"hostfile", "hosts", "seq", "openmpihostlist", "openmpihostfile"},
+		reserved: ",", write: writeHosts, launchers: launchHostList,
+	},
 	{Name: hydra, Cores: true, aliases: []string{"mpich", "machinefile"}, write: writeHydra, launchers: launchHydra},
 	{Name: "rankmap", Cores: true, write: writeRankmap, launchers: launchRankmap},
 	{Name: "slurm", aliases: []string{"srun"}, write: writeHosts, launchers: launchSlurm},
-	{Name: "cray", Cores: true, aliases: []string{"mpichrankorder", "rankorder"}, write: writeCray, launchers: launchCray},
+	{
+		Name: "cray", Cores: true, aliases: []string{"mpichrankorder", "rankorder"},
+		write: writeCray, launchers: launchCray,
+	},
 	{Name: Permutation, Cores: true, write: writePermutation, launchers: func(*Layout, string) []Launch { return nil }},
 }
 
@@ -84,7 +93,8 @@ func Find(name string) *Format {
 // CheckPath refuses a path that the launcher could not be given.
 func (f *Format) CheckPath(path string) error {
 	if at := strings.IndexAny(path, f.reserved); at >= 0 {
-		return fmt.Errorf("Open MPI would split the path %q at its %q; choose another", path, path[at]) //nolint:staticcheck // a name
+		return fmt.Errorf("Open MPI would split the path %q at its %q; choose another",
+			path, path[at]) //nolint:staticcheck // a name
 	}
 	return nil
 }
@@ -112,14 +122,18 @@ func (f *Format) Launches(l *Layout, path string, command []string) []Launch {
 func (f *Format) Caveats(l *Layout) (caveats []string) {
 	const longestArgument = 128 << 10 // on Linux
 	if l.Ranks[0].CPUs != nil && !f.Cores {
-		caveats = append(caveats, "This format names only hosts, so the choice of cores is lost; rankfile, hydra, rankmap and cray keep it.")
+		caveats = append(caveats,
+			"This format names only hosts, so the choice of cores is lost; rankfile, hydra, rankmap and cray keep it.")
 	}
 	if f.Name == hydra && l.splitsAHost() {
-		caveats = append(caveats, "Hydra takes each line for a node of its own, so ranks that share a host and not a line will not share memory. "+
+		caveats = append(caveats, "Hydra takes each line for a node of its own, "+
+			"so ranks that share a host and not a line will not share memory. "+
 			"If your mpiexec has -rankmap, --format rankmap avoids that.")
 	}
-	if slices.ContainsFunc(f.launchers(l, ""), func(launch Launch) bool { return len(launch.Command) > longestArgument }) {
-		caveats = append(caveats, "The launch line is longer than Linux allows. The slurm and hydra formats have no such limit.")
+	if slices.ContainsFunc(f.launchers(l, ""),
+		func(launch Launch) bool { return len(launch.Command) > longestArgument }) {
+		caveats = append(caveats,
+			"The launch line is longer than Linux allows. The slurm and hydra formats have no such limit.")
 	}
 	return caveats
 }
@@ -158,7 +172,9 @@ func launchHostList(l *Layout, path string) []Launch {
 }
 
 func launchSlurm(l *Layout, path string) []Launch {
-	return []Launch{{"Slurm", fmt.Sprintf("SLURM_HOSTFILE=%s srun -n %d --distribution=arbitrary", Quote(path), len(l.Ranks))}}
+	return []Launch{
+		{"Slurm", fmt.Sprintf("SLURM_HOSTFILE=%s srun -n %d --distribution=arbitrary", Quote(path), len(l.Ranks))},
+	}
 }
 
 // ByHost returns the ranks of each host, in the order of their cores.
@@ -190,15 +206,22 @@ func launchCray(l *Layout, path string) []Launch {
 	maxPerHost := 0
 	for host, ranks := range l.ByHost() {
 		if len(ranks) > 0 {
-			hosts, slots = append(hosts, l.Hosts[host]), append(slots, slices.Repeat(l.Hosts[host:host+1], len(ranks))...)
+			hosts = append(hosts, l.Hosts[host])
+			slots = append(slots, slices.Repeat(l.Hosts[host:host+1], len(ranks))...)
 			maxPerHost = max(maxPerHost, len(ranks))
 		}
 	}
-	layout := fmt.Sprintf("-N %d --nodelist=%s --ntasks-per-node=%d --distribution=block:block", len(hosts), Quote(strings.Join(hosts, ",")), maxPerHost)
+	layout := fmt.Sprintf("-N %d --nodelist=%s --ntasks-per-node=%d --distribution=block:block",
+		len(hosts), Quote(strings.Join(hosts, ",")), maxPerHost)
 	if maxPerHost*len(hosts) != len(l.Ranks) || !slices.IsSorted(hosts) || len(hosts[0]) != len(hosts[len(hosts)-1]) {
 		layout = fmt.Sprintf("--nodelist=%s --distribution=arbitrary", Quote(strings.Join(slots, ",")))
 	}
-	return []Launch{{"Cray MPICH", fmt.Sprintf("MPICH_RANK_REORDER_METHOD=3 MPICH_RANK_REORDER_FILE=%s srun -n %d %s", Quote(path), len(l.Ranks), layout)}}
+	return []Launch{
+		{
+			"Cray MPICH", fmt.Sprintf("MPICH_RANK_REORDER_METHOD=3 MPICH_RANK_REORDER_FILE=%s srun -n %d %s",
+				Quote(path), len(l.Ranks), layout),
+		},
+	}
 }
 
 func writePermutation(out *bufio.Writer, l *Layout) {

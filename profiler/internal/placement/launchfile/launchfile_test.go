@@ -15,10 +15,14 @@ func TestEachFormatSaysWhereARankGoes(t *testing.T) {
 		Permutation: []int{2, 1, 3, 0},
 	}
 	for name, want := range map[string][2]string{
-		"Open-MPI":    {"rank 0=b slot=2-3\nrank 1=a slot=1\nrank 2=a slot=0\nrank 3=b slot=0-1\n", "mpirun -n 4 --rankfile './-my file' app"},
-		"hostlist":    {"b\na\na\nb\n", "mpirun -n 4 --hostfile './-my file' --map-by seq app"},
-		"hydra":       {"b:1 binding=user:2+3\na:2 binding=user:1,0\nb:1 binding=user:0+1\n", "mpiexec -f './-my file' -n 4 app"},
-		"rankmap":     {"a:2 binding=user:1,0\nb:2 binding=user:2+3,0+1\n", "mpiexec -f './-my file' -n 4 -rankmap '(vector,1,0,0,1)' app"},
+		"Open-MPI": {
+			"rank 0=b slot=2-3\nrank 1=a slot=1\nrank 2=a slot=0\nrank 3=b slot=0-1\n", "mpirun -n 4 --rankfile './-my file' app",
+		},
+		"hostlist": {"b\na\na\nb\n", "mpirun -n 4 --hostfile './-my file' --map-by seq app"},
+		"hydra":    {"b:1 binding=user:2+3\na:2 binding=user:1,0\nb:1 binding=user:0+1\n", "mpiexec -f './-my file' -n 4 app"},
+		"rankmap": {
+			"a:2 binding=user:1,0\nb:2 binding=user:2+3,0+1\n", "mpiexec -f './-my file' -n 4 -rankmap '(vector,1,0,0,1)' app",
+		},
 		"SLURM":       {"b\na\na\nb\n", "SLURM_HOSTFILE='./-my file' srun -n 4 --distribution=arbitrary app"},
 		"permutation": {"2\n1\n3\n0\n", ""},
 		"cray": {"2,1\n3,0\n", "MPICH_RANK_REORDER_METHOD=3 MPICH_RANK_REORDER_FILE='./-my file' " +
@@ -32,13 +36,17 @@ func TestEachFormatSaysWhereARankGoes(t *testing.T) {
 	runtest.Equal(t, "caveats of a host on two lines", len(Find("hydra").Caveats(l)), 1)
 	l.Ranks = l.Ranks[:3]
 	runtest.Equal(t, "caveats of whole hosts", len(Find("hydra").Caveats(l)), 0)
-	if line := Find("cray").Launches(l, "f", []string{"app"})[0].Command; !strings.Contains(line, "--nodelist=a,a,b --distribution=arbitrary") {
+	line := Find("cray").Launches(l, "f", []string{"app"})[0].Command
+	if !strings.Contains(line, "--nodelist=a,a,b --distribution=arbitrary") {
 		t.Errorf("uneven hosts are launched with %s", line)
 	}
 }
 
 func TestAShellGivesQuotedWordsBack(t *testing.T) {
-	words := []string{"plain", "", "two words", "it's", `"$(echo no)"`, "`echo no`", "a;b|c&d", "*", "~", "=x", "#", "!", "{a,b}", `\`, "größe", "new\nline'", "\x1b[2J", "\xff1"}
+	words := []string{
+		"plain", "", "two words", "it's", `"$(echo no)"`, "`echo no`", "a;b|c&d", "*",
+		"~", "=x", "#", "!", "{a,b}", `\`, "größe", "new\nline'", "\x1b[2J", "\xff1",
+	}
 	line := Quote(words...)
 	if strings.ContainsAny(line, "\n\x1b") {
 		t.Errorf("%q holds a character that a terminal would obey", line)

@@ -100,7 +100,8 @@ func (a *annealer) target(v int32, random uint64) int32 {
 	if random>>40&15 >= 5 {
 		row := a.graph.Row(v)
 		location = a.place[row[below(random, len(row))].To]
-		if beside = random>>61 == 0; a.first[location+1]-a.first[location] == 1 {
+		beside = random>>61 == 0
+		if a.first[location+1]-a.first[location] == 1 {
 			beside = !beside
 		}
 	}
@@ -135,7 +136,8 @@ func (a *annealer) sweep(temperature float64) (work, total int64) {
 		slots := int(a.first[to+1] - a.first[to])
 		offset := below(random>>32, slots)
 		for range min(slots, maxPartners) {
-			if offset++; offset == slots {
+			offset++
+			if offset == slots {
 				offset = 0
 			}
 			slot := a.first[to] + int32(offset)
@@ -151,7 +153,8 @@ func (a *annealer) sweep(temperature float64) (work, total int64) {
 				work += int64(theirs) + 8
 			}
 			if change <= allowed {
-				if a.occupant[a.slot[v]] = other; other >= 0 {
+				a.occupant[a.slot[v]] = other
+				if other >= 0 {
 					place[other], a.slot[other] = from, a.slot[v]
 				}
 				place[v], a.slot[v], a.occupant[slot] = to, slot, v
@@ -209,7 +212,9 @@ func (s *search) annealGroups(place []int32, temperature float64, effort int64) 
 	var locations, needs []int32
 	for rank, location := range place {
 		if index[location] < 0 {
-			index[location], locations, needs = int32(len(locations)), append(locations, location), append(needs, 0)
+			index[location] = int32(len(locations))
+			locations = append(locations, location)
+			needs = append(needs, 0)
 		}
 		group[rank] = index[location]
 		needs[index[location]]++

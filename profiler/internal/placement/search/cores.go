@@ -71,7 +71,8 @@ func (s *search) pickCores(p *Problem, placement []int) ([]int, error) {
 		}
 		if machines[k] == nil {
 			var err error
-			if machines[k], err = coreMachine(k.tree, k.ranks); err != nil {
+			machines[k], err = coreMachine(k.tree, k.ranks)
+			if err != nil {
 				return nil, err
 			}
 		}

@@ -88,7 +88,8 @@ func (d *descent) inReach(level []int32) []int32 {
 			for _, rank := range d.members[order[i]] {
 				for _, a := range d.graph.Row(rank) {
 					other := d.home[a.To]
-					if weight[other] += int64(a.Weight); !seen[other] {
+					weight[other] += int64(a.Weight)
+					if !seen[other] {
 						seen[other], found = true, append(found, other)
 					}
 				}
@@ -205,7 +206,8 @@ func (d *descent) cutAlongAxes(ranks []int32, best *int64) {
 		d.splitter.Work += 40 * int64(len(ranks))
 		for range 2 {
 			for i, v := range order {
-				if d.try[v] = 0; int32(i) >= t.MaxSize {
+				d.try[v] = 0
+				if int32(i) >= t.MaxSize {
 					d.try[v] = 1
 				}
 			}
@@ -226,7 +228,8 @@ func (d *descent) redivide(a, b int32) {
 	d.prepare(a, b, ranks)
 	t := &d.task
 	for v := range ranks {
-		if d.side[v], d.try[v] = 0, 1; v >= first {
+		d.side[v], d.try[v] = 0, 1
+		if v >= first {
 			d.side[v], d.try[v] = 1, 0
 		}
 	}

@@ -71,7 +71,8 @@ func (d *domains) between(a, b int32) int64 {
 	across, down := min(len(x.locations), samples), min(len(y.locations), samples)
 	for i := range across {
 		for j := range down {
-			sum += int64(d.distance(x.locations[(2*i+1)*len(x.locations)/(2*across)], y.locations[(2*j+1)*len(y.locations)/(2*down)]))
+			sum += int64(d.distance(x.locations[(2*i+1)*len(x.locations)/(2*across)],
+				y.locations[(2*j+1)*len(y.locations)/(2*down)]))
 		}
 	}
 	return sum * unitsPerHop / int64(across*down)
@@ -156,7 +157,9 @@ func (m *machine) cutSwitches(locations []int32) int {
 	if clusters == nil {
 		key := func(s int32) int32 { return m.apart(pole, s) - m.apart(other, s) }
 		slices.SortStableFunc(locations, func(a, b int32) int { return int(key(a) - key(b)) })
-		return m.evenCut(locations, func(i int) bool { return m.locations[locations[i-1]].class != m.locations[locations[i]].class })
+		return m.evenCut(locations, func(i int) bool {
+			return m.locations[locations[i-1]].class != m.locations[locations[i]].class
+		})
 	}
 	slices.SortStableFunc(clusters, func(a, b []int32) int { return int(m.slotsIn(b) - m.slotsIn(a)) })
 	begins, end := make([]bool, len(locations)), 0
@@ -202,7 +205,8 @@ func (m *machine) clusters(locations []int32, diameter int32) [][]int32 {
 	for i := 1; i < len(groups); i++ {
 		next := i
 		for j := i; j < len(groups); j++ {
-			if step[j] = min(step[j], m.distance(groups[i-1][0], groups[j][0])); step[j] < step[next] {
+			step[j] = min(step[j], m.distance(groups[i-1][0], groups[j][0]))
+			if step[j] < step[next] {
 				next = j
 			}
 		}
@@ -235,7 +239,8 @@ func (m *machine) compact(ranks int, random *rand.Rand) (best []int32) {
 		centre := random.Int32N(int32(len(locations)))
 		for s := range int32(len(locations)) {
 			// On a lattice, a round ball has a smaller surface than one of equal hops.
-			if away[s] = m.apart(centre, s); m.lattice != nil {
+			away[s] = m.apart(centre, s)
+			if m.lattice != nil {
 				away[s] = 0
 				for dim, x := range m.locations[s].at {
 					d := min(m.lattice.apart(dim, x-m.locations[centre].at[dim]), 1<<12)
@@ -244,7 +249,8 @@ func (m *machine) compact(ranks int, random *rand.Rand) (best []int32) {
 			}
 		}
 		slices.SortFunc(locations, func(a, b int32) int {
-			return cmp.Or(cmp.Compare(away[a], away[b]), cmp.Compare(m.locations[b].slots, m.locations[a].slots), cmp.Compare(a, b))
+			return cmp.Or(cmp.Compare(away[a], away[b]),
+				cmp.Compare(m.locations[b].slots, m.locations[a].slots), cmp.Compare(a, b))
 		})
 		taken, spread := 0, int64(0)
 		for left := int32(ranks); left > 0; taken++ {

@@ -68,7 +68,8 @@ func (s *search) shortRoutes(present []int32, effort int64) []int32 {
 			s.polish(place, temperatures[round%len(temperatures)], polish)
 		}
 		s.challenge(&best, place)
-		if start.cost = math.MaxInt64; s.splitter.Work+2*descent >= s.planned {
+		start.cost = math.MaxInt64
+		if s.splitter.Work+2*descent >= s.planned {
 			break
 		}
 	}

@@ -7,7 +7,8 @@ import (
 
 // apart returns the distance that an offset makes in one dimension.
 func (l *Lattice) apart(dim int, offset int32) int32 {
-	if offset = max(offset, -offset); l.Wrap {
+	offset = max(offset, -offset)
+	if l.Wrap {
 		return min(offset, int32(l.Dims[dim])-offset)
 	}
 	return offset
@@ -37,7 +38,9 @@ func (m *machine) onLattice(p *Problem) {
 		})
 		return
 	}
-	m.table, m.row, m.column = []uint16{0}, make([]int32, len(m.locations)), make([]int32, len(m.locations))
+	m.table = []uint16{0}
+	m.row = make([]int32, len(m.locations))
+	m.column = make([]int32, len(m.locations))
 	for dim, size := range l.Dims {
 		inner, stride, last := m.table, int32(len(m.table)), int32(size-1)
 		m.table = make([]uint16, 0, stride*(2*last+1))

@@ -39,8 +39,9 @@ func newLoads(p *Problem, work *int64) *loads {
 	links := p.Network.Links()
 	l := &loads{
 		problem: p, work: work, routes: []int32{0}, moving: make([]bool, p.Ranks),
-		sent: newGraph(p.Ranks, p.Flows, directions{sender: true}), received: newGraph(p.Ranks, p.Flows, directions{receiver: true}),
-		carried: make([]int64, links), change: make([]int64, links), listed: make([]bool, links),
+		sent:     newGraph(p.Ranks, p.Flows, directions{sender: true}),
+		received: newGraph(p.Ranks, p.Flows, directions{receiver: true}),
+		carried:  make([]int64, links), change: make([]int64, links), listed: make([]bool, links),
 	}
 	if len(p.Hosts) <= maxCachedHosts {
 		l.known = make([]uint32, len(p.Hosts)*len(p.Hosts))
@@ -134,7 +135,8 @@ func (l *loads) shift(from, to int, weight int64) {
 		return
 	}
 	for _, link := range l.route(from, to) {
-		if l.change[link] += weight; !l.listed[link] {
+		l.change[link] += weight
+		if !l.listed[link] {
 			l.listed[link], l.touched = true, append(l.touched, link)
 		}
 	}
@@ -173,7 +175,8 @@ func (l *loads) try(moves []move, allowed float64) (change float64, made bool) {
 	for _, link := range l.touched {
 		change += l.costOf(link, l.carried[link]+l.change[link]) - l.costOf(link, l.carried[link])
 	}
-	if made = change <= allowed; l.ceiling != nil && slices.ContainsFunc(l.touched, l.overflows) {
+	made = change <= allowed
+	if l.ceiling != nil && slices.ContainsFunc(l.touched, l.overflows) {
 		change, made = 0, false // no temperature would let it pass, so it must not raise the temperature
 	}
 	if made {

@@ -59,7 +59,9 @@ func newMachine(p *Problem) (*machine, error) {
 			m.locations = append(m.locations, location{hosts: []int{i}, slots: int32(min(host.Slots, p.Ranks))})
 		}
 	}
-	slices.SortStableFunc(m.locations, func(a, b location) int { return cmp.Compare(p.Hosts[a.hosts[0]].Node, p.Hosts[b.hosts[0]].Node) })
+	slices.SortStableFunc(m.locations, func(a, b location) int {
+		return cmp.Compare(p.Hosts[a.hosts[0]].Node, p.Hosts[b.hosts[0]].Node)
+	})
 	switch {
 	case p.Network == nil:
 		m.joinSingleSlots(1)
@@ -116,14 +118,16 @@ func (m *machine) onSwitches(p *Problem) error {
 	var failure error
 	for i := 1; i < len(m.locations); i++ {
 		s := &m.locations[i]
-		if route, failure = p.route(route[:0], s.hosts[0], first); failure != nil {
+		route, failure = p.route(route[:0], s.hosts[0], first)
+		if failure != nil {
 			return failure
 		}
 		if len(route) <= 2 {
 			continue
 		}
 		if classOf[route[1]] == 0 {
-			classOf[route[1]], representatives = int32(len(representatives)), append(representatives, s.hosts[0])
+			classOf[route[1]] = int32(len(representatives))
+			representatives = append(representatives, s.hosts[0])
 		}
 		s.class = classOf[route[1]]
 	}

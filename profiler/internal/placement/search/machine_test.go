@@ -36,8 +36,10 @@ func TestLatticeDistancesAreThoseOfRoutes(t *testing.T) {
 		}
 		for range 500 {
 			a, b := random.Int32N(int32(c.hosts)), random.Int32N(int32(c.hosts))
-			if route, _ := p.route(nil, m.locations[a].hosts[0], m.locations[b].hosts[0]); int(m.distance(a, b)) != len(route) {
-				t.Fatalf("%v: %d from %v to %v, and the route has %d links", c.Lattice, m.distance(a, b), m.locations[a].at, m.locations[b].at, len(route))
+			route, _ := p.route(nil, m.locations[a].hosts[0], m.locations[b].hosts[0])
+			if int(m.distance(a, b)) != len(route) {
+				t.Fatalf("%v: %d from %v to %v, and the route has %d links",
+					c.Lattice, m.distance(a, b), m.locations[a].at, m.locations[b].at, len(route))
 			}
 		}
 	}

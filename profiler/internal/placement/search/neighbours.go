@@ -29,7 +29,8 @@ func (m *machine) neighbours() [][]int32 {
 				for at > 0 && m.distance(a, near[at-1]) > d {
 					at--
 				}
-				if near = slices.Insert(near, at, b); len(near) >= wanted {
+				near = slices.Insert(near, at, b)
+				if len(near) >= wanted {
 					near, far = near[:wanted], m.distance(a, near[wanted-1])
 				}
 			}
@@ -49,7 +50,8 @@ func (m *machine) stepToNeighbours() {
 			dim, size := direction/2, int32(m.lattice.Dims[direction/2])
 			at = append(at[:0], s.at...)
 			for range maxGap {
-				if at[dim] += int32(direction%2*2 - 1); m.lattice.Wrap {
+				at[dim] += int32(direction%2*2 - 1)
+				if m.lattice.Wrap {
 					at[dim] = (at[dim] + size) % size
 				} else if at[dim] < 0 || at[dim] >= size {
 					break

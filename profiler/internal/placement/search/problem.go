@@ -125,7 +125,8 @@ func (p *Problem) checkSlots() error {
 func (p *Problem) fits(placement []int) bool {
 	used := make([]int, len(p.Hosts))
 	for _, host := range placement {
-		if used[host]++; used[host] > p.Hosts[host].Slots {
+		used[host]++
+		if used[host] > p.Hosts[host].Slots {
 			return false
 		}
 	}

@@ -33,7 +33,9 @@ func (s Score) Of(objective Objective) float64 {
 func (s Score) beats(other Score, objective Objective) bool {
 	// Sums in another order differ in their last bits.
 	const noise = 1e-12
-	for _, pair := range [][2]float64{{s.Of(objective), other.Of(objective)}, {s.HopBytes, other.HopBytes}, {s.OffNode, other.OffNode}} {
+	for _, pair := range [][2]float64{
+		{s.Of(objective), other.Of(objective)}, {s.HopBytes, other.HopBytes}, {s.OffNode, other.OffNode},
+	} {
 		if pair[0] > pair[1] || pair[0] < pair[1]*(1-noise) {
 			return pair[0] < pair[1]
 		}
@@ -104,7 +106,8 @@ func Evaluate(p *Problem, placement []int) (Score, error) {
 			continue
 		}
 		var err error
-		if route, err = p.route(route[:0], from, to); err != nil {
+		route, err = p.route(route[:0], from, to)
+		if err != nil {
 			return Score{}, err
 		}
 		for _, link := range route {

@@ -22,7 +22,8 @@ func Search(p *Problem) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		if r.Present = &score; p.fits(p.Present) {
+		r.Present = &score
+		if p.fits(p.Present) {
 			best.placement, best.score = slices.Clone(p.Present), score
 		}
 	}
@@ -33,7 +34,8 @@ func Search(p *Problem) (*Result, error) {
 	s := newSearch(newGraph(p.Ranks, p.Flows, directions{true, true}), m, p.Seed, c)
 	stalls := p.Network != nil && p.Objective == Stalls && p.stalls()
 	steers := p.Network != nil && p.Objective == Bandwidth
-	if c.stage(0.95); steers || stalls {
+	c.stage(0.95)
+	if steers || stalls {
 		c.to = 0.3
 	}
 	short := m.hostsOf(s.shortRoutes(m.locationsOf(p, best.placement), minEffort))
@@ -51,7 +53,8 @@ func Search(p *Problem) (*Result, error) {
 	}
 	r.Placement, r.Score = best.placement, best.score
 	c.stage(1)
-	if r.Cores, err = s.pickCores(p, r.Placement); err != nil {
+	r.Cores, err = s.pickCores(p, r.Placement)
+	if err != nil {
 		return nil, err
 	}
 	c.show(1)

@@ -59,12 +59,17 @@ func TestKnownOptima(t *testing.T) {
 
 func TestScore(t *testing.T) {
 	p := shuffled(t, placements.Traffic{Ranks: 4}, placements.Torus(2, 5))
-	p.Flows = []traffic.Flow{{From: 0, To: 1, Bytes: 7}, {From: 0, To: 2, Bytes: 100}, {From: 1, To: 3, Bytes: 10}, {From: 3, To: 3, Bytes: 1000}, {From: 2, To: 0, Bytes: 1}}
+	p.Flows = []traffic.Flow{
+		{From: 0, To: 1, Bytes: 7}, {From: 0, To: 2, Bytes: 100}, {From: 1, To: 3, Bytes: 10},
+		{From: 3, To: 3, Bytes: 1000}, {From: 2, To: 0, Bytes: 1},
+	}
 	p.Links = slices.Repeat([]Link{{Capacity: 50}}, p.Network.Links())
 	route, _ := p.Network.AppendRoute(nil, 0, 2)
 	p.Links[route[1]] = Link{Capacity: 50, Load: 30, Wait: 0.5}
 	got, err := Evaluate(p, []int{0, 0, 2, 1})
-	want := Score{Bytes: 118, HopBytes: 2*100 + 10 + 2*1, OffNode: 111, StallBytes: 50, Worst: WorstLink{int(route[1]), 100, 100.0 / 20}}
+	want := Score{
+		Bytes: 118, HopBytes: 2*100 + 10 + 2*1, OffNode: 111, StallBytes: 50, Worst: WorstLink{int(route[1]), 100, 100.0 / 20},
+	}
 	if err != nil || got != want {
 		t.Errorf("got %+v, %v; want %+v", got, err, want)
 	}
@@ -80,7 +85,9 @@ func randomProblem(t *testing.T, seed uint64, maxRanks int) *Problem {
 	}
 	p := shuffled(t, placements.Traffic{}, machine)
 	random.Shuffle(len(p.Hosts), func(i, j int) { p.Hosts[i], p.Hosts[j] = p.Hosts[j], p.Hosts[i] })
-	p.Hosts, p.Seed, p.Objective = p.Hosts[:min(len(p.Hosts), maxRanks-1)], seed, Objective(random.IntN(3))
+	p.Hosts = p.Hosts[:min(len(p.Hosts), maxRanks-1)]
+	p.Seed = seed
+	p.Objective = Objective(random.IntN(3))
 	for i := range p.Hosts {
 		p.Hosts[i].Slots = max(random.IntN(4), 1-i)
 		p.Present = append(p.Present, slices.Repeat([]int{i}, p.Hosts[i].Slots)...)
@@ -88,7 +95,9 @@ func randomProblem(t *testing.T, seed uint64, maxRanks int) *Problem {
 	p.Ranks = min(maxRanks, max(1, len(p.Present)-random.IntN(3)))
 	p.Present = p.Present[:p.Ranks]
 	for range random.IntN(3 * p.Ranks) {
-		p.Flows = append(p.Flows, traffic.Flow{From: random.Int32N(int32(p.Ranks)), To: random.Int32N(int32(p.Ranks)), Bytes: float64(random.IntN(100))})
+		p.Flows = append(p.Flows, traffic.Flow{
+			From: random.Int32N(int32(p.Ranks)), To: random.Int32N(int32(p.Ranks)), Bytes: float64(random.IntN(100)),
+		})
 	}
 	for range p.Network.Links() {
 		p.Links = append(p.Links, Link{100, float64(random.IntN(2) * random.IntN(120)), float64(random.IntN(3) / 2)})
@@ -122,7 +131,8 @@ func TestAgainstExhaustiveSearch(t *testing.T) {
 				return
 			}
 			for host := range p.Hosts {
-				if placement[rank] = host; p.fits(placement[:rank+1]) {
+				placement[rank] = host
+				if p.fits(placement[:rank+1]) {
 					try(rank + 1)
 				}
 			}
@@ -194,7 +204,8 @@ func TestSteersRoundLoad(t *testing.T) {
 				}
 			}
 			p.Objective, p.Present = objective, short
-			if r := solve(t, p); r.Present.StallBytes == 0 || r.Score.StallBytes != 0 || r.Score.HopBytes > 1.25*r.Present.HopBytes {
+			r := solve(t, p)
+			if r.Present.StallBytes == 0 || r.Score.StallBytes != 0 || r.Score.HopBytes > 1.25*r.Present.HopBytes {
 				t.Errorf("objective %d, torus %t: from %+v to %+v", objective, onTorus, r.Present, r.Score)
 			}
 		}
@@ -205,7 +216,9 @@ func TestStallsDoNotDriveAJobOntoAFullLink(t *testing.T) {
 	// Rank 0 sends to rank 1 on two of three hosts in a ring. One link is free but
 	// waits a little, and all the others never wait because they are the full ones.
 	p := shuffled(t, placements.Traffic{Ranks: 2}, placements.Torus(1, 3))
-	p.Flows, p.Objective, p.Present = []traffic.Flow{{From: 0, To: 1, Bytes: 100}}, Stalls, []int{0, 1}
+	p.Flows = []traffic.Flow{{From: 0, To: 1, Bytes: 100}}
+	p.Objective = Stalls
+	p.Present = []int{0, 1}
 	p.Links = slices.Repeat([]Link{{Capacity: 100, Load: 100}}, p.Network.Links())
 	there, _ := p.route(nil, 0, 1)
 	p.Links[there[0]] = Link{Capacity: 100, Wait: 0.05}
@@ -236,7 +249,8 @@ func TestCores(t *testing.T) {
 		var used [2][8]int
 		for rank, core := range r.Cores {
 			used[r.Placement[rank]][core]++
-			if ranks == 8 && (r.Placement[rank] != r.Placement[rank%2] || core/4 != r.Cores[rank%4]/4 || core/2 != r.Cores[rank%8]/2) {
+			if ranks == 8 && (r.Placement[rank] != r.Placement[rank%2] ||
+				core/4 != r.Cores[rank%4]/4 || core/2 != r.Cores[rank%8]/2) {
 				t.Fatalf("hosts %v, cores %v", r.Placement, r.Cores)
 			}
 		}

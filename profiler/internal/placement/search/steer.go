@@ -82,7 +82,9 @@ func (t *steerer) listHosts() {
 	t.switches = make([][]int, len(t.machine.locations))
 	for i, s := range t.machine.locations {
 		for _, host := range s.hosts {
-			t.locationOf[host], t.usable, t.switches[s.class] = int32(i), append(t.usable, host), append(t.switches[s.class], host)
+			t.locationOf[host] = int32(i)
+			t.usable = append(t.usable, host)
+			t.switches[s.class] = append(t.switches[s.class], host)
 		}
 	}
 	for _, list := range t.switches {
@@ -121,7 +123,8 @@ func (t *steerer) cool(acceptance float64, effort int64) {
 				t.settle()
 			}
 			if change > 0 {
-				if worse++; made {
+				worse++
+				if made {
 					accepted++
 				}
 			}
@@ -130,7 +133,8 @@ func (t *steerer) cool(acceptance float64, effort int64) {
 			}
 		}
 		surplus := float64(accepted) - float64(acceptance*left*left*left*float64(worse))
-		if warm = warm || accepted > 0; warm {
+		warm = warm || accepted > 0
+		if warm {
 			temperature *= 1 - float64(0.1*max(-1, min(surplus, 3)))
 		} else {
 			temperature *= 1 + min(1, -2*surplus)
@@ -167,13 +171,16 @@ func (t *steerer) propose() bool {
 		rank, _ = slices.BinarySearch(t.blamed, point)
 	}
 	from, to := t.host[rank], t.destination(int32(rank))
-	if t.moves = t.moves[:0]; from == to {
+	t.moves = t.moves[:0]
+	if from == to {
 		return false
 	}
 	hosts := t.problem.Hosts
-	here, there := t.switches[t.machine.locations[t.locationOf[from]].class], t.switches[t.machine.locations[t.locationOf[to]].class]
+	here := t.switches[t.machine.locations[t.locationOf[from]].class]
+	there := t.switches[t.machine.locations[t.locationOf[to]].class]
 	// A move of many ranks is tried as seldom as it is dear.
-	switch size := len(t.members[from]); {
+	size := len(t.members[from])
+	switch {
 	case len(here) > 1 && here[0] != there[0] && t.pick(4*size*len(here)) == 0:
 		for i := range min(len(here), len(there)) {
 			t.swapHosts(here[i], there[i])
@@ -211,7 +218,8 @@ func (t *steerer) destination(rank int32) int {
 		rank = row[t.pick(len(row))].To
 	}
 	location := t.locationOf[t.host[rank]]
-	if near := t.machine.neighbours()[location]; len(near) > 0 && t.pick(int(t.machine.locations[location].slots)+3) < 3 {
+	near := t.machine.neighbours()[location]
+	if len(near) > 0 && t.pick(int(t.machine.locations[location].slots)+3) < 3 {
 		location = near[t.pick(len(near))]
 	}
 	hosts := t.machine.locations[location].hosts
@@ -251,11 +259,13 @@ func (t *steerer) bestImage(placement []int, effort int64) []int {
 		for rank := 0; rank < len(placement) && whole; rank++ {
 			*t.work += 4
 			for dim, from := range order {
-				at[dim] = (shift[dim] + sign[dim]*(m.locations[t.locationOf[placement[rank]]].at[from]-low[from])) % int32(dims[dim])
+				at[dim] = (shift[dim] +
+					sign[dim]*(m.locations[t.locationOf[placement[rank]]].at[from]-low[from])) % int32(dims[dim])
 				whole = whole && high[from]-low[from] < int32(dims[dim])
 			}
 			location := locations[m.lattice.node(at)]
-			if whole = whole && location >= 0 && int(m.locations[location].slots) >= ranks[placement[rank]]; whole {
+			whole = whole && location >= 0 && int(m.locations[location].slots) >= ranks[placement[rank]]
+			if whole {
 				image[rank] = m.locations[location].hosts[0]
 			}
 		}

@@ -116,7 +116,8 @@ func (f *foldSearch) fold(dim int, period int32, used uint64) {
 				continue
 			}
 			f.tries--
-			*remaining, f.digits = before/size, append(f.digits, digit{from: dim, along: along, size: size, period: period})
+			*remaining = before / size
+			f.digits = append(f.digits, digit{from: dim, along: along, size: size, period: period})
 			f.fold(dim, period*size, used|1<<(along+1))
 			*remaining, f.digits = before, f.digits[:len(f.digits)-1]
 		}
@@ -146,7 +147,8 @@ func (f *foldSearch) judge() {
 			cost += f.weights[d.from] * int64(f.lattice.apart(d.along, d.stride*d.value(int32(size-1))))
 		}
 	}
-	at, known := slices.BinarySearchFunc(f.best, cost, func(f folding, cost int64) int { return cmp.Compare(f.cost, cost) })
+	at, known := slices.BinarySearchFunc(f.best, cost,
+		func(f folding, cost int64) int { return cmp.Compare(f.cost, cost) })
 	if !known && at < kept {
 		f.best = slices.Insert(f.best, at, folding{digits, cost})[:min(len(f.best)+1, kept)]
 	}

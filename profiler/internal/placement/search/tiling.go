@@ -17,7 +17,8 @@ type tier struct {
 func (d *domains) tiers(ranks int) []tier {
 	order, begins, offset := d.list[0].locations, map[int32]int{}, 0
 	for i, s := range order[:len(order)-1] {
-		if offset += int(d.locations[s].slots); offset < ranks {
+		offset += int(d.locations[s].slots)
+		if offset < ranks {
 			distance := d.distance(s, order[i+1])
 			begins[distance] = gcd(begins[distance], offset)
 		}
@@ -80,7 +81,8 @@ func (t *tiler) cut(box []int) flatCut {
 			box[dim] = at
 			total := cost + t.cut(box).cost
 			box[dim] = size - at
-			if total += t.cut(box).cost; total < best.cost {
+			total += t.cut(box).cost
+			if total < best.cost {
 				best = flatCut{total, dim, at}
 			}
 		}

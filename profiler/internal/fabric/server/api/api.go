@@ -29,7 +29,8 @@ func Gap() Number { return Number(math.NaN()) }
 func (n Number) Known() bool { return !math.IsNaN(float64(n)) && !math.IsInf(float64(n), 0) }
 
 func (n Number) appendTo(text []byte) []byte {
-	switch value := float64(n); {
+	value := float64(n)
+	switch {
 	case !n.Known():
 		return append(text, "null"...)
 	case value == math.Trunc(value) && math.Abs(value) < 1<<62:

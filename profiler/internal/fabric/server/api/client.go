@@ -73,7 +73,9 @@ func (c *Client) get(ctx context.Context, route string, query url.Values, answer
 // or a scheduler's id, is left out; found says whether the server knows that job.
 // Where a server has only agents' counters, the links that they do not measure get
 // the traffic that other jobs' profiles explain.
-func (c *Client) Load(ctx context.Context, job string, length time.Duration) (load *fabric.Interval, found bool, err error) {
+func (c *Client) Load(
+	ctx context.Context, job string, length time.Duration,
+) (load *fabric.Interval, found bool, err error) {
 	var status Status
 	if err := c.Get(ctx, "status", nil, &status); err != nil {
 		return nil, false, err
@@ -85,7 +87,8 @@ func (c *Client) Load(ctx context.Context, job string, length time.Duration) (lo
 	if length > 0 {
 		query.Set("last", length.String())
 	}
-	if found = job != ""; found {
+	found = job != ""
+	if found {
 		query.Set("job", job)
 	}
 	var state State
@@ -109,7 +112,10 @@ func (c *Client) Load(ctx context.Context, job string, length time.Duration) (lo
 		return nil, false, fmt.Errorf("the server at %s: %w", c.URL, err)
 	}
 	moment := func(seconds float64) time.Time { return time.UnixMilli(int64(math.Round(seconds * 1e3))) }
-	load = &fabric.Interval{Start: moment(state.Interval.From), End: moment(state.Interval.To), Network: network, Deltas: make([]fabric.Delta, len(network.Links))}
+	load = &fabric.Interval{
+		Start: moment(state.Interval.From), End: moment(state.Interval.To),
+		Network: network, Deltas: make([]fabric.Delta, len(network.Links)),
+	}
 	for i, link := range links {
 		load.Deltas[link] = state.delta(saved.LinkIDs[i])
 	}

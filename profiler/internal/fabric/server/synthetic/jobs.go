@@ -60,7 +60,8 @@ func (j *jobSet) rates(network *topology.Network) []float64 {
 	for job := range j.count {
 		for rank := range jobRanks {
 			for _, distance := range peerDistances {
-				route, _ := network.Route(nil, j.host(job, rank), j.host(job, (rank+distance)%jobRanks)) // there always is one
+				route, _ := network.Route(nil, j.host(job, rank),
+					j.host(job, (rank+distance)%jobRanks)) // there always is one
 				for _, link := range route {
 					rates[link] += 1.02 * peerRate
 				}
@@ -88,8 +89,10 @@ func (j *jobSet) RoundTrip(request *http.Request) (*http.Response, error) {
 			return nil, err
 		}
 		report.Ranks = append(report.Ranks, fabric.Rank{
-			Run: fmt.Sprintf("commlens-%dp-%010x", jobRanks, job), Job: fmt.Sprint(9000 + job), User: fmt.Sprint("user", job%7), Program: fmt.Sprint("model", job%5),
-			PID: 1000 + rank, Running: true, CPUS: new(elapsed.Seconds()), ResidentBytes: new(uint64(20 << 30)), File: file,
+			Run: fmt.Sprintf("commlens-%dp-%010x", jobRanks, job), Job: fmt.Sprint(9000 + job),
+			User: fmt.Sprint("user", job%7), Program: fmt.Sprint("model", job%5),
+			PID: 1000 + rank, Running: true, CPUS: new(elapsed.Seconds()),
+			ResidentBytes: new(uint64(20 << 30)), File: file,
 		})
 	}
 	text, err := json.Marshal(report)
@@ -101,16 +104,22 @@ func (j *jobSet) profile(job, rank int, age time.Duration) ([]byte, error) {
 	if saved, ok := j.profiles.Load(key); ok && saved.(savedProfile).age == age {
 		return saved.(savedProfile).file, nil
 	}
-	sent := format.Traffic{Messages: uint64(peerRate * age.Seconds() / messageBytes), Bytes: uint64(peerRate * age.Seconds())}
+	sent := format.Traffic{
+		Messages: uint64(peerRate * age.Seconds() / messageBytes), Bytes: uint64(peerRate * age.Seconds()),
+	}
 	p := &format.Profile{
 		Rank: rank, WorldSize: jobRanks, End: format.End{Kind: format.EndSnapshot}, Regions: []format.Region{{}},
-		Times:     format.Times{StartUnixNs: j.start.UnixNano(), SavedNs: uint64(age), WallNs: uint64(age), CommNs: uint64(age / 4), SnapshotNs: uint64(snapshot)},
+		Times: format.Times{
+			StartUnixNs: j.start.UnixNano(), SavedNs: uint64(age), WallNs: uint64(age),
+			CommNs: uint64(age / 4), SnapshotNs: uint64(snapshot),
+		},
 		Functions: []format.Function{{Name: "MPI_Sendrecv", Class: format.ClassPointToPoint}},
 	}
 	for _, distance := range peerDistances {
 		p.Peers = append(p.Peers, format.Peer{Rank: (rank + distance) % jobRanks, Sent: sent})
 		p.Sites = append(p.Sites, format.Site{
-			Stack: []format.Frame{{Module: format.NoModule}}, Count: sent.Messages, TimeNs: uint64(age / 8), BytesSent: sent.Bytes,
+			Stack: []format.Frame{{Module: format.NoModule}},
+			Count: sent.Messages, TimeNs: uint64(age / 8), BytesSent: sent.Bytes,
 			Sizes: format.Histogram{First: bits.Len(messageBytes), Counts: []uint64{sent.Messages}},
 		})
 	}

@@ -21,7 +21,9 @@ import (
 )
 
 func main() {
-	config := server.Config{Limits: history.Limits{MaxBytes: 10 << 30}, Log: func(line string) { fmt.Fprintln(os.Stderr, line) }}
+	config := server.Config{
+		Limits: history.Limits{MaxBytes: 10 << 30}, Log: func(line string) { fmt.Fprintln(os.Stderr, line) },
+	}
 	var options auth.Options
 	flag.StringVar(&options.Listen, "listen", "127.0.0.1:0", "a loopback `address`")
 	hosts := flag.Int("hosts", 20000, "hosts, rounded up to whole pods of 500")
@@ -33,7 +35,8 @@ func main() {
 	flag.DurationVar(&config.Limits.Retention, "retention", 30*24*time.Hour, "of the history")
 	flag.Parse()
 	pods := (*hosts + podHosts - 1) / podHosts
-	if *path == "" || pods < 1 || pods > 96 || *jobs < 0 || *jobs*jobHosts > pods*podHosts || min(config.Interval, config.AgentInterval) <= 0 {
+	if *path == "" || pods < 1 || pods > 96 || *jobs < 0 ||
+		*jobs*jobHosts > pods*podHosts || min(config.Interval, config.AgentInterval) <= 0 {
 		fmt.Fprintln(os.Stderr, "synthetic: it needs -history, up to 48,000 hosts, and 100 hosts for each job")
 		os.Exit(2)
 	}
@@ -51,7 +54,8 @@ func serve(config server.Config, options auth.Options, path string, pods, jobs i
 	if jobs > 0 {
 		config.Agents, config.Client = made.agents, &http.Client{Transport: made}
 	}
-	if config.Rules, err = alerts.ParseRules(alerts.Defaults); err != nil {
+	config.Rules, err = alerts.ParseRules(alerts.Defaults)
+	if err != nil {
 		return err
 	}
 	store, err := history.Open(path)

@@ -48,7 +48,8 @@ func (s *source) Sweep(context.Context) (*fabric.Sweep, error) {
 		r := &sweep.Readings[link]
 		if s.last != nil {
 			*r = s.last.Readings[link]
-			seconds, usual := sweep.Time.Sub(s.last.Time).Seconds(), float64(uint32(link)*2654435761)/(1<<32)
+			seconds := sweep.Time.Sub(s.last.Time).Seconds()
+			usual := float64(uint32(link)*2654435761) / (1 << 32)
 			load := usual*usual*usual*0.5*(0.9+0.2*rand.Float64()) + s.jobRates[link]/speed
 			r.Values[fabric.XmitBytes] += uint64(min(1, load)*speed*seconds) &^ 3
 			r.Values[fabric.XmitWait] += 1 + uint64(load*load*1e5*seconds*rand.Float64())
@@ -56,7 +57,8 @@ func (s *source) Sweep(context.Context) (*fabric.Sweep, error) {
 				r.Values[fabric.SymbolErrors]++
 			}
 		}
-		r.Known, r.After = fabric.All, time.Duration(link)*time.Microsecond+rand.N(200*time.Microsecond)
+		r.Known = fabric.All
+		r.After = time.Duration(link)*time.Microsecond + rand.N(200*time.Microsecond)
 	}
 	if s.last == nil || s.last.Network != sweep.Network {
 		s.jobRates = s.jobs.rates(sweep.Network)
@@ -73,7 +75,8 @@ func routedTree(pods, routing int) (*topology.Network, error) {
 	}
 	var b topology.Builder
 	for i, node := range tree.Nodes {
-		if node.GUID = uint64(i + 1); node.Switch {
+		node.GUID = uint64(i + 1)
+		if node.Switch {
 			var level, index int
 			if _, err := fmt.Sscanf(node.Name, "s%d-%d", &level, &index); err != nil {
 				return nil, err

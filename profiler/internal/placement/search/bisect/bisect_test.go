@@ -42,7 +42,8 @@ func TestSplitsKeepTheirLimitsAndKnowTheirCost(t *testing.T) {
 				left -= int32(one)
 			}
 			if left < task.MinSize || left > task.MaxSize || cost != task.Cost(side) {
-				t.Fatalf("%d on side 0, for %d to %d; cost %d, counted %d", left, task.MinSize, task.MaxSize, cost, task.Cost(side))
+				t.Fatalf("%d on side 0, for %d to %d; cost %d, counted %d",
+					left, task.MinSize, task.MaxSize, cost, task.Cost(side))
 			}
 		}
 	}

@@ -16,9 +16,13 @@ func (s *Splitter) coarsen(fine, coarse *level, largest int32) bool {
 			next++
 		}
 	}
-	coarse.size, coarse.bias, coarse.side = resize(coarse.size, count), resize(coarse.bias, count), resize(coarse.side, count)
+	coarse.size = resize(coarse.size, count)
+	coarse.bias = resize(coarse.bias, count)
+	coarse.side = resize(coarse.side, count)
 	coarse.Start, coarse.heaviest = append(coarse.Start[:0], 0), 0
-	arcs, end, position := resize(coarse.Arcs, int32(len(fine.Arcs))), int32(0), resize(s.position, count)
+	arcs := resize(coarse.Arcs, int32(len(fine.Arcs)))
+	end := int32(0)
+	position := resize(s.position, count)
 	for i := range position {
 		position[i] = -1
 	}
@@ -44,7 +48,8 @@ func (s *Splitter) coarsen(fine, coarse *level, largest int32) bool {
 				break
 			}
 		}
-		coarse.Start, coarse.heaviest = append(coarse.Start, end), max(coarse.heaviest, coarse.size[self])
+		coarse.Start = append(coarse.Start, end)
+		coarse.heaviest = max(coarse.heaviest, coarse.size[self])
 	}
 	coarse.Arcs, s.position = arcs[:end], position
 	s.Work += 2*int64(len(fine.Arcs)) + 8*int64(n)
@@ -68,12 +73,14 @@ func (s *Splitter) match(l *level, largest int32) (count int32) {
 		// The rating is weight over size, which keeps the sizes even.
 		best, weight, size, spare := v, int64(0), int64(1), largest-l.size[v]
 		for _, a := range l.Row(v) {
-			if theirs := l.size[a.To]; mate[a.To] < 0 && theirs <= spare && int64(a.Weight)*size > weight*int64(theirs) {
+			theirs := l.size[a.To]
+			if mate[a.To] < 0 && theirs <= spare && int64(a.Weight)*size > weight*int64(theirs) {
 				best, weight, size = a.To, int64(a.Weight), int64(theirs)
 			}
 		}
 		mate[v], mate[best] = best, v
-		if count++; best == v {
+		count++
+		if best == v {
 			lonely = append(lonely, v)
 		}
 	}

@@ -57,7 +57,8 @@ func (q *queue) sink(at int32, it item) {
 // pop removes and locks the best vertex.
 func (q *queue) pop() int32 {
 	v, last := q.items[0].vertex, q.items[len(q.items)-1]
-	if q.items = q.items[:len(q.items)-1]; len(q.items) > 0 {
+	q.items = q.items[:len(q.items)-1]
+	if len(q.items) > 0 {
 		q.sink(0, last)
 	}
 	q.where[v] = locked
