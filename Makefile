@@ -63,6 +63,7 @@ $(WEB_CHECKS)/installed:
 
 lint-web: setup-lint $(WEB_CHECKS)/installed
 	"$(WEB_CHECKS)/node_modules/.bin/tsc" -p $(WEB)/checks
+	TEST_TSC="$(WEB_CHECKS)/node_modules/.bin/tsc" go test -count=1 -run TestTypeScript ./$(WEB)/..
 	cd $(WEB) && "$(WEB_CHECKS)/node_modules/.bin/eslint" -c "$(WEB_CHECKS)/eslint.config.js" --max-warnings 0 .
 
 lint: setup-lint lint-web $(LINTER)

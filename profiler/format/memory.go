@@ -80,8 +80,8 @@ type HeapStep struct {
 // Target is the one-sided traffic that this rank aimed at the blocks or windows
 // of one site, at one static variable, or with neither at anything else.
 type Target struct {
-	Site     int     `msgpack:"site"`               // or None
-	Variable *Frame  `msgpack:"variable,omitempty"` // its first byte
+	Site     int     `msgpack:"site"`                              // or None
+	Variable *Frame  `msgpack:"variable,omitempty" address:"data"` // its first byte
 	Put      Traffic `msgpack:"put,omitempty"`
 	Got      Traffic `msgpack:"got,omitempty"`
 	Fetched  Traffic `msgpack:"fetched,omitempty"` // atomics that both give and obtain
@@ -144,49 +144,46 @@ type Mapping struct {
 	Count uint64 `msgpack:"count"`
 }
 
-func (v *validator) memory() {
-	for _, heap := range []*Heap{&v.Symmetric, v.AllocMem, v.Windows} {
-		if heap != nil {
-			v.heap(heap)
-		}
-	}
-	for _, target := range v.Targets {
-		v.optional("a target's site", target.Site, len(v.Sites))
-		if target.Variable != nil {
-			v.optional("a variable's module", target.Variable.Module, len(v.Modules))
-		}
-	}
-	if v.Runtime == nil {
-		return
-	}
-	for _, call := range v.Runtime.Calls {
-		v.optional("a runtime call's function", call.Function, len(v.Functions))
-	}
-	for _, origin := range v.Runtime.Origins {
-		v.optional("an origin's module", origin.Frame.Module, len(v.Modules))
-		v.optional("an origin's type", origin.Type, len(v.Runtime.Types))
-	}
-	for i, node := range v.Runtime.Tree {
-		v.optional("a node's parent", node.Parent, i)
-		v.optional("a node's type", node.Type, len(v.Runtime.Types))
+func (s *HeapSite) validate(v *validator) {
+	v.index("a heap entry's site", s.Site, len(v.Sites))
+}
+
+func (f *HeapFailure) validate(v *validator) {
+	v.index("a failure's site", f.Site, len(v.Sites))
+}
+
+func (h *HeapHolder) validate(v *validator) {
+	v.index("a holder's site", h.Site, len(v.Sites))
+}
+
+func (b *BadFree) validate(v *validator) {
+	v.index("a bad free's site", b.Site, len(v.Sites))
+	v.optional("an earlier free's site", b.FreedBy, len(v.Sites))
+}
+
+func (s *HeapStep) validate(v *validator) {
+	v.index("a step's site", s.Site, len(v.Sites))
+}
+
+func (t *Target) validate(v *validator) {
+	v.optional("a target's site", t.Site, len(v.Sites))
+	if t.Variable != nil {
+		v.optional("a variable's module", t.Variable.Module, len(v.Modules))
 	}
 }
 
-func (v *validator) heap(heap *Heap) {
-	for _, site := range heap.Sites {
-		v.index("a heap entry's site", site.Site, len(v.Sites))
+func (r *Runtime) validate(v *validator) {
+	for i, node := range r.Tree {
+		v.optional("a node's parent", node.Parent, i)
+		v.optional("a node's type", node.Type, len(r.Types))
 	}
-	for _, failure := range heap.Failures {
-		v.index("a failure's site", failure.Site, len(v.Sites))
-		for _, holder := range failure.Holders {
-			v.index("a holder's site", holder.Site, len(v.Sites))
-		}
-	}
-	for _, bad := range heap.BadFrees {
-		v.index("a bad free's site", bad.Site, len(v.Sites))
-		v.optional("an earlier free's site", bad.FreedBy, len(v.Sites))
-	}
-	for _, step := range heap.Steps {
-		v.index("a step's site", step.Site, len(v.Sites))
-	}
+}
+
+func (c *RuntimeCall) validate(v *validator) {
+	v.optional("a runtime call's function", c.Function, len(v.Functions))
+}
+
+func (o *RuntimeOrigin) validate(v *validator) {
+	v.optional("an origin's module", o.Frame.Module, len(v.Modules))
+	v.optional("an origin's type", o.Type, len(v.Runtime.Types))
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"reflect"
 )
 
 // The limits on what a profile describes.
@@ -48,81 +49,81 @@ type validator struct {
 // Validate checks every index, rank and range, so that code that uses the
 // profile needs no checks of its own.
 func (p *Profile) Validate() error {
-	v := validator{Profile: p}
-	v.within("the world size", p.WorldSize, 1, MaxWorldSize)
-	v.within("the rank", p.Rank, 0, p.WorldSize-1)
-	v.ranges("a CPU", p.Process.CPUs, 0, maxCPUs-1, maxCPUs)
-	v.sites()
-	v.communicators()
-	v.operations(p.Pending...)
-	for _, peer := range p.Peers {
-		if peer.Rank != OutsideRank {
-			v.within("a peer's rank", peer.Rank, 0, p.WorldSize-1)
-		}
-	}
-	v.memory()
-	v.variables()
-	for _, thread := range p.Threads {
-		v.optional("a thread's last site", thread.LastSite, len(p.Sites))
-		v.operations(thread.Awaited...)
-		if thread.InFlight != nil {
-			v.operations(*thread.InFlight)
-		}
-	}
-	for _, bins := range [][]uint64{p.Timeline.CommNs, p.Timeline.BytesSent, p.Timeline.BytesReceived, p.Timeline.HeapBytes} {
-		v.within("the timeline's length", len(bins), 0, maxTimelineLen)
-		if len(bins) > 0 && v.err == nil && (p.Timeline.BinNs == 0 || p.Timeline.BinNs > math.MaxInt64/uint64(len(bins))) {
-			v.err = fmt.Errorf("the timeline has %d bins of %d ns", len(bins), p.Timeline.BinNs)
-		}
-	}
+	v := &validator{Profile: p}
+	p.eachRecord(func(r record, _ reflect.StructTag) { r.validate(v) })
 	return v.err
 }
 
-func (v *validator) sites() {
-	for i, region := range v.Regions {
+func (p *Profile) validate(v *validator) {
+	v.within("the world size", p.WorldSize, 1, MaxWorldSize)
+	v.within("the rank", p.Rank, 0, p.WorldSize-1)
+	for i, region := range p.Regions {
 		v.within("a region's parent", region.Parent, 0, max(i-1, 0))
 	}
-	for i := range v.Sites {
-		site := &v.Sites[i]
-		v.index("a site's function", site.Function, len(v.Functions))
-		v.index("a site's region", site.Region, len(v.Regions))
-		v.within("a site's depth", len(site.Stack), 1, math.MaxUint16)
-		for _, frame := range site.Stack {
-			v.optional("a frame's module", frame.Module, len(v.Modules))
-		}
-		for _, histogram := range [...]Histogram{site.Sizes, site.Durations} {
-			v.within("a histogram's first bin", histogram.First, 0, HistogramBins-len(histogram.Counts))
+}
+
+func (p *Process) validate(v *validator) {
+	v.ranges("a CPU", p.CPUs, 0, maxCPUs-1, maxCPUs)
+}
+
+func (s *Site) validate(v *validator) {
+	v.index("a site's function", s.Function, len(v.Functions))
+	v.index("a site's region", s.Region, len(v.Regions))
+	v.within("a site's depth", len(s.Stack), 1, math.MaxUint16)
+}
+
+func (f *Frame) validate(v *validator) {
+	v.optional("a frame's module", f.Module, len(v.Modules))
+}
+
+func (h *Histogram) validate(v *validator) {
+	v.within("a histogram's first bin", h.First, 0, HistogramBins-len(h.Counts))
+}
+
+func (p *Peer) validate(v *validator) {
+	if p.Rank != OutsideRank {
+		v.within("a peer's rank", p.Rank, 0, v.WorldSize-1)
+	}
+}
+
+func (g *Group) validate(v *validator) {
+	v.ranges("a group's member", g.Members, OutsideRank, v.WorldSize-1, MaxWorldSize)
+}
+
+func (c *Communicator) validate(v *validator) {
+	v.optional("a communicator's group", c.Group, len(v.Groups))
+	v.optional("a communicator's remote group", c.RemoteGroup, len(v.Groups))
+	v.optional("a communicator's site", c.Site, len(v.Sites))
+}
+
+func (c *Collective) validate(v *validator) {
+	v.index("a collective's function", c.Function, len(v.Functions))
+}
+
+func (t *Timeline) validate(v *validator) {
+	for _, bins := range [][]uint64{t.CommNs, t.BytesSent, t.BytesReceived, t.HeapBytes} {
+		v.within("the timeline's length", len(bins), 0, maxTimelineLen)
+		if len(bins) > 0 && (t.BinNs == 0 || t.BinNs > math.MaxInt64/uint64(len(bins))) {
+			v.fail("the timeline has %d bins of %d ns", len(bins), t.BinNs)
 		}
 	}
 }
 
-func (v *validator) communicators() {
-	for _, group := range v.Groups {
-		v.ranges("a group's member", group.Members, OutsideRank, v.WorldSize-1, MaxWorldSize)
-	}
-	for _, c := range v.Communicators {
-		v.optional("a communicator's group", c.Group, len(v.Groups))
-		v.optional("a communicator's remote group", c.RemoteGroup, len(v.Groups))
-		v.optional("a communicator's site", c.Site, len(v.Sites))
-		for _, collective := range c.Collectives {
-			v.index("a collective's function", collective.Function, len(v.Functions))
-		}
-	}
+func (t *Thread) validate(v *validator) {
+	v.optional("a thread's last site", t.LastSite, len(v.Sites))
 }
 
-func (v *validator) operations(operations ...Operation) {
-	for _, operation := range operations {
-		v.index("an operation's site", operation.Site, len(v.Sites))
-		v.optional("an operation's communicator", operation.Communicator, len(v.Communicators))
-		v.within("an operation's peer", operation.Peer, OutsideRank, v.WorldSize-1)
-	}
+func (o *Operation) validate(v *validator) {
+	v.index("an operation's site", o.Site, len(v.Sites))
+	v.optional("an operation's communicator", o.Communicator, len(v.Communicators))
+	v.within("an operation's peer", o.Peer, OutsideRank, v.WorldSize-1)
 }
 
-func (v *validator) ranges(what string, ranges []Range, least, greatest, most int) {
+func (v *validator) ranges(what string, ranges []Range, least, greatest, maxCount int) {
 	for _, r := range ranges {
-		v.within("a range's count", r.Count, 0, most)
+		v.within("a range's count", r.Count, 0, maxCount)
 		v.within("a range's stride", r.Stride, -MaxWorldSize-2, MaxWorldSize+2)
-		most -= r.Count
+		maxCount -= r.Count
 		if r.Count > 0 {
 			v.within(what, r.First, least, greatest)
 			v.within(what, r.First+(r.Count-1)*r.Stride, least, greatest)
@@ -134,7 +135,13 @@ func (v *validator) index(what string, index, length int)    { v.within(what, in
 func (v *validator) optional(what string, index, length int) { v.within(what, index, None, length-1) }
 
 func (v *validator) within(what string, value, least, greatest int) {
-	if v.err == nil && (value < least || value > greatest) {
-		v.err = fmt.Errorf("%s is %d, expected %d to %d", what, value, least, greatest)
+	if value < least || value > greatest {
+		v.fail("%s is %d, expected %d to %d", what, value, least, greatest)
+	}
+}
+
+func (v *validator) fail(message string, arguments ...any) {
+	if v.err == nil {
+		v.err = fmt.Errorf(message, arguments...)
 	}
 }

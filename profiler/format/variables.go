@@ -1,9 +1,6 @@
 package format
 
-import (
-	"fmt"
-	"math"
-)
+import "math"
 
 // MaxValues is the most values that a variable keeps apart.
 const MaxValues = 64
@@ -28,17 +25,15 @@ func (v *Variable) Sum() (sum float64) {
 	return sum
 }
 
-// IsSound reports whether the variable's numbers can be added up over any job.
-func (v *Variable) IsSound() bool {
+// IsSummable reports whether the variable's numbers can be added up over any job.
+func (v *Variable) IsSummable() bool {
 	const greatest = 1e100
 	return math.Abs(v.Sum()) < greatest && math.Abs(v.Peak) < greatest
 }
 
-func (v *validator) variables() {
-	for _, variable := range v.Variables {
-		v.within("a variable's length", len(variable.Values), 1, MaxValues)
-		if v.err == nil && !variable.IsSound() {
-			v.err = fmt.Errorf("the variable %q is no number", variable.Name)
-		}
+func (v *Variable) validate(check *validator) {
+	check.within("a variable's length", len(v.Values), 1, MaxValues)
+	if !v.IsSummable() {
+		check.fail("the variable %q is no number", v.Name)
 	}
 }

@@ -16,7 +16,7 @@ func (r *recorder) readVariable(payload []byte) {
 	for word := range slices.Chunk([]byte(fields[3]), 8) {
 		read.Values = append(read.Values, math.Float64frombits(binary.NativeEndian.Uint64(word)))
 	}
-	if read.Peak = read.Sum(); !read.IsSound() {
+	if read.Peak = read.Sum(); !read.IsSummable() {
 		return
 	}
 	i := slices.IndexFunc(r.variables, func(v format.Variable) bool { return v.Name == read.Name && v.Class == read.Class })

@@ -19,26 +19,13 @@ type Packer struct {
 
 // Add resolves every address in a profile.
 func (k *Packer) Add(p *format.Profile) {
-	resolve := func(frames ...format.Frame) {
-		for _, frame := range frames {
-			if frame.Module != format.NoModule {
-				k.Resolver.module(p.Modules[frame.Module]).places(frame.Address)
-			}
+	p.Addresses(func(at format.Frame, isData bool) {
+		if isData {
+			k.Resolver.Variable(p, at)
+		} else if at.Module != format.NoModule {
+			k.Resolver.module(p.Modules[at.Module]).places(at.Address)
 		}
-	}
-	for i := range p.Sites {
-		resolve(p.Sites[i].Stack...)
-	}
-	if p.Runtime != nil {
-		for _, origin := range p.Runtime.Origins {
-			resolve(origin.Frame)
-		}
-	}
-	for _, target := range p.Targets {
-		if target.Variable != nil {
-			k.Resolver.Variable(p, *target.Variable)
-		}
-	}
+	})
 }
 
 // Describe fills in the modules and the source lines.

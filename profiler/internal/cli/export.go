@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -14,14 +15,14 @@ import (
 
 func init() { analyses = append(analyses, exportCommand) }
 
-const exportHelp = `Write a run in the format of another tool.
-
-  perfetto  a file for ui.perfetto.dev; needs a trace
-  otf2      a folder that gets traces.otf2; needs a trace and the OTF2 library
-  pprof     a file for go tool pprof, with time, bytes and heap
-  csv       a folder of tables, or a file with one; a trace adds events and messages
-  simgrid   a folder for smpirun -replay; needs a trace
-`
+func exportHelp() string {
+	var help strings.Builder
+	help.WriteString("Write a run in the format of another tool.\n\n")
+	for _, format := range export.Formats {
+		fmt.Fprintf(&help, "  %-9s %s\n", format.Name, format.Help)
+	}
+	return help.String()
+}
 
 func exportCommand() *cobra.Command {
 	var shared source
@@ -30,14 +31,14 @@ func exportCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "export [RUN] --format FORMAT -o PATH",
 		Short: "Write a run for Perfetto, OTF2 tools, pprof, pandas or SimGrid",
-		Long:  exportHelp + runHelp,
+		Long:  exportHelp() + runHelp,
 		Example: `  commlens export --format perfetto --ranks 0-7 --from 10s --to 12s -o run.pftrace
   commlens export --format csv -o tables`,
 		Args: cobra.MaximumNArgs(1),
 	}
 	flags := command.Flags()
 	flags.SortFlags = false
-	flags.StringVar(&options.Format, "format", "", "the `format`: "+strings.Join(export.Formats, ", "))
+	flags.StringVar(&options.Format, "format", "", "the `format`: "+strings.Join(export.FormatNames(), ", "))
 	flags.StringVarP(&path, "output", "o", "", "the `path` to write; - sends a file to stdout")
 	shared.addRanksFlag(command)
 	flags.StringVar(&from, "from", "", "begin at this `time` since the job started, such as 1.5, 200ms or 2m")
@@ -46,7 +47,7 @@ func exportCommand() *cobra.Command {
 	flags.Float64Var(&options.Flops, "flops", 1e9, "simgrid: a second of computation is `N` operations")
 	flags.BoolVar(&options.NoPhases, "no-phases", false, "perfetto: leave out the computation phases, which take memory to find")
 	shared.addSiteFlags(command)
-	offer(command, "format", export.Formats...)
+	offer(command, "format", export.FormatNames()...)
 	offer(command, "table", export.Tables...)
 
 	command.RunE = action(func(command *cobra.Command, arguments []string) (err error) {
@@ -89,27 +90,43 @@ func checkExport(command *cobra.Command, options *export.Options, path string) e
 	if options.Format == "csv" && (path == "-" || strings.HasSuffix(strings.ToLower(path), ".csv")) {
 		options.Table = cmp.Or(options.Table, "sites")
 	}
+	format, known := export.FindFormat(options.Format)
+	names := strings.Join(export.FormatNames(), ", ")
 	switch {
 	case options.Format == "":
-		return usageError("--format is missing, expected one of %s", strings.Join(export.Formats, ", "))
-	case !slices.Contains(export.Formats, options.Format):
-		return usageError("--format is %q, expected one of %s", options.Format, strings.Join(export.Formats, ", "))
+		return usageError("--format is missing, expected one of %s", names)
+	case !known:
+		return usageError("--format is %q, expected one of %s", options.Format, names)
 	case path == "":
 		return usageError("-o PATH is missing: say where to write the export")
-	case options.Table != "" && options.Format != "csv":
-		return usageError("--table goes with --format csv")
+	}
+	if err := checkFormatFlags(command, format); err != nil {
+		return err
+	}
+	switch {
 	case options.Table != "" && !slices.Contains(export.Tables, options.Table):
 		return usageError("--table is %q, expected one of %s", options.Table, strings.Join(export.Tables, ", "))
-	case command.Flags().Changed("flops") && options.Format != "simgrid":
-		return usageError("--flops goes with --format simgrid")
-	case options.NoPhases && options.Format != "perfetto":
-		return usageError("--no-phases goes with --format perfetto")
 	case !(options.Flops > 0) || math.IsInf(options.Flops, 0):
 		return usageError("--flops is %g, expected a positive number", options.Flops)
 	case path == "-" && options.IsFolder():
 		return usageError("--format %s writes a folder, which cannot go to stdout", options.Format)
-	case path == "-" && options.Format != "csv" && isTerminal(command.OutOrStdout()):
+	case path == "-" && !format.IsText && isTerminal(command.OutOrStdout()):
 		return usageError("--format %s is binary, and stdout is a terminal", options.Format)
+	}
+	return nil
+}
+
+// checkFormatFlags refuses a flag that belongs to another format. An empty or false
+// value asks for nothing, and so passes.
+func checkFormatFlags(command *cobra.Command, chosen export.Format) error {
+	for _, other := range export.Formats {
+		for _, name := range other.Flags {
+			flag := command.Flags().Lookup(name)
+			value := flag.Value.String()
+			if flag.Changed && value != "" && value != "false" && !slices.Contains(chosen.Flags, name) {
+				return usageError("--%s goes with --format %s", name, other.Name)
+			}
+		}
 	}
 	return nil
 }

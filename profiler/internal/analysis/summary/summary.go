@@ -26,6 +26,17 @@ type Options struct {
 	NoMatrix bool
 }
 
+// recordTable adds up one kind of record over the ranks. It covers whole runs, so
+// it is given no profile when a region is selected.
+type recordTable interface {
+	add(*format.Profile, *symbol.Resolver)
+	// fill sets its field of the summary.
+	fill(*Summary)
+}
+
+// recordTables makes one table for each kind. A kind's file adds to it in init.
+var recordTables []func() recordTable
+
 type builder struct {
 	heapSteps *uint64 // the hash of the first PE's requests
 	Summary
@@ -36,19 +47,24 @@ type builder struct {
 	regions       regionTree
 	communicators communicatorTable
 	timeline      timeline
-	files         map[string]*File
 	gaps          map[[2]string]*Gap
-	variables     map[[2]string]*Variable
+	tables        []recordTable
 }
 
 // Build reads the run once. Its memory grows with the ranks, and not with what
 // each rank recorded.
 func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, error) {
 	b := builder{
-		Summary: Summary{Selection: run.FormatRanges(options.Ranks), Region: options.Region, InFlight: []InFlight{}, Pairs: traffic.NewMatrix(r)},
+		Summary: Summary{
+			Selection: run.FormatRanges(options.Ranks), Region: options.Region,
+			InFlight: []InFlight{}, Pairs: traffic.NewMatrix(r),
+		},
 		symbols: symbols, hosts: map[string]bool{}, calls: newCallTable(), regions: regionTree{wanted: options.Region},
-		communicators: communicatorTable{}, files: map[string]*File{}, gaps: map[[2]string]*Gap{},
-		noMatrix: options.NoMatrix, variables: map[[2]string]*Variable{},
+		communicators: communicatorTable{}, gaps: map[[2]string]*Gap{},
+		noMatrix: options.NoMatrix,
+	}
+	for _, newTable := range recordTables {
+		b.tables = append(b.tables, newTable())
 	}
 	coverage, err := r.Each(options.Ranks, b.add)
 	if err != nil {
@@ -66,28 +82,31 @@ func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, err
 	s.Regions = b.regions.rows()
 	s.Communicators = b.communicators.rows()
 	s.Timeline = b.timeline.rows()
-	s.Files = sortedRows(b.files, func(x, y File) int {
-		return cmp.Or(cmp.Compare(y.BytesRead+y.BytesWritten, x.BytesRead+x.BytesWritten), cmp.Compare(x.Name, y.Name))
-	})
-	s.Gaps = sortedRows(b.gaps, func(x, y Gap) int {
+	for _, table := range b.tables {
+		table.fill(&s)
+	}
+	s.Gaps = b.gapRows(&s)
+	return &s, nil
+}
+
+// gapRows returns the gaps that the ranks reported, and then those of the summary.
+func (b *builder) gapRows(s *Summary) []Gap {
+	gaps := sortedRows(b.gaps, func(x, y Gap) int {
 		return cmp.Or(cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Message, y.Message))
 	})
 	for _, call := range s.Calls {
 		if call.UnknownSizes > 0 {
-			s.Gaps = append(s.Gaps, Gap{Kind: "unknown_sizes", Count: call.UnknownSizes, Ranks: []int{}, Message: fmt.Sprintf(
+			gaps = append(gaps, Gap{Kind: "unknown_sizes", Count: call.UnknownSizes, Ranks: []int{}, Message: fmt.Sprintf(
 				"The bytes received by %s are too low: the library gave no size for %s.",
 				call.Name, units.Plural(int(call.UnknownSizes), "operation"))})
 		}
 	}
 	if s.Pairs.Dense() {
-		s.Gaps = append(s.Gaps, Gap{Kind: "dense_matrix", Count: 1, Ranks: []int{}, Message: fmt.Sprintf(
+		gaps = append(gaps, Gap{Kind: "dense_matrix", Count: 1, Ranks: []int{}, Message: fmt.Sprintf(
 			"More than %s pairs of ranks talk, so the matrix is not analysed: there are no heaviest pairs, topology or findings about them. "+
 				"--json and `commlens export --format csv` list all pairs, and --ranks selects fewer.", units.Count(s.Pairs.Limit()))})
 	}
-	s.Variables = sortedRows(b.variables, func(x, y Variable) int {
-		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Class, y.Class))
-	})
-	return &s, nil
+	return gaps
 }
 
 func (b *builder) add(p *format.Profile) {
@@ -116,8 +135,9 @@ func (b *builder) add(p *format.Profile) {
 		}
 		b.communicators.add(p, b.symbols)
 		b.timeline.add(p)
-		b.addFiles(p)
-		b.addVariables(p)
+		for _, table := range b.tables {
+			table.add(p, b.symbols)
+		}
 		b.addHeap(p)
 	}
 	b.Ranks = append(b.Ranks, rank)
@@ -179,19 +199,6 @@ func (b *builder) addGaps(p *format.Profile) {
 		if len(row.Ranks) == 0 || row.Ranks[len(row.Ranks)-1] != p.Rank {
 			row.Ranks = append(row.Ranks, p.Rank)
 		}
-	}
-}
-
-func (b *builder) addFiles(p *format.Profile) {
-	for _, file := range p.Files {
-		row := entry(b.files, file.Name)
-		row.Name = file.Name
-		row.Ranks++
-		row.Opens += file.Opens
-		row.Reads += file.Read.Messages
-		row.BytesRead += file.Read.Bytes
-		row.Writes += file.Written.Messages
-		row.BytesWritten += file.Written.Bytes
 	}
 }
 

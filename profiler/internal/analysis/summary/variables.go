@@ -1,6 +1,13 @@
 package summary
 
-import "commlens/profiler/format"
+import (
+	"cmp"
+
+	"commlens/profiler/format"
+	"commlens/profiler/symbol"
+)
+
+func init() { recordTables = append(recordTables, func() recordTable { return variableTable{} }) }
 
 // Variable is one of the MPI's own performance variables, over all ranks.
 type Variable struct {
@@ -14,9 +21,12 @@ type Variable struct {
 	PeakRank int     `json:"peak_rank"`
 }
 
-func (b *builder) addVariables(p *format.Profile) {
+// variableTable adds up the variables by name and class.
+type variableTable map[[2]string]*Variable
+
+func (t variableTable) add(p *format.Profile, _ *symbol.Resolver) {
 	for _, v := range p.Variables {
-		row := entry(b.variables, [2]string{v.Name, v.Class})
+		row := entry(t, [2]string{v.Name, v.Class})
 		if row.Ranks == 0 || v.Peak > row.Peak {
 			row.Peak, row.PeakRank = v.Peak, p.Rank
 		}
@@ -24,4 +34,10 @@ func (b *builder) addVariables(p *format.Profile) {
 		row.Ranks++
 		row.Sum += v.Sum()
 	}
+}
+
+func (t variableTable) fill(s *Summary) {
+	s.Variables = sortedRows(t, func(x, y Variable) int {
+		return cmp.Or(cmp.Compare(x.Name, y.Name), cmp.Compare(x.Class, y.Class))
+	})
 }

@@ -24,8 +24,8 @@ func cannotWrite(path string, err error) error {
 	return fmt.Errorf("cannot write %s: %w", path, err)
 }
 
-// fill writes a file and closes it.
-func fill(file *os.File, write func(io.Writer) error) error {
+// writeAndClose writes a file and closes it.
+func writeAndClose(file *os.File, write func(io.Writer) error) error {
 	err := write(file)
 	if closing := file.Close(); err == nil {
 		err = closing
@@ -46,7 +46,7 @@ func ToFile(path string, write func(io.Writer) error) error {
 		if err != nil {
 			return cannotWrite(path, err)
 		}
-		return fill(file, write)
+		return writeAndClose(file, write)
 	}
 	target := path
 	if linked, err := filepath.EvalSymlinks(path); err == nil {
@@ -64,7 +64,7 @@ func ToFile(path string, write func(io.Writer) error) error {
 	if info != nil {
 		_ = file.Chmod(info.Mode().Perm()) // some file systems have no modes
 	}
-	err = fill(file, write)
+	err = writeAndClose(file, write)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == staging {
 		return cannotWrite(path, err)
 	} else if err != nil {
@@ -110,13 +110,15 @@ func toFolder(path, kind, anchor string, write func(staging string) error) (err 
 	} else if err != nil {
 		return err
 	}
-	return f.adopt(staging)
+	return f.moveFrom(staging)
 }
 
+// folder is the destination of an export of several files.
 type folder struct {
 	*os.Root
-	list, anchor string
-	earlier      map[string]bool
+	list    string // the hidden file that names what an export wrote
+	anchor  string
+	earlier map[string]bool // the names in list
 }
 
 func (f *folder) checkFree(name string) error {
@@ -126,7 +128,8 @@ func (f *folder) checkFree(name string) error {
 	return nil
 }
 
-func (f *folder) adopt(staging string) error {
+// moveFrom replaces the files of the earlier export with those in staging.
+func (f *folder) moveFrom(staging string) error {
 	var names []string
 	err := fs.WalkDir(f.FS(), staging, func(path string, entry fs.DirEntry, err error) error {
 		if name := strings.TrimPrefix(path, staging+"/"); err == nil && !entry.IsDir() && name != f.anchor {
@@ -144,11 +147,13 @@ func (f *folder) adopt(staging string) error {
 			return cannotWrite(filepath.Join(f.Name(), name), err)
 		}
 	}
-	if err := f.WriteFile(f.list, []byte(strings.Join(slices.Sorted(slices.Values(names)), "\n")+"\n"), 0o666); err != nil {
+	listing := strings.Join(slices.Sorted(slices.Values(names)), "\n") + "\n"
+	if err := f.WriteFile(f.list, []byte(listing), 0o666); err != nil {
 		return cannotWrite(f.Name(), err)
 	}
 	for _, name := range names {
-		if err := errors.Join(f.MkdirAll(filepath.Dir(name), 0o777), f.Rename(filepath.Join(staging, name), name)); err != nil {
+		err := errors.Join(f.MkdirAll(filepath.Dir(name), 0o777), f.Rename(filepath.Join(staging, name), name))
+		if err != nil {
 			return cannotWrite(filepath.Join(f.Name(), name), err)
 		}
 	}

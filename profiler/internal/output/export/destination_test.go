@@ -29,7 +29,7 @@ func contents(t *testing.T, dir string) map[string]string {
 }
 
 func forEachFormat(t *testing.T, body func(t *testing.T, options Options)) {
-	for _, name := range Formats {
+	for _, name := range FormatNames() {
 		t.Run(name, func(t *testing.T) {
 			if name == "otf2" && otf2.Load() != nil {
 				t.Skip(otf2.Load())

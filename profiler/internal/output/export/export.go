@@ -12,13 +12,9 @@ import (
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/trace"
-	"commlens/profiler/internal/output/export/otf2"
 	"commlens/profiler/run"
 	"commlens/profiler/symbol"
 )
-
-// Formats lists the values of Options.Format.
-var Formats = []string{"perfetto", "otf2", "pprof", "csv", "simgrid"}
 
 // Window is a stretch of the traces' common clock, in nanoseconds. It holds From,
 // and not To.
@@ -44,7 +40,8 @@ type Options struct {
 
 // IsFolder reports whether the export is a folder, and not one file.
 func (o Options) IsFolder() bool {
-	return o.Format == "otf2" || o.Format == "simgrid" || o.Format == "csv" && o.Table == ""
+	f, _ := FindFormat(o.Format)
+	return f.folder != nil && o.Table == ""
 }
 
 // Export is a run that is ready to be written.
@@ -55,6 +52,7 @@ type Export struct {
 	// Notes has a sentence for each thing that the output lacks.
 	Notes []string
 
+	format  Format
 	run     *run.Run
 	symbols *symbol.Resolver
 	traces  *trace.Traces // nil if the export uses none
@@ -64,31 +62,15 @@ type Export struct {
 
 // Open reads as much of a run as shows that it can be exported.
 func Open(r *run.Run, symbols *symbol.Resolver, options Options) (*Export, error) {
-	e := &Export{Options: options, run: r, symbols: symbols}
-	if e.Format == "otf2" {
-		if err := otf2.Load(); err != nil {
-			return nil, err
-		}
+	f, ok := FindFormat(options.Format)
+	if !ok {
+		return nil, fmt.Errorf("there is no format %q", options.Format)
 	}
-	windowed := e.Window != WholeRun
-	switch {
-	case e.Format == "pprof" && !windowed:
-		return e, nil
-	case e.Format == "csv" && e.Table != "" && !slices.Contains(traceTables, e.Table):
-		if windowed {
-			return nil, fmt.Errorf("the table %s covers the whole run; a time window applies to events and messages", e.Table)
-		}
-		return e, nil
+	e := &Export{Options: options, format: f, run: r, symbols: symbols}
+	if err := f.open(e); err != nil {
+		return nil, err
 	}
-	err := e.openTraces()
-	if err != nil && e.Format == "csv" && e.Table == "" && !windowed {
-		e.note("There are no tables of events and messages: %v.", err)
-		return e, nil
-	}
-	if errors.Is(err, trace.ErrNoTrace) && (e.Format == "pprof" || e.Format == "csv") && windowed {
-		err = fmt.Errorf("a time window needs a trace, and %w", err)
-	}
-	return e, err
+	return e, nil
 }
 
 func (e *Export) openTraces() error {
@@ -121,26 +103,23 @@ func (e *Export) openTraces() error {
 
 // Write writes the export to a path, or leaves the path as it was.
 func (e *Export) Write(ctx context.Context, path string) error {
-	switch e.until(ctx); {
-	case !e.IsFolder():
+	if !e.IsFolder() {
 		return ToFile(path, func(out io.Writer) error { return e.Stream(ctx, out) })
-	case e.Format == "otf2":
-		return toFolder(path, e.Format, otf2.Anchor, e.otf2)
-	case e.Format == "simgrid":
-		return toFolder(path, e.Format, simgridIndex, func(staging string) error { return e.simgrid(staging, path) })
 	}
-	return toFolder(path, e.Format, "ranks.csv", e.allTables)
+	e.until(ctx)
+	return toFolder(path, e.Format, e.format.anchor, func(staging string) error {
+		return e.format.folder(e, staging, path)
+	})
 }
 
 // Stream writes an export that is one file.
 func (e *Export) Stream(ctx context.Context, out io.Writer) error {
 	e.until(ctx)
-	write := map[string]func(io.Writer) error{"perfetto": e.perfetto, "pprof": e.pprof, "csv": e.oneTable}[e.Format]
-	if write == nil || e.IsFolder() {
+	if e.IsFolder() {
 		return fmt.Errorf("the format %q is not one file", e.Format)
 	}
 	buffer := bufio.NewWriterSize(out, 1<<16)
-	if err := write(buffer); err != nil {
+	if err := e.format.file(e, buffer); err != nil {
 		return err
 	}
 	return buffer.Flush()
@@ -168,7 +147,8 @@ func (e *Export) eachEvent(visit func(trace.Event) error) error {
 	const betweenChecks = 1 << 12
 	count := 0
 	_, err := e.traces.Each(func(event trace.Event) error {
-		if count++; count%betweenChecks == 0 && e.ctx.Err() != nil {
+		count++
+		if count%betweenChecks == 0 && e.ctx.Err() != nil {
 			return context.Cause(e.ctx)
 		}
 		return visit(event)

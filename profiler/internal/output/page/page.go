@@ -55,7 +55,7 @@ func (l limits) halved() limits {
 func Render(r Report) ([]byte, error) {
 	// The usual limits fit unless nearly all are reached, or names are very long.
 	for l := (limits{rows: 1024, columns: 4096, cells: 1 << 16, excerpts: 512, text: 2048}); ; l = l.halved() {
-		tree, places, err := tidy(describe(r, l), l.text)
+		tree, places, err := sanitize(describe(r, l), l.text)
 		if err != nil {
 			return nil, err
 		}

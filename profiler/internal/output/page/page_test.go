@@ -102,7 +102,7 @@ func TestSources(t *testing.T) {
 	write("a.c", "another file of that name\n")
 	sources, later := &symbol.Sources{Search: []string{dir}}, time.Now().Add(time.Hour)
 	start := []string{"1", "    2", "3", "4", "5"}
-	runtest.Equal(t, "excerpts", excerpts(sources, mentions{
+	runtest.Equal(t, "excerpts", excerpts(sources, firstRows{
 		{plain, 1}: 0, {windows, 1}: 0, {plain, 10}: 0, {"/gone/src/a.c", 1}: 0, {write("latin.c", "caf\xe9\x1b"), 1}: 0,
 		{plain, 12}: 0, {"/gone/c.c", 1}: 0, {write("notes.txt", lines), 1}: 0,
 	}, 10, later), map[string]excerpt{
@@ -110,6 +110,6 @@ func TestSources(t *testing.T) {
 		plain + ":10":      {6, []string{"6", "7", "8", "9", "10", "11"}, false},
 		dir + "/latin.c:1": {1, []string{"caf\ufffd\\x1b"}, false},
 	})
-	runtest.Equal(t, "the first row's, of a file edited since", excerpts(sources, mentions{{plain, 1}: 0, {plain, 2}: 1}, 1, time.Unix(0, 0)),
+	runtest.Equal(t, "the first row's, of a file edited since", excerpts(sources, firstRows{{plain, 1}: 0, {plain, 2}: 1}, 1, time.Unix(0, 0)),
 		map[string]excerpt{plain + ":1": {1, start, true}})
 }

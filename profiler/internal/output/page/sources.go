@@ -20,7 +20,7 @@ type excerpt struct {
 }
 
 // excerpts returns those of the lines that come first in their tables, by "file:line".
-func excerpts(s *symbol.Sources, places mentions, most int, start time.Time) map[string]excerpt {
+func excerpts(s *symbol.Sources, places firstRows, most int, start time.Time) map[string]excerpt {
 	const longestLine = 200
 	if s == nil {
 		return nil

@@ -15,25 +15,34 @@ import (
 // detailRows is how many rows a table has when it is asked for by name.
 const detailRows = 32
 
+const showPaths = "paths"
+
+// Details are the optional parts of the text report, each under its flag.
+var Details = []struct {
+	Flag, Help string
+	print      func(*summaryPage) // nil if it only changes another part
+}{
+	{showPaths, "show each site's whole call path", nil},
+	{"stats", "show each call's least, mean and greatest time, errors and empty polls", (*summaryPage).stats},
+	{"histograms", "show each call's sizes and durations", (*summaryPage).histograms},
+	{"communicators", "show communicators and their collectives", (*summaryPage).communicators},
+	{"files", "show MPI-IO by file", (*summaryPage).files},
+	{"variables", "show the MPI's own performance variables", (*summaryPage).variables},
+	{"timeline", "show communication over time", (*summaryPage).timeline},
+	{"per-rank", "show each rank's host, binding, times and memory", (*summaryPage).ranks},
+	{"job", "show the command line, libraries, settings and the profiler's cost", (*summaryPage).job},
+}
+
 func (p *summaryPage) details() {
-	for _, part := range []struct {
-		flag  string
-		print func()
-	}{
-		{showStats, p.stats},
-		{showHistograms, p.histograms},
-		{showCommunicators, p.communicators},
-		{showFiles, p.files},
-		{showVariables, p.variables},
-		{showTimeline, p.timeline},
-		{showRanks, p.ranks},
-		{showJob, p.job},
-	} {
-		if before := p.text.Len(); p.shows(part.flag) {
-			if part.print(); p.text.Len() == before && len(p.view.Show) < len(Details) {
-				p.gap()
-				p.line("--%s: nothing was recorded for this selection.", part.flag)
-			}
+	for _, detail := range Details {
+		if detail.print == nil || !p.shows(detail.Flag) {
+			continue
+		}
+		before := p.text.Len()
+		detail.print(p)
+		if p.text.Len() == before && len(p.view.Show) < len(Details) {
+			p.gap()
+			p.line("--%s: nothing was recorded for this selection.", detail.Flag)
 		}
 	}
 }

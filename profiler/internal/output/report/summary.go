@@ -15,31 +15,6 @@ import (
 	"commlens/profiler/symbol"
 )
 
-// Details are the optional parts of the text report, each under its flag.
-var Details = []struct{ Flag, Help string }{
-	{showPaths, "show each site's whole call path"},
-	{showStats, "show each call's least, mean and greatest time, errors and empty polls"},
-	{showHistograms, "show each call's sizes and durations"},
-	{showCommunicators, "show communicators and their collectives"},
-	{showFiles, "show MPI-IO by file"},
-	{showVariables, "show the MPI's own performance variables"},
-	{showTimeline, "show communication over time"},
-	{showRanks, "show each rank's host, binding, times and memory"},
-	{showJob, "show the command line, libraries, settings and the profiler's cost"},
-}
-
-const (
-	showPaths         = "paths"
-	showStats         = "stats"
-	showHistograms    = "histograms"
-	showCommunicators = "communicators"
-	showFiles         = "files"
-	showVariables     = "variables"
-	showTimeline      = "timeline"
-	showRanks         = "per-rank"
-	showJob           = "job"
-)
-
 // AllRows is View.Rows for tables without a limit.
 const AllRows = math.MaxInt
 

@@ -1,4 +1,5 @@
 // The answers of the server, as far as the views read them: see docs/fabric-api.md.
+// typescript_test.go in package page holds this to the Go types.
 
 declare namespace api {
   /** A measurement, or a gap. */

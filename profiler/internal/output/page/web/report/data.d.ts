@@ -1,5 +1,5 @@
 // The JSON that package page writes, as far as the views read it. Times are
-// seconds unless they end in _ns.
+// seconds unless they end in _ns. typescript_test.go holds this to the Go types.
 
 interface List<Row> { rows: Row[]; total: number }
 interface Volume { bytes_sent: number; bytes_received: number }
@@ -62,7 +62,7 @@ interface Phase {
   id: number; bursts: number; time_s: number; share: number; ipc: number | null; ranks: number;
   duration: { median_s: number; p10_s: number; p90_s: number };
   imbalance: number; balancing_saves_s: number; drift: number; spmd_score: number;
-  counters: { name: string; mean: number }[] | null; sites: List<Activity & { time_s: number }>;
+  counters: { name: string; mean: number }[] | null; sites: List<Omit<Activity, "inside"> & { time_s: number }>;
 }
 interface ScatterAxis { name: string; unit: string; log: boolean }
 interface Phases {
@@ -86,7 +86,7 @@ interface RunData {
   efficiency: Efficiency;
   findings: List<CodeLocation & { kind: string; message: string; at_stake_s: number; at_stake_bytes: number }>;
   notes: List<string>;
-  in_flight: List<Place & { rank: number; partner: string; since_s: number }>;
+  in_flight: List<CodeLocation & { call: string; rank: number; partner: string; since_s: number }>;
   time_by_rank: ByRank;
   ranks: List<Rank>;
   calls: List<Counters & { name: string }>;

@@ -15,13 +15,13 @@ type sourceLine struct {
 	line int
 }
 
-// mentions holds the earliest row of any table that names each line.
-type mentions map[sourceLine]int
+// firstRows holds the earliest row of any table that names each line.
+type firstRows map[sourceLine]int
 
-// tidy returns a value as a tree of JSON, in which every text is printable and of
+// sanitize returns a value as a tree of JSON, in which every text is printable and of
 // bounded length, and fractions have seven digits. It also finds the source lines.
 // Working on the tree means that no field of any analysis can be overlooked.
-func tidy(value any, longestText int) (map[string]any, mentions, error) {
+func sanitize(value any, longestText int) (map[string]any, firstRows, error) {
 	encoded, err := json.Marshal(value)
 	if err != nil {
 		return nil, nil, err
@@ -32,12 +32,12 @@ func tidy(value any, longestText int) (map[string]any, mentions, error) {
 	if err := decoder.Decode(&tree); err != nil {
 		return nil, nil, err
 	}
-	found := mentions{}
+	found := firstRows{}
 	found.walk(tree, 0, longestText)
 	return tree, found, nil
 }
 
-func (m mentions) walk(value any, row, longestText int) any {
+func (m firstRows) walk(value any, row, longestText int) any {
 	maxCallers := longestText / 128
 	switch v := value.(type) {
 	case string:
@@ -55,7 +55,7 @@ func (m mentions) walk(value any, row, longestText int) any {
 		for key, field := range v {
 			if callers, ok := field.([]any); ok && key == "callers" {
 				// They are only listed, so they need no source.
-				v[key] = mentions{}.walk(callers[:min(len(callers), maxCallers)], 0, longestText)
+				v[key] = firstRows{}.walk(callers[:min(len(callers), maxCallers)], 0, longestText)
 			} else {
 				v[key] = m.walk(field, row, longestText)
 			}
@@ -64,7 +64,7 @@ func (m mentions) walk(value any, row, longestText int) any {
 	return value
 }
 
-func (m mentions) note(object map[string]any, row int) {
+func (m firstRows) note(object map[string]any, row int) {
 	file, _ := object["file"].(string)
 	number, _ := object["line"].(json.Number)
 	if line, err := strconv.Atoi(string(number)); err == nil && file != "" && line > 0 {
