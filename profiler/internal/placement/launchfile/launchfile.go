@@ -93,8 +93,9 @@ func Find(name string) *Format {
 // CheckPath refuses a path that the launcher could not be given.
 func (f *Format) CheckPath(path string) error {
 	if at := strings.IndexAny(path, f.reserved); at >= 0 {
+		//nolint:staticcheck // it begins with a name
 		return fmt.Errorf("Open MPI would split the path %q at its %q; choose another",
-			path, path[at]) //nolint:staticcheck // a name
+			path, path[at])
 	}
 	return nil
 }
