@@ -109,6 +109,7 @@ const (
 	WaitValue  // waits for local memory to be changed by another PE
 	TestValue
 
+	Agree // on success, despite failed ranks
 	DuplicateComm
 	SplitComm // makes communicators or teams of the members of one
 	FreeComm

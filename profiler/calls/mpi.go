@@ -186,8 +186,8 @@ var mpiRows = []row{
 		fileIO, "fence", "object", Facts{Collective: Synchronize}},
 
 	// Fault tolerance. A communicator that is still being shrunk has no members to ask for.
-	{"Comm_agree", collective, "barrier", "comm", Facts{Collective: Synchronize}},
-	{"Comm_iagree", collective, "barrier", "comm _ request", Facts{Collective: Synchronize}},
+	{"Comm_agree", collective, "barrier", "comm", Facts{Operation: Agree, Collective: Synchronize}},
+	{"Comm_iagree", collective, "barrier", "comm _ request", Facts{Operation: Agree, Collective: Synchronize}},
 	{"Comm_shrink", management, "derive", "comm made", splits},
 	{"Comm_ishrink", management, Unknown, "", Facts{}},
 

@@ -3,8 +3,8 @@ package findings
 import (
 	"fmt"
 	"slices"
-	"strings"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/units"
@@ -61,10 +61,11 @@ func lateSenders(s *summary.Summary) []Finding {
 	}
 	site, stake := worstSite(s, func(site *summary.Site) float64 {
 		bytes := allBytes // a wait's are credited elsewhere, so could be any
+		function := calls.Lookup(site.Call)
 		switch {
-		case site.Class == format.ClassPointToPoint && strings.Contains(strings.ToLower(site.Call), "recv"):
+		case function.Operation == calls.Receive || function.Operation == calls.SendReceive:
 			bytes = site.BytesSent + site.BytesReceived
-		case site.Call != "MPI_Probe" && site.Call != "MPI_Mprobe" && !strings.HasPrefix(site.Call, "MPI_Wait"):
+		case function.Polls || function.Operation != calls.Probe && function.Operation != calls.Complete:
 			return 0
 		}
 		return (site.Time - latency*float64(site.Count) - float64(bytes)/bytesPerSecond) / float64(len(s.Ranks))
@@ -149,11 +150,12 @@ func busyPolling(s *summary.Summary) []Finding {
 // program with windows or files may need them.
 func barriers(s *summary.Summary) []Finding {
 	const leastEach = 100
-	if len(s.Files) > 0 || slices.ContainsFunc(s.Calls, func(c summary.Call) bool { return strings.HasPrefix(c.Name, "MPI_Win_") }) {
+	blockingBarrier := calls.Facts{Family: calls.MPI, Collective: calls.Barrier}
+	if len(s.Files) > 0 || slices.ContainsFunc(s.Calls, func(c summary.Call) bool { return calls.Lookup(c.Name).Window }) {
 		return nil
 	}
 	site, stake := worstSite(s, func(site *summary.Site) float64 {
-		if site.Call != "MPI_Barrier" || site.Count < leastEach*uint64(site.Ranks) {
+		if calls.Lookup(site.Call).Facts != blockingBarrier || site.Count < leastEach*uint64(site.Ranks) {
 			return 0
 		}
 		return perRank(s, site)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/units"
@@ -29,7 +30,7 @@ func slowInit(s *summary.Summary) []Finding {
 		Kind: "slow_init", AtStake: s.Totals.MaxInit,
 		Message: fmt.Sprintf("Init took %s, before a run of %s; that is the most to be saved. %s", units.Seconds(s.Totals.MaxInit), units.Seconds(s.Totals.Elapsed), advice),
 	}.pointTo(s, "The call is", func(site summary.Site) bool {
-		return site.Class == format.ClassLifecycle && !strings.Contains(strings.ToLower(site.Call), "finalize")
+		return site.Class == format.ClassLifecycle && calls.Lookup(site.Call).Operation != calls.Finalize
 	})
 }
 
@@ -40,10 +41,12 @@ func ownCost(s *summary.Summary) []Finding {
 	var busiest summary.Site
 	var all, delaying uint64
 	for _, site := range s.Sites {
-		if all += site.Count; site.Call == "MPI_Wtime" {
+		all += site.Count
+		if calls.Lookup(site.Call).Operation == calls.ReadClock {
 			continue
 		}
-		if delaying += site.Count; site.Count > busiest.Count {
+		delaying += site.Count
+		if site.Count > busiest.Count {
 			busiest = site
 		}
 	}

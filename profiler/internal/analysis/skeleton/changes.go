@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/internal/units"
 )
 
@@ -21,6 +22,7 @@ const (
 	asStandard  = "its sends become standard ones"
 	asTwo       = "becomes a buffered send and a nonblocking receive"
 	asGuess     = "the trace lacks the collective's name; becomes a broadcast or a reduction"
+	asPosted    = "its persistent collectives become nonblocking ones"
 	spreadOut   = "each rank's total is kept, and spread over all peers"
 	inOneThread = "made by another thread; the main thread makes it"
 	asBuffered  = "becomes buffered, since it would deadlock if it waited for its receive"
@@ -36,20 +38,19 @@ const (
 // standIn says which other function replays a site's latest call, if another does.
 // OpenSHMEM's functions count as the same for all types and sizes of element.
 func (s *site) standIn(shmem bool) string {
-	c, name := &s.last, "_"+s.base
-	has := func(word string) bool { return strings.Contains(name, word) }
+	c := &s.last
 	switch {
-	case !shmem && s.shape != "start" && !strings.EqualFold(c.function(), s.Name):
+	case !shmem && s.Operation != calls.Start && !strings.EqualFold(c.function(), s.Name):
 		return "becomes " + c.function()
 	case !shmem:
-	case has("_iput") || has("_iget") || has("_ibput") || has("_ibget") || has("_alltoalls"):
+	case s.Strided:
 		return asDense
 	case c.kind != kindTransfer:
-	case has("put") && has("_signal"):
+	case s.Signals:
 		return unsignalled
-	case strings.HasPrefix(c.form, "atomic") && !has("add") && !has("inc"):
+	case isShmemAtomic(c.form) && !s.Adds:
 		return asAddition
-	case strings.HasPrefix(c.form, "getmem") && has("fetch"):
+	case s.Operation == calls.Atomic && (c.form == "getmem" || c.form == "getmem_nbi"):
 		return "becomes shmem_" + c.form
 	}
 	return ""

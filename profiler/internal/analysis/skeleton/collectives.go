@@ -1,18 +1,22 @@
 package skeleton
 
 import (
+	"fmt"
 	"math/bits"
 	"slices"
 	"strings"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/skeleton/loops"
+	"commlens/profiler/internal/traffic/collectives"
 	"commlens/profiler/symbol"
 )
 
 // series is the calls of one collective from one site. Its members may be in
 // different loops, so its sizes are settled for all of them at once.
 type series struct {
+	replacement
 	sizes  []int32
 	shares *shares // where each member has a size of its own
 }
@@ -27,6 +31,7 @@ type seriesKey struct {
 type instance struct {
 	*series
 	index int
+	root  int32
 }
 
 // shares holds the bytes that each rank gives and obtains in a series: their sum,
@@ -36,57 +41,100 @@ type shares struct {
 	given, obtained, calls []int64
 }
 
-// collectiveForms maps MPI's blocking collectives, in lower case, to their replay.
-var collectiveForms = func() map[string]string {
-	forms := map[string]string{"alltoallw": "Alltoallv", "comm_agree": "Barrier", "comm_idup": "Barrier", "comm_idup_with_info": "Barrier", "win_free": "Barrier"}
-	for name := range strings.FieldsSeq("Barrier Bcast Gather Gatherv Scatter Scatterv Allgather Allgatherv Alltoall Alltoallv " +
-		"Reduce Allreduce Scan Exscan Reduce_scatter Reduce_scatter_block Win_fence") {
-		forms[strings.ToLower(name)] = name
-	}
-	return forms
-}()
-
-// shapeForms does the same by the table of calls.
-var shapeForms = map[string]string{
-	"duplicate": "Comm_dup", "derive": "Comm_split", "window": "Win_allocate",
-	"shmem_barrier": "barrier", "team_split": "barrier", "allocate": "barrier", "free": "barrier", "shmem_broadcast": "broadcast",
-	"shmem_collect": "collect", "shmem_fcollect": "fcollect", "shmem_alltoall": "alltoall", "shmem_reduce": "reduce",
+// collectiveKind is what the collective that replays a call does.
+type collectiveKind struct {
+	calls.Collective
+	hasShares bool // each member has a size of its own
 }
 
-func hasShares(form string) bool {
-	return strings.HasSuffix(form, "v") || form == "Reduce_scatter" || form == "collect"
+// replacement is the function that replays a collective, as call.form names it.
+type replacement struct {
+	form string
+	collectiveKind
 }
 
-// collectiveForm returns no form for a call that cannot be replayed. All members
-// come to the same answer.
-func (r *rankReader) collectiveForm(s *site, part *format.Part, c *communicator) (form, how string) {
-	name := strings.ToLower(s.base)
-	if part.Request != 0 {
-		name = strings.TrimPrefix(name, "i")
+// mpiCollectives and shmemCollectives name the collectives that a skeleton calls.
+var (
+	mpiCollectives = byKind("MPI_%s", "Barrier Bcast Gather Gatherv Scatter Scatterv Allgather Allgatherv "+
+		"Alltoall Alltoallv Reduce Allreduce Scan Exscan Reduce_scatter Reduce_scatter_block")
+	shmemCollectives = byKind("shmem_%s", "barrier broadcast collect fcollect alltoall max_reduce")
+)
+
+func kindOfCollective(function calls.Facts) collectiveKind {
+	return collectiveKind{function.Collective, function.Counts != calls.EqualCounts}
+}
+
+func byKind(layout, forms string) map[collectiveKind]replacement {
+	all := map[collectiveKind]replacement{}
+	for form := range strings.FieldsSeq(forms) {
+		kind := kindOfCollective(calls.Lookup(fmt.Sprintf(layout, form)).Facts)
+		all[kind] = replacement{form, kind}
 	}
-	if form = collectiveForms[name]; form == "" || r.shmem {
-		form = shapeForms[s.shape]
-	}
-	_, _, regular := activeSet(r.contexts[c.context].members)
+	return all
+}
+
+// shmemReplacement returns no form for a call that cannot be replayed.
+func shmemReplacement(function calls.Facts, members []int) (with replacement, how string) {
+	_, _, regular := activeSet(members)
+	kind := kindOfCollective(function)
 	switch {
-	case r.shmem && (!regular || form == ""):
-		return "", asWork
-	case form == "" && s.shape != "start":
-		return "", asWork
-	case c.inter:
-		return "Barrier", ofBoth
-	case strings.EqualFold(form, "barrier") && !strings.HasPrefix(name, "barrier"):
-		return form, asBarrier
-	case form == "" && part.Peer >= 0:
-		return "Bcast", asGuess
-	case form == "":
-		return "Allreduce", asGuess
-	case form == "Win_allocate" && len(r.contexts[c.context].members) < r.ranks:
-		return "Comm_dup", "" // see expose() in the runtime
-	case form == "Alltoallv":
-		return form, spreadOut
+	case !regular || kind.Collective == calls.NotCollective || kind.Collective == calls.Destroy:
+		return replacement{}, asWork
+	case kind.Collective == calls.Scan || kind.Collective == calls.Exscan:
+		kind.Collective = calls.Allreduce
+	case !kind.MovesData() && !function.CompletesPuts:
+		kind.Collective, how = calls.Barrier, asBarrier
 	}
-	return form, ""
+	return shmemCollectives[kind], how
+}
+
+// mpiReplacement returns no form for a call that cannot be replayed.
+func mpiReplacement(function calls.Facts, hasRoot, onAllRanks bool) (with replacement, how string) {
+	plain := func(kind calls.Collective) replacement { return mpiCollectives[collectiveKind{Collective: kind}] }
+	operation := function.Operation
+	switch {
+	case function.Neighborhood:
+		return replacement{}, asWork
+	case operation == calls.Start && hasRoot:
+		return plain(calls.Broadcast), asGuess
+	case operation == calls.Start:
+		return plain(calls.Allreduce), asGuess
+	case operation == calls.Fence:
+		return replacement{form: "Win_fence"}, ""
+	case operation == calls.SplitComm:
+		return replacement{form: "Comm_split"}, ""
+	case operation == calls.CreateWindow && onAllRanks:
+		return replacement{form: "Win_allocate"}, ""
+	case operation == calls.CreateWindow: // see expose() in the runtime
+		return replacement{form: "Comm_dup"}, ""
+	case operation == calls.DuplicateComm && function.Form == calls.Blocking:
+		return replacement{form: "Comm_dup"}, ""
+	case operation == calls.DuplicateComm || operation == calls.FreeWindow || operation == calls.Agree:
+		return plain(calls.Barrier), asBarrier
+	}
+	with, known := mpiCollectives[kindOfCollective(function)]
+	switch {
+	case !known:
+		how = asWork
+	case with.Collective == calls.Alltoall && with.hasShares:
+		how = spreadOut
+	case function.Form == calls.Persistent:
+		how = asPosted
+	}
+	return with, how
+}
+
+// replacementOf returns no form for a call that cannot be replayed.
+func (r *rankReader) replacementOf(s *site, part *format.Part, c *communicator) (with replacement, how string) {
+	members := r.contexts[c.context].members
+	if r.shmem {
+		return shmemReplacement(s.Facts, members)
+	}
+	with, how = mpiReplacement(r.described(s, part), part.Peer >= 0, len(members) == r.ranks)
+	if c.inter && with.form != "" {
+		return mpiCollectives[collectiveKind{Collective: calls.Barrier}], ofBoth
+	}
+	return with, how
 }
 
 // activeSet returns OpenSHMEM's description of some PEs, if it has one.
@@ -107,25 +155,31 @@ func (r *rankReader) collective(s *site, part *format.Part) string {
 	if c == nil || !r.contexts[c.context].has(r.rank) {
 		return asWork
 	}
-	form, how := r.collectiveForm(s, part, c)
-	if form == "" {
+	with, how := r.replacementOf(s, part, c)
+	if with.form == "" {
 		return how
 	}
-	st := r.add(s, call{kind: kindCollective, form: form, posted: part.Request != 0})
-	r.post(part)
-	st.context = r.use(c.context)
 	on := r.contexts[c.context]
-	if st.first = int32(on.local[part.Peer]); c.inter {
-		st.first = 0
-	}
-	if form == "Win_fence" {
-		r.fence(c.context)
+	root := int32(on.local[part.Peer])
+	if c.inter {
+		root = 0
 	}
 	if r.counts[c] == len(c.collectives) {
-		c.collectives = append(c.collectives, r.newInstance(s, form, c.context, blockSize(form, part, len(on.members))))
+		size := collectives.BlockBytes(with.Collective, part.Bytes, part.Obtained, len(on.members))
+		c.collectives = append(c.collectives, r.newInstance(s, with, c.context, root, size))
 	}
-	st.size = c.collectives[r.counts[c]]
+	number := c.collectives[r.counts[c]]
 	r.counts[c]++
+	if s.Operation == calls.Start {
+		// Members may start persistent collectives in different orders. All follow the first.
+		with, root = r.instances[number].replacement, r.instances[number].root
+	}
+	st := r.add(s, call{kind: kindCollective, form: with.form, replayed: with.collectiveKind, posted: part.Request != 0})
+	r.post(part)
+	st.context, st.first, st.size = r.use(c.context), root, number
+	if with.form == "Win_fence" {
+		r.fence(c.context)
+	}
 	if sh := r.instances[st.size].shares; sh != nil {
 		sh.given[r.rank] += int64(r.size(s, part.Bytes))
 		sh.obtained[r.rank] += int64(r.size(s, part.Obtained))
@@ -134,35 +188,22 @@ func (r *rankReader) collective(s *site, part *format.Part) string {
 	return how
 }
 
-// blockSize returns the count that every member passes, in bytes.
-func blockSize(form string, part *format.Part, members int) uint64 {
-	switch strings.ToLower(form) {
-	case "barrier":
-		return 0
-	case "bcast", "broadcast":
-		return max(part.Bytes, part.Obtained)
-	case "scatter", "reduce_scatter_block":
-		return part.Obtained
-	case "alltoall":
-		return part.Bytes / uint64(members)
-	}
-	return part.Bytes
-}
-
-func (r *rankReader) newInstance(s *site, form string, context int32, size uint64) int32 {
-	key := seriesKey{s.Site, form, context}
-	if hasShares(form) {
+func (r *rankReader) newInstance(s *site, with replacement, context, root int32, size uint64) int32 {
+	key := seriesKey{s.Site, with.form, context}
+	if with.hasShares {
 		key.context = int32(r.contexts[context].family)
 	}
 	all := r.series[key]
 	if all == nil {
-		all = &series{}
-		if r.series[key] = all; hasShares(form) {
+		all = &series{replacement: with}
+		r.series[key] = all
+		if with.hasShares {
 			all.shares = &shares{int32(len(r.shares)), make([]int64, r.ranks), make([]int64, r.ranks), make([]int64, r.ranks)}
 			r.shares = append(r.shares, all.shares)
 		}
 	}
-	r.instances, all.sizes = append(r.instances, instance{all, len(all.sizes)}), append(all.sizes, r.size(s, size))
+	r.instances = append(r.instances, instance{all, len(all.sizes), root})
+	all.sizes = append(all.sizes, r.size(s, size))
 	return int32(len(r.instances) - 1)
 }
 

@@ -3,6 +3,7 @@ package skeleton
 import (
 	"strings"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/pattern"
 	"commlens/profiler/symbol"
@@ -33,13 +34,15 @@ const (
 
 // call is a function of the application at a site, and how it is replayed.
 type call struct {
-	site *symbol.Site
-	name string
-	kind kind
+	site  *symbol.Site
+	name  string
+	facts calls.Facts // of the function so named
+	kind  kind
 	// form is the function that replays it, without prefix and in its blocking
 	// form. Unlike name, it never comes from the trace.
 	form       string
-	posted     bool // it leaves a request
+	replayed   collectiveKind // what form does, if it is a collective
+	posted     bool           // it leaves a request
 	persistent bool
 }
 
@@ -118,6 +121,13 @@ type program struct {
 	maxPending int
 	// served is set if the order of requests and their replies was changed.
 	served bool
+}
+
+func (p *program) family() calls.Family {
+	if p.shmem {
+		return calls.OpenSHMEM
+	}
+	return calls.MPI
 }
 
 // channel is a queue of messages: they are received in the order of sending.

@@ -6,7 +6,6 @@ import (
 	"io"
 	"math"
 	"slices"
-	"strings"
 
 	"commlens/profiler/calls"
 	"commlens/profiler/format"
@@ -40,23 +39,24 @@ type reader struct {
 type site struct {
 	*symbol.Site
 	format.Function
-	shape, base string // from the table of calls; the name without its prefix
-	foreign     bool   // MPI in an OpenSHMEM skeleton, or the reverse
-	last        call   // the latest way in which it was replayed
-	number      int32  // of that
-	other       string // what stands in for it then, if anything
+	calls.Facts
+	foreign bool   // MPI in an OpenSHMEM skeleton, or the reverse
+	last    call   // the latest way in which it was replayed
+	number  int32  // of that
+	other   string // what stands in for it then, if anything
 }
 
 // rankReader reads one rank. Its threads become one, in the order of their exits.
 type rankReader struct {
 	*reader
 	sequence
+	trace    *trace.Rank
 	rank     int
 	speed    float64 // of its CPU, against program.workRate
 	sites    []site
 	threads  map[int]*thread
 	posted   map[uint64]int  // the steps of pending requests
-	idlers   map[uint64]bool // pending requests without a peer
+	peerless map[uint64]bool // pending requests without a peer
 	unsynced []int           // one-sided steps, until the call that ends their epoch
 	counts   map[*communicator]int
 	requests int32
@@ -86,15 +86,16 @@ func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
 	if err != nil {
 		return sequence{}, err
 	}
-	rr := &rankReader{reader: r, rank: rank.Header.Rank, speed: speed,
-		threads: map[int]*thread{}, posted: map[uint64]int{}, idlers: map[uint64]bool{}, counts: map[*communicator]int{}}
+	rr := &rankReader{reader: r, trace: rank, rank: rank.Header.Rank, speed: speed,
+		threads: map[int]*thread{}, posted: map[uint64]int{}, peerless: map[uint64]bool{}, counts: map[*communicator]int{}}
 	r.comms.live, rr.steps = map[contextKey]*communicator{}, make([]step, 0, rank.Records()+2)
 	for i, s := range rank.Definitions.Sites {
-		f := rank.Definitions.Functions[s.Function]
-		_, base, _ := strings.Cut(f.Name, "_")
-		rr.sites = append(rr.sites, site{Site: r.symbols.Site(rank.Definitions, i), Function: f,
-			shape: calls.Lookup(f.Name).Shape, base: base, foreign: (calls.FamilyOf(f.Name) == calls.MPI) == r.shmem})
-		r.typed = r.typed || f.Name == "MPI_Type_commit"
+		facts := rank.Facts[s.Function]
+		rr.sites = append(rr.sites, site{
+			Site: r.symbols.Site(rank.Definitions, i), Function: rank.Definitions.Functions[s.Function],
+			Facts: facts, foreign: facts.Family != r.family(),
+		})
+		r.typed = r.typed || facts.Operation == calls.CommitType
 	}
 	begin, finish := rank.Span()
 	rr.now, r.wall, r.rankTime = begin, max(r.wall, float64(finish-begin)), r.rankTime+float64(finish-begin)
@@ -144,13 +145,7 @@ func (r *rankReader) record(record *format.Record, timed bool) {
 	if !timed || record.Site == format.None && (len(record.Parts) == 0 || record.Parts[0].Kind > format.PartAbandon) {
 		return
 	}
-	s, enter := t.site, max(record.EnterNs, r.now)
-	gap, inside := float64(enter-r.now), float64(max(record.ExitNs, enter)-enter)
-	if r.now = max(r.now, record.ExitNs); len(r.polls) > 0 && gap < spinNs {
-		r.polls[len(r.polls)-1].ns += gap
-	} else {
-		r.work += gap
-	}
+	s, inside := t.site, r.advance(record)
 	switch {
 	case record.Thread != 0 && s.Class.Communicates() && record.Site != format.None:
 		r.changes.add(s.Name, inOneThread, max(record.Polls, 1), float64(record.ExitNs-record.EnterNs))
@@ -159,20 +154,46 @@ func (r *rankReader) record(record *format.Record, timed bool) {
 		return
 	}
 	if record.Polls > 0 {
-		if between := max(inside-float64(record.PollNs), 0); between > spinNs*float64(record.Polls) {
-			r.work, inside = r.work+between, inside-between
-		}
-		at := slices.IndexFunc(r.polls, func(p emptyPolls) bool { return p.site == s })
-		if at < 0 {
-			at, r.polls = len(r.polls), append(r.polls, emptyPolls{site: s})
-		}
-		r.polls[at].count += record.Polls
-		r.polls[at].ns += inside
-		return
+		r.addPolls(s, record, inside)
+	} else {
+		r.addCall(t, record, inside)
 	}
+}
+
+// advance moves the rank's clock to the end of a record, and accounts for the gap before
+// it. It returns the record's nanoseconds, less those that another thread's has covered.
+func (r *rankReader) advance(record *format.Record) float64 {
+	enter := max(record.EnterNs, r.now)
+	gap := float64(enter - r.now)
+	r.now = max(r.now, record.ExitNs)
+	if len(r.polls) > 0 && gap < spinNs {
+		r.polls[len(r.polls)-1].ns += gap
+	} else {
+		r.work += gap
+	}
+	return float64(max(record.ExitNs, enter) - enter)
+}
+
+// addPolls keeps a run of empty polls until the next call tells what they were for.
+func (r *rankReader) addPolls(s *site, record *format.Record, inside float64) {
+	if between := max(inside-float64(record.PollNs), 0); between > spinNs*float64(record.Polls) {
+		r.work, inside = r.work+between, inside-between
+	}
+	at := slices.IndexFunc(r.polls, func(p emptyPolls) bool { return p.site == s })
+	if at < 0 {
+		at, r.polls = len(r.polls), append(r.polls, emptyPolls{site: s})
+	}
+	r.polls[at].count += record.Polls
+	r.polls[at].ns += inside
+}
+
+// addCall replays a call, and gives its time to a step or to the work that follows.
+func (r *rankReader) addCall(t *thread, record *format.Record, inside float64) {
+	s := t.site
 	r.spent = inside
 	// Empty polls are waiting if they led to what they polled for, and that is replayed.
-	if s.Class == format.ClassCompletion || slices.ContainsFunc(r.polls, func(p emptyPolls) bool { return p.shape == s.shape }) {
+	polledFor := func(p emptyPolls) bool { return p.Operation == s.Operation }
+	if s.Class == format.ClassCompletion || slices.ContainsFunc(r.polls, polledFor) {
 		r.spent += r.spin()
 	} else {
 		r.pollsAreWork()
@@ -195,6 +216,15 @@ func (r *rankReader) record(record *format.Record, timed bool) {
 		r.waited += r.spent
 	}
 	r.spent = 0
+}
+
+// described returns the facts of a part's operation. Those of a persistent request
+// are of the function that made it, if the trace says which.
+func (r *rankReader) described(s *site, part *format.Part) calls.Facts {
+	if part.Persistent {
+		return r.trace.Facts[part.MadeBy]
+	}
+	return s.Facts
 }
 
 func (r *rankReader) spin() (ns float64) {
@@ -233,7 +263,8 @@ func (r *rankReader) follow(s *site, part *format.Part) {
 
 // add appends a step, which takes the time that is not yet accounted for.
 func (r *rankReader) add(s *site, c call) *step {
-	if c.site, c.name = s.Site, s.Name; c != s.last {
+	c.site, c.name, c.facts = s.Site, s.Name, s.Facts
+	if c != s.last {
 		s.last, s.number = c, r.calls.of(c)
 		s.other = s.standIn(r.shmem)
 	}

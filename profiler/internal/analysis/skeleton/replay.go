@@ -2,8 +2,8 @@ package skeleton
 
 import (
 	"cmp"
-	"strings"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 )
 
@@ -35,12 +35,12 @@ func (r *rankReader) replay(t *thread, parts []format.Part) (how string) {
 	if how == idle && len(r.steps) > before {
 		how = "" // only some of its requests have no peer
 	}
-	if s.shape == "start" && len(r.steps) > before {
+	if s.Operation == calls.Start && len(r.steps) > before {
 		r.add(s, call{kind: kindStart})
 	}
 	// A wait that found nothing may yet get the requests of the tests before it.
-	if isBlockingWait(s.Name) && len(r.steps) == before && before > 0 && r.kindOf(&r.steps[before-1]) == kindWait && how == "" {
-		r.add(s, call{kind: kindWait, form: s.base}).first = int32(len(r.completed))
+	if isBlockingWait(s.Facts) && len(r.steps) == before && before > 0 && r.kindOf(&r.steps[before-1]) == kindWait && how == "" {
+		r.add(s, call{kind: kindWait, form: waitForm(s.Facts)}).first = int32(len(r.completed))
 	}
 	if !replayed {
 		how = r.synchronise(s)
@@ -51,17 +51,30 @@ func (r *rankReader) replay(t *thread, parts []format.Part) (how string) {
 	return how
 }
 
-// sendChanges holds the sends that become another. The skeleton cannot promise that a
-// ready send's receive is there, the trace lacks the mode of a persistent one, and a
-// nonblocking send-receive has no request for its send.
-var sendChanges = map[string]string{
-	"Rsend": asStandard, "Irsend": asStandard, "Isendrecv": asTwo, "Isendrecv_replace": asTwo,
-	"Rsend_init": asStandard, "Ssend_init": asStandard, "Bsend_init": asStandard, "Psend_init": asStandard,
+// sendChange says how a send becomes another, if it does. The skeleton cannot promise
+// that a ready send's receive is there, a nonblocking send-receive has no request for
+// its send, and an older trace lacks the mode of a persistent send.
+func (r *rankReader) sendChange(function calls.Facts) string {
+	switch {
+	case function.Operation == calls.SendReceive && function.Form == calls.Nonblocking:
+		return asTwo
+	case function.Operation != calls.Send:
+	case function.SendMode == calls.Ready || function.Partitioned:
+		return asStandard
+	case function.Form == calls.Persistent && function.SendMode != calls.Standard && !r.trace.NamesPersistent:
+		return asStandard
+	}
+	return ""
 }
 
-// sendForms holds the modes other than the standard one.
-var sendForms = map[string]string{
-	"Ssend": "Ssend", "Issend": "Ssend", "Bsend": "Bsend", "Ibsend": "Bsend", "Isendrecv": "Bsend", "Isendrecv_replace": "Bsend",
+func sendForm(function calls.Facts) string {
+	switch {
+	case function.SendMode == calls.Synchronous:
+		return "Ssend"
+	case function.SendMode == calls.Buffered || function.Operation == calls.SendReceive:
+		return "Bsend"
+	}
+	return "Send"
 }
 
 func (r *rankReader) message(t *thread, part *format.Part) string {
@@ -69,11 +82,12 @@ func (r *rankReader) message(t *thread, part *format.Part) string {
 	if c == nil || part.Peer == format.OutsideRank {
 		return asWork
 	}
-	exchange, sends := strings.HasPrefix(s.base, "Sendrecv"), part.Kind == format.PartSend
+	exchange, sends := s.Operation == calls.SendReceive && s.Form == calls.Blocking, part.Kind == format.PartSend
 	if part.Peer == nobody && !exchange {
 		return r.idle(part)
 	}
-	how := call{kind: kindReceive, form: "Recv", posted: part.Request != 0, persistent: s.shape == "start" && part.Request != 0}
+	how := call{kind: kindReceive, form: "Recv", posted: part.Request != 0}
+	how.persistent = how.posted && s.Operation == calls.Start
 	var st *step
 	switch {
 	case exchange && t.step != absent:
@@ -82,14 +96,15 @@ func (r *rankReader) message(t *thread, part *format.Part) string {
 		st = r.add(s, call{kind: kindExchange, form: "Sendrecv"})
 		t.step = len(r.steps) - 1
 	case sends:
-		how.kind, how.form = kindSend, cmp.Or(sendForms[s.base], "Send")
+		how.kind, how.form = kindSend, sendForm(r.described(s, part))
 		fallthrough
 	default:
 		st = r.add(s, how)
 		r.post(part)
 	}
 	// On a communicator of one rank, MPICH 4.0 mishandles freed sends.
-	if st.context = 0; len(r.contexts[c.context].members) > 1 {
+	st.context = 0
+	if len(r.contexts[c.context].members) > 1 {
 		st.context = r.use(c.context)
 	}
 	switch {
@@ -101,20 +116,20 @@ func (r *rankReader) message(t *thread, part *format.Part) string {
 		// Its completion will tell. Until then, size holds the communicator.
 		st.wildcard, st.fromTag, st.size = part.Peer == format.AnyRank, absent, c.number
 		if st.wildcard {
-			return cmp.Or(sendChanges[s.base], asNamed)
+			return cmp.Or(r.sendChange(s.Facts), asNamed)
 		}
 	default:
 		// A blocking receive's pattern is not in the trace.
 		st.wildcard = part.Request == 0 && !exchange
 		r.arrive(st, c.number, part)
 	}
-	return sendChanges[s.base]
+	return r.sendChange(s.Facts)
 }
 
 // idle notes a part whose peer is MPI_PROC_NULL.
 func (r *rankReader) idle(part *format.Part) string {
 	if part.Request != 0 {
-		r.idlers[part.Request] = true
+		r.peerless[part.Request] = true
 	}
 	return idle
 }
@@ -124,15 +139,24 @@ func (r *rankReader) arrive(st *step, comm int32, part *format.Part) {
 	st.fromTag = r.queues.of(channel{comm, st.from, int32(r.rank), int32(part.Tag)})
 }
 
-// waitForms holds the calls that do not take requests as they come.
-var waitForms = map[string]string{"Wait": "Wait", "Waitall": "Waitall", "Testall": "Waitall"}
+// waitForm returns Waitany for all calls that take requests as they come.
+func waitForm(function calls.Facts) string {
+	switch {
+	case function.Operation != calls.Complete:
+	case function.Awaits == calls.All:
+		return "Waitall"
+	case function.Awaits == calls.One && !function.Polls:
+		return "Wait"
+	}
+	return "Waitany"
+}
 
 // complete adds a request to a wait. Calls that take requests as they come get a
 // step for each.
 func (r *rankReader) complete(t *thread, part *format.Part) string {
 	at, known := r.posted[part.Request]
-	if r.idlers[part.Request] {
-		delete(r.idlers, part.Request)
+	if r.peerless[part.Request] {
+		delete(r.peerless, part.Request)
 		return ""
 	} else if !known {
 		return asWork
@@ -144,7 +168,7 @@ func (r *rankReader) complete(t *thread, part *format.Part) string {
 	case r.kindOf(begun) == kindReceive && begun.fromTag == absent && part.Kind == format.PartComplete && part.Peer >= 0:
 		r.arrive(begun, begun.size, part)
 	}
-	how := call{kind: kindWait, form: cmp.Or(waitForms[t.site.base], "Waitany")}
+	how := call{kind: kindWait, form: waitForm(t.site.Facts)}
 	if part.Kind == format.PartAbandon {
 		how = call{kind: kindRelease, form: "Request_free"}
 	}
@@ -167,7 +191,7 @@ func (r *rankReader) transfer(s *site, part *format.Part) string {
 	st := r.add(s, call{kind: kindTransfer, form: form, posted: part.Request != 0})
 	r.post(part)
 	st.to, st.bytes = int32(part.Peer), r.size(s, part.Bytes)
-	if strings.HasPrefix(form, "atomic") || form == "Fetch_and_op" {
+	if isShmemAtomic(form) || form == "Fetch_and_op" {
 		st.size = st.bytes
 	}
 	if !r.shmem && part.Request == 0 {
@@ -176,31 +200,37 @@ func (r *rankReader) transfer(s *site, part *format.Part) string {
 	return ""
 }
 
+func isShmemAtomic(form string) bool { return form == "atomic_add" || form == "atomic_fetch_add" }
+
+func shmemTransferForm(s *site, kind format.PartKind, isWord bool) string {
+	form := "putmem"
+	switch {
+	case kind == format.PartFetch && isWord:
+		return "atomic_fetch_add"
+	case kind == format.PartGet:
+		form = "getmem"
+	case isWord && s.Operation == calls.Atomic:
+		return "atomic_add"
+	}
+	if s.Form == calls.Implicit {
+		form += "_nbi"
+	}
+	return form
+}
+
 func transferForm(s *site, part *format.Part) string {
-	name := strings.ToLower(s.Name)
-	if !strings.HasPrefix(name, "mpi") {
-		form := "putmem"
-		switch atomic := part.Bytes == 4 || part.Bytes == 8; {
-		case part.Kind == format.PartFetch && atomic:
-			return "atomic_fetch_add"
-		case part.Kind == format.PartGet:
-			form = "getmem"
-		case atomic && !strings.Contains(name, "put") && !strings.HasSuffix(name, "_p"):
-			return "atomic_add"
-		}
-		if strings.HasSuffix(name, "_nbi") {
-			form += "_nbi"
-		}
-		return form
+	isWord := part.Bytes == 4 || part.Bytes == 8
+	if s.Family == calls.OpenSHMEM {
+		return shmemTransferForm(s, part.Kind, isWord)
 	}
 	switch {
-	case part.Kind == format.PartFetch && s.shape != "get_accumulate" && (part.Bytes == 4 || part.Bytes == 8):
+	case part.Kind == format.PartFetch && s.Operation != calls.GetAccumulate && isWord:
 		return "Fetch_and_op"
 	case part.Kind == format.PartFetch:
 		return "Get_accumulate"
 	case part.Kind == format.PartGet:
 		return "Get"
-	case strings.HasSuffix(name, "accumulate"):
+	case s.Operation == calls.Accumulate || s.Operation == calls.GetAccumulate:
 		return "Accumulate"
 	}
 	return "Put"
@@ -217,34 +247,45 @@ func (r *rankReader) fence(context int32) {
 	r.unsynced = r.unsynced[:0]
 }
 
-var flushForms = map[string]string{
-	"Win_unlock": "Win_flush_all", "Win_unlock_all": "Win_flush_all", "Win_complete": "Win_flush_all",
-	"Win_flush": "Win_flush_all", "Win_flush_all": "Win_flush_all",
-	"Win_flush_local": "Win_flush_local_all", "Win_flush_local_all": "Win_flush_local_all", "Win_sync": "Win_sync",
-	"quiet": "quiet", "ctx_quiet": "quiet", "pe_quiet": "quiet", "fence": "fence", "ctx_fence": "fence",
-}
-
-// synchronise replays a call of which the trace has only the name.
+// synchronise replays a call of which the trace has only the function.
 func (r *rankReader) synchronise(s *site) string {
-	switch form := flushForms[s.base]; {
-	case form != "":
-		r.add(s, call{kind: kindFlush, form: form})
-		r.unsynced = r.unsynced[:0]
-		if s.base == "Win_complete" || strings.HasPrefix(s.base, "Win_unlock") {
-			return asFlush
-		}
-		return ""
-	case strings.HasPrefix(s.base, "Win_lock"):
+	switch {
+	case s.Operation == calls.Flush:
+		r.flush(s, "Win_flush_all")
+	case s.Operation == calls.FlushLocal:
+		r.flush(s, "Win_flush_local_all")
+	case s.Operation == calls.SyncWindow:
+		r.flush(s, "Win_sync")
+	case s.Operation == calls.Quiet:
+		r.flush(s, "quiet")
+	case s.Operation == calls.OrderPuts:
+		r.flush(s, "fence")
+	case s.Window && (s.Operation == calls.Unlock || s.Operation == calls.EndAccess):
+		r.flush(s, "Win_flush_all")
 		return asFlush
-	case r.shmem && (strings.Contains(s.base, "wait") || s.shape == "shmem_test"):
+	case s.Window && s.Operation == calls.Lock:
+		return asFlush
+	case foundValue(s.Facts):
 		r.add(s, call{kind: kindReceive, form: formAwait})
-		return ""
 	case s.Class == format.ClassCompletion:
 		return idle
-	case s.base == "Comm_free":
-		return "" // it is replayed with the making
-	case s.base == "Send_init" || s.base == "Recv_init" || s.base == "Precv_init":
-		return "" // it is replayed with the first start
+	case s.Operation == calls.FreeComm: // it is replayed with the making
+	case s.Form == calls.Persistent && s.Class == format.ClassPointToPoint:
+		return r.sendChange(s.Facts) // it is replayed with the first start
+	default:
+		return cmp.Or(r.sendChange(s.Facts), asWork)
 	}
-	return cmp.Or(sendChanges[s.base], asWork)
+	return ""
+}
+
+func (r *rankReader) flush(s *site, form string) {
+	r.add(s, call{kind: kindFlush, form: form})
+	r.unsynced = r.unsynced[:0]
+}
+
+// foundValue reports whether a call that is no empty poll has seen the value that it
+// waited for. The trace does not say whether a test for any or some values found one.
+func foundValue(function calls.Facts) bool {
+	isDecisive := function.Awaits == calls.One || function.Awaits == calls.All
+	return function.Operation == calls.WaitValue || function.Operation == calls.TestValue && isDecisive
 }

@@ -159,8 +159,8 @@ func (r *reader) build(traces *trace.Traces, speeds []float64, guess bool) (chan
 	r.balance(sequences)
 	for _, seq := range sequences {
 		if r.separateLong(seq.steps); guess {
-			r.findChance(seq.steps)
-			changed = r.takeTurns(seq.steps) || changed
+			r.findWildcards(seq.steps)
+			changed = r.regularisePeers(seq.steps) || changed
 		}
 	}
 	r.retag(sequences)

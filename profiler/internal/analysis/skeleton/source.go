@@ -22,9 +22,9 @@ type writer struct {
 	tables     []string
 	functions  []string
 
-	room, buffer  int64 // bytes of the longest message, and of the longest collective
-	bufferedBytes []int64
-	windows       []int // the families that are fenced
+	longestMessage, buffer int64 // bytes of the longest message, and of the longest collective
+	bufferedBytes          []int64
+	windows                []int // the families that are fenced
 }
 
 func newWriter(p *program) *writer {
@@ -192,12 +192,12 @@ func microseconds(ns float64) string {
 // definitions returns the constants and tables that the runtime and the statements
 // may use.
 func (w *writer) definitions() []string {
-	const maxRoom, maxBuffered, line = 64 << 20, 1 << 30, 64
-	room := (w.room/line + 1) * line
-	if room > math.MaxInt32 {
-		room = w.room
+	const maxInboxBytes, maxBuffered, line = 64 << 20, 1 << 30, 64
+	inboxBytes := (w.longestMessage/line + 1) * line
+	if inboxBytes > math.MaxInt32 {
+		inboxBytes = w.longestMessage
 	}
-	rooms := max(min(int64(w.maxPending), maxRoom/room), 1)
+	inboxes := max(min(int64(w.maxPending), maxInboxBytes/inboxBytes), 1)
 	var groups, windows []string
 	for number, f := range w.families[1:] {
 		if w.shmem {
@@ -222,14 +222,14 @@ func (w *writer) definitions() []string {
 	list := []string{
 		fmt.Sprintf("#define RANKS %d", w.ranks),
 		fmt.Sprintf("#define ROUNDS_PER_US %.1f /* of work(), where the program was recorded */", w.workRate),
-		fmt.Sprintf("#define ROOM %d /* bytes, for the longest message */", room),
-		fmt.Sprintf("#define ROOMS %d", rooms),
-		fmt.Sprintf("#define BUFFER %d", max(room*rooms, w.buffer+line)),
+		fmt.Sprintf("#define ROOM %d /* bytes, for the longest message */", inboxBytes),
+		fmt.Sprintf("#define ROOMS %d", inboxes),
+		fmt.Sprintf("#define BUFFER %d", max(inboxBytes*inboxes, w.buffer+line)),
 		fmt.Sprintf("#define REQUESTS %d", w.maxPending+1),
 		fmt.Sprintf("#define GROUPS %d", len(w.families)),
 		fmt.Sprintf("#define PARTS %d", w.counts["carry"]),
 		fmt.Sprintf("#define LAYOUTS %d", w.counts["layout"]),
-		fmt.Sprintf("#define BUFFERED %d", min(min(slices.Max(w.bufferedBytes), maxBuffered)+room+bufferOverhead, math.MaxInt32)),
+		fmt.Sprintf("#define BUFFERED %d", min(min(slices.Max(w.bufferedBytes), maxBuffered)+inboxBytes+bufferOverhead, math.MaxInt32)),
 		"#define SPLIT_WORLD() " + strings.Join(groups, " \\\n  "),
 		"#define EXPOSE_WINDOWS() " + strings.Join(windows, " \\\n  "),
 		"static int rank;",

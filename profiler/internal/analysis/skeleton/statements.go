@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"commlens/profiler/calls"
 )
 
 // values returns a field of the op of each of a node's ranks.
@@ -33,7 +35,7 @@ func (w *writer) bytes(n *node) string {
 		if o.to == nobody {
 			return anyValue
 		}
-		even, w.room = even && n.bytes[rank]%runs == 0, max(w.room, (n.bytes[rank]+runs-1)/runs)
+		even, w.longestMessage = even && n.bytes[rank]%runs == 0, max(w.longestMessage, (n.bytes[rank]+runs-1)/runs)
 		if n.buffered || n.call.form == "Bsend" {
 			w.bufferedBytes[rank] += n.bytes[rank] + runs*bufferOverhead
 		}
@@ -158,7 +160,7 @@ func (w *writer) transfer(n *node) string {
 		window = w.window(family)
 	}
 	if n.call.form == "Fetch_and_op" {
-		w.bytes(n) // makes room
+		w.bytes(n) // sizes the buffers
 		word := w.integer(w.values(n, func(_ int, o *op) int64 { return int64(o.size) }))
 		return fmt.Sprintf("MPI_Fetch_and_op(out, in, WORD(%s), %s, 0, MPI_SUM, %s);", word, w.target(n, 0), window)
 	}
@@ -185,16 +187,20 @@ func (w *writer) window(family int) string {
 // shareFunctions returns the functions that give what each rank gives and obtains.
 func (w *writer) shareFunctions(n *node) (given, obtained string) {
 	sh := w.shares[w.firstOp(n).size]
+	kind := n.call.replayed.Collective
+	scatters := kind == calls.Scatter || kind == calls.ReduceScatter
 	var names [2]string
 	for side, bytes := range [][]int64{sh.given, sh.obtained} {
 		values, sum := slices.Clone(bytes), int64(0)
 		for rank := range values {
-			if sum += bytes[rank]; sh.calls[rank] == 0 {
+			sum += bytes[rank]
+			if sh.calls[rank] == 0 {
 				values[rank] = anyValue
 			}
 		}
 		// Counts are rounded for each peer, and a gather's are taken from its givers.
-		if w.need(slices.Max(bytes) + int64(w.ranks)); n.call.form != "Alltoallv" && (side == 0) != strings.Contains(n.call.form, "catter") {
+		w.need(slices.Max(bytes) + int64(w.ranks))
+		if kind != calls.Alltoall && (side == 0) != scatters {
 			w.need(sum)
 		}
 		// They are called for other ranks, so they cannot use the rank's own place.
@@ -214,12 +220,14 @@ func (w *writer) shareFunctions(n *node) (given, obtained string) {
 
 func (w *writer) need(bytes int64) { w.buffer = max(w.buffer, bytes) }
 
-// blockSizes returns a collective's size on each rank, and makes room for it.
+// blockSizes returns a collective's size on each rank, and sizes the buffers for it.
 func (w *writer) blockSizes(n *node) []int64 {
-	form := strings.ToLower(n.call.form)
-	many := slices.ContainsFunc([]string{"gather", "scatter", "alltoall", "collect"}, func(word string) bool { return strings.Contains(form, word) })
+	hasBlockPerMember := slices.Contains([]calls.Collective{
+		calls.Gather, calls.Scatter, calls.Allgather, calls.Alltoall, calls.ReduceScatter,
+	}, n.call.replayed.Collective)
 	return w.values(n, func(_ int, o *op) int64 {
-		if w.need(int64(o.size)); many {
+		w.need(int64(o.size))
+		if hasBlockPerMember {
 			w.need(int64(o.size+4) * int64(len(w.contexts[o.context].members)))
 		}
 		return int64(o.size)
@@ -242,7 +250,7 @@ func (w *writer) collective(n *node) string {
 		return function(n, form, "OTHER", comm)
 	}
 	var arguments string
-	if hasShares(form) {
+	if n.call.replayed.hasShares {
 		given, obtained := w.shareFunctions(n)
 		layout := func(a, b string) string {
 			w.counts["layout"]++
@@ -261,7 +269,7 @@ func (w *writer) collective(n *node) string {
 	} else {
 		arguments = w.blocks(n)
 	}
-	if slices.Contains([]string{"Bcast", "Reduce", "Gather", "Gatherv", "Scatter", "Scatterv"}, form) {
+	if n.call.replayed.Root() != calls.NoRoot {
 		arguments += ", " + root
 	}
 	return function(n, form, "OTHER", arguments+", "+comm)
@@ -296,7 +304,7 @@ func (w *writer) shmemStatement(n *node) string {
 		return fmt.Sprintf("SIGNAL(%s, %s);", word, w.peer(w.peers(n, 0)))
 	case form == formAwait:
 		return fmt.Sprintf("AWAIT(%s, %s);", word, w.peer(w.peers(n, 1)))
-	case strings.HasPrefix(form, "atomic"):
+	case isShmemAtomic(form):
 		return fmt.Sprintf("shmem_%s_%s((void *)in, 1, %s);", word, form, w.peer(w.peers(n, 0)))
 	case n.call.kind == kindTransfer:
 		return fmt.Sprintf("shmem_%s(in, out, %s, %s);", form, w.bytes(n), w.peer(w.peers(n, 0)))
@@ -324,7 +332,7 @@ func (w *writer) shmemStatement(n *node) string {
 	switch form {
 	case "barrier":
 		return fmt.Sprintf("shmem_barrier(%s, %s);", pes, sync)
-	case "reduce":
+	case "max_reduce":
 		return fmt.Sprintf("shmem_int_max_to_all((int *)in, (int *)out, %s, %s, scratch, %s);", words, pes, sync)
 	case "broadcast":
 		words += ", " + w.integer(w.values(n, func(_ int, o *op) int64 { return int64(o.first) }))

@@ -3,10 +3,16 @@ package skeleton
 import (
 	"iter"
 	"slices"
-	"strings"
+
+	"commlens/profiler/calls"
 )
 
-func isBlockingWait(name string) bool { return name == "MPI_Wait" || name == "MPI_Waitall" }
+// isBlockingWait reports whether a function waits for every request that it is given.
+func isBlockingWait(function calls.Facts) bool {
+	return !function.Polls && waitForm(function) != "Waitany"
+}
+
+func isTest(function calls.Facts) bool { return function.Operation == calls.Complete && function.Polls }
 
 // origin is what the requests of one iteration have in common with those of the next.
 type origin struct{ call, to, from int32 }
@@ -17,7 +23,7 @@ func (r *rankReader) waiters() []int32 {
 	for i := range r.steps {
 		if st := &r.steps[i]; st.request != 0 {
 			origins[st.request] = origin{st.call, st.to, st.from}
-		} else if isBlockingWait(r.calls.keys[st.call].name) {
+		} else if isBlockingWait(r.calls.keys[st.call].facts) {
 			for _, request := range r.completed[st.first:][:st.count] {
 				byOrigin[origins[request]] = st.call
 			}
@@ -36,35 +42,20 @@ func (r *rankReader) waiters() []int32 {
 // for what is left. Which call completes a request is chance, so it is left to the
 // wait, if only computation and other waits lie between. Waits that stay empty go.
 func (r *rankReader) deferTests() {
-	waiters, kept, completed := r.waiters(), r.steps[:0], make([]int32, 0, len(r.completed))
-	last, late := map[int32]int{}, map[int32][]int32{} // by call: its last step in the row, and what is left to it
-	var work, time float32
-	rowEnd := 0
+	d := deferral{
+		rankReader: r, waiters: r.waiters(), lastStep: map[int32]int{}, deferred: map[int32][]int32{},
+		requests: make([]int32, 0, len(r.completed)),
+	}
+	kept := r.steps[:0]
+	var work, time float32 // of the waits dropped since the last step that was kept
 	for i, st := range r.steps {
-		if i >= rowEnd {
-			for rowEnd = i; r.kindOf(&r.steps[rowEnd]) == kindWait; rowEnd++ {
-				last[r.steps[rowEnd].call] = rowEnd
-			}
-		}
-		if c := &r.calls.keys[st.call]; c.kind == kindWait || c.kind == kindRelease {
-			own, first := r.completed[st.first:][:st.count], len(completed)
-			for _, request := range own {
-				if waiter := waiters[request]; strings.HasPrefix(c.name, "MPI_Test") && last[waiter] > i {
-					late[waiter] = append(late[waiter], request)
-				} else {
-					completed = append(completed, request)
-				}
-			}
-			if left := late[st.call]; len(left) > 0 {
-				taken := len(left)
-				if slices.Sort(left); c.form == "Wait" && last[st.call] > i {
-					taken = 1 - len(own)
-				}
-				completed, late[st.call] = append(completed, left[:taken]...), left[taken:]
-			}
-			st.first, st.count = int32(first), int32(len(completed)-first)
+		d.lookAhead(i)
+		if kind := r.kindOf(&st); kind == kindWait || kind == kindRelease {
+			wasEmpty := st.count == 0
+			d.reassign(i, &st)
 			if st.count == 0 {
-				if work += st.work; len(own) == 0 {
+				work += st.work
+				if wasEmpty {
 					work += st.time
 				} else {
 					time += st.time
@@ -72,10 +63,54 @@ func (r *rankReader) deferTests() {
 				continue
 			}
 		}
-		st.work, st.time, work, time = st.work+work, st.time+time, 0, 0
+		st.work, st.time = st.work+work, st.time+time
+		work, time = 0, 0
 		kept = append(kept, st)
 	}
-	r.steps, r.completed = kept, completed
+	r.steps, r.completed = kept, d.requests
+}
+
+// deferral moves requests from tests to later waits, in one pass over a rank's steps.
+type deferral struct {
+	*rankReader
+	waiters  []int32           // by request
+	runEnd   int               // the step after the current run of waits and tests
+	lastStep map[int32]int     // by call: its last step in that run
+	deferred map[int32][]int32 // by call: the requests that tests have left to it
+	requests []int32           // becomes sequence.completed
+}
+
+// lookAhead notes the waits and tests in a row, if such a run begins at a step.
+func (d *deferral) lookAhead(index int) {
+	if index < d.runEnd {
+		return
+	}
+	for d.runEnd = index; d.kindOf(&d.steps[d.runEnd]) == kindWait; d.runEnd++ {
+		d.lastStep[d.steps[d.runEnd].call] = d.runEnd
+	}
+}
+
+// reassign gives a wait or test its new requests: its own, less those that it defers,
+// and then those that were deferred to it.
+func (d *deferral) reassign(index int, st *step) {
+	c, own, first := &d.calls.keys[st.call], d.completed[st.first:][:st.count], len(d.requests)
+	for _, request := range own {
+		if waiter := d.waiters[request]; isTest(c.facts) && d.lastStep[waiter] > index {
+			d.deferred[waiter] = append(d.deferred[waiter], request)
+		} else {
+			d.requests = append(d.requests, request)
+		}
+	}
+	if left := d.deferred[st.call]; len(left) > 0 {
+		slices.Sort(left)
+		taken := len(left)
+		if c.form == "Wait" && d.lastStep[st.call] > index {
+			taken = 1 - len(own) // one request to each wait, and the rest to the last
+		}
+		d.requests = append(d.requests, left[:taken]...)
+		d.deferred[st.call] = left[taken:]
+	}
+	st.first, st.count = int32(first), int32(len(d.requests)-first)
 }
 
 // rows yields a rank's steps in rows: waits that follow each other from one site,
@@ -98,7 +133,7 @@ func (r *rankReader) rows() iter.Seq[[]step] {
 }
 
 // overlapping returns the calls that begin rows with work between their waits. It
-// must be a habit, and matter to a run of so many nanoseconds.
+// must be regular, and matter to a run of so many nanoseconds.
 func (r *rankReader) overlapping(runNs float64) map[int32]bool {
 	const shortestNs, fewestShare, leastShare = 2000, 0.25, 0.02
 	type gaps struct{ count, long, ns float64 }

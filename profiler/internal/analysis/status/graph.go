@@ -2,8 +2,8 @@ package status
 
 import (
 	"slices"
-	"strings"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 )
 
@@ -134,7 +134,8 @@ func (g *graph) addWait(n *node) {
 		n.needs = []*node{g.peer(w.Peer)}
 		// A lock or a get needs its target only on some networks, and profiles
 		// show only the receiving half of a send-receive.
-		n.doubtful = n.doubtful || w.Kind == format.OperationOther || strings.Contains(strings.ToLower(w.Call), "sendrecv")
+		isHalf := calls.Lookup(w.Call).Operation == calls.SendReceive
+		n.doubtful = n.doubtful || w.Kind == format.OperationOther || isHalf
 		g.waits = append(g.waits, n)
 	}
 }

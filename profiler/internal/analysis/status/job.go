@@ -3,9 +3,9 @@ package status
 import (
 	"cmp"
 	"slices"
-	"strings"
 	"time"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/units"
@@ -140,7 +140,8 @@ func (j *job) describeThread(p *format.Profile, recorded format.Thread, symbols 
 		t.activity, t.place = Computing, summary.DescribeOperation(p, last, symbols)
 	default:
 		t.place = summary.DescribeOperation(p, *call, symbols)
-		t.any = strings.HasSuffix(t.place.Call, "any") || strings.HasSuffix(t.place.Call, "some")
+		awaits := calls.Lookup(t.place.Call).Awaits
+		t.any = awaits == calls.Any || awaits == calls.Some
 		if operations = recorded.Awaited; len(operations) == 0 {
 			operations = []format.Operation{*call}
 		}

@@ -1,6 +1,9 @@
 package trace
 
-import "commlens/profiler/format"
+import (
+	"commlens/profiler/calls"
+	"commlens/profiler/format"
+)
 
 // SpinNs is the longest gap between polls in which a program does nothing else.
 const SpinNs = 2000
@@ -11,6 +14,7 @@ type Call struct {
 	Rank, Thread int
 	Site         int             // index into the rank's Definitions.Sites; format.None for a mark
 	Function     format.Function // zero for a mark
+	Facts        calls.Facts     // of the function
 	// Enter and Exit are on the common clock. Exit is final only at the call's
 	// exit event: see Alignment.Residual.
 	Enter, Exit int64
@@ -41,6 +45,9 @@ type Part struct {
 	// Begun is, for a completion or abandonment, the part that began the request.
 	Begun *Part
 	Call  *Call
+	// Facts is of the function that describes its operation: its call's, or, for the
+	// start of a persistent request, the one that made it, if the trace says which.
+	Facts calls.Facts
 }
 
 // Does returns the kind of operation that the part belongs to: its own kind, or

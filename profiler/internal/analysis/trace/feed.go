@@ -141,11 +141,15 @@ func (f *rankFeed) admit(record *format.Record, index uint64) {
 		Parts: make([]Part, len(record.Parts)),
 	}
 	if record.Site != format.None {
-		call.Function = f.Definitions.Functions[f.Definitions.Sites[record.Site].Function]
+		function := f.Definitions.Sites[record.Site].Function
+		call.Function, call.Facts = f.Definitions.Functions[function], f.Facts[function]
 	}
 	for i := range record.Parts {
 		part := &record.Parts[i]
-		call.Parts[i].Part, call.Parts[i].Call = *part, call
+		call.Parts[i] = Part{Part: *part, Call: call, Facts: call.Facts}
+		if part.Persistent {
+			call.Parts[i].Facts = f.Facts[part.MadeBy]
+		}
 		if f.window > 0 && part.Request != 0 && (part.Kind == format.PartSend || part.Kind == format.PartReceive) {
 			f.unresolved[part.Request] = true
 		}

@@ -1,8 +1,7 @@
 package trace
 
 import (
-	"strings"
-
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 )
 
@@ -18,8 +17,7 @@ func (p *Part) AwaitsReceive() bool {
 	if p.Does() != format.PartSend || !p.Ends() || p.Cancelled || p.Call.Failed {
 		return false
 	}
-	name := p.Origin().Call.Function.Name
-	return strings.HasPrefix(name, "MPI_Ssend") || strings.HasPrefix(name, "MPI_Issend")
+	return p.Origin().Facts.SendMode == calls.Synchronous
 }
 
 // Origin returns the part that began the operation, which may be p itself.
@@ -43,19 +41,30 @@ const (
 // Needs returns what this member of a collective depends on for certain.
 func (p *Part) Needs() Need {
 	origin := p.Origin()
-	name := origin.Call.Function.Name
-	has := func(word string) bool { return strings.Contains(name, word) } // words lack their first letter, whose case varies
+	// Members may start persistent collectives in different orders, so those with one
+	// sequence number need not be the same. Only the call itself is certain.
+	function := origin.Call.Facts
 	switch {
 	case origin.Comm == nil || len(origin.Comm.Remote) > 0 || p.Cancelled || p.Call.Failed:
 	case origin.Peer >= 0 && origin.Peer != origin.Call.Rank:
 		if origin.Obtained > 0 {
 			return NeedsRoot
 		}
-	case has("arrier") || strings.HasPrefix(name, "shmem") && has("_sync"):
+	case function.Collective == calls.Barrier:
 		return NeedsAll
-	case origin.Obtained == 0 || has("eighbor") || strings.HasSuffix(name, "v") || strings.HasSuffix(name, "w") || has("can"):
-	case has("educe") || has("ather") || has("lltoall") || has("_to_all") || has("fcollect"):
+	case origin.Obtained > 0 && obtainsFromAll(function):
 		return NeedsAll
 	}
 	return NeedsUnknown
+}
+
+// obtainsFromAll reports whether a result of a collective has something of every member.
+func obtainsFromAll(function calls.Facts) bool {
+	switch function.Collective {
+	case calls.Reduce, calls.Allreduce, calls.ReduceScatter:
+		return true
+	case calls.Gather, calls.Allgather, calls.Alltoall:
+		return function.Counts == calls.EqualCounts && !function.Neighborhood
+	}
+	return false
 }

@@ -53,11 +53,12 @@ func (s *system) point(a, b stamp) point {
 	return point{x, original(b) - x}
 }
 
-// link returns nil once there are too many, with more room for an urgent one.
+// link returns nil once there are too many, with a higher limit for an urgent one.
 func (s *system) link(from, to int, urgent bool) *link {
 	const perRank = 32
 	l := s.links[pair{from, to}]
-	if room := perRank * len(s.start); l == nil && (len(s.links) < room || urgent && len(s.links) < 4*room) {
+	maxLinks := perRank * len(s.start)
+	if l == nil && (len(s.links) < maxLinks || urgent && len(s.links) < 4*maxLinks) {
 		l = &link{every: 1}
 		s.links[pair{from, to}] = l
 	}

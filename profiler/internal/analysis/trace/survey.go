@@ -7,6 +7,7 @@ import (
 	"io"
 	"sort"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/run"
 )
@@ -72,6 +73,9 @@ func surveyRank(r *run.Run, number int) (*Rank, error) {
 		s.add(record)
 	}
 	s.Definitions = reader.Definitions
+	for _, function := range s.Definitions.Functions {
+		s.Facts = append(s.Facts, calls.Lookup(function.Name).Facts)
+	}
 	s.End, err = reader.End()
 	if s.records == 0 {
 		return nil, cmp.Or(err, errors.New("it holds no call: the rank died before it finished a block"))
@@ -111,7 +115,9 @@ func (s *surveyor) add(record *format.Record) {
 		s.Calls += max(record.Polls, 1)
 	}
 	for i := range record.Parts {
-		switch part := &record.Parts[i]; part.Kind {
+		part := &record.Parts[i]
+		s.NamesPersistent = s.NamesPersistent || part.Persistent
+		switch part.Kind {
 		case format.PartInit:
 			if !s.begun {
 				s.begin, s.begun = record.ExitNs, true

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/progress"
 	"commlens/profiler/internal/readahead"
@@ -37,10 +38,14 @@ type Rank struct {
 	// Definitions holds all its functions, sites, modules and regions, for
 	// symbol.Resolver.Site among others.
 	Definitions *format.Profile
-	End         string // format.TraceComplete, TraceLimit or TraceCut
-	Threads     int
-	Calls       uint64 // every poll counted, and no mark
-	Clock       Clock
+	Facts       []calls.Facts // of each of Definitions.Functions
+	// NamesPersistent is set if it says which functions made its persistent requests.
+	// Older traces do not.
+	NamesPersistent bool
+	End             string // format.TraceComplete, TraceLimit or TraceCut
+	Threads         int
+	Calls           uint64 // every poll counted, and no mark
+	Clock           Clock
 
 	source format.Source
 	survey

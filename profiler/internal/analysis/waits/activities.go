@@ -1,9 +1,7 @@
 package waits
 
 import (
-	"slices"
-	"strings"
-
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/trace"
 	"commlens/profiler/symbol"
@@ -16,8 +14,7 @@ type place struct {
 	bursts map[*place]int32 // the activities that follow it, by the place that ends them
 	// opaque is set if its time may be waiting for something that the trace does
 	// not name, and so stays as it is in a replay.
-	opaque   bool
-	buffered bool // a send that never waits
+	opaque bool
 }
 
 // catalogue gives equal places and activities of all ranks one identity.
@@ -51,18 +48,20 @@ func (c *catalogue) place(call *trace.Call) *place {
 func (c *catalogue) intern(key symbol.Place, class format.Class) *place {
 	p := c.places[key]
 	if p == nil {
-		has := func(words ...string) bool {
-			return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(key.Call, word) })
-		}
-		p = &place{
-			Place: key, bursts: map[*place]int32{},
-			opaque:   class == format.ClassIO || class == format.ClassSync && (strings.HasPrefix(key.Call, "MPI_Win") && !has("flush", "fence") || has("wait", "test", "lock")),
-			buffered: has("_Bsend", "_Ibsend"),
-		}
+		p = &place{Place: key, bursts: map[*place]int32{}, opaque: isOpaque(class, calls.Lookup(key.Call).Operation)}
 		p.inside = c.add(Activity{Inside: &p.Place})
 		c.places[key] = p
 	}
 	return p
+}
+
+func isOpaque(class format.Class, operation calls.Operation) bool {
+	switch operation {
+	case calls.BeginAccess, calls.EndAccess, calls.BeginExposure, calls.EndExposure,
+		calls.Lock, calls.Unlock, calls.SyncWindow, calls.WaitValue, calls.TestValue:
+		return true
+	}
+	return class == format.ClassIO
 }
 
 func (c *catalogue) burst(after, before *place) int32 {

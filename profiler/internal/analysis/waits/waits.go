@@ -3,6 +3,7 @@ package waits
 import (
 	"math"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/trace"
 	"commlens/profiler/symbol"
@@ -238,7 +239,7 @@ func (a *analysis) leave(t *thread, call *trace.Call) {
 		} else if x != nil && part.AwaitsReceive() {
 			need(&x.receive, LateReceiver)
 		} else if x != nil && part.Ends() {
-			if !a.place(part.Origin().Call).buffered {
+			if part.Origin().Facts.SendMode != calls.Buffered {
 				evident.consider(&x.receive, LateReceiver)
 			}
 		} else if g := a.collectives[part.Collective]; g != nil && part.Ends() {

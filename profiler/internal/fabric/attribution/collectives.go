@@ -4,50 +4,24 @@ import (
 	"cmp"
 	"encoding/binary"
 	"hash/fnv"
-	"math/bits"
 	"slices"
-	"strings"
 
 	"commlens/profiler/calls"
 	"commlens/profiler/format"
+	"commlens/profiler/internal/traffic/collectives"
 )
 
-// Pattern is the algorithm that a collective is taken to use. Histories store
-// these numbers.
-type Pattern uint8
-
-// The patterns.
-const (
-	Unknown   Pattern = iota // its partners are not in the profile
-	ToAll                    // what it sends, in equal parts to each member
-	FromAll                  // what it receives, in equal parts from each member
-	Ring                     // each block passes from member to member
-	Butterfly                // exchanges at distances 1, 2, 4 and so on
-	Chain                    // each member sends to the next
-	TreeDown                 // a binomial tree, away from the first member
-	TreeUp                   // and towards it
-)
-
-var patterns = map[string]Pattern{
-	"alltoall": ToAll, "shmem_alltoall": ToAll, "scatter": ToAll, "reduce_scatter": ToAll,
-	"gather":    FromAll,
-	"allgather": Ring, "shmem_collect": Ring, "shmem_fcollect": Ring,
-	"allreduce": Butterfly, "shmem_reduce": Butterfly,
-	"broadcast": TreeDown, "shmem_broadcast": TreeDown,
-	"reduce": TreeUp,
-}
-
-// Collective is a rank's totals of the collectives that share a pattern and a group.
+// Collective is a rank's totals of the collectives that share an algorithm and a group.
 type Collective struct {
 	_msgpack              struct{} `msgpack:",as_array"` //nolint:unused // read by msgpack
-	Pattern               Pattern
+	Algorithm             collectives.Algorithm
 	GroupHash             uint64
 	Group                 []format.Range // the partners
 	Count, Sent, Received float64
 }
 
 func byKey(a, b *Collective) int {
-	return cmp.Or(cmp.Compare(a.GroupHash, b.GroupHash), cmp.Compare(a.Pattern, b.Pattern))
+	return cmp.Or(cmp.Compare(a.GroupHash, b.GroupHash), cmp.Compare(a.Algorithm, b.Algorithm))
 }
 
 func (c *Collective) add(other *Collective, k float64) {
@@ -67,19 +41,17 @@ func collectivesOf(p *format.Profile) []Collective {
 				continue
 			}
 			c := Collective{
-				Pattern: patterns[calls.Lookup(function.Name).Shape],
-				Count:   float64(totals.Count), Sent: float64(totals.BytesSent), Received: float64(totals.BytesReceived),
+				Algorithm: collectives.AlgorithmOf(calls.Lookup(function.Name).Facts),
+				Count:     float64(totals.Count), Sent: float64(totals.BytesSent), Received: float64(totals.BytesReceived),
 			}
 			group := comm.Group
 			switch {
 			case comm.RemoteGroup != format.None:
-				c.Pattern, group = FromAll, comm.RemoteGroup
+				c.Algorithm, group = collectives.DirectReceive, comm.RemoteGroup
 			case group == format.None:
-				c.Pattern = Unknown
-			case strings.Contains(strings.ToLower(function.Name), "scan"):
-				c.Pattern = Chain
+				c.Algorithm = collectives.Unknown
 			}
-			if c.Pattern != Unknown {
+			if c.Algorithm != collectives.Unknown {
 				c.GroupHash, c.Group = hashes[group], p.Groups[group].Members
 			}
 			all = append(all, c)
@@ -136,72 +108,56 @@ func (c *Collective) index(rank int) int {
 	return -1
 }
 
-// shortReduction is the size in bytes up to which libraries exchange a reduction's
-// whole buffer at each step; beyond it they halve the buffer at each step.
-const shortReduction = 2048
-
-// estimate gives a sink this rank's part in the messages of the collectives.
+// estimate gives a sink this rank's part in the messages of the collectives. Profiles
+// do not name roots, so a rooted one is estimated from the end that knows its bytes.
 func (c *Collective) estimate(rank int, to sink) {
 	size, self := format.Count(c.Group), c.index(rank)
-	send := func(partner int, bytes float64) { to.flow(rank, c.member(partner), Collectives, bytes) }
 	switch {
-	case c.Pattern == FromAll:
+	case c.Algorithm == collectives.DirectReceive:
 		if c.Received > 0 {
 			for member := range format.Numbers(c.Group) {
 				to.flow(member, rank, Collectives, c.Received/float64(size))
 			}
 		}
-	case c.Pattern == Unknown || self < 0:
+	case c.Algorithm == collectives.Unknown || self < 0:
 		to.flow(rank, format.OutsideRank, Collectives, c.Sent)
 	case size == 1:
-	case c.Pattern == ToAll:
+	case c.Algorithm == collectives.DirectSend:
 		if c.Sent > 0 {
 			to.fan(rank, c, c.Sent/float64(size))
 		}
-	case c.Pattern == Ring && c.Received > 0:
-		send((self+1)%size, c.Received*float64(size-1)/float64(size))
-	case c.Pattern == Ring:
-		send((self+1)%size, c.Sent*float64(size-1))
-	case c.Pattern == Chain && self+1 < size:
-		send(self+1, c.Sent)
-	case c.Pattern == TreeDown:
+	case c.Algorithm == collectives.TreeFromRoot:
 		to.flow(c.member(parent(self)), rank, Collectives, c.Received)
-	case c.Pattern == TreeUp:
-		send(parent(self), c.Sent-c.Received)
-	case c.Pattern == Butterfly:
-		butterfly(self, size, c.Sent, c.Sent > shortReduction*c.Count, send)
+	case c.Algorithm == collectives.TreeToRoot:
+		to.flow(rank, c.member(parent(self)), Collectives, c.Sent-c.Received)
+	default:
+		c.follow(rank, self, size, to)
 	}
 }
 
-// parent is a member's parent in a binomial tree. Profiles do not name the root,
-// so the first member has the second stand in for it.
+// parent is a member's parent in a tree whose root is taken to be the first member.
+// When the first is not the root, the second stands in.
 func parent(index int) int {
 	if index == 0 {
 		return 1
 	}
-	return index & (index - 1)
+	return collectives.Parent(index)
 }
 
-// butterfly sends an allreduce's messages: by recursive doubling, or with halving
-// by a reduce-scatter and an allgather. Members beyond a power of two are paired
-// off first, and one of each pair works for both.
-func butterfly(self, size int, bytes float64, halving bool, send func(partner int, bytes float64)) {
-	workers := 1 << (bits.Len(uint(size)) - 1)
-	pairs := size - workers
-	worker := self - pairs
-	if self < 2*pairs {
-		if send(self^1, bytes); self%2 == 0 {
-			return
-		}
-		worker = self / 2
+// follow gives a sink what a rank sends in the schedule of collectives without a root.
+func (c *Collective) follow(rank, self, size int, to sink) {
+	bytes := c.Sent // of one block, summed over the calls
+	if c.Algorithm == collectives.Ring {
+		bytes = collectives.RingBlockBytes(c.Sent, c.Received, size)
 	}
-	for distance := 1; distance < workers; distance *= 2 {
-		partner := worker ^ distance
-		partner += min(partner+1, pairs)
-		if halving {
-			send(partner, bytes/float64(distance))
-		} else {
-			send(partner, bytes)
+	schedule := collectives.Schedule{
+		Algorithm: c.Algorithm, Members: size, Root: collectives.NoRoot, BlockBytes: bytes / c.Count,
+	}
+	for _, round := range schedule.Rounds(self) {
+		for _, m := range round.Messages {
+			if m.From == self {
+				to.flow(rank, c.member(m.To), Collectives, bytes*m.Blocks*float64(round.Times))
+			}
 		}
 	}
 }

@@ -113,7 +113,7 @@ type router struct {
 	*Placement
 	network *topology.Network
 	hosts   []int // by node; None for one that the network lacks
-	room    []int
+	buffer  []int
 }
 
 func newRouter(network *topology.Network, placement *Placement) router {
@@ -129,8 +129,8 @@ func (r *router) route(from, to int) []int {
 	if from == topology.None || to == topology.None || r.hosts[from] == topology.None || r.hosts[to] == topology.None {
 		return nil
 	}
-	r.room, _ = r.network.Route(r.room[:0], r.hosts[from], r.hosts[to])
-	return r.room
+	r.buffer, _ = r.network.Route(r.buffer[:0], r.hosts[from], r.hosts[to])
+	return r.buffer
 }
 
 type fanKey struct {

@@ -14,6 +14,7 @@ import (
 	"commlens/profiler/internal/fabric/attribution"
 	"commlens/profiler/internal/runtest"
 	"commlens/profiler/internal/topology"
+	"commlens/profiler/internal/traffic/collectives"
 )
 
 const began = 20833 * day
@@ -113,7 +114,7 @@ func addSample(t *testing.T, s *Store, run string, age int64, state State) {
 	totals := &attribution.Totals{
 		WallS: float64(age) / second, Resident: 4096, Peers: []attribution.Peer{{Sent: float64(age), Put: 2 * float64(age)}},
 		Collectives: []attribution.Collective{
-			{Pattern: attribution.Ring, Group: []format.Range{{Stride: 1, Count: 2}}, Count: 1, Sent: 3 * float64(age)},
+			{Algorithm: collectives.Ring, Group: []format.Range{{Stride: 1, Count: 2}}, Count: 1, Sent: 3 * float64(age)},
 		},
 	}
 	detail := &attribution.Detail{

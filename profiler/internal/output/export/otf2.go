@@ -48,10 +48,9 @@ type otf2Thread struct {
 
 type otf2Writer struct {
 	*Export
-	archive  *otf2.Archive
-	threads  map[int][]*otf2Thread // by rank, for one batch
-	groups   *groups
-	patterns patterns
+	archive *otf2.Archive
+	threads map[int][]*otf2Thread // by rank, for one batch
+	groups  *groups
 
 	regions    numbering[otf2.Region]
 	sources    numbering[otf2.Source]
@@ -67,7 +66,7 @@ func (e *Export) otf2(folder string) error {
 	if err != nil {
 		return err
 	}
-	w := &otf2Writer{Export: e, archive: archive, groups: e.newGroups(), patterns: patterns{}}
+	w := &otf2Writer{Export: e, archive: archive, groups: e.newGroups()}
 	d := &otf2.Definitions{Creator: "commlens " + config.Version, StartUnixNs: e.traces.StartUnixNs, Attributes: attributeNames}
 	var spans uint64
 	for batch := range slices.Chunk(e.traced, ranksAtOnce) {
@@ -146,11 +145,11 @@ func (t *otf2Thread) leave() {
 	t.leaving, t.file = false, 0
 }
 
-func paradigmOf(function string) otf2.Paradigm {
-	if function == "" || calls.FamilyOf(function) == calls.MPI { // only MPI's calls have parts enough to go on in a mark
-		return otf2.MPI
+func paradigmOf(family calls.Family) otf2.Paradigm {
+	if family == calls.OpenSHMEM {
+		return otf2.SHMEM
 	}
-	return otf2.SHMEM
+	return otf2.MPI // also for a mark: only MPI's calls have parts enough to go on in one
 }
 
 func (w *otf2Writer) region(s *span) uint32 {
@@ -166,28 +165,9 @@ func (w *otf2Writer) region(s *span) uint32 {
 	case format.ClassIO:
 		role = otf2.RoleFileIO
 	case format.ClassCollective, format.ClassHeap:
-		role = collectiveRole(w.patterns.of(s.name))
+		role = collectiveRole(s.facts)
 	}
-	return w.regions.ref(otf2.Region{Name: s.name, Role: role, Paradigm: paradigmOf(s.name)})
-}
-
-func collectiveRole(p pattern) otf2.Role {
-	switch p.Operation {
-	case otf2.Barrier:
-		return otf2.RoleBarrier
-	case otf2.Bcast, otf2.Scatter, otf2.Scatterv:
-		return otf2.RoleOneToAll
-	case otf2.Gather, otf2.Gatherv, otf2.Reduce:
-		return otf2.RoleAllToOne
-	case otf2.Allocate:
-		return otf2.RoleAllocate
-	case otf2.Deallocate:
-		return otf2.RoleDeallocate
-	}
-	if p.neighbours || p.Operation == otf2.Scan || p.Operation == otf2.Exscan || p.Operation >= otf2.CreateHandle {
-		return otf2.RoleCollective
-	}
-	return otf2.RoleAllToAll
+	return w.regions.ref(otf2.Region{Name: s.name, Role: role, Paradigm: paradigmOf(s.facts.Family)})
 }
 
 // comm returns a communicator's definition, and the group that peers and roots
@@ -231,17 +211,22 @@ func (w *otf2Writer) isPosted(receive *trace.Part) bool {
 }
 
 func (w *otf2Writer) collective(origin *trace.Part) (otf2.Collective, bool) {
-	paradigm, p := paradigmOf(origin.Call.Function.Name), w.patterns.ofPart(origin)
+	paradigm := paradigmOf(origin.Facts.Family)
 	comm, roots := w.comm(origin.Comm, paradigm)
-	c := otf2.Collective{Operation: p.Operation, Comm: comm, Root: otf2.None, Sent: origin.Bytes, Received: origin.Obtained, Request: origin.Request}
+	c := otf2.Collective{
+		Operation: otf2Operation(origin.Facts), Comm: comm, Root: otf2.None,
+		Sent: origin.Bytes, Received: origin.Obtained, Request: origin.Request,
+	}
 	if roots == nil {
 		return c, false
 	}
-	if p.persistent {
+	if isUnnamed(origin) {
+		c.Operation = otf2.Alltoallv
 		w.note("Persistent collectives appear as ALLTOALLV, since the trace does not say what they were made as.")
 	}
-	switch root, known := roots.places[origin.Peer]; {
-	case !p.rooted():
+	root, known := roots.places[origin.Peer]
+	switch {
+	case origin.Facts.Collective.Root() == calls.NoRoot:
 	case known:
 		c.Root = uint32(root)
 	case origin.Peer != format.NoRank || len(origin.Comm.Remote) == 0:
@@ -251,7 +236,8 @@ func (w *otf2Writer) collective(origin *trace.Part) (otf2.Collective, bool) {
 	default:
 		c.Root = otf2.RootThisGroup
 	}
-	if c.OneSided = paradigm == otf2.SHMEM; c.OneSided {
+	c.OneSided = paradigm == otf2.SHMEM
+	if c.OneSided {
 		c.Comm = w.windows.ref(comm)
 	}
 	return c, true
@@ -264,7 +250,7 @@ func (w *otf2Writer) access(origin *trace.Part) (otf2.Access, bool) {
 	if !ok {
 		return otf2.Access{}, false
 	}
-	all := w.usedGroups.ref(groupKey{w.groups.world(), paradigmOf(origin.Call.Function.Name)})
+	all := w.usedGroups.ref(groupKey{w.groups.world(), paradigmOf(origin.Facts.Family)})
 	x := otf2.Access{
 		Window: w.windows.ref(w.comms.ref(commKey{0, all, otf2.None})), Peer: uint32(peer), ID: origin.Request, Blocking: origin.Request == 0,
 		Puts: origin.Kind != format.PartGet, Gets: origin.Kind != format.PartPut, Sent: origin.Bytes, Received: origin.Obtained,

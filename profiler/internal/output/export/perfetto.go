@@ -166,8 +166,8 @@ func (w *perfettoWriter) name(category, name string) {
 }
 
 func (w *perfettoWriter) annotate(name string, field protowire.Number, value uint64) {
-	var room [32]byte
-	w.event = w.event.nested(eventAnnotation, message(room[:0]).number(annotationName, w.intern(internedAnnotation, name)).number(field, value))
+	var buffer [32]byte
+	w.event = w.event.nested(eventAnnotation, message(buffer[:0]).number(annotationName, w.intern(internedAnnotation, name)).number(field, value))
 }
 
 func (w *perfettoWriter) finish(at int64) {

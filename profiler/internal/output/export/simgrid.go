@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/trace"
 	"commlens/profiler/run"
@@ -67,13 +68,12 @@ type simgridWriter struct {
 	*Export
 	ranks    map[int]*replayRank
 	groups   *groups
-	patterns patterns
 	threaded bool
 	err      error
 
-	halves     map[transferKey]*transfer // with one side so far
-	gatherings map[uint64][]spot         // of collectives that a rank has yet to enter
-	lastTag    int
+	halves  map[transferKey]*transfer // with one side so far
+	unmet   map[uint64][]spot         // of collectives that a rank has yet to enter
+	lastTag int
 
 	slept, metAndSlept, expanded map[string]uint64 // calls, by function
 	unpaired                     uint64
@@ -85,8 +85,8 @@ func (e *Export) simgrid(staging, path string) error {
 		return err
 	}
 	w := &simgridWriter{
-		Export: e, ranks: map[int]*replayRank{}, groups: e.newGroups(), patterns: patterns{},
-		halves: map[transferKey]*transfer{}, gatherings: map[uint64][]spot{},
+		Export: e, ranks: map[int]*replayRank{}, groups: e.newGroups(),
+		halves: map[transferKey]*transfer{}, unmet: map[uint64][]spot{},
 		slept: map[string]uint64{}, metAndSlept: map[string]uint64{}, expanded: map[string]uint64{},
 	}
 	var index, hosts strings.Builder
@@ -113,11 +113,11 @@ func (e *Export) simgrid(staging, path string) error {
 
 // finish takes out what no other rank has answered, which would hang the replay.
 func (w *simgridWriter) finish() {
-	lonely := slices.Collect(maps.Values(w.gatherings))
+	unanswered := slices.Collect(maps.Values(w.unmet))
 	for _, t := range w.halves {
-		lonely = append(lonely, t.lines)
+		unanswered = append(unanswered, t.lines)
 	}
-	for _, lines := range lonely {
+	for _, lines := range unanswered {
 		w.unpaired++
 		for _, line := range lines {
 			line.commentOut()
@@ -191,7 +191,7 @@ func (w *simgridWriter) isSimulated(s *span) bool {
 // sleepAfterMeeting keeps the time of a fence's transfers, or of a collective's
 // I/O: what the call took once all had come. Its barrier stands for the rest.
 func (w *simgridWriter) sleepAfterMeeting(r *replayRank, s *span, at int64) {
-	if s.class != format.ClassIO && s.name != "MPI_Win_fence" || r.simulated+r.sleeping > 0 {
+	if s.class != format.ClassIO && s.facts.Operation != calls.Fence || r.simulated+r.sleeping > 0 {
 		return
 	}
 	for i := range s.left() {

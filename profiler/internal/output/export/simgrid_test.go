@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/trace/tracetest"
 	"commlens/profiler/internal/output/export/otf2"
@@ -79,46 +80,6 @@ func TestOnlyWhatMakesAHandleIsCalledSo(t *testing.T) {
 		"MPI_Win_allocate": otf2.CreateHandle, "MPI_Win_free": otf2.DestroyHandle, "MPI_File_close": otf2.DestroyHandle,
 		"shmem_malloc": otf2.Allocate, "shmem_free": otf2.Deallocate,
 	} {
-		runtest.Equal(t, call, patterns{}.of(call).Operation, want)
-	}
-}
-
-// Both ends must agree on each message, and whoever needs a member's data must
-// hear from that member, if only through others.
-func TestSchedulesCarryTheDataWhereItIsNeeded(t *testing.T) {
-	for operation := otf2.Barrier; operation < otf2.CreateHandle; operation++ {
-		for size := 1; size <= 9; size++ {
-			root, heard := size/2, make([]uint, size)
-			for me := range heard {
-				heard[me] = 1 << me
-			}
-			for round := range schedule(operation, 0, root, size) {
-				sent, received, before := map[hop]bool{}, map[hop]bool{}, append([]uint{}, heard...)
-				for me := range size {
-					for _, h := range schedule(operation, me, root, size)[round] {
-						if h.from == me {
-							sent[h] = true
-						} else {
-							received[h], heard[me] = true, heard[me]|before[h.from]
-						}
-					}
-				}
-				runtest.Equal(t, fmt.Sprint("operation ", operation, " on ", size), received, sent)
-			}
-			for me, got := range heard {
-				want := uint(1)<<size - 1
-				switch operation {
-				case otf2.Bcast, otf2.Scatter, otf2.Scatterv:
-					want = 1 << root
-				case otf2.Scan, otf2.Exscan:
-					want = 1<<(me+1) - 1
-				case otf2.Reduce, otf2.Gather, otf2.Gatherv:
-					if me != root {
-						continue
-					}
-				}
-				runtest.Equal(t, fmt.Sprint("operation ", operation, " on ", size, " at ", me), got&want, want)
-			}
-		}
+		runtest.Equal(t, call, otf2Operation(calls.Lookup(call).Facts), want)
 	}
 }

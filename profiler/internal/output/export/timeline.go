@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"commlens/profiler/calls"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/trace"
 	"commlens/profiler/run"
@@ -29,6 +30,7 @@ type span struct {
 	rank, thread int
 	name         string
 	class        format.Class // empty for a region
+	facts        calls.Facts
 	site         *symbol.Site // nil for a region
 	region       int          // the one that it is, or lies in
 	call         *trace.Call  // of a spanCall or spanRest
@@ -209,7 +211,10 @@ func (l *timeline) spanOf(t *threadLine, call *trace.Call) *span {
 		site = l.symbols.Site(rank.Definitions, call.Site)
 		rank.sites[call.Site] = site
 	}
-	return &span{name: call.Function.Name, class: call.Function.Class, site: site, region: rank.Definitions.Sites[call.Site].Region, call: call}
+	return &span{
+		name: call.Function.Name, class: call.Function.Class, facts: call.Facts,
+		site: site, region: rank.Definitions.Sites[call.Site].Region, call: call,
+	}
 }
 
 // advance moves a thread on to a moment. When that brings it into the window,
@@ -321,7 +326,10 @@ func (l *timeline) addUnfinished(rank *rankLine) (until int64) {
 			site.Region = 0
 		}
 		l.advance(t, since)
-		l.push(t, &span{kind: spanUnfinished, name: function.Name, class: function.Class, site: l.symbols.Site(p, thread.InFlight.Site), region: site.Region})
+		l.push(t, &span{
+			kind: spanUnfinished, name: function.Name, class: function.Class, facts: calls.Lookup(function.Name).Facts,
+			site: l.symbols.Site(p, thread.InFlight.Site), region: site.Region,
+		})
 		until = saved
 	}
 	return until

@@ -13,32 +13,32 @@ import (
 type visit struct {
 	peer  int32
 	steps []step
-	turn  float64
+	order float64 // its place in the regular order
 }
 
-// takeTurns puts in a regular order the stretches whose order of peers was chance:
+// regularisePeers puts in a regular order the stretches whose order of peers was chance:
 // receives from any source, and transfers to random targets. It reports whether
 // it changed any.
-func (r *reader) takeTurns(steps []step) (changed bool) {
+func (r *reader) regularisePeers(steps []step) (changed bool) {
 	var visits []visit
 	for start := 0; start < len(steps); {
 		first, end := &steps[start], start
 		visits = visits[:0]
-		habit := r.habit(steps[start:])
+		cycle := r.transferCycle(steps[start:])
 		for end < len(steps) && steps[end].call == first.call && (steps[end].wildcard || r.kindOf(first) == kindTransfer) {
 			peer, next := max(steps[end].from, steps[end].to), end+1
-			if len(habit) > 1 {
-				if !r.repeats(steps[end:], habit) {
+			if len(cycle) > 1 {
+				if !r.repeats(steps[end:], cycle) {
 					break
 				}
-				next = end + len(habit)
+				next = end + len(cycle)
 			}
 			for steps[next].call != first.call && steps[next].request == 0 && r.isMessageWith(&steps[next], peer) {
 				next++
 			}
 			visits, end = append(visits, visit{peer: peer, steps: steps[end:next]}), next
 		}
-		if r.isByChance(first, visits) && r.reorder(steps[start:end], visits) {
+		if r.hasRandomOrder(first, visits) && r.reorder(steps[start:end], visits) {
 			changed = true
 		}
 		start = max(end, start+1)
@@ -46,17 +46,17 @@ func (r *reader) takeTurns(steps []step) (changed bool) {
 	return changed
 }
 
-// habit returns the steps from a transfer to the next of its call, if they are few,
+// transferCycle returns the steps from a transfer to the next of its call, if they are few,
 // deal with one peer, and come again.
-func (r *reader) habit(steps []step) []step {
+func (r *reader) transferCycle(steps []step) []step {
 	const longest = 8
 	if r.kindOf(&steps[0]) != kindTransfer {
 		return nil
 	}
 	for length := 1; length <= min(longest, len(steps)-1); length++ {
-		if habit := steps[:length]; steps[length].call == steps[0].call {
-			if r.repeats(steps, habit) && r.repeats(steps[length:], habit) {
-				return habit
+		if cycle := steps[:length]; steps[length].call == steps[0].call {
+			if r.repeats(steps, cycle) && r.repeats(steps[length:], cycle) {
+				return cycle
 			}
 			break
 		}
@@ -64,12 +64,12 @@ func (r *reader) habit(steps []step) []step {
 	return nil
 }
 
-// repeats reports whether steps begin with the calls of a habit, as flushes and as
+// repeats reports whether steps begin with the calls of a cycle, as flushes and as
 // transfers with one peer.
-func (r *reader) repeats(steps, habit []step) bool {
-	for i := range habit {
-		st := &steps[i] // the rank's last step is in no habit
-		if k := r.kindOf(st); st.call != habit[i].call || k != kindFlush && (k != kindTransfer || st.to != steps[0].to) {
+func (r *reader) repeats(steps, cycle []step) bool {
+	for i := range cycle {
+		st := &steps[i] // the rank's last step is in no cycle
+		if k := r.kindOf(st); st.call != cycle[i].call || k != kindFlush && (k != kindTransfer || st.to != steps[0].to) {
 			return false
 		}
 	}
@@ -81,8 +81,8 @@ func (r *reader) isMessageWith(st *step, peer int32) bool {
 	return k == kindSend && st.to == peer || k == kindReceive && st.from == peer
 }
 
-// isByChance tells a stretch whose order varies from one that the program fixes.
-func (r *reader) isByChance(first *step, visits []visit) bool {
+// hasRandomOrder tells a stretch whose order varies from one that the program fixes.
+func (r *reader) hasRandomOrder(first *step, visits []visit) bool {
 	const shortest, longestPattern = 64, 4
 	if len(visits) < 2 {
 		return false
@@ -97,9 +97,9 @@ func (r *reader) isByChance(first *step, visits []visit) bool {
 	return len(visits) >= shortest && loops.Size(loops.Find(peers)) > longestPattern*min(r.ranks, len(visits)/shortest)
 }
 
-// findChance marks the blocking receives that seem to take any source. The trace
+// findWildcards marks the blocking receives that seem to take any source. The trace
 // has only who sent; but chance shows as an order of senders with no short pattern.
-func (r *reader) findChance(steps []step) {
+func (r *reader) findWildcards(steps []step) {
 	senders := map[int32][]int32{}
 	for i := range steps {
 		if st := &steps[i]; st.wildcard {
@@ -114,7 +114,7 @@ func (r *reader) findChance(steps []step) {
 	}
 }
 
-// reorder deals the visits into equal rounds, in which each peer has turns in
+// reorder deals the visits into equal rounds, in which each peer appears in
 // proportion to its visits. The work stays where it was.
 func (r *reader) reorder(stretch []step, visits []visit) bool {
 	const fewestRounds = 10
@@ -134,18 +134,18 @@ func (r *reader) reorder(stretch []step, visits []visit) bool {
 	for i := range visits {
 		v := &visits[i]
 		if each, at := counts[v.peer]/rounds, seen[v.peer]; at < each*rounds {
-			v.turn = float64(at/each) + float64(at%each*1024/each)/1024
+			v.order = float64(at/each) + float64(at%each*1024/each)/1024
 		} else {
-			v.turn = float64(rounds + at - each*rounds)
+			v.order = float64(rounds + at - each*rounds)
 		}
 		seen[v.peer]++
 	}
-	byTurn := func(a, b visit) int { return cmp.Or(cmp.Compare(a.turn, b.turn), cmp.Compare(a.peer, b.peer)) }
-	if slices.IsSortedFunc(visits, byTurn) {
+	byOrder := func(a, b visit) int { return cmp.Or(cmp.Compare(a.order, b.order), cmp.Compare(a.peer, b.peer)) }
+	if slices.IsSortedFunc(visits, byOrder) {
 		return false
 	}
 	r.served = r.served || len(stretch) > len(visits) && r.kindOf(&stretch[0]) == kindReceive
-	slices.SortStableFunc(visits, byTurn)
+	slices.SortStableFunc(visits, byOrder)
 	sorted := make([]step, 0, len(stretch))
 	for _, v := range visits {
 		r.changes.add(r.calls.keys[v.steps[0].call].name, reordered, 1, float64(v.steps[0].time))

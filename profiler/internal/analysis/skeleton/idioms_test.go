@@ -105,6 +105,42 @@ func (s *script) polls(rank int, name string, site uint64) {
 	record.Polls, record.PollNs = 100, Ms
 }
 
+// startPersistent adds the start of a request that a function made, and the wait for it.
+func (s *script) startPersistent(rank int, madeBy string, part format.Part) {
+	s.call(rank, madeBy, 5)
+	isMaker := func(f format.Function) bool { return f.Name == madeBy }
+	part.Persistent, part.MadeBy = true, int32(slices.IndexFunc(s.World[rank].Profile.Functions, isMaker))
+	s.call(rank, "MPI_Wait", 7, s.post(rank, "MPI_Start", 6, part))
+}
+
+func TestPersistentRequestsAreReplayedAsTheyWereMade(t *testing.T) {
+	s := newScript(2)
+	s.startPersistent(0, "MPI_Ssend_init", Send(1, 0, 8))
+	s.startPersistent(1, "MPI_Recv_init", Receive(0, 0, 8))
+	for rank := range 2 {
+		s.startPersistent(rank, "MPI_Allgather_init", Collective(format.NoRank, 16, 32))
+	}
+	built := s.mustBuild(t, 1)
+	var forms []string
+	eachNode(built.program.nest, func(n *node) {
+		if n.call.kind == kindSend || n.call.kind == kindCollective {
+			forms = append(forms, n.call.form)
+		}
+	})
+	runtest.Equal(t, "forms", forms, []string{"Ssend", "Allgather"})
+	runtest.Equal(t, "changes", changesOf(built), map[[2]string]uint64{{"MPI_Allgather_init", asWork}: 2, {"MPI_Start", asPosted}: 2})
+}
+
+// Both members must make the same call, though one starts its two collectives the other way round.
+func TestPersistentCollectivesStartedInDifferentOrders(t *testing.T) {
+	s, names := newScript(2), []string{"MPI_Allgather_init", "MPI_Allreduce_init"}
+	for rank := range 2 {
+		s.startPersistent(rank, names[rank], Collective(format.NoRank, 16, 32))
+		s.startPersistent(rank, names[1-rank], Collective(format.NoRank, 16, 32))
+	}
+	runtest.Equal(t, "starts", changesOf(s.mustBuild(t, 1))[[2]string{"MPI_Start", asPosted}], 4)
+}
+
 func TestEachChangeSaysWhatHappened(t *testing.T) {
 	s, word := newScript(2), format.Part{Kind: format.PartFetch, Peer: 1, Bytes: 8, Obtained: 8}
 	s.call(0, "MPI_Fetch_and_op", 5, word)
