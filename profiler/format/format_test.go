@@ -139,7 +139,7 @@ func TestUnknownKeysAreSkipped(t *testing.T) {
 
 func TestEachFaultHasItsReason(t *testing.T) {
 	good := encoded(t, Version, example())
-	data, err := decompress(good, new(turn))
+	data, err := decompress(good, new(heavyLock))
 	check(t, err)
 	for name, c := range map[string]struct {
 		content []byte

@@ -50,36 +50,37 @@ func Decode(content []byte) (*Profile, error) {
 	return envelope.Profile, nil
 }
 
-// A file of over heavyBytes or heavyRecords waits for its turn to be decoded, so
+// A file of over heavyBytes or heavyRecords is decoded under a lock, so
 // that parallel readers need the memory for one such file, not for one each.
 const (
 	heavyBytes   = 8 << 20
 	heavyRecords = 1 << 16
 )
 
-var heavy sync.Mutex
+var heavyMutex sync.Mutex
 
-type turn struct{ taken bool }
+// heavyLock is one reader's hold on heavyMutex.
+type heavyLock struct{ held bool }
 
-func (t *turn) takeIf(isHeavy bool) {
-	if isHeavy && !t.taken {
-		heavy.Lock()
-		t.taken = true
+func (lock *heavyLock) lockIf(isHeavy bool) {
+	if isHeavy && !lock.held {
+		heavyMutex.Lock()
+		lock.held = true
 	}
 }
 
-func (t *turn) end() {
-	if t.taken {
+func (lock *heavyLock) unlock() {
+	if lock.held {
 		runtime.GC() // the next one gets this one's memory
-		heavy.Unlock()
+		heavyMutex.Unlock()
 	}
 }
 
 // unseal calls decode with the msgpack data of a file, once that is safe.
 func unseal(content []byte, name string, newest int, decode func(data []byte) error) error {
-	var t turn
-	defer t.end()
-	data, err := decompress(content, &t)
+	var lock heavyLock
+	defer lock.unlock()
+	data, err := decompress(content, &lock)
 	if err != nil {
 		return err
 	}
@@ -90,7 +91,7 @@ func unseal(content []byte, name string, newest int, decode func(data []byte) er
 	if err != nil {
 		return err
 	}
-	t.takeIf(records > heavyRecords)
+	lock.lockIf(records > heavyRecords)
 	if err := decode(data); err != nil {
 		return fault(err)
 	}
@@ -135,7 +136,7 @@ func readHead(data []byte, name string) (int, error) {
 
 // decompress works in one pass into a buffer that grows only as data arrives, so
 // that neither a declared size nor a declared window is ever allocated.
-func decompress(content []byte, t *turn) ([]byte, error) {
+func decompress(content []byte, lock *heavyLock) ([]byte, error) {
 	truncated := fmt.Errorf("%w: it stops after %d bytes, in the middle of its data", ErrTruncated, len(content))
 	switch {
 	case len(content) == 0:
@@ -145,21 +146,21 @@ func decompress(content []byte, t *turn) ([]byte, error) {
 	case !bytes.HasPrefix(content, []byte(zstdMagic)):
 		return nil, fmt.Errorf("%w: it is not zstd data", ErrForeign)
 	}
-	const believed = 1 << 20 // a huge size in a frame with less data is damage
+	const minPlausible = 1 << 20 // a huge size in a frame with less data is damage
 	declared := declaredSize(content)
-	for room := min(8*len(content), maxBytes); ; room = min(4*room, maxBytes) {
-		room = int(min(uint64(room), max(declared, 1)))
-		t.takeIf(room > heavyBytes)
-		data := make([]byte, room)
+	for capacity := min(8*len(content), maxBytes); ; capacity = min(4*capacity, maxBytes) {
+		capacity = int(min(uint64(capacity), max(declared, 1)))
+		lock.lockIf(capacity > heavyBytes)
+		data := make([]byte, capacity)
 		size, err := zstd.DecompressInto(data, content)
 		switch {
 		case err == nil:
 			return data[:size], nil
 		case err.Error() == "Src size is incorrect":
 			return nil, truncated
-		case !zstd.IsDstSizeTooSmallError(err) || declared <= uint64(room):
+		case !zstd.IsDstSizeTooSmallError(err) || declared <= uint64(capacity):
 			return nil, fmt.Errorf("%w: zstd says: %w", ErrCorrupt, err)
-		case room == maxBytes || room >= believed && declared > maxBytes && declared != math.MaxUint64:
+		case capacity == maxBytes || capacity >= minPlausible && declared > maxBytes && declared != math.MaxUint64:
 			return nil, fmt.Errorf("%w: it expands to over %d MiB", ErrTooLarge, maxBytes>>20)
 		}
 	}

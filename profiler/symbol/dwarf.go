@@ -189,7 +189,8 @@ func (d *debugInfo) name(u *unit, entry *dwarf.Entry) (name string) {
 		}
 		reader := d.data.Reader()
 		reader.Seek(next)
-		if entry, _ = reader.Next(); entry == nil {
+		entry, _ = reader.Next()
+		if entry == nil {
 			break
 		}
 	}

@@ -35,41 +35,50 @@ var unitBytes = map[string]float64{
 
 // layout says where the columns are.
 type layout struct {
-	at    [3]int
-	unit  float64
-	found int
-	twin  string // a second title for one column
+	at        [3]int
+	unit      float64
+	found     int
+	duplicate string // a second title for one column
 }
 
 func layoutOf(header []string) layout {
 	l, best := layout{unit: 1}, [3]int{math.MaxInt, math.MaxInt, math.MaxInt}
 	for at, title := range header {
-		unit, name := 0.0, ""
-		for _, word := range strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }) {
-			if word == "bytes" || word == "byte" || word == "b" {
-				unit = 1
-			} else if unitBytes[word] > 0 {
-				unit = unitBytes[word]
-			} else if !slices.Contains([]string{"rank", "pe", "id", "total", "sent", "in"}, word) {
-				name += strings.TrimSuffix(word, "rank")
-			}
-		}
+		name, unit := parseTitle(title)
 		for column, known := range spellings {
 			switch place := slices.Index(known, name); {
 			case place < 0 || name == "" && unit == 0 || place > best[column]:
 			case place == best[column]:
-				l.twin = title
+				l.duplicate = title
 			default:
 				if best[column] == math.MaxInt {
 					l.found++
 				}
-				if l.at[column], best[column] = at, place; column == bytesColumn {
+				l.at[column], best[column] = at, place
+				if column == bytesColumn {
 					l.unit = max(unit, 1)
 				}
 			}
 		}
 	}
 	return l
+}
+
+// parseTitle splits a column's title, such as "Sent (MiB)", into its telling words
+// and the bytes in its unit; 0 if it names none.
+func parseTitle(title string) (name string, unit float64) {
+	isSeparator := func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	for _, word := range strings.FieldsFunc(strings.ToLower(title), isSeparator) {
+		switch {
+		case word == "bytes" || word == "byte" || word == "b":
+			unit = 1
+		case unitBytes[word] > 0:
+			unit = unitBytes[word]
+		case !slices.Contains([]string{"rank", "pe", "id", "total", "sent", "in"}, word):
+			name += strings.TrimSuffix(word, "rank")
+		}
+	}
+	return name, unit
 }
 
 var (
@@ -81,25 +90,34 @@ var (
 // openCSV finds the table, also in a file that has no header, or blanks between
 // its cells.
 func openCSV(text []byte) (*textfile.Table, error) {
-	open := func(text []byte) (*textfile.Table, error) {
-		table, err := textfile.Open(bytes.NewReader(text), func(header []string) int { return layoutOf(header).found / len(spellings) })
-		line, _ := firstLine(text, "#")
-		if row := bareRow.FindStringSubmatch(line); errors.Is(err, textfile.ErrNoHeader) && row != nil {
-			header := strings.Join([]string{"from", "to", "bytes\n"}, row[1])
-			if table, err = textfile.Open(io.MultiReader(strings.NewReader(header), bytes.NewReader(text)), func(header []string) int { return layoutOf(header).found / len(spellings) }); err == nil {
-				table.HeaderLine = 0
-			}
-		}
+	table, err := openDelimited(text)
+	if errors.Is(err, textfile.ErrNoHeader) {
+		table, err = openDelimited(blanks.ReplaceAll(margins.ReplaceAll(text, nil), []byte("\t")))
+	}
+	if !errors.Is(err, textfile.ErrNoHeader) {
 		return table, err
 	}
-	table, err := open(text)
-	if errors.Is(err, textfile.ErrNoHeader) {
-		table, err = open(blanks.ReplaceAll(margins.ReplaceAll(text, nil), []byte("\t")))
-	}
-	if line, number := firstLine(text, "#"); errors.Is(err, textfile.ErrNoHeader) && line == "" {
+	line, number := firstLine(text, "#")
+	if line == "" {
 		return nil, errors.New("it is empty, expected CSV with the columns from,to,bytes, or Matrix Market")
-	} else if errors.Is(err, textfile.ErrNoHeader) {
-		return nil, fmt.Errorf("line %d is %.60q, expected the columns from,to,bytes in the first %d lines, or a %%%%MatrixMarket banner", number, line, textfile.HeaderLines)
+	}
+	return nil, fmt.Errorf("line %d is %.60q, expected the columns from,to,bytes in the first %d lines, "+
+		"or a %%%%MatrixMarket banner", number, line, textfile.HeaderLines)
+}
+
+// openDelimited supplies the header from,to,bytes if the text begins with numbers.
+func openDelimited(text []byte) (*textfile.Table, error) {
+	scoreHeader := func(header []string) int { return layoutOf(header).found / len(spellings) }
+	table, err := textfile.Open(bytes.NewReader(text), scoreHeader)
+	line, _ := firstLine(text, "#")
+	row := bareRow.FindStringSubmatch(line)
+	if !errors.Is(err, textfile.ErrNoHeader) || row == nil {
+		return table, err
+	}
+	header := strings.Join([]string{"from", "to", "bytes\n"}, row[1])
+	table, err = textfile.Open(io.MultiReader(strings.NewReader(header), bytes.NewReader(text)), scoreHeader)
+	if err == nil {
+		table.HeaderLine = 0
 	}
 	return table, err
 }
@@ -112,33 +130,33 @@ func (m *File) readCSV(text []byte, decimal byte) error {
 		text = remark.ReplaceAll(text, nil)
 	}
 	numbers := &textfile.Numbers{Mark: decimal}
-	doubt, err := m.readRows(text, numbers)
-	if err == nil && doubt != nil && numbers.Mark != 0 { // a later number has shown the mark
+	ambiguity, err := m.readRows(text, numbers)
+	if err == nil && ambiguity != nil && numbers.Mark != 0 { // a later number has shown the mark
 		*m = File{}
-		doubt, err = m.readRows(text, numbers)
+		ambiguity, err = m.readRows(text, numbers)
 	}
 	if err == nil && m.Ranks == 0 {
 		return errors.New("it has no rows under its header")
 	} else if err != nil {
 		return err
 	}
-	return doubt
+	return ambiguity
 }
 
-// readRows returns as doubt the first number that depends on the decimal mark.
-func (m *File) readRows(text []byte, numbers *textfile.Numbers) (doubt, err error) {
+// readRows returns as ambiguity the first number that depends on the decimal mark.
+func (m *File) readRows(text []byte, numbers *textfile.Numbers) (ambiguity, err error) {
 	table, err := openCSV(text)
 	if err != nil {
 		return nil, err
 	}
 	l := layoutOf(table.Header)
-	if l.twin != "" {
-		return nil, fmt.Errorf("the column %.40q means the same as another on line %d; rename one", l.twin, table.HeaderLine)
+	if l.duplicate != "" {
+		return nil, fmt.Errorf("the column %.40q means the same as another on line %d; rename one", l.duplicate, table.HeaderLine)
 	}
 	for {
 		cells, line, err := table.Next()
 		if errors.Is(err, io.EOF) {
-			return doubt, nil
+			return ambiguity, nil
 		} else if err != nil && table.HeaderLine == 0 {
 			return nil, errors.New(strings.Replace(err.Error(), "the header on line 0 has 3", "without a header the columns are from,to,bytes", 1))
 		} else if err != nil {
@@ -158,8 +176,8 @@ func (m *File) readRows(text []byte, numbers *textfile.Numbers) (doubt, err erro
 		amount, err := numbers.Parse(size, line, false)
 		switch {
 		case errors.Is(err, textfile.ErrAmbiguous):
-			if doubt == nil {
-				doubt = fmt.Errorf("line %d: %q %w; say which with --decimal point or --decimal comma", line, size, err)
+			if ambiguity == nil {
+				ambiguity = fmt.Errorf("line %d: %q %w; say which with --decimal point or --decimal comma", line, size, err)
 			}
 		case err != nil:
 			return nil, fmt.Errorf("line %d: bytes %.40q %w", line, size, err)
@@ -179,11 +197,13 @@ var (
 func parseRank(cell string) (int, bool) {
 	rank, err := strconv.Atoi(cell)
 	if err != nil {
-		if cell = zeroTail.ReplaceAllString(strings.TrimPrefix(cell, "'"), ""); groupedRank.MatchString(cell) {
+		cell = zeroTail.ReplaceAllString(strings.TrimPrefix(cell, "'"), "")
+		if groupedRank.MatchString(cell) {
 			cell = strings.Join(strings.FieldsFunc(cell, func(r rune) bool { return !unicode.IsDigit(r) }), "")
 		}
 		var value float64 // NumPy writes 3 as 3.000000000000000000e+00
-		if value, err = strconv.ParseFloat(cell, 64); value != math.Trunc(value) || math.Abs(value) > MaxRanks {
+		value, err = strconv.ParseFloat(cell, 64)
+		if value != math.Trunc(value) || math.Abs(value) > MaxRanks {
 			return 0, false
 		}
 		rank = int(value)

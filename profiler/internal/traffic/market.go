@@ -111,7 +111,8 @@ func (r *market) readSize(words []string) error {
 }
 
 func (r *market) readEntry(words []string) error {
-	if r.entries++; r.entries > r.promised {
+	r.entries++
+	if r.entries > r.promised {
 		return fmt.Errorf("this is entry %d, and the size says %d", r.entries, r.promised)
 	}
 	want, layout := 3, "ROW COLUMN BYTES"
@@ -142,7 +143,8 @@ func (r *market) readEntry(words []string) error {
 			return fmt.Errorf("the bytes are %.40q, expected a number from 0 up", words[want-1])
 		}
 	}
-	if r.add(at[0], at[1], amount); r.symmetric && at[0] != at[1] {
+	r.add(at[0], at[1], amount)
+	if r.symmetric && at[0] != at[1] {
 		r.add(at[1], at[0], amount)
 	}
 	return nil
@@ -150,7 +152,8 @@ func (r *market) readEntry(words []string) error {
 
 // advance goes down each column in turn: from the diagonal, if the matrix is symmetric.
 func (r *market) advance() {
-	if r.row++; r.row == r.Ranks {
+	r.row++
+	if r.row == r.Ranks {
 		r.row, r.column = 0, r.column+1
 		if r.symmetric {
 			r.row = r.column

@@ -83,7 +83,7 @@ func fit(sizes []Size, bytes []float64) (line, bool) {
 	}
 	for i := range candidates {
 		c := &candidates[i]
-		c.perPE, c.perLocalPE = tidy(c.perPE), tidy(c.perLocalPE)
+		c.perPE, c.perLocalPE = roundSlope(c.perPE), roundSlope(c.perLocalPE)
 		residual := 0.0
 		for k := range y {
 			miss := y[k] - c.perPE*pes[k] - c.perLocalPE*local[k]
@@ -112,7 +112,7 @@ func uneven(sizes []Size, bytes []float64, r2 float64) (line, bool) {
 	for i, small := range sizes {
 		for k, large := range sizes {
 			if large.PEs > small.PEs && large.PerNode >= small.PerNode {
-				slope := tidy((bytes[k] - bytes[i]) / float64(large.PEs-small.PEs))
+				slope := roundSlope((bytes[k] - bytes[i]) / float64(large.PEs-small.PEs))
 				least, most = min(least, slope), max(most, slope)
 			}
 		}
@@ -123,8 +123,8 @@ func uneven(sizes []Size, bytes []float64, r2 float64) (line, bool) {
 	return line{perPE: least, steepest: most, r2: r2, quality: FitPoor}, true
 }
 
-// tidy rounds away the error of floating point, and the sign of its zeros.
-func tidy(slope float64) float64 { return math.Round(slope*1e6)/1e6 + 0 }
+// roundSlope rounds away the error of floating point, and the sign of its zeros.
+func roundSlope(slope float64) float64 { return math.Round(slope*1e6)/1e6 + 0 }
 
 func distinct[T comparable](values []T) int {
 	seen := map[T]bool{}

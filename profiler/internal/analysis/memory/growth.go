@@ -137,7 +137,8 @@ func checkRuns(runs []*Usage) error {
 		}
 		sizes = append(sizes, u.WorldSize)
 	}
-	if sizes = slices.Compact(sizes); len(sizes) < fewest {
+	sizes = slices.Compact(sizes)
+	if len(sizes) < fewest {
 		return errors.New("too few sizes: telling growth from a single step takes runs at 3 or more numbers of PEs, such as 2, 4 and 8; these have only " +
 			strings.ReplaceAll(strings.Trim(fmt.Sprint(sizes), "[]"), " ", " and "))
 	}

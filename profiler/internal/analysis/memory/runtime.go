@@ -140,7 +140,8 @@ func describeRuntime(r rank) Runtime {
 		function := symbol.Location{Function: site.Function, File: site.File, Module: site.Module}
 		functions.at(function, RuntimeSite{Location: function}).add(origin.Held, total.PeakBytes)
 		row := sites.at(site.Location, site)
-		if row.add(origin.Held, total.PeakBytes); row.Type != site.Type {
+		row.add(origin.Held, total.PeakBytes)
+		if row.Type != site.Type {
 			row.Type = ""
 		}
 		typePeaks[origin.Type] += origin.Held.PeakBytes
@@ -180,7 +181,8 @@ func (r rank) origin(origin format.RuntimeOrigin) RuntimeSite {
 func flatten(recorded *format.Runtime) []Node {
 	inclusive, children := make([]uint64, len(recorded.Tree)), map[int][]int{}
 	for i, node := range slices.Backward(recorded.Tree) {
-		if inclusive[i] += node.Bytes; node.Parent != format.None {
+		inclusive[i] += node.Bytes
+		if node.Parent != format.None {
 			inclusive[node.Parent] += inclusive[i]
 		}
 		children[node.Parent] = append(children[node.Parent], i)

@@ -35,7 +35,8 @@ func (s *sequences) add(r rank) {
 	}
 	key := sequenceKey{heap.StepCount, heap.StepHash, r.End.Kind == format.EndFinalize}
 	kind := s.kinds.at(key, sequence{sequenceKey: key, steps: heap.Steps})
-	if kind.ranks = append(kind.ranks, r.Rank); len(kind.ranks) == 1 {
+	kind.ranks = append(kind.ranks, r.Rank)
+	if len(kind.ranks) == 1 {
 		for _, step := range heap.Steps {
 			kind.places = append(kind.places, r.place(step.Site))
 		}

@@ -9,10 +9,10 @@ const maxNeighbours = 3*3*3*3*3 - 1
 // A side of 2, or a periodic one of 3, makes twins: vertices with the same
 // neighbours. Those sides are taken off first, and put back at the end.
 func locateAmongDiagonals(g *graph) *layout {
-	corner, most := g.degrees()
+	corner, maxDegree := g.degrees()
 	fewest := len(g.row(corner))
 	// No side more than halves the neighbours at its ends, and a stencil has triangles.
-	if most > maxNeighbours || most > fewest*fewest || g.common(corner, g.row(corner)[0].peer) == 0 {
+	if maxDegree > maxNeighbours || maxDegree > fewest*fewest || g.common(corner, g.row(corner)[0].peer) == 0 {
 		return nil
 	}
 	twins := twinsOf(g, corner)

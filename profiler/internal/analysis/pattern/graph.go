@@ -114,13 +114,14 @@ func (g *graph) bytes() (total float64) {
 }
 
 // degrees returns a vertex with the fewest neighbours, and the most that any has.
-func (g *graph) degrees() (corner int32, most int) {
+func (g *graph) degrees() (corner int32, maxDegree int) {
 	for v := range g.size() {
-		if most = max(most, len(g.row(v))); len(g.row(v)) < len(g.row(corner)) {
+		maxDegree = max(maxDegree, len(g.row(v)))
+		if len(g.row(v)) < len(g.row(corner)) {
 			corner = v
 		}
 	}
-	return corner, most
+	return corner, maxDegree
 }
 
 // breadthFirst lists the vertices that root reaches, with each one's distance.
@@ -166,7 +167,8 @@ func (g *graph) induced(index []int32) *graph {
 			continue
 		}
 		for _, a := range g.row(v) {
-			if a.peer = index[a.peer]; a.peer >= 0 {
+			a.peer = index[a.peer]
+			if a.peer >= 0 {
 				kept.arcs = append(kept.arcs, a)
 			}
 		}
@@ -205,7 +207,7 @@ func (g *graph) atLeast(m measure, least float32) *graph {
 // comes first, and 0 last.
 func (g *graph) thresholds(m measure, share float64) []float32 {
 	// A float's leading bits give 8 bins to each doubling.
-	const shift, narrowest, most = 20, 5, 6
+	const shift, narrowest, maxDegree = 20, 5, 6
 	var bins [1 << (31 - shift)]float64
 	total := 0.0
 	for _, a := range g.arcs {
@@ -227,7 +229,7 @@ func (g *graph) thresholds(m measure, share float64) []float32 {
 	}
 	slices.SortStableFunc(gaps, func(a, b gap) int { return b.width - a.width })
 	weights := []float32{0}
-	for _, gap := range gaps[:min(len(gaps), most)] {
+	for _, gap := range gaps[:min(len(gaps), maxDegree)] {
 		weights = append(weights, math.Float32frombits(uint32(gap.top)<<shift))
 	}
 	slices.Sort(weights)

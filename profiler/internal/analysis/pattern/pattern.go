@@ -137,7 +137,8 @@ func recogniseActive(g *graph) (Shape, bool) {
 		g = g.induced(index)
 	}
 	shape := recognise(g)
-	if shape.IdleRanks = idle; idle > 0 && shape.Coordinates != nil {
+	shape.IdleRanks = idle
+	if idle > 0 && shape.Coordinates != nil {
 		byRank := make([][]int, len(index))
 		for rank, v := range index {
 			if v >= 0 {

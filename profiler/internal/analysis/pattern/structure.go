@@ -15,8 +15,8 @@ type axis struct {
 // byStructure lays out a product of lines and cycles from its arcs alone: it
 // follows the axes from a corner, and fills in the rest breadth first.
 func byStructure(g, full *graph) *layout {
-	corner, most := g.degrees()
-	if len(g.row(corner)) == 0 || most > 2*bits.Len32(uint32(g.size())) {
+	corner, maxDegree := g.degrees()
+	if len(g.row(corner)) == 0 || maxDegree > 2*bits.Len32(uint32(g.size())) {
 		return nil
 	}
 	axes := findAxes(g, corner)
@@ -79,7 +79,8 @@ func findAxes(g *graph, corner int32) []axis {
 			before, v = v, straightOn(g, before, v)
 			next.cycle = v == corner
 		}
-		if axes, points = append(axes, next), points*len(next.vertices); points > int(g.size()) {
+		axes, points = append(axes, next), points*len(next.vertices)
+		if points > int(g.size()) {
 			return nil
 		}
 	}

@@ -67,7 +67,8 @@ func (t *tally) add(rank int, class format.Class, site *format.Site) {
 		t.Ranks++
 		t.rank, t.rankNs = rank, 0
 	}
-	if t.rankNs += site.TimeNs; t.Ranks == 1 || t.rankNs > t.maxRankNs {
+	t.rankNs += site.TimeNs
+	if t.Ranks == 1 || t.rankNs > t.maxRankNs {
 		t.MaxRank, t.maxRankNs = rank, t.rankNs
 	}
 	if site.Count > 0 && (t.Count == 0 || site.MinNs < t.minNs) {

@@ -49,14 +49,14 @@ type list[T any] struct {
 	Total int `json:"total"`
 }
 
-func first[T any](rows []T, most int) list[T] {
-	return list[T]{append([]T{}, rows[:min(len(rows), most)]...), len(rows)}
+func first[T any](rows []T, limit int) list[T] {
+	return list[T]{append([]T{}, rows[:min(len(rows), limit)]...), len(rows)}
 }
 
 // firstAs is first, with each row converted.
-func firstAs[T, R any](rows []T, most int, convert func(T) R) list[R] {
+func firstAs[T, R any](rows []T, limit int, convert func(T) R) list[R] {
 	converted := list[R]{[]R{}, len(rows)}
-	for _, row := range rows[:min(len(rows), most)] {
+	for _, row := range rows[:min(len(rows), limit)] {
 		converted.Rows = append(converted.Rows, convert(row))
 	}
 	return converted
@@ -107,9 +107,9 @@ func abridged(command []string) []string {
 	return append(command[:maxWords:maxWords], "…")
 }
 
-func longestRegions(regions []summary.Region, most int) list[summary.Region] {
-	if len(regions) > most {
+func longestRegions(regions []summary.Region, limit int) list[summary.Region] {
+	if len(regions) > limit {
 		regions = slices.SortedStableFunc(slices.Values(regions), func(a, b summary.Region) int { return cmp.Compare(b.Time, a.Time) })
 	}
-	return first(regions, most)
+	return first(regions, limit)
 }

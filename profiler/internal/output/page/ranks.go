@@ -54,12 +54,12 @@ func groupWidth(count, maxGroups int) int {
 }
 
 // extremeRanks keeps the ranks that computed most and least, in rank order.
-func extremeRanks(ranks []summary.Rank, most int) list[summary.Rank] {
-	if len(ranks) <= most {
-		return first(ranks, most)
+func extremeRanks(ranks []summary.Rank, limit int) list[summary.Rank] {
+	if len(ranks) <= limit {
+		return first(ranks, limit)
 	}
 	sorted := slices.SortedStableFunc(slices.Values(ranks), func(a, b summary.Rank) int { return cmp.Compare(a.Compute(), b.Compute()) })
-	kept := slices.Concat(sorted[:most/2], sorted[len(sorted)-most/2:])
+	kept := slices.Concat(sorted[:limit/2], sorted[len(sorted)-limit/2:])
 	slices.SortFunc(kept, func(a, b summary.Rank) int { return a.Rank - b.Rank })
 	return list[summary.Rank]{kept, len(ranks)}
 }

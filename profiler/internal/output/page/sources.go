@@ -20,7 +20,7 @@ type excerpt struct {
 }
 
 // excerpts returns those of the lines that come first in their tables, by "file:line".
-func excerpts(s *symbol.Sources, places firstRows, most int, start time.Time) map[string]excerpt {
+func excerpts(s *symbol.Sources, places firstRows, limit int, start time.Time) map[string]excerpt {
 	const longestLine = 200
 	if s == nil {
 		return nil
@@ -29,7 +29,7 @@ func excerpts(s *symbol.Sources, places firstRows, most int, start time.Time) ma
 	for _, at := range slices.SortedFunc(maps.Keys(places), func(a, b sourceLine) int {
 		return cmp.Or(places[a]-places[b], cmp.Compare(a.file, b.file), a.line-b.line)
 	}) {
-		if len(found) == most {
+		if len(found) == limit {
 			break
 		}
 		file, ok := files[at.file]

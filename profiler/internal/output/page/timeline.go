@@ -166,7 +166,8 @@ func (b *timelineBuilder) visit(e trace.Event) error {
 		fraction = min(float64(e.PollNs)/float64(max(exit-enter, 1)), 1)
 	}
 	b.spread(l, activity, enter, exit, fraction)
-	if b.calls++; b.calls > b.limits.calls || len(b.Places) > b.limits.places {
+	b.calls++
+	if b.calls > b.limits.calls || len(b.Places) > b.limits.places {
 		b.binned = true
 	}
 	if !b.binned {

@@ -55,7 +55,8 @@ func describeTraffic(s *summary.Summary, l limits) trafficData {
 			t.Unplaced = sum(t.Unplaced, cell.Counts)
 			continue
 		}
-		if byNode.add(from, to, cell.Counts); from != to {
+		byNode.add(from, to, cell.Counts)
+		if from != to {
 			t.BetweenNodes = sum(t.BetweenNodes, cell.Counts)
 		}
 	}

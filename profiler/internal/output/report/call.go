@@ -8,9 +8,9 @@ import (
 )
 
 // nameCall names a call of a trace. Unless all rows are wanted, it keeps to about
-// room characters, by giving up the function's parameters, the library, outer
+// maxWidth characters, by giving up the function's parameters, the library, outer
 // namespaces and the name's middle, in that order.
-func nameCall(call string, site *symbol.Site, room, rows int) string {
+func nameCall(call string, site *symbol.Site, maxWidth, rows int) string {
 	const leastName = 20
 	if call == "" {
 		return "the edge of the trace"
@@ -22,7 +22,7 @@ func nameCall(call string, site *symbol.Site, room, rows int) string {
 		}
 		return fmt.Sprintf("%s in %s (%#x)", call, at.Function, at.Address)
 	}
-	over := func() int { return width(text()) - room }
+	over := func() int { return width(text()) - maxWidth }
 	if rows != AllRows && over() > 0 {
 		if open := strings.IndexByte(at.Function, '('); open > 0 {
 			at.Function = at.Function[:open]

@@ -61,7 +61,8 @@ func changes(name string, all []diff.Row, runs, rows int) *table {
 	for _, row := range all[:shown] {
 		cells := []string{row.Name}
 		for _, value := range row.Values {
-			if cells = append(cells, "-"); value.Count > 0 {
+			cells = append(cells, "-")
+			if value.Count > 0 {
 				cells[len(cells)-1] = units.Seconds(value.Time)
 			}
 		}

@@ -35,7 +35,8 @@ func Snapshot(s *fabric.Snapshot, style Style, rows int) string {
 		var links []int
 		weights := make([]uint64, len(n.Links))
 		for link := range n.Links {
-			if weights[link] = weight(link); all || weights[link] > 0 {
+			weights[link] = weight(link)
+			if all || weights[link] > 0 {
 				links = append(links, link)
 			}
 		}

@@ -53,7 +53,8 @@ func Growth(s *memory.Scaling, runs []*memory.Usage, style Style, rows int) stri
 		}
 		t.add(shorten(g.Name, longestName), g.Kind, slope(g.PerPE), slope(g.PerLocalPE), projected(g.Projected), quality)
 	}
-	if p.tables(t); len(growth) == 0 {
+	p.tables(t)
+	if len(growth) == 0 {
 		p.line("  Nothing grows steadily with the number of PEs.")
 	}
 	p.rows = max(p.rows/4, 1)

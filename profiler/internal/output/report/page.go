@@ -20,7 +20,8 @@ func (p *page) line(layout string, arguments ...any) {
 }
 
 func (p *page) heading(text string) {
-	if text = Plain(text); p.Bold {
+	text = Plain(text)
+	if p.Bold {
 		text = "\x1b[1m" + text + "\x1b[0m"
 	}
 	p.text.WriteString(text + "\n")
@@ -39,7 +40,8 @@ func (p *page) paragraph(lead, text string) {
 			p.line("%s", line)
 			line, words = strings.Repeat(" ", width(lead)), 0
 		}
-		if words++; words > 1 {
+		words++
+		if words > 1 {
 			line += " "
 		}
 		line += word
@@ -70,11 +72,11 @@ func (p *page) bar(share float64, cells int) string {
 func width(text string) int { return utf8.RuneCountInString(text) }
 
 // shorten cuts the middle out of a text that is longer than most.
-func shorten(text string, most int) string {
+func shorten(text string, maxWidth int) string {
 	runes := []rune(text)
-	if len(runes) <= most {
+	if len(runes) <= maxWidth {
 		return text
 	}
-	head := (most - 3) / 2
-	return string(runes[:head]) + "..." + string(runes[len(runes)-(most-3-head):])
+	head := (maxWidth - 3) / 2
+	return string(runes[:head]) + "..." + string(runes[len(runes)-(maxWidth-3-head):])
 }

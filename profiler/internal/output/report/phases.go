@@ -111,7 +111,7 @@ func (p *phasesPage) counters() *table {
 }
 
 func (p *phasesPage) sources() *table {
-	const from, until, indent, trifle = "from ", "  to ", 16, 0.1
+	const from, until, indent, minShare = "from ", "  to ", 16, 0.1
 	t := newTable("Phase", ">Part", "Source")
 	all := p.view.Rows == AllRows
 	where := func(place *symbol.Place) string {
@@ -124,7 +124,7 @@ func (p *phasesPage) sources() *table {
 		id := strconv.Itoa(phase.ID)
 		for i, site := range phase.Sites {
 			share := units.Share(float64(site.Bursts), float64(phase.Bursts))
-			if i > 0 && !all && (i > 2 || share < trifle) {
+			if i > 0 && !all && (i > 2 || share < minShare) {
 				continue
 			}
 			if part := units.Percent(share); site.After.Call == "" {

@@ -55,14 +55,17 @@ func addNest(t *table, items []skeleton.Item, depth int, whole float64) {
 		text, site := item.Kind, ""
 		switch item.Kind {
 		case skeleton.ItemLoop:
-			if text = fmt.Sprintf("loop %d times", item.Count); item.Kept < item.Count {
+			text = fmt.Sprintf("loop %d times", item.Count)
+			if item.Kept < item.Count {
 				text += fmt.Sprintf(", %d kept", item.Kept)
 			}
 		case skeleton.ItemCall:
-			if text = item.Call; item.Bytes > 0 {
+			text = item.Call
+			if item.Bytes > 0 {
 				text += " " + units.Bytes(item.Bytes)
 			}
-			if text += " " + item.Peer; item.Site != nil {
+			text += " " + item.Peer
+			if item.Site != nil {
 				site = item.Site.String()
 			}
 		}

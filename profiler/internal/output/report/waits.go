@@ -49,14 +49,14 @@ func Waits(r *waits.Result, view WaitsView) string {
 	return p.text.String()
 }
 
-// limit returns how many rows to show. A screen is not filled up with trifles.
+// limit returns how many rows to show. Rows far smaller than the first are left out.
 func (p *waitsPage) limit(usual, total int, time func(row int) float64) int {
-	const trifle = 0.01
+	const minShare = 0.01
 	if p.view.Rows > 0 {
 		return min(p.view.Rows, total)
 	}
 	shown := min(usual, total)
-	for shown > 1 && time(shown-1) < trifle*time(0) {
+	for shown > 1 && time(shown-1) < minShare*time(0) {
 		shown--
 	}
 	return shown
@@ -98,8 +98,8 @@ func (p *waitsPage) efficiency() {
 		units.Percent(e.Parallel), units.Percent(e.LoadBalance), units.Percent(e.Serialisation), units.Percent(e.Transfer)))
 }
 
-func (p *waitsPage) where(place *symbol.Place, room int) string {
-	return nameCall(place.Call, place.Site, room, p.view.Rows)
+func (p *waitsPage) where(place *symbol.Place, maxWidth int) string {
+	return nameCall(place.Call, place.Site, maxWidth, p.view.Rows)
 }
 
 // lastColumn returns how far a table's last column is from the margin.
@@ -110,7 +110,7 @@ func lastColumn(t *table) int {
 
 // describe fills the last column of each row, once the others have their widths.
 // Lines after a row's first go beneath it.
-func (p *waitsPage) describe(t *table, text func(row, room int) []string) *table {
+func (p *waitsPage) describe(t *table, text func(row, maxWidth int) []string) *table {
 	indent := lastColumn(t)
 	for i, row := range t.rows[1:] {
 		lines := text(i, p.Width-indent)
@@ -122,12 +122,12 @@ func (p *waitsPage) describe(t *table, text func(row, room int) []string) *table
 	return t
 }
 
-func (p *waitsPage) activity(a waits.Activity, room int) []string {
+func (p *waitsPage) activity(a waits.Activity, maxWidth int) []string {
 	const from, until, inside = "work from ", "       to ", "time in "
 	if a.Inside != nil {
-		return []string{inside + p.where(a.Inside, room-width(inside))}
+		return []string{inside + p.where(a.Inside, maxWidth-width(inside))}
 	}
-	return []string{from + p.where(a.After, room-width(from)), until + p.where(a.Before, room-width(until))}
+	return []string{from + p.where(a.After, maxWidth-width(from)), until + p.where(a.Before, maxWidth-width(until))}
 }
 
 // chiefly names the fewest ranks that account for nearly all of a sum.
@@ -151,12 +151,12 @@ func (p *waitsPage) sites() *table {
 	for _, site := range p.Sites[:shown] {
 		t.add(waitNames[site.Kind], units.Seconds(site.Time), chiefly(site.Ranks, site.Time), chiefly(site.CausedBy, site.Time), "-")
 	}
-	return p.describe(t, func(row, room int) []string {
+	return p.describe(t, func(row, maxWidth int) []string {
 		site, lead := &p.Sites[row], ""
 		if site.Polling > site.Time/2 {
 			lead = "polling "
 		}
-		return append([]string{lead + p.where(&site.Place, room-width(lead))}, p.callers(&site.Place)...)
+		return append([]string{lead + p.where(&site.Place, maxWidth-width(lead))}, p.callers(&site.Place)...)
 	})
 }
 
@@ -177,9 +177,9 @@ func (p *waitsPage) causes() *table {
 		share := units.Share(cause.Time, p.Totals.Waiting())
 		t.add(fmt.Sprintf("%6s %s", units.Percent(share), p.bar(share, 10)), units.Seconds(cause.Time), chiefly(cause.Ranks, cause.Time), "-")
 	}
-	return p.describe(t, func(row, room int) []string {
+	return p.describe(t, func(row, maxWidth int) []string {
 		cause := p.RootCauses[row]
-		lines := p.activity(cause.Activity, room)
+		lines := p.activity(cause.Activity, maxWidth)
 		if passed := units.Share(cause.Indirect, cause.Time); passed >= 0.25 {
 			lines = append(lines, fmt.Sprintf("%.0f%% of it through ranks that had to wait in turn", 100*passed))
 		}
@@ -195,7 +195,7 @@ func (p *waitsPage) criticalPath() *table {
 		share := units.Share(site.Time, p.Elapsed)
 		t.add(fmt.Sprintf("%6s %s", units.Percent(share), p.bar(share, 10)), units.Seconds(site.Time), chiefly(site.Ranks, site.Time), "-")
 	}
-	return p.describe(t, func(row, room int) []string { return p.activity(sites[row].Activity, room) })
+	return p.describe(t, func(row, maxWidth int) []string { return p.activity(sites[row].Activity, maxWidth) })
 }
 
 // ranks lists the ranks in order, or else those that caused the most waiting.
@@ -218,7 +218,7 @@ func (p *waitsPage) states() *table {
 	for _, s := range p.States[:shown] {
 		t.add(waitNames[s.Kind], units.Seconds(s.Time), units.Count(s.Count), fmt.Sprint(s.Rank), fmt.Sprint(s.CausedBy), "-")
 	}
-	p.describe(t, func(row, room int) []string { return []string{p.where(&p.States[row].Place, room)} })
+	p.describe(t, func(row, maxWidth int) []string { return []string{p.where(&p.States[row].Place, maxWidth)} })
 	for i, s := range p.States[:shown] {
 		tell := func(lead string, lines ...string) {
 			for _, line := range lines {
