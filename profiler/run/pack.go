@@ -79,7 +79,8 @@ func (s *store) readPack(content *io.SectionReader) error {
 	case err != nil:
 		return fmt.Errorf("its index cannot be read, though unzip may recover the ranks' files: %w", err)
 	case index.Listing != listing:
-		return fmt.Errorf("%w: its list of files has changed since it was packed; unzip recovers those that are there", format.ErrCorrupt)
+		return fmt.Errorf("%w: its list of files has changed since it was packed; unzip recovers those that are there",
+			format.ErrCorrupt)
 	}
 	s.index = *index
 	for _, file := range index.Unreadable {
@@ -105,7 +106,8 @@ func readDirectory(content *io.SectionReader) (*zip.Reader, error) {
 	case errors.Is(err, errTooManyFiles):
 		return nil, err
 	case string(start) == memberMagic:
-		return nil, fmt.Errorf("%w or damaged: it has no readable directory at the end of its %d bytes; copy it again", format.ErrTruncated, content.Size())
+		return nil, fmt.Errorf("%w or damaged: it has no readable directory at the end of its %d bytes; copy it again",
+			format.ErrTruncated, content.Size())
 	}
 	return nil, errors.New("it is a file, and a run is a folder or what `commlens pack` writes; name its folder, or print one profile with `commlens dump`")
 }
@@ -142,7 +144,8 @@ func (p *pack) member(name string) (*io.SectionReader, error) {
 		return nil, errors.New("the archive has been compressed again since it was packed")
 	}
 	offset, err := member.DataOffset()
-	if err != nil || offset < 0 || offset > p.content.Size() || member.UncompressedSize64 > uint64(p.content.Size()-offset) {
+	if err != nil || offset < 0 || offset > p.content.Size() ||
+		member.UncompressedSize64 > uint64(p.content.Size()-offset) {
 		return nil, fmt.Errorf("%w: it is not where the pack's directory says", format.ErrCorrupt)
 	}
 	return io.NewSectionReader(p.content, offset, int64(member.UncompressedSize64)), nil
@@ -165,7 +168,8 @@ func FindFile(path string) (format.Source, error) {
 		case name != ".":
 			return s.source(name), err
 		case err == nil && len(s.profiles) > 0:
-			return format.Source{}, fmt.Errorf("%s is a packed run; name one file in it, such as %s", path, s.source(s.profiles[0].name).Path)
+			return format.Source{}, fmt.Errorf("%s is a packed run; name one file in it, such as %s", path,
+				s.source(s.profiles[0].name).Path)
 		}
 	}
 	return format.Source{Path: path}, nil

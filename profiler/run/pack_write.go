@@ -53,7 +53,8 @@ func (r *Run) Pack(out io.Writer, selection Selection, withTraces bool, describe
 		files = slices.Concat(files, selected(r.traces, selection))
 	}
 	if len(files) > maxPackedFiles {
-		return nil, fmt.Errorf("%s has %d files, which is %w; --ranks and --no-trace select fewer", r.Dir, len(files), errTooManyFiles)
+		return nil, fmt.Errorf("%s has %d files, which is %w; --ranks and --no-trace select fewer", r.Dir, len(files),
+			errTooManyFiles)
 	}
 	p := &packer{Run: r, out: out}
 	p.archive = zip.NewWriter(p)
@@ -121,7 +122,8 @@ func (s *store) readToPack(file rankFile) (r reading, err error) {
 func (p *packer) add(file rankFile, r reading, unreadable error) error {
 	switch {
 	case unreadable != nil:
-		p.index.Unreadable = append(p.index.Unreadable, format.UnreadableFile{Name: file.name, Reason: format.Cause(unreadable).Error()})
+		p.index.Unreadable = append(p.index.Unreadable,
+			format.UnreadableFile{Name: file.name, Reason: format.Cause(unreadable).Error()})
 		return nil
 	case !file.isTrace():
 		p.index.Listing += listingOf(file.name, uint64(len(r.content)))

@@ -233,7 +233,8 @@ func (c *check) finish(selection Selection) (Coverage, error) {
 	case slices.Contains(c.seen, true):
 		return c.Coverage, nil
 	case len(c.BadFiles) == 0:
-		return c.Coverage, fmt.Errorf("%s has no profile of the selected ranks; its ranks are 0 to %d", c.Dir, c.WorldSize-1)
+		return c.Coverage, fmt.Errorf("%s has no profile of the selected ranks; its ranks are 0 to %d", c.Dir,
+			c.WorldSize-1)
 	}
 	return c.Coverage, nothingReadable(c.Dir, c.BadFiles)
 }

@@ -24,7 +24,10 @@ func buildOf(m format.Module) format.Module {
 
 // newModule prefers what a pack says, unless this machine's files tell more.
 func newModule(id uint64, recorded format.Module, packed *format.ResolvedModule, search []string) *module {
-	m := &module{id: id, recorded: recorded, image: &image{}, calls: map[uint64][]format.ResolvedLine{}, variables: map[uint64]string{}}
+	m := &module{
+		id: id, recorded: recorded, image: &image{}, calls: map[uint64][]format.ResolvedLine{},
+		variables: map[uint64]string{},
+	}
 	if packed == nil || !packed.Debug {
 		if err := m.image.load(recorded, search); err != nil {
 			m.problem = err.Error()
@@ -47,7 +50,8 @@ func newModule(id uint64, recorded format.Module, packed *format.ResolvedModule,
 func (m *module) places(returnAddress uint64) []format.ResolvedLine {
 	if m.calls[returnAddress] == nil {
 		for _, l := range m.image.locate(returnAddress) {
-			m.calls[returnAddress] = append(m.calls[returnAddress], format.ResolvedLine{Function: l.Function, File: l.File, Line: l.Line})
+			m.calls[returnAddress] = append(m.calls[returnAddress],
+				format.ResolvedLine{Function: l.Function, File: l.File, Line: l.Line})
 		}
 	}
 	return m.calls[returnAddress]

@@ -41,7 +41,8 @@ func (k *Packer) Describe(index *format.PackIndex) {
 			}
 		}
 		for _, address := range slices.Sorted(maps.Keys(m.variables)) {
-			resolved.Variables = append(resolved.Variables, format.ResolvedVariable{Address: address, Name: m.variables[address]})
+			resolved.Variables = append(resolved.Variables,
+				format.ResolvedVariable{Address: address, Name: m.variables[address]})
 		}
 		index.Modules = append(index.Modules, resolved)
 	}

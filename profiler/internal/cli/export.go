@@ -43,9 +43,11 @@ func exportCommand() *cobra.Command {
 	shared.addRanksFlag(command)
 	flags.StringVar(&from, "from", "", "begin at this `time` since the job started, such as 1.5, 200ms or 2m")
 	flags.StringVar(&to, "to", "", "end at this `time`")
-	flags.StringVar(&options.Table, "table", "", "csv: write only this `table`, as a file: "+strings.Join(export.Tables, ", "))
+	flags.StringVar(&options.Table, "table", "",
+		"csv: write only this `table`, as a file: "+strings.Join(export.Tables, ", "))
 	flags.Float64Var(&options.Flops, "flops", 1e9, "simgrid: a second of computation is `N` operations")
-	flags.BoolVar(&options.NoPhases, "no-phases", false, "perfetto: leave out the computation phases, which take memory to find")
+	flags.BoolVar(&options.NoPhases, "no-phases", false,
+		"perfetto: leave out the computation phases, which take memory to find")
 	shared.addSiteFlags(command)
 	offer(command, "format", export.FormatNames()...)
 	offer(command, "table", export.Tables...)
@@ -142,7 +144,8 @@ func parseWindow(command *cobra.Command, from, to string) (export.Window, error)
 		}
 		moment, ok := config.ParseDuration(edge.text)
 		if !ok {
-			return window, usageError("--%s is %q, expected a time since the job started, such as 1.5, 200ms or 2m", edge.flag, edge.text)
+			return window, usageError("--%s is %q, expected a time since the job started, such as 1.5, 200ms or 2m",
+				edge.flag, edge.text)
 		}
 		*edge.moment = int64(moment)
 	}

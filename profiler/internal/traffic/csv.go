@@ -151,14 +151,16 @@ func (m *File) readRows(text []byte, numbers *textfile.Numbers) (ambiguity, err 
 	}
 	l := layoutOf(table.Header)
 	if l.duplicate != "" {
-		return nil, fmt.Errorf("the column %.40q means the same as another on line %d; rename one", l.duplicate, table.HeaderLine)
+		return nil, fmt.Errorf("the column %.40q means the same as another on line %d; rename one", l.duplicate,
+			table.HeaderLine)
 	}
 	for {
 		cells, line, err := table.Next()
 		if errors.Is(err, io.EOF) {
 			return ambiguity, nil
 		} else if err != nil && table.HeaderLine == 0 {
-			return nil, errors.New(strings.Replace(err.Error(), "the header on line 0 has 3", "without a header the columns are from,to,bytes", 1))
+			return nil, errors.New(strings.Replace(err.Error(), "the header on line 0 has 3",
+				"without a header the columns are from,to,bytes", 1))
 		} else if err != nil {
 			return nil, err
 		}
@@ -170,7 +172,8 @@ func (m *File) readRows(text []byte, numbers *textfile.Numbers) (ambiguity, err 
 		for i, cell := range [2]string{from, to} {
 			var ok bool
 			if ranks[i], ok = parseRank(cell); !ok {
-				return nil, fmt.Errorf("line %d: %s is %.40q, expected a rank from 0 to %d", line, spellings[i][0], cell, MaxRanks-1)
+				return nil, fmt.Errorf("line %d: %s is %.40q, expected a rank from 0 to %d", line, spellings[i][0],
+					cell, MaxRanks-1)
 			}
 		}
 		amount, err := numbers.Parse(size, line, false)

@@ -58,9 +58,12 @@ type Value struct {
 
 // Compare takes two runs or more, and which of them are partial.
 func Compare(runs []*summary.Summary, partial func(*summary.Summary) bool) *Diff {
-	d := &Diff{Scaling: slices.ContainsFunc(runs, func(s *summary.Summary) bool { return s.WorldSize != runs[0].WorldSize })}
+	d := &Diff{
+		Scaling: slices.ContainsFunc(runs, func(s *summary.Summary) bool { return s.WorldSize != runs[0].WorldSize }),
+	}
 	if d.Scaling {
-		runs = slices.SortedStableFunc(slices.Values(runs), func(a, b *summary.Summary) int { return cmp.Compare(a.WorldSize, b.WorldSize) })
+		runs = slices.SortedStableFunc(slices.Values(runs),
+			func(a, b *summary.Summary) int { return cmp.Compare(a.WorldSize, b.WorldSize) })
 	}
 	calls, regions, sites := newTable(len(runs)), newTable(len(runs)), newSiteTable(len(runs))
 	for i, s := range runs {

@@ -129,10 +129,13 @@ func checkRuns(runs []*Usage) error {
 	for _, u := range runs {
 		switch a, b := &first.sample, &u.sample; {
 		case names(a.programs) != names(b.programs):
-			return fmt.Errorf("the runs are of different programs: %s ran %s, and %s ran %s", first.Dir, names(a.programs), u.Dir, names(b.programs))
+			return fmt.Errorf("the runs are of different programs: %s ran %s, and %s ran %s", first.Dir,
+				names(a.programs), u.Dir, names(b.programs))
 		case names(a.software) != names(b.software):
-			return fmt.Errorf("the runs used different libraries: %s had %s, and %s had %s", first.Dir, names(a.software), u.Dir, names(b.software))
-		case !u.Runtime.Tracked && (u.Symmetric.Allocations == 0 || slices.ContainsFunc(runs, func(u *Usage) bool { return u.Runtime.Tracked })):
+			return fmt.Errorf("the runs used different libraries: %s had %s, and %s had %s", first.Dir,
+				names(a.software), u.Dir, names(b.software))
+		case !u.Runtime.Tracked && (u.Symmetric.Allocations == 0 ||
+			slices.ContainsFunc(runs, func(u *Usage) bool { return u.Runtime.Tracked })):
 			return fmt.Errorf("%s does not hold the runtime's memory; record every run with COMMLENS_MEMORY=runtime", u.Dir)
 		}
 		sizes = append(sizes, u.WorldSize)
@@ -176,7 +179,8 @@ func Scale(runs []*Usage, at Size) (*Scaling, error) {
 	}
 
 	sums := map[string]line{}
-	for _, key := range slices.SortedFunc(maps.Keys(types), func(a, b series) int { return cmp.Or(cmp.Compare(b.kind, a.kind), cmp.Compare(a.name, b.name)) }) {
+	for _, key := range slices.SortedFunc(maps.Keys(types),
+		func(a, b series) int { return cmp.Or(cmp.Compare(b.kind, a.kind), cmp.Compare(a.name, b.name)) }) {
 		g, bytes := Growth{Name: key.name, Kind: key.kind, Type: types[key]}, []float64{}
 		for _, u := range runs {
 			g.Measured, bytes = append(g.Measured, u.sample.bytes[key]), append(bytes, float64(u.sample.bytes[key]))

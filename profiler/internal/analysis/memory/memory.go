@@ -90,7 +90,8 @@ func Analyse(r *run.Run, symbols *symbol.Resolver, ranks run.Selection) (*Usage,
 	if err != nil {
 		return nil, err
 	}
-	u.Resident.RankResident = slices.MaxFunc(u.Resident.Ranks, func(a, b RankResident) int { return cmp.Compare(a.PeakBytes, b.PeakBytes) })
+	u.Resident.RankResident = slices.MaxFunc(u.Resident.Ranks,
+		func(a, b RankResident) int { return cmp.Compare(a.PeakBytes, b.PeakBytes) })
 	u.Symmetric = describeSymmetric(&symmetric, fit)
 	u.AllocMem, u.Windows = allocMem.describe(), windows.describe()
 	u.Targets, u.Runtime = targets.sorted(), describeRuntime(runtime)

@@ -90,8 +90,9 @@ func (p *pool) add(r rank, heap *format.Heap) {
 			holders.at(r.place(holder.Site), Holder{Place: r.place(holder.Site)}).Bytes += holder.Bytes
 		}
 		row := p.failures.at(r.place(failure.Site), Failure{
-			Place: r.place(failure.Site), Bytes: failure.Bytes, At: units.FromNs(failure.AtNs), LiveBytes: failure.LiveBytes,
-			Holders: holders.by(func(h Holder) uint64 { return h.Bytes }),
+			Place: r.place(failure.Site), Bytes: failure.Bytes, At: units.FromNs(failure.AtNs),
+			LiveBytes: failure.LiveBytes,
+			Holders:   holders.by(func(h Holder) uint64 { return h.Bytes }),
 		})
 		row.Ranks, row.Count = withRank(row.Ranks, r.Rank), row.Count+failure.Count
 	}

@@ -147,7 +147,8 @@ func describeRuntime(r rank) Runtime {
 		typePeaks[origin.Type] += origin.Held.PeakBytes
 	}
 	out.ByLibrary = libraries.by(RuntimeLibrary.live, RuntimeLibrary.atPeak)
-	out.ByFunction, out.BySite = functions.by(RuntimeSite.live, RuntimeSite.atPeak), sites.by(RuntimeSite.live, RuntimeSite.atPeak)
+	out.ByFunction, out.BySite = functions.by(RuntimeSite.live, RuntimeSite.atPeak), sites.by(RuntimeSite.live,
+		RuntimeSite.atPeak)
 
 	var types rows[int, RuntimeType]
 	out.UntypedBytes = total.Bytes
@@ -190,7 +191,10 @@ func flatten(recorded *format.Runtime) []Node {
 	list := []Node{}
 	var visit func(parent int, name string, depth int)
 	visit = func(parent int, name string, depth int) {
-		slices.SortFunc(children[parent], func(a, b int) int { return cmp.Or(cmp.Compare(inclusive[b], inclusive[a]), a-b) })
+		slices.SortFunc(children[parent], func(a,
+			b int) int {
+			return cmp.Or(cmp.Compare(inclusive[b], inclusive[a]), a-b)
+		})
 		for _, i := range children[parent] {
 			node, kind := recorded.Tree[i], NoType
 			if node.Type != format.None {

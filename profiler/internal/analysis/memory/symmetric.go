@@ -55,7 +55,10 @@ func (f *fitting) add(heap *format.Heap) {
 }
 
 func describeSymmetric(p *pool, f fitting) Symmetric {
-	s := Symmetric{Heap: p.describe(), Capacity: f.capacity, Used: f.used, Headroom: f.capacity - min(f.used, f.capacity), Timeline: []Interval{}}
+	s := Symmetric{
+		Heap: p.describe(), Capacity: f.capacity, Used: f.used, Headroom: f.capacity - min(f.used, f.capacity),
+		Timeline: []Interval{},
+	}
 	if f.variable != "" && s.Allocations+s.Failed > 0 {
 		// A tenth more allows for another allocator's padding. Open MPI rounds to 2 MiB.
 		const unit = 2 << 20

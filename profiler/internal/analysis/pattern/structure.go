@@ -143,7 +143,8 @@ func squaresByTraffic(l *layout, g *graph, corner int32) (pairs [][2]int) {
 		}
 	}
 	slices.SortStableFunc(twos, func(i, j int) int {
-		return cmp.Or(cmp.Compare(traffic[i].messages, traffic[j].messages), cmp.Compare(traffic[i].bytes, traffic[j].bytes))
+		return cmp.Or(cmp.Compare(traffic[i].messages, traffic[j].messages),
+			cmp.Compare(traffic[i].bytes, traffic[j].bytes))
 	})
 	near := func(a, b float32) bool { return max(a, b) <= 1.4*min(a, b) }
 	alike := func(i, j int) bool {

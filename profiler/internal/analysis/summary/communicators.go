@@ -29,7 +29,9 @@ func (t communicatorTable) add(p *format.Profile, symbols *symbol.Resolver) {
 		if c.RemoteGroup != format.None {
 			row.RemoteMembers = run.FormatRanges(p.Groups[c.RemoteGroup].Members)
 		}
-		key := communicatorKey{id: c.ID, groups: [2]string{min(row.Members, row.RemoteMembers), max(row.Members, row.RemoteMembers)}}
+		key := communicatorKey{
+			id: c.ID, groups: [2]string{min(row.Members, row.RemoteMembers), max(row.Members, row.RemoteMembers)},
+		}
 		if c.Site != format.None {
 			site := symbols.Site(p, c.Site)
 			row.MadeBy, row.Location = p.Functions[p.Sites[c.Site].Function].Name, site.Location
@@ -71,6 +73,7 @@ func (t communicatorTable) rows() []Communicator {
 	}
 	return sortedRows(t, func(a, b Communicator) int {
 		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Members, b.Members), cmp.Compare(a.Name, b.Name),
-			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Address, b.Address), cmp.Compare(a.Freed, b.Freed))
+			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Address,
+				b.Address), cmp.Compare(a.Freed, b.Freed))
 	})
 }

@@ -7,7 +7,10 @@ import (
 
 func describeHeap(p *format.Profile, symbols *symbol.Resolver) Heap {
 	from := &p.Symmetric
-	heap := Heap{Rank: p.Rank, PeakBytes: from.PeakBytes, LiveBytes: from.LiveBytes, Allocations: from.Allocations, Failed: from.Failed, Capacity: from.Capacity}
+	heap := Heap{
+		Rank: p.Rank, PeakBytes: from.PeakBytes, LiveBytes: from.LiveBytes, Allocations: from.Allocations,
+		Failed: from.Failed, Capacity: from.Capacity,
+	}
 	keepLarger := func(kept *HeapSite, site int, bytes uint64) {
 		if bytes > kept.Bytes {
 			*kept = HeapSite{symbols.Site(p, site).Location, bytes}

@@ -71,7 +71,9 @@ func inFlight(p *format.Profile, symbols *symbol.Resolver) []InFlight {
 		if thread.InFlight == nil {
 			continue
 		}
-		row := InFlight{Rank: p.Rank, Thread: i, Operation: DescribeOperation(p, *thread.InFlight, symbols), Awaited: []Operation{}}
+		row := InFlight{
+			Rank: p.Rank, Thread: i, Operation: DescribeOperation(p, *thread.InFlight, symbols), Awaited: []Operation{},
+		}
 		for _, request := range thread.Awaited {
 			row.Awaited = append(row.Awaited, DescribeOperation(p, request, symbols))
 		}

@@ -123,7 +123,8 @@ type folder struct {
 
 func (f *folder) checkFree(name string) error {
 	if _, err := f.Lstat(name); !errors.Is(err, fs.ErrNotExist) && !f.earlier[name] {
-		return fmt.Errorf("%s is in the way, and no export wrote it; move it, or choose another folder", filepath.Join(f.Name(), name))
+		return fmt.Errorf("%s is in the way, and no export wrote it; move it, or choose another folder",
+			filepath.Join(f.Name(), name))
 	}
 	return nil
 }

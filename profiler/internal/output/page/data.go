@@ -91,7 +91,8 @@ func describe(r Report, l limits) data {
 			return r.Rank, []float64{r.Compute(), r.Comm}
 		}),
 		Ranks: extremeRanks(s.Ranks, l.rows), Calls: first(s.Calls, l.rows), Sites: first(s.Sites, l.rows),
-		Regions: longestRegions(s.Regions, l.rows), Communicators: first(s.Communicators, l.rows/4), Files: first(s.Files, l.rows/4),
+		Regions: longestRegions(s.Regions, l.rows), Communicators: first(s.Communicators, l.rows/4),
+		Files: first(s.Files, l.rows/4),
 		Sizes: s.Sizes, Traffic: describeTraffic(s, l), Intervals: s.CoarseTimeline(l.columns),
 		Memory:   describeMemory(r.Memory, l),
 		Timeline: r.Timeline, Waits: describeWaits(r.Waits, l), Phases: describePhases(r.Phases, l),
@@ -109,7 +110,8 @@ func abridged(command []string) []string {
 
 func longestRegions(regions []summary.Region, limit int) list[summary.Region] {
 	if len(regions) > limit {
-		regions = slices.SortedStableFunc(slices.Values(regions), func(a, b summary.Region) int { return cmp.Compare(b.Time, a.Time) })
+		regions = slices.SortedStableFunc(slices.Values(regions),
+			func(a, b summary.Region) int { return cmp.Compare(b.Time, a.Time) })
 	}
 	return first(regions, limit)
 }

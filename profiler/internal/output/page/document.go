@@ -38,7 +38,8 @@ func document(kind, reach string, data []byte) ([]byte, error) {
 	html, err := asset("page.html")
 	policy := fmt.Sprintf("default-src 'none'; img-src data:; base-uri 'none'; form-action 'none'; connect-src %s; script-src '%s'; style-src '%s'",
 		reach, digest(script), digest(style))
-	return []byte(strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{data}}", string(data)).Replace(html)), err
+	return []byte(strings.NewReplacer("{{policy}}", policy, "{{style}}", style, "{{script}}", script, "{{data}}",
+		string(data)).Replace(html)), err
 }
 
 func digest(text string) string {
@@ -78,6 +79,7 @@ func (l *linker) add(name string) error {
 	for _, match := range exportForm.FindAllStringSubmatch(source, -1) {
 		exports = append(exports, match[2])
 	}
-	fmt.Fprintf(&l.text, "modules[%q] = (() => {\n%sreturn { %s };\n})();\n", name, exportForm.ReplaceAllString(source, "$1"), strings.Join(exports, ", "))
+	fmt.Fprintf(&l.text, "modules[%q] = (() => {\n%sreturn { %s };\n})();\n", name,
+		exportForm.ReplaceAllString(source, "$1"), strings.Join(exports, ", "))
 	return nil
 }

@@ -47,7 +47,8 @@ func describeMemory(u *memory.Usage, l limits) memoryData {
 		return heap{h.Rank, h.PeakBytes, h.LiveBytes, h.Allocations, h.Failed, first(h.Sites, rows)}
 	}
 	return memoryData{
-		Findings: firstAs(u.Findings, rows, func(f memory.Finding) string { return f.Message }), Unfinished: len(u.Unfinished),
+		Findings:   firstAs(u.Findings, rows, func(f memory.Finding) string { return f.Message }),
+		Unfinished: len(u.Unfinished),
 		Resident: groupRanks(u.Resident.Ranks, l.columns, func(r memory.RankResident) (int, []float64) {
 			return r.Rank, []float64{float64(r.PeakBytes)}
 		}),

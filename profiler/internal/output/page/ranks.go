@@ -26,7 +26,10 @@ func groupRanks[T any](rows []T, maxGroups int, measure func(T) (rank int, value
 	last, _ := measure(rows[len(rows)-1])
 	width := groupWidth(last-first+1, maxGroups)
 	groups := (last-first)/width + 1
-	b := byRank{First: first, Last: last, Width: width, Counts: make([]int, groups), Most: make([]float64, groups), MostRank: make([]int, groups)}
+	b := byRank{
+		First: first, Last: last, Width: width, Counts: make([]int, groups), Most: make([]float64, groups),
+		MostRank: make([]int, groups),
+	}
 	for range quantities {
 		b.Means = append(b.Means, make([]float64, groups))
 	}
@@ -58,7 +61,8 @@ func extremeRanks(ranks []summary.Rank, limit int) list[summary.Rank] {
 	if len(ranks) <= limit {
 		return first(ranks, limit)
 	}
-	sorted := slices.SortedStableFunc(slices.Values(ranks), func(a, b summary.Rank) int { return cmp.Compare(a.Compute(), b.Compute()) })
+	sorted := slices.SortedStableFunc(slices.Values(ranks),
+		func(a, b summary.Rank) int { return cmp.Compare(a.Compute(), b.Compute()) })
 	kept := slices.Concat(sorted[:limit/2], sorted[len(sorted)-limit/2:])
 	slices.SortFunc(kept, func(a, b summary.Rank) int { return a.Rank - b.Rank })
 	return list[summary.Rank]{kept, len(ranks)}

@@ -43,7 +43,8 @@ func excerpts(s *symbol.Sources, places firstRows, limit int, start time.Time) m
 		}
 		e := excerpt{First: first, Changed: file.Modified.After(start)}
 		for _, line := range lines {
-			e.Lines = append(e.Lines, printable(strings.ReplaceAll(strings.TrimRight(line, " \t\r\n"), "\t", "    "), longestLine))
+			e.Lines = append(e.Lines, printable(strings.ReplaceAll(strings.TrimRight(line, " \t\r\n"), "\t", "    "),
+				longestLine))
 		}
 		found[fmt.Sprintf("%s:%d", at.file, at.line)] = e
 	}

@@ -81,11 +81,15 @@ type timelineBuilder struct {
 
 // NewTimeline reads the traces once. It returns nil if no selected rank has one.
 func NewTimeline(traces *trace.Traces, symbols *symbol.Resolver, selection run.Selection) (*Timeline, error) {
-	return newTimeline(traces, symbols, selection, timelineLimits{lanes: 256, calls: 100_000, places: 2000, messages: 30_000, bins: 1 << 14, cells: 1 << 17})
+	return newTimeline(traces, symbols, selection,
+		timelineLimits{lanes: 256, calls: 100_000, places: 2000, messages: 30_000, bins: 1 << 14, cells: 1 << 17})
 }
 
 func newTimeline(traces *trace.Traces, symbols *symbol.Resolver, selection run.Selection, limits timelineLimits) (*Timeline, error) {
-	b := &timelineBuilder{limits: limits, traces: traces, symbols: symbols, lanesOf: make([][]*lane, len(traces.Ranks)), places: map[place]int{}}
+	b := &timelineBuilder{
+		limits: limits, traces: traces, symbols: symbols, lanesOf: make([][]*lane, len(traces.Ranks)),
+		places: map[place]int{},
+	}
 	var ranks []*trace.Rank
 	b.Begin = math.MaxInt64
 	for _, rank := range traces.Present() {
@@ -141,7 +145,8 @@ func (b *timelineBuilder) spread(l *lane, activity int, from, to int64, fraction
 	width := float64(b.Length) / float64(b.Bins)
 	from, to = from-b.Begin, to-b.Begin
 	for bin := int(float64(max(from, 0)) / width); bin < b.Bins && float64(bin)*width < float64(to); bin++ {
-		l.ns[bin*activities+activity] += fraction * (min(float64(to), float64(bin+1)*width) - max(float64(from), float64(bin)*width))
+		l.ns[bin*activities+activity] += fraction * (min(float64(to), float64(bin+1)*width) - max(float64(from),
+			float64(bin)*width))
 	}
 }
 

@@ -43,7 +43,9 @@ func describeTraffic(s *summary.Summary, l limits) trafficData {
 		}
 		nodeOf[rank.Rank] = numbers[rank.Host]
 	}
-	t := trafficData{Outside: s.Outside, Shape: describeShape(s, l), Pairs: first(traffic.Heaviest(s.Matrix, l.rows/4), l.rows)}
+	t := trafficData{
+		Outside: s.Outside, Shape: describeShape(s, l), Pairs: first(traffic.Heaviest(s.Matrix, l.rows/4), l.rows),
+	}
 	t.Pairs.Total = len(s.Matrix)
 	byRank := newGrid(s.WorldSize, 1, l.cells)
 	byNode := newGrid(len(nodes), groupWidth(len(nodes), l.columns), l.cells/4)

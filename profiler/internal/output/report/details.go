@@ -67,14 +67,16 @@ func (p *summaryPage) histograms() {
 		}
 		durations := newTable(call.Name+" durations", ">Count", "")
 		for _, bin := range call.Durations {
-			durations.add(units.Seconds(bin.Min)+" to "+units.Seconds(bin.Max), units.Count(bin.Count), p.bar(units.Share(bin.Count, call.Count), 12))
+			durations.add(units.Seconds(bin.Min)+" to "+units.Seconds(bin.Max), units.Count(bin.Count),
+				p.bar(units.Share(bin.Count, call.Count), 12))
 		}
 		p.tables(durations, p.sizeTable(call.Name+" sizes", call.Sizes))
 	}
 }
 
 func (p *summaryPage) communicators() {
-	t, shown := firstRows(p.rows(detailRows), p.Communicators, "Communicators", "Ranks", ">Count", ">Sent", ">Received", ">Time", "Made by")
+	t, shown := firstRows(p.rows(detailRows), p.Communicators, "Communicators", "Ranks", ">Count", ">Sent", ">Received",
+		">Time", "Made by")
 	for _, c := range shown {
 		name, members, origin := cmp.Or(c.Name, "(unnamed)"), c.Members, ""
 		if c.Freed > 0 {
@@ -88,16 +90,19 @@ func (p *summaryPage) communicators() {
 		}
 		t.add(name, shorten(cmp.Or(members, "unknown"), 32), "", "", "", units.Seconds(c.Time), origin)
 		for _, call := range c.Collectives {
-			t.add("  "+call.Name, "", units.Count(call.Count), bytesOrBlank(call.BytesSent), bytesOrBlank(call.BytesReceived), units.Seconds(call.Time))
+			t.add("  "+call.Name, "", units.Count(call.Count), bytesOrBlank(call.BytesSent),
+				bytesOrBlank(call.BytesReceived), units.Seconds(call.Time))
 		}
 	}
 	p.tables(t)
 }
 
 func (p *summaryPage) files() {
-	t, shown := firstRows(p.rows(detailRows), p.Files, "Files", ">Ranks", ">Opens", ">Reads", ">Read", ">Writes", ">Written")
+	t, shown := firstRows(p.rows(detailRows), p.Files, "Files", ">Ranks", ">Opens", ">Reads", ">Read", ">Writes",
+		">Written")
 	for _, f := range shown {
-		t.add(f.Name, units.Count(f.Ranks), units.Count(f.Opens), units.Count(f.Reads), units.Bytes(f.BytesRead), units.Count(f.Writes), units.Bytes(f.BytesWritten))
+		t.add(f.Name, units.Count(f.Ranks), units.Count(f.Opens), units.Count(f.Reads), units.Bytes(f.BytesRead),
+			units.Count(f.Writes), units.Bytes(f.BytesWritten))
 	}
 	p.tables(t)
 }
@@ -161,7 +166,8 @@ func (p *summaryPage) job() {
 	for _, name := range slices.Sorted(maps.Keys(p.Job.Settings)) {
 		t.add("Setting", name+"="+p.Job.Settings[name])
 	}
-	t.add("Profiler", fmt.Sprintf("commlens %s, at an estimated cost of %s per rank", p.Job.Profiler, units.Seconds(p.Totals.Cost/float64(len(p.Ranks)))))
+	t.add("Profiler", fmt.Sprintf("commlens %s, at an estimated cost of %s per rank", p.Job.Profiler,
+		units.Seconds(p.Totals.Cost/float64(len(p.Ranks)))))
 	p.tables(t)
 }
 

@@ -14,9 +14,11 @@ func Diff(d *diff.Diff, style Style, rows int) string {
 	p := &page{Style: style}
 	first, last := d.Runs[0], d.Runs[len(d.Runs)-1]
 	if d.Scaling {
-		p.heading(fmt.Sprintf("From %d to %d ranks: %.2f times as fast, %s of the ideal", first.Ranks, last.Ranks, last.Speedup, units.Percent(last.Efficiency)))
+		p.heading(fmt.Sprintf("From %d to %d ranks: %.2f times as fast, %s of the ideal", first.Ranks, last.Ranks,
+			last.Speedup, units.Percent(last.Efficiency)))
 	} else {
-		p.heading(fmt.Sprintf("Elapsed time went from %s to %s: %+.1f%%", units.Seconds(first.Elapsed), units.Seconds(last.Elapsed), 100*d.Change))
+		p.heading(fmt.Sprintf("Elapsed time went from %s to %s: %+.1f%%", units.Seconds(first.Elapsed),
+			units.Seconds(last.Elapsed), 100*d.Change))
 	}
 	runs := newTable("Runs", ">Ranks", ">Elapsed", ">Computing", ">Communicating", ">Speedup", ">Efficiency", "")
 	for i, r := range d.Runs {

@@ -14,7 +14,8 @@ func Doctor(d *doctor.Diagnosis, style Style, leftOut bool) string {
 	p.heading("commlens " + d.Version)
 	backends := newTable("Backends", ">Wrapped", ">Left out", "Built for")
 	for _, b := range d.Backends {
-		backends.add(b.Name, units.Count(b.Wrapped), units.Count(len(b.LeftOut)), fmt.Sprintf("%s (%s)", FirstLine(b.Version), b.Compiler))
+		backends.add(b.Name, units.Count(b.Wrapped), units.Count(len(b.LeftOut)),
+			fmt.Sprintf("%s (%s)", FirstLine(b.Version), b.Compiler))
 		for _, function := range b.LeftOut {
 			if leftOut {
 				backends.note(fmt.Sprintf("      %s: %s", function.Name, function.Reason))

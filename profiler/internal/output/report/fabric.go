@@ -61,7 +61,8 @@ func Snapshot(s *fabric.Snapshot, style Style, rows int) string {
 	notes := slices.Clone(s.Sweep.Problems)
 	for link, r := range s.Sweep.Readings {
 		if r.Stuck != 0 {
-			notes = append(notes, fmt.Sprintf("%s: stuck at the maximum until someone resets it: %s", n.LinkName(link), strings.Join(r.Stuck.Names(), ", ")))
+			notes = append(notes, fmt.Sprintf("%s: stuck at the maximum until someone resets it: %s", n.LinkName(link),
+				strings.Join(r.Stuck.Names(), ", ")))
 		}
 	}
 	if len(notes) > 0 {

@@ -137,11 +137,13 @@ func mapVerdict(r *placement.Result) string {
 	case r.Bytes == 0:
 		return "The gain is negligible: no rank sends bytes to another, so there is nothing to place by."
 	case r.Negligible:
-		return fmt.Sprintf("The gain is negligible: %s in %s against %s. Launch as you do now.", units.Percent(r.Gain), measure, present)
+		return fmt.Sprintf("The gain is negligible: %s in %s against %s. Launch as you do now.", units.Percent(r.Gain),
+			measure, present)
 	case r.Gain < placement.Negligible && r.After.OffSocket < r.Before.OffSocket:
 		return fmt.Sprintf("Against %s, the gain is in the choice of cores.", present)
 	case r.Gain < placement.Negligible:
 		return fmt.Sprintf("Against %s, the gain is in hop-bytes, not in %s.", present, measure)
 	}
-	return fmt.Sprintf("Against %s, this saves %s in %s, and moves %s.", present, units.Percent(r.Gain), measure, units.Plural(r.MovedRanks, "rank"))
+	return fmt.Sprintf("Against %s, this saves %s in %s, and moves %s.", present, units.Percent(r.Gain), measure,
+		units.Plural(r.MovedRanks, "rank"))
 }

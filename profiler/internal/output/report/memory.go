@@ -49,7 +49,8 @@ func (p *memoryPage) partial(name string, usage *memory.Usage) {
 }
 
 func (p *memoryPage) resident(resident memory.Resident) {
-	ranks := slices.SortedStableFunc(slices.Values(resident.Ranks), func(a, b memory.RankResident) int { return cmp.Compare(b.PeakBytes, a.PeakBytes) })
+	ranks := slices.SortedStableFunc(slices.Values(resident.Ranks),
+		func(a, b memory.RankResident) int { return cmp.Compare(b.PeakBytes, a.PeakBytes) })
 	p.gap()
 	p.heading("Resident memory")
 	least := ranks[len(ranks)-1]
@@ -69,7 +70,8 @@ func (p *memoryPage) totals(name string, heap *memory.Heap) {
 	p.heading(name)
 	p.line("  Peak         %s on rank %d, at %s", units.Bytes(heap.PeakBytes), heap.Rank, units.Seconds(heap.PeakAt))
 	p.line("  Not freed    %s", units.Bytes(heap.LiveBytes))
-	p.line("  Allocations  %s made, %s freed, %s failed", units.Count(heap.Allocations), units.Count(heap.Frees), units.Count(heap.Failed))
+	p.line("  Allocations  %s made, %s freed, %s failed", units.Count(heap.Allocations), units.Count(heap.Frees),
+		units.Count(heap.Failed))
 }
 
 func (p *memoryPage) symmetric(heap *memory.Symmetric) {
@@ -83,7 +85,8 @@ func (p *memoryPage) symmetric(heap *memory.Symmetric) {
 	}
 	p.totals("Symmetric heap", &heap.Heap)
 	if heap.Capacity > 0 {
-		p.line("  Headroom     %s of %s; padding and holes included, %s was used", units.Bytes(heap.Headroom), units.Bytes(heap.Capacity), units.Bytes(heap.Used))
+		p.line("  Headroom     %s of %s; padding and holes included, %s was used", units.Bytes(heap.Headroom),
+			units.Bytes(heap.Capacity), units.Bytes(heap.Used))
 	} else if heap.Setting != "" {
 		p.line("  Headroom     unknown: this library does not tell its heap's size")
 	}
@@ -113,7 +116,8 @@ func (p *memoryPage) overTime(heap *memory.Symmetric) {
 }
 
 func (p *memoryPage) sites(heap *memory.Heap) {
-	t, sites := firstRows(p.rows, heap.Sites, "Sites", ">Count", ">Size", ">Own peak", ">At the peak", ">Not freed", ">Lifetime", "Where")
+	t, sites := firstRows(p.rows, heap.Sites, "Sites", ">Count", ">Size", ">Own peak", ">At the peak", ">Not freed",
+		">Lifetime", "Where")
 	for _, site := range sites {
 		size, lifetime := units.Bytes(site.MaxBytes), ""
 		if site.MinBytes != site.MaxBytes {
@@ -132,7 +136,8 @@ func (p *memoryPage) sites(heap *memory.Heap) {
 }
 
 func (p *memoryPage) targets(all []memory.Target) {
-	t, targets := firstRows(p.rows, all, "Traffic by target", ">Puts", ">Put", ">Gets", ">Got", ">Fetching atomics", "Where")
+	t, targets := firstRows(p.rows, all, "Traffic by target", ">Puts", ">Put", ">Gets", ">Got", ">Fetching atomics",
+		"Where")
 	for _, target := range targets {
 		where := target.String()
 		switch target.Kind {

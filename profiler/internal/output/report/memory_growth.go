@@ -37,7 +37,8 @@ func Growth(s *memory.Scaling, runs []*memory.Usage, style Style, rows int) stri
 	if !to.Verified {
 		p.paragraph("  * ", "In these runs the PEs on a node rise with all PEs, so growth with either looks the same. "+
 			"All but that of shared mappings is projected as growth with all PEs. Add a run on more nodes to tell them apart.")
-	} else if !slices.ContainsFunc(to.Runs, func(run memory.Sized) bool { return run.PerNode != to.Runs[0].PerNode }) && to.PerNode != to.Runs[0].PerNode {
+	} else if !slices.ContainsFunc(to.Runs, func(run memory.Sized) bool { return run.PerNode != to.Runs[0].PerNode }) &&
+		to.PerNode != to.Runs[0].PerNode {
 		p.paragraph("  * ", "Every run has the same PEs per node, so the effect of another number is unknown and left out.")
 	}
 
@@ -45,7 +46,8 @@ func Growth(s *memory.Scaling, runs []*memory.Usage, style Style, rows int) stri
 	shown := func(list []memory.Growth) []memory.Growth {
 		return slices.DeleteFunc(slices.Clone(list), func(g memory.Growth) bool { return g.Type != "" && rows != AllRows })
 	}
-	t, growth := firstRows(p.rows, shown(s.Growth), "What grows", "Kind", ">Bytes per PE", ">Per PE on the node", ">Projected", "Fit")
+	t, growth := firstRows(p.rows, shown(s.Growth), "What grows", "Kind", ">Bytes per PE", ">Per PE on the node",
+		">Projected", "Fit")
 	for _, g := range growth {
 		quality := g.Fit
 		if g.Fit != memory.FitExact {

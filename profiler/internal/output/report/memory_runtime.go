@@ -16,7 +16,8 @@ func (p *memoryPage) runtime(r *memory.Runtime) {
 		p.line("  Not tracked: record with COMMLENS_MEMORY=runtime.")
 		return
 	}
-	p.line("  Live         %s in %s on rank %d, on entry to finalize", units.Bytes(r.Bytes), units.Plural(r.Blocks, "block"), r.Rank)
+	p.line("  Live         %s in %s on rank %d, on entry to finalize", units.Bytes(r.Bytes),
+		units.Plural(r.Blocks, "block"), r.Rank)
 	p.line("  Peak         %s; %s in all", units.Bytes(r.PeakBytes), units.Plural(r.Allocations, "allocation"))
 	p.line("  No type      %s of the live bytes", units.Percent(r.UntypedShare))
 	p.line("  Shared       %s more is mapped, and not in these figures", units.Bytes(r.SharedBytes))
@@ -41,7 +42,8 @@ func (p *memoryPage) runtime(r *memory.Runtime) {
 	p.tables(types, shared)
 	sites, bySite := firstRows(p.rows, r.BySite, "By site", ">Live", ">Own peak", ">Blocks", "Type")
 	for _, site := range bySite {
-		sites.add(shorten(site.Where(), longestName), units.Bytes(site.Bytes), units.Bytes(site.PeakBytes), units.Count(site.Blocks), site.Type)
+		sites.add(shorten(site.Where(), longestName), units.Bytes(site.Bytes), units.Bytes(site.PeakBytes),
+			units.Count(site.Blocks), site.Type)
 	}
 	p.tables(sites)
 	p.tree(r.Tree)
@@ -51,9 +53,11 @@ func (p *memoryPage) runtime(r *memory.Runtime) {
 func (p *memoryPage) tree(all []memory.Node) {
 	all = slices.DeleteFunc(slices.Clone(all), func(n memory.Node) bool { return n.Depth == 0 && n.Type == memory.NoType })
 	inclusive := func(n memory.Node) uint64 { return n.InclusiveBytes }
-	t, nodes := largestRows(2*min(p.rows, len(all)), all, inclusive, "What belongs to what", ">Inclusive", ">Own", ">Objects")
+	t, nodes := largestRows(2*min(p.rows, len(all)), all, inclusive, "What belongs to what", ">Inclusive", ">Own",
+		">Objects")
 	for _, node := range nodes {
-		t.add(indented(node.Depth, shorten(node.Type, longestName)), units.Bytes(node.InclusiveBytes), units.Bytes(node.OwnBytes), units.Count(node.Objects))
+		t.add(indented(node.Depth, shorten(node.Type, longestName)), units.Bytes(node.InclusiveBytes),
+			units.Bytes(node.OwnBytes), units.Count(node.Objects))
 	}
 	p.tables(t)
 }

@@ -57,7 +57,8 @@ func (p *phasesPage) basis() string {
 }
 
 func (p *phasesPage) overview() *table {
-	t := newTable(title("Phase", len(p.shown), len(p.Phases)), ">Share", ">Bursts", ">Median", ">10% to 90%", ">IPC", ">SPMD", ">Imbalance", ">Balancing saves", ">Drift")
+	t := newTable(title("Phase", len(p.shown), len(p.Phases)), ">Share", ">Bursts", ">Median", ">10% to 90%", ">IPC",
+		">SPMD", ">Imbalance", ">Balancing saves", ">Drift")
 	for _, phase := range p.shown {
 		var median, spread, ipc, spmd, imbalance, saving, drift string
 		if d := phase.Duration; p.Time > 0 {
@@ -73,7 +74,8 @@ func (p *phasesPage) overview() *table {
 				imbalance, saving = units.Percent(phase.Imbalance), units.Seconds(phase.Saving)
 			}
 		}
-		t.add(strconv.Itoa(phase.ID), units.Percent(phase.Share), units.Count(phase.Bursts), median, spread, ipc, spmd, imbalance, saving, drift)
+		t.add(strconv.Itoa(phase.ID), units.Percent(phase.Share), units.Count(phase.Bursts), median, spread, ipc, spmd,
+			imbalance, saving, drift)
 	}
 	return t
 }
@@ -186,7 +188,8 @@ func (p *phasesPage) timeline() {
 	}
 	count := min(cmp.Or(p.view.Rows, usualRanks), len(rows))
 	p.gap()
-	p.heading(fmt.Sprintf("Timeline from %s to %s (. is noise, + a phase after 9)", units.Seconds(max(p.Timeline.Begin, 0)), units.Seconds(max(p.Timeline.End, 0))))
+	p.heading(fmt.Sprintf("Timeline from %s to %s (. is noise, + a phase after 9)",
+		units.Seconds(max(p.Timeline.Begin, 0)), units.Seconds(max(p.Timeline.End, 0))))
 	for k := range count {
 		row, line := rows[k*len(rows)/count], make([]byte, columns)
 		for column := range line {
@@ -205,7 +208,8 @@ func (p *phasesPage) leftOver() string {
 	}
 	text := "Noise: " + part(p.NoiseBursts, p.NoiseTime) + "."
 	if p.ShortBursts > 0 {
-		text += fmt.Sprintf(" Left out as shorter than %s: %s.", units.Seconds(p.Method.MinDuration), part(p.ShortBursts, p.ShortTime))
+		text += fmt.Sprintf(" Left out as shorter than %s: %s.", units.Seconds(p.Method.MinDuration),
+			part(p.ShortBursts, p.ShortTime))
 	}
 	return text
 }

@@ -20,7 +20,8 @@ type SkeletonView struct {
 // Skeleton returns the text that describes a skeleton.
 func Skeleton(s *skeleton.Skeleton, view SkeletonView) string {
 	p := &page{Style: view.Style}
-	p.heading(fmt.Sprintf("Skeleton of %s and %s", units.Plural(s.WorldSize, "rank"), units.Plural(s.Calls, s.Interface+" call")))
+	p.heading(fmt.Sprintf("Skeleton of %s and %s", units.Plural(s.WorldSize, "rank"),
+		units.Plural(s.Calls, s.Interface+" call")))
 	p.line("  Topology  %s", s.Topology)
 	p.line("  Scale     %g; the loops allow up to %d", s.Scale, s.Largest)
 	p.line("  Time      %s recorded; about %s for the skeleton there", units.Seconds(s.Recorded), units.Seconds(s.Expected))
@@ -29,7 +30,8 @@ func Skeleton(s *skeleton.Skeleton, view SkeletonView) string {
 		if s.Interface != "MPI" {
 			compiler, launcher = "oshcc", "oshrun"
 		}
-		p.line("  Written   %s, %s; compile it with %s -O2, and start it with %s -n %d", view.Path, units.Bytes(uint64(view.Bytes)), compiler, launcher, s.WorldSize)
+		p.line("  Written   %s, %s; compile it with %s -O2, and start it with %s -n %d", view.Path,
+			units.Bytes(uint64(view.Bytes)), compiler, launcher, s.WorldSize)
 	}
 
 	nest := newTable("Loop nest", ">time", ">share", "ranks", "site")
@@ -69,7 +71,8 @@ func addNest(t *table, items []skeleton.Item, depth int, whole float64) {
 				site = item.Site.String()
 			}
 		}
-		t.add(strings.Repeat("  ", depth)+text, units.Seconds(item.Seconds), units.Percent(units.Share(item.Seconds, whole)), item.Ranks, site)
+		t.add(strings.Repeat("  ", depth)+text, units.Seconds(item.Seconds),
+			units.Percent(units.Share(item.Seconds, whole)), item.Ranks, site)
 		addNest(t, item.Body, depth+1, whole)
 	}
 }

@@ -108,7 +108,8 @@ func (p *summaryPage) budget() {
 		units.Percent(e.Parallel), units.Percent(e.LoadBalance), units.Percent(e.Communication))
 	if least, most := p.LoadExtremes(); len(p.Ranks) > 1 {
 		describe := func(r summary.Rank) string {
-			return fmt.Sprintf("rank %d on %s: %s computing, %s communicating", r.Rank, r.Host, units.Seconds(r.Compute()), units.Seconds(r.Comm))
+			return fmt.Sprintf("rank %d on %s: %s computing, %s communicating", r.Rank, r.Host,
+				units.Seconds(r.Compute()), units.Seconds(r.Comm))
 		}
 		p.line("  Most loaded    %s", describe(most))
 		p.line("  Least loaded   %s", describe(least))
@@ -118,7 +119,8 @@ func (p *summaryPage) budget() {
 
 func (p *summaryPage) topology() {
 	shape := p.Topology
-	if len(p.Ranks) < p.WorldSize && shape.Kind == pattern.Irregular || !slices.ContainsFunc(p.Matrix, func(c traffic.Cell) bool { return c.From != c.To }) {
+	if len(p.Ranks) < p.WorldSize && shape.Kind == pattern.Irregular ||
+		!slices.ContainsFunc(p.Matrix, func(c traffic.Cell) bool { return c.From != c.To }) {
 		return
 	}
 	text := shape.String()
@@ -134,7 +136,8 @@ func (p *summaryPage) topology() {
 func (p *summaryPage) inFlight() *table {
 	t, shown := firstRows(p.rows(4), p.InFlight, "In flight", "Call", ">For", "Where")
 	for _, call := range shown {
-		t.add(fmt.Sprint("rank ", call.Rank), withPartner(call.Operation), units.Seconds(call.Since), fmt.Sprint(call.Location))
+		t.add(fmt.Sprint("rank ", call.Rank), withPartner(call.Operation), units.Seconds(call.Since),
+			fmt.Sprint(call.Location))
 	}
 	return t
 }
@@ -166,7 +169,8 @@ func (p *summaryPage) calls() *table {
 	t := newTable(title("Calls", len(calls), total), ">Count", ">Sent", ">Received", ">Time", ">Share", "")
 	for _, call := range calls {
 		share, bar := p.share(call.Counters)
-		t.add(call.Name, units.Count(call.Count), bytesOrBlank(call.BytesSent), bytesOrBlank(call.BytesReceived), units.Seconds(call.Time), share, bar)
+		t.add(call.Name, units.Count(call.Count), bytesOrBlank(call.BytesSent), bytesOrBlank(call.BytesReceived),
+			units.Seconds(call.Time), share, bar)
 	}
 	return t
 }
@@ -250,10 +254,12 @@ func (p *summaryPage) pairs() *table {
 }
 
 func (p *summaryPage) regions() *table {
-	t, regions := largestRows(p.rows(6), p.Regions, func(r summary.Region) float64 { return r.Time }, "Regions", ">Count", ">Time", ">Communication", ">Sent")
+	t, regions := largestRows(p.rows(6), p.Regions, func(r summary.Region) float64 { return r.Time }, "Regions",
+		">Count", ">Time", ">Communication", ">Sent")
 	for _, region := range regions {
 		t.add(indented(region.Depth, shorten(region.Name, 60)), units.Count(region.Count),
-			units.Seconds(region.Time), units.Percent(units.Share(region.Comm, region.Time)), bytesOrBlank(region.BytesSent))
+			units.Seconds(region.Time), units.Percent(units.Share(region.Comm,
+				region.Time)), bytesOrBlank(region.BytesSent))
 	}
 	return t
 }
@@ -267,7 +273,8 @@ func (p *summaryPage) heap() {
 			size = " of " + units.Bytes(heap.Capacity)
 		}
 		p.line("  Peak %s%s on PE %d; %s not freed; %s. By line: commlens memory",
-			units.Bytes(heap.PeakBytes), size, heap.Rank, units.Bytes(heap.LiveBytes), units.Plural(heap.Allocations, "allocation"))
+			units.Bytes(heap.PeakBytes), size, heap.Rank, units.Bytes(heap.LiveBytes), units.Plural(heap.Allocations,
+				"allocation"))
 		if heap.Misused {
 			p.line("  An allocation failed, a free was wrong or the PEs' requests differ: see commlens memory")
 		}

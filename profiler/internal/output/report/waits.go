@@ -31,8 +31,10 @@ var waitNames = map[waits.Kind]string{waits.LateSender: "Late sender", waits.Lat
 // Waits returns the text that explains a run's waiting.
 func Waits(r *waits.Result, view WaitsView) string {
 	p := &waitsPage{page: page{Style: view.Style}, Result: r, view: view}
-	p.heading(fmt.Sprintf("%s: %s, %s elapsed; %s and %s matched, %s unmatched", shorten(view.Program, 40), units.Plural(r.WorldSize, "rank"),
-		units.Seconds(r.Elapsed), units.Plural(r.Messages, "message"), units.Plural(r.Collectives, "collective"), units.Count(r.Unmatched)))
+	p.heading(fmt.Sprintf("%s: %s, %s elapsed; %s and %s matched, %s unmatched", shorten(view.Program, 40),
+		units.Plural(r.WorldSize, "rank"),
+		units.Seconds(r.Elapsed), units.Plural(r.Messages, "message"), units.Plural(r.Collectives,
+			"collective"), units.Count(r.Unmatched)))
 	p.bullets(r.Notes)
 	p.tables(p.budget(), p.whatIf())
 	p.efficiency()
@@ -149,7 +151,8 @@ func (p *waitsPage) sites() *table {
 	shown := p.limit(5, len(p.Sites), func(row int) float64 { return p.Sites[row].Time })
 	t := newTable(title("Waiting", shown, len(p.Sites)), ">Time", "Ranks", "For", "Where")
 	for _, site := range p.Sites[:shown] {
-		t.add(waitNames[site.Kind], units.Seconds(site.Time), chiefly(site.Ranks, site.Time), chiefly(site.CausedBy, site.Time), "-")
+		t.add(waitNames[site.Kind], units.Seconds(site.Time), chiefly(site.Ranks, site.Time),
+			chiefly(site.CausedBy, site.Time), "-")
 	}
 	return p.describe(t, func(row, maxWidth int) []string {
 		site, lead := &p.Sites[row], ""
@@ -175,7 +178,8 @@ func (p *waitsPage) causes() *table {
 	t := newTable(title("Root causes", shown, len(p.RootCauses)), ">Time", "Ranks", "What made other ranks wait")
 	for _, cause := range p.RootCauses[:shown] {
 		share := units.Share(cause.Time, p.Totals.Waiting())
-		t.add(fmt.Sprintf("%6s %s", units.Percent(share), p.bar(share, 10)), units.Seconds(cause.Time), chiefly(cause.Ranks, cause.Time), "-")
+		t.add(fmt.Sprintf("%6s %s", units.Percent(share), p.bar(share, 10)), units.Seconds(cause.Time),
+			chiefly(cause.Ranks, cause.Time), "-")
 	}
 	return p.describe(t, func(row, maxWidth int) []string {
 		cause := p.RootCauses[row]
@@ -193,7 +197,8 @@ func (p *waitsPage) criticalPath() *table {
 	t := newTable(title("Critical path", shown, len(sites)), ">Time", "Ranks", "What the run's length depends on")
 	for _, site := range sites[:shown] {
 		share := units.Share(site.Time, p.Elapsed)
-		t.add(fmt.Sprintf("%6s %s", units.Percent(share), p.bar(share, 10)), units.Seconds(site.Time), chiefly(site.Ranks, site.Time), "-")
+		t.add(fmt.Sprintf("%6s %s", units.Percent(share), p.bar(share, 10)), units.Seconds(site.Time),
+			chiefly(site.Ranks, site.Time), "-")
 	}
 	return p.describe(t, func(row, maxWidth int) []string { return p.activity(sites[row].Activity, maxWidth) })
 }
@@ -204,9 +209,11 @@ func (p *waitsPage) ranks() *table {
 	slices.SortStableFunc(ranks, func(a, b waits.Rank) int { return cmp.Compare(b.Caused, a.Caused) })
 	ranks = ranks[:min(len(ranks), cmp.Or(p.view.Rows, 16))]
 	slices.SortFunc(ranks, func(a, b waits.Rank) int { return a.Rank - b.Rank })
-	t := newTable(title("Ranks", len(ranks), len(p.Ranks)), ">Computing", ">Late sender", ">Late receiver", ">At collective", ">Caused", ">On path")
+	t := newTable(title("Ranks", len(ranks), len(p.Ranks)), ">Computing", ">Late sender", ">Late receiver",
+		">At collective", ">Caused", ">On path")
 	for _, r := range ranks {
-		t.add(fmt.Sprintf("%d on %s", r.Rank, shorten(r.Host, 20)), units.Seconds(r.Compute), units.Seconds(r.LateSender), units.Seconds(r.LateReceiver),
+		t.add(fmt.Sprintf("%d on %s", r.Rank, shorten(r.Host, 20)), units.Seconds(r.Compute),
+			units.Seconds(r.LateSender), units.Seconds(r.LateReceiver),
 			units.Seconds(r.AtCollective), units.Seconds(r.Caused), units.Percent(units.Share(r.OnPath, p.Elapsed)))
 	}
 	return t
@@ -216,7 +223,8 @@ func (p *waitsPage) states() *table {
 	shown := p.limit(8, len(p.States), func(row int) float64 { return p.States[row].Time })
 	t := newTable(title("Waiting by rank", shown, len(p.States)), ">Time", ">Count", ">Rank", ">For", "Where")
 	for _, s := range p.States[:shown] {
-		t.add(waitNames[s.Kind], units.Seconds(s.Time), units.Count(s.Count), fmt.Sprint(s.Rank), fmt.Sprint(s.CausedBy), "-")
+		t.add(waitNames[s.Kind], units.Seconds(s.Time), units.Count(s.Count), fmt.Sprint(s.Rank),
+			fmt.Sprint(s.CausedBy), "-")
 	}
 	p.describe(t, func(row, maxWidth int) []string { return []string{p.where(&p.States[row].Place, maxWidth)} })
 	for i, s := range p.States[:shown] {
