@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"reflect"
+	"strings"
 )
 
 // Schema numbers the layout of all JSON output. Keys are only ever added.
@@ -24,10 +25,16 @@ func JSON(w io.Writer, parts ...any) error {
 	for _, part := range parts {
 		value := reflect.Indirect(reflect.ValueOf(part))
 		for _, field := range reflect.VisibleFields(value.Type()) {
-			if key := field.Tag.Get("json"); key != "" && key != "-" {
-				out.text(fmt.Sprintf(",\n  %q: ", key))
-				out.field(value.FieldByIndex(field.Index))
+			key, option, _ := strings.Cut(field.Tag.Get("json"), ",")
+			if key == "" || key == "-" {
+				continue
 			}
+			content := value.FieldByIndex(field.Index)
+			if option == "omitempty" && (content.IsZero() || content.Kind() == reflect.Slice && content.Len() == 0) {
+				continue
+			}
+			out.text(fmt.Sprintf(",\n  %q: ", key))
+			out.field(content)
 		}
 	}
 	out.text("\n}\n")
