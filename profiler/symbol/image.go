@@ -81,8 +81,8 @@ func (m *image) locate(returnAddress uint64) []Location {
 	}
 	// The compiler gives no linkage name to a C++ function that is local to its
 	// file, but the symbol table has one.
-	if outer := &frames[len(frames)-1]; outer.Function == "" || strings.HasPrefix(symbol, "_Z") &&
-		!strings.Contains(outer.Function, "::") {
+	outer := &frames[len(frames)-1]
+	if outer.Function == "" || strings.HasPrefix(symbol, "_Z") && !strings.Contains(outer.Function, "::") {
 		outer.Function = readable(symbol)
 	}
 	for i := range slices.Backward(frames) {

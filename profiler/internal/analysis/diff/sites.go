@@ -37,8 +37,8 @@ func (t *siteTable) add(run int, s *summary.Summary) {
 		if !site.Class.Communicates() {
 			continue
 		}
-		place, value := fmt.Sprint(site.Call, site.Location, site.Module, site.Address), valueOf(site.Counters,
-			float64(len(s.Ranks)))
+		place := fmt.Sprint(site.Call, site.Location, site.Module, site.Address)
+		value := valueOf(site.Counters, float64(len(s.Ranks)))
 		if byPlace[place] == nil {
 			byPlace[place] = &Row{Name: site.Call, Location: site.Location, Values: make([]Value, t.runs)}
 			fresh = append(fresh, byPlace[place])

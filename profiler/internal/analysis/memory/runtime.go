@@ -147,8 +147,8 @@ func describeRuntime(r rank) Runtime {
 		typePeaks[origin.Type] += origin.Held.PeakBytes
 	}
 	out.ByLibrary = libraries.by(RuntimeLibrary.live, RuntimeLibrary.atPeak)
-	out.ByFunction, out.BySite = functions.by(RuntimeSite.live, RuntimeSite.atPeak), sites.by(RuntimeSite.live,
-		RuntimeSite.atPeak)
+	out.ByFunction = functions.by(RuntimeSite.live, RuntimeSite.atPeak)
+	out.BySite = sites.by(RuntimeSite.live, RuntimeSite.atPeak)
 
 	var types rows[int, RuntimeType]
 	out.UntypedBytes = total.Bytes
@@ -191,8 +191,7 @@ func flatten(recorded *format.Runtime) []Node {
 	list := []Node{}
 	var visit func(parent int, name string, depth int)
 	visit = func(parent int, name string, depth int) {
-		slices.SortFunc(children[parent], func(a,
-			b int) int {
+		slices.SortFunc(children[parent], func(a, b int) int {
 			return cmp.Or(cmp.Compare(inclusive[b], inclusive[a]), a-b)
 		})
 		for _, i := range children[parent] {

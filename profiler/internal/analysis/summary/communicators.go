@@ -73,7 +73,7 @@ func (t communicatorTable) rows() []Communicator {
 	}
 	return sortedRows(t, func(a, b Communicator) int {
 		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Members, b.Members), cmp.Compare(a.Name, b.Name),
-			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Address,
-				b.Address), cmp.Compare(a.Freed, b.Freed))
+			cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Address, b.Address),
+			cmp.Compare(a.Freed, b.Freed))
 	})
 }

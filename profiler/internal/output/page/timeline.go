@@ -145,8 +145,8 @@ func (b *timelineBuilder) spread(l *lane, activity int, from, to int64, fraction
 	width := float64(b.Length) / float64(b.Bins)
 	from, to = from-b.Begin, to-b.Begin
 	for bin := int(float64(max(from, 0)) / width); bin < b.Bins && float64(bin)*width < float64(to); bin++ {
-		l.ns[bin*activities+activity] += fraction * (min(float64(to), float64(bin+1)*width) - max(float64(from),
-			float64(bin)*width))
+		overlap := min(float64(to), float64(bin+1)*width) - max(float64(from), float64(bin)*width)
+		l.ns[bin*activities+activity] += fraction * overlap
 	}
 }
 

@@ -258,8 +258,8 @@ func (p *summaryPage) regions() *table {
 		">Count", ">Time", ">Communication", ">Sent")
 	for _, region := range regions {
 		t.add(indented(region.Depth, shorten(region.Name, 60)), units.Count(region.Count),
-			units.Seconds(region.Time), units.Percent(units.Share(region.Comm,
-				region.Time)), bytesOrBlank(region.BytesSent))
+			units.Seconds(region.Time), units.Percent(units.Share(region.Comm, region.Time)),
+			bytesOrBlank(region.BytesSent))
 	}
 	return t
 }
@@ -273,8 +273,8 @@ func (p *summaryPage) heap() {
 			size = " of " + units.Bytes(heap.Capacity)
 		}
 		p.line("  Peak %s%s on PE %d; %s not freed; %s. By line: commlens memory",
-			units.Bytes(heap.PeakBytes), size, heap.Rank, units.Bytes(heap.LiveBytes), units.Plural(heap.Allocations,
-				"allocation"))
+			units.Bytes(heap.PeakBytes), size, heap.Rank, units.Bytes(heap.LiveBytes),
+			units.Plural(heap.Allocations, "allocation"))
 		if heap.Misused {
 			p.line("  An allocation failed, a free was wrong or the PEs' requests differ: see commlens memory")
 		}

@@ -32,9 +32,8 @@ var waitNames = map[waits.Kind]string{waits.LateSender: "Late sender", waits.Lat
 func Waits(r *waits.Result, view WaitsView) string {
 	p := &waitsPage{page: page{Style: view.Style}, Result: r, view: view}
 	p.heading(fmt.Sprintf("%s: %s, %s elapsed; %s and %s matched, %s unmatched", shorten(view.Program, 40),
-		units.Plural(r.WorldSize, "rank"),
-		units.Seconds(r.Elapsed), units.Plural(r.Messages, "message"), units.Plural(r.Collectives,
-			"collective"), units.Count(r.Unmatched)))
+		units.Plural(r.WorldSize, "rank"), units.Seconds(r.Elapsed), units.Plural(r.Messages, "message"),
+		units.Plural(r.Collectives, "collective"), units.Count(r.Unmatched)))
 	p.bullets(r.Notes)
 	p.tables(p.budget(), p.whatIf())
 	p.efficiency()
