@@ -64,6 +64,16 @@ func TestStatusExplainsAHang(t *testing.T) {
 				}
 				defer func() { t.Logf("the last status: %q", got.facts()) }()
 				hung.Await(t, fmt.Sprintf("%q", want), shows("running"))
+				if hang == "ring" {
+					hung.Await(t, "snapshots of calls that have lasted", func() bool {
+						for _, call := range ReportOf(t, hung.Dir).InFlight {
+							if call.SinceS < 0.1 {
+								return false
+							}
+						}
+						return true
+					})
+				}
 				hung.Kill()
 				// The launcher can be gone a moment before its ranks are.
 				for tries := 0; !shows("dead")(); tries++ {

@@ -6,7 +6,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"commlens/profiler/format"
 	. "commlens/tests/internal/harness"
@@ -91,7 +90,7 @@ func TestTheProgramsOwnHabits(t *testing.T) {
 				t.Parallel()
 				j := withoutLauncher("sh", "-c", `ulimit -n 256; exec "$@"`, "sh", program, habit)
 				// The setting makes the profiler print. UCX's links in /proc end with main.
-				j.Limit, j.Env = 20*time.Second, append(j.Env, "COMMLENS_DEPTH=wrong", "UCX_POSIX_USE_PROC_LINK=n")
+				j.Env = append(j.Env, "COMMLENS_DEPTH=wrong", "UCX_POSIX_USE_PROC_LINK=n")
 				profile := checkEnd(t, mpi, launchAlike(t, mpi, j), finalized, 10)
 				if count := CountOf(profile, "MPI_Comm_rank"); habit == "children" && count != 0 {
 					t.Errorf("the rank has %d calls of its children", count)

@@ -111,8 +111,9 @@ func saveRing(t *testing.T, name string, at time.Time, seconds uint64) {
 func TestMapAvoidsALoadedLink(t *testing.T) {
 	inMapFolder(t, map[string]string{"two.csv": "0,1,1000\n"})
 	saveRing(t, "old", time.Now().Add(-time.Hour), 10)
-	saveRing(t, "first", time.Now().Add(-10*time.Second), 20)
-	saveRing(t, "second", time.Now(), 30)
+	now := time.Now()
+	saveRing(t, "first", now.Add(-10*time.Second), 20)
+	saveRing(t, "second", now, 30)
 	for _, line := range []string{
 		"--snapshot second --snapshot first", "--snapshot first --snapshot second --topology torus:4 --objective stalls",
 		"--topology old --objective stalls", "--snapshot old",
@@ -132,8 +133,9 @@ func TestMapAvoidsALoadedLink(t *testing.T) {
 
 func TestMapWarnsOfAShortRouteThatIsSlow(t *testing.T) {
 	inMapFolder(t, map[string]string{"chain.csv": "0,1,1000\n2,0,1000\n"})
-	saveRing(t, "first", time.Now().Add(-10*time.Second), 20)
-	saveRing(t, "second", time.Now(), 30)
+	now := time.Now()
+	saveRing(t, "first", now.Add(-10*time.Second), 20)
+	saveRing(t, "second", now, 30)
 	// In order, both flows avoid the loaded cable. The shortest placement, with rank 0 on n1, cannot.
 	a := mapped(t, "--matrix chain.csv --snapshot first --snapshot second --hosts n2,n0,n1 --objective hops")
 	runtest.Equal(t, "hop-bytes", [2]float64{a.Before.HopBytes, a.After.HopBytes}, [2]float64{3000, 2000})

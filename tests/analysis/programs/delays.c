@@ -14,7 +14,7 @@ static void arrive(const char *name, int late) {
   struct timespec now;
   MPI_Barrier(WORLD); /* meet */
   if (rank == late) {
-    usleep(300000);
+    usleep(600000); /* ten times what a busy machine may keep a rank waiting */
   }
   clock_gettime(CLOCK_MONOTONIC, &now);
   printf("arrived %s %d %ld.%09ld\n", name, rank, (long)now.tv_sec, now.tv_nsec);

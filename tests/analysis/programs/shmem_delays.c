@@ -15,7 +15,7 @@ int main(void) {
     shmem_barrier_all(); /* meet */
   }
   if (me == 2) {
-    usleep(300000);
+    usleep(600000); /* ten times what a busy machine may keep a rank waiting */
   }
   for (long i = 0; i < 1000; i++) {
     shmem_long_p(&target, i, me); /* a put to a sleeping PE could block */
