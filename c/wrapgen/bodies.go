@@ -90,7 +90,8 @@ func (w *wrapper) writeShaped(out *text, by way) {
 	s := shapes[w.call.Shape]
 	block := func(indent, code string) {
 		for line := range strings.Lines(w.expand(code)) {
-			if line = strings.TrimSuffix(line, "\n"); line != "" {
+			line = strings.TrimSuffix(line, "\n")
+			if line != "" {
 				out.line("%s%s", indent, line)
 			}
 		}

@@ -46,7 +46,8 @@ func parseHeader(source string) (map[string]prototype, map[string]string) {
 		}
 		function := prototype{result: strings.TrimSpace(parts[1])}
 		for item := range strings.SplitSeq(parts[3], ",") {
-			switch item = strings.TrimSpace(item); item {
+			item = strings.TrimSpace(item)
+			switch item {
 			case "void", "":
 			case "...":
 				function.variadic = true
@@ -95,7 +96,8 @@ func closingParenthesis(code string) int {
 		case c == '(' && !quoted:
 			depth++
 		case c == ')' && !quoted:
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i + 1
 			}
 		}

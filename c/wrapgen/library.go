@@ -65,14 +65,16 @@ func inspect(compiler, scratch string) (*library, error) {
 	probe := filepath.Join(scratch, "probe")
 	linked, err := lib.compile(fmt.Sprintf("void %[1]s(void);\nint main(void) { %[1]s(); }\n", landmark),
 		"-o", probe, "-Wl,-y,"+landmark, "-Wl,--allow-shlib-undefined")
-	if err = errors.Join(err, os.RemoveAll(probe)); err != nil {
+	err = errors.Join(err, os.RemoveAll(probe))
+	if err != nil {
 		return nil, err
 	}
 	definition := regexp.MustCompile(`(/[^:\n]*\.so[.\d]*): [^\n]*definition of ` + landmark).FindStringSubmatch(linked)
 	if definition == nil {
 		return nil, fmt.Errorf("no shared library defines %s", landmark)
 	}
-	if lib.path, err = filepath.EvalSymlinks(definition[1]); err != nil {
+	lib.path, err = filepath.EvalSymlinks(definition[1])
+	if err != nil {
 		return nil, err
 	}
 	if err := lib.readSymbols(); err != nil {

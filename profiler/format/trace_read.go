@@ -56,7 +56,8 @@ func (r *TraceReader) Next() (*Record, error) {
 		if err == nil {
 			err = r.readBlock()
 		}
-		if r.done = err != nil; r.done && !errors.Is(err, io.EOF) {
+		r.done = err != nil
+		if r.done && !errors.Is(err, io.EOF) {
 			r.end, r.damage = "", fileError(r.source.Path, err)
 		}
 	}

@@ -54,7 +54,8 @@ func worstSite(s *summary.Summary, stake func(*summary.Site) float64) (worst *su
 	most := 0.0
 	for i := range s.Sites {
 		seconds := max(stake(&s.Sites[i]), 0)
-		if total += seconds; seconds > most {
+		total += seconds
+		if seconds > most {
 			worst, most = &s.Sites[i], seconds
 		}
 	}

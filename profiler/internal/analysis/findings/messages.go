@@ -104,7 +104,8 @@ func unexplained(s *summary.Summary) []Finding {
 
 func countUpTo(sizes []summary.SizeBin, bytes uint64) (small, all uint64) {
 	for _, bin := range sizes {
-		if all += bin.Count; bin.Max < bytes {
+		all += bin.Count
+		if bin.Max < bytes {
 			small += bin.Count
 		}
 	}
@@ -118,7 +119,8 @@ func tinyMessages(s *summary.Summary) []Finding {
 	for i := range s.Sites {
 		if site := &s.Sites[i]; site.BytesSent > 0 && site.Class == format.ClassPointToPoint || site.Class == format.ClassOneSided {
 			small, count := countUpTo(site.Sizes, tiny)
-			if allTiny, all = allTiny+small, all+count; small > most {
+			allTiny, all = allTiny+small, all+count
+			if small > most {
 				flood, most = site, small
 			}
 		}
@@ -160,7 +162,8 @@ func barriers(s *summary.Summary) []Finding {
 		}
 		return perRank(s, site)
 	})
-	if stake -= excess(s); site == nil || !matters(s, stake) {
+	stake -= excess(s)
+	if site == nil || !matters(s, stake) {
 		return nil
 	}
 	return atSite("needless_barriers", site, stake, "ran %s times on each rank. Messages and collectives need no barrier; if nothing else does, removing it would save %s.",
@@ -177,7 +180,8 @@ func allToOne(s *summary.Summary) []Finding {
 	for _, cell := range s.Matrix {
 		if cell.From != cell.To {
 			inboxes[cell.To] = inbox{inboxes[cell.To].senders + 1, inboxes[cell.To].messages + cell.Messages}
-			if all += cell.Messages; inboxes[cell.To].messages > inboxes[hub].messages {
+			all += cell.Messages
+			if inboxes[cell.To].messages > inboxes[hub].messages {
 				hub = cell.To
 			}
 		}

@@ -22,7 +22,8 @@ func unbound(s *summary.Summary) []Finding {
 	lost := func(rank summary.Rank) float64 { return rank.Queued + refill*float64(rank.Migrations) }
 	for _, rank := range s.Ranks {
 		if format.Count(rank.CPUs) > 1 && float64(rank.Migrations) >= max(leastMoves, leastPerSecond*rank.Wall) {
-			if moved = append(moved, rank.Rank); lost(rank) > lost(worst) {
+			moved = append(moved, rank.Rank)
+			if lost(rank) > lost(worst) {
 				worst = rank
 			}
 		}

@@ -56,7 +56,8 @@ func leakedCommunicators(s *summary.Summary) []Finding {
 	var worst origin
 	for _, c := range s.Communicators {
 		if key := (origin{c.Location, c.MadeBy, c.Members}); c.Freed == 0 && c.MadeBy != "" {
-			if counts[key]++; counts[key] > counts[worst] {
+			counts[key]++
+			if counts[key] > counts[worst] {
 				worst = key
 			}
 		}

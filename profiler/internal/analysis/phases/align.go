@@ -75,7 +75,8 @@ func (a *analysis) alignLanes(s *steps, lanes [][]int32) {
 	}
 	next[0] = int32(len(s.members))
 	for step := 1; step < len(next); step++ {
-		if next[step] += next[step-1]; next[step] > next[step-1] {
+		next[step] += next[step-1]
+		if next[step] > next[step-1] {
 			s.starts = append(s.starts, next[step])
 		}
 	}

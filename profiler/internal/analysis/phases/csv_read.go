@@ -73,7 +73,8 @@ func (r *csvReader) read(in io.Reader) error {
 		return err
 	}
 	var ignored []string
-	if r.columns, ignored, err = readHeader(table.Header, r.options.Features); err != nil {
+	r.columns, ignored, err = readHeader(table.Header, r.options.Features)
+	if err != nil {
 		return fmt.Errorf("line %d: %w", table.HeaderLine, err)
 	}
 	if len(ignored) > 0 {
@@ -97,7 +98,8 @@ func (r *csvReader) read(in io.Reader) error {
 		if r.numbers.Mark == 0 && table.Separator == ',' && !strings.Contains(d.cell, ",") {
 			r.numbers.Mark = '.'
 		}
-		if d.values[d.row], err = r.parse(d.column, d.cell, int(r.lines[d.row])); errors.Is(err, textfile.ErrAmbiguous) {
+		d.values[d.row], err = r.parse(d.column, d.cell, int(r.lines[d.row]))
+		if errors.Is(err, textfile.ErrAmbiguous) {
 			return fmt.Errorf("%w; say which with --decimal point or --decimal comma", err)
 		} else if err != nil {
 			return err

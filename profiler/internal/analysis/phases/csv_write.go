@@ -56,7 +56,8 @@ func (r *Result) WriteCSV(out io.Writer) error {
 		}
 		_ = w.Write(row)
 	})
-	if w.Flush(); err != nil {
+	w.Flush()
+	if err != nil {
 		return err
 	}
 	return w.Error()

@@ -77,7 +77,8 @@ func countNaN(values []float64) (count int) {
 // is a relative difference, and a lone phase's jitter is not blown up into structure.
 func (a *analysis) describe() error {
 	m, o := &a.Method, a.options
-	if m.Features = o.Features; len(m.Features) == 0 {
+	m.Features = o.Features
+	if len(m.Features) == 0 {
 		m.Features = a.chooseFeatures()
 	}
 	if len(o.Weights) > 0 && len(o.Weights) != len(m.Features) {
@@ -114,7 +115,8 @@ func (a *analysis) describe() error {
 	if unmeasured > 0 {
 		a.note("Counted as noise, for want of a value of %s: %s.", strings.Join(m.Features, " or "), units.Plural(unmeasured, "burst"))
 	}
-	if m.Weights = o.Weights; len(m.Weights) == 0 {
+	m.Weights = o.Weights
+	if len(m.Weights) == 0 {
 		const maxWeight = 3
 		for _, span := range spans {
 			m.Weights = append(m.Weights, math.Round(10*min(slices.Max(spans)/span, maxWeight))/10)

@@ -155,7 +155,8 @@ func TestWholeStepsThatAreStretched(t *testing.T) {
 		random, lost := rand.New(rand.NewPCG(1, 0)), uint64(0)
 		r := analyse(t, lockstep(2, 400, func(rank, step int) (uint64, uint64) {
 			if rank == 0 {
-				if lost = 0; regular && step%4 == 1 || !regular && random.IntN(4) == 0 {
+				lost = 0
+				if regular && step%4 == 1 || !regular && random.IntN(4) == 0 {
 					lost = 2*ms + random.Uint64N(6*ms)
 				}
 			} else if lost == 0 && random.IntN(5) == 0 {
@@ -318,7 +319,8 @@ func TestElongatedClusters(t *testing.T) {
 		text, truth := planted.Elongated(seed, size)
 		r := analyseCSV(t, text, Options{})
 		index := planted.RandIndex(labelsOf(r), truth)
-		if worst = min(worst, index); index < 0.95 || len(r.Phases) != 5 {
+		worst = min(worst, index)
+		if index < 0.95 || len(r.Phases) != 5 {
 			t.Errorf("seed %d: got an index of %.3f, and phases of %v", seed, index, sizesOf(r))
 		}
 		if points := len(r.Scatter.Points); points > MaxPoints || points < min(size, MaxPoints*9/10) {

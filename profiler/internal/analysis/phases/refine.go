@@ -107,7 +107,8 @@ func (a *analysis) merge(together func(traits []trait, large, small int32) bool)
 	var order []int32
 	into := make([]int32, len(traits))
 	for label := range int32(len(traits)) {
-		if into[label] = label; traits[label].size > 0 {
+		into[label] = label
+		if traits[label].size > 0 {
 			order = append(order, label)
 		}
 	}

@@ -28,7 +28,8 @@ func (a *analysis) mainSteps(leastShare float64) (phases []int32, moments []int6
 	for number := range a.steps.main {
 		step := a.steps.at(number)
 		id := sole[a.group(step[0])]
-		if tallies = slices.DeleteFunc(a.tally(step, tallies), func(t tally) bool { return !isMain(t.label) }); len(tallies) > 0 {
+		tallies = slices.DeleteFunc(a.tally(step, tallies), func(t tally) bool { return !isMain(t.label) })
+		if len(tallies) > 0 {
 			id = slices.MaxFunc(tallies, func(x, y tally) int { return cmp.Compare(x.count, y.count) }).label
 		} else if !isMain(id) || a.bursts[step[0]].Ns < a.Phases[id-1].Duration.Min*1e9/2 {
 			continue
@@ -54,7 +55,8 @@ func (a *analysis) sequence() Sequence {
 
 func (a *analysis) repetition(phases []int32, moments []int64) Sequence {
 	s := Sequence{Pattern: []Repeat{}}
-	if s.Period = max(period(phases), interval(phases)); s.Period == 0 {
+	s.Period = max(period(phases), interval(phases))
+	if s.Period == 0 {
 		return s
 	}
 	// The pattern is taken from the longest stretch that repeats exactly.
@@ -65,7 +67,8 @@ func (a *analysis) repetition(phases []int32, moments []int64) Sequence {
 			run = 0
 			continue
 		}
-		if same, run = same+1, run+1; run > longest {
+		same, run = same+1, run+1
+		if run > longest {
 			longest, start = run, i+1-run
 		}
 		periods = append(periods, float64(moments[i+s.Period]-moments[i])/1e9)
@@ -81,7 +84,8 @@ func (a *analysis) repetition(phases []int32, moments []int64) Sequence {
 		}
 	}
 	s.Repetitions, s.Regularity = (len(phases)+s.Period/2)/s.Period, float64(same)/float64(len(phases)-s.Period)
-	if slices.Sort(periods); a.source.hasMoments {
+	slices.Sort(periods)
+	if a.source.hasMoments {
 		s.PeriodTime = quantile(periods, 0.5)
 	}
 	return s

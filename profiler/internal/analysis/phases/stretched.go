@@ -20,7 +20,8 @@ func (a *analysis) unstretchBySteps() {
 	into := make([]int32, len(traits))
 	for label := range traits {
 		t := &traits[label]
-		if into[label] = int32(label); t.size == 0 || t.agreement() >= weakly || 2*t.peers < t.size {
+		into[label] = int32(label)
+		if t.size == 0 || t.agreement() >= weakly || 2*t.peers < t.size {
 			continue
 		}
 		shorter, company := 0, 0 // the sizes of the shorter clusters at its sites, and its meetings with them
@@ -45,7 +46,8 @@ func (a *analysis) unstretchBySteps() {
 		for into[label] != label {
 			label = into[label]
 		}
-		if a.labels[i] = label; weak[label] {
+		a.labels[i] = label
+		if weak[label] {
 			a.labels[i], a.core[i] = unlabelled, false
 		}
 	}
@@ -136,7 +138,8 @@ func (a *analysis) foresight(label int32, t *trait) (next, later float64) {
 	count := 0
 	for step := range a.steps.all() {
 		if t.groups[a.group(step[0])] > 0 && (count > 0 || a.labels[step[0]] == label) && len(own) < window {
-			if own = append(own, a.labels[step[0]] == label); own[len(own)-1] {
+			own = append(own, a.labels[step[0]] == label)
+			if own[len(own)-1] {
 				count++
 			}
 		}
@@ -149,7 +152,8 @@ func (a *analysis) foresight(label int32, t *trait) (next, later float64) {
 		tries, hits := 0, 0
 		for k, is := range own[distance:] {
 			if own[k] {
-				if tries++; is {
+				tries++
+				if is {
 					hits++
 				}
 			}

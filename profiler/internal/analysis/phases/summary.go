@@ -32,7 +32,8 @@ func (a *analysis) summarise() {
 		*p = Phase{ID: at + 1, Bursts: len(members[label]), Time: times[label] / 1e9, Eps: a.clusters[label].Eps, MinPoints: a.clusters[label].MinPoints}
 		p.Share = a.share(p.Bursts, p.Time)
 		for _, i := range members[label] {
-			if a.labels[i] = int32(p.ID); a.stretched[i] {
+			a.labels[i] = int32(p.ID)
+			if a.stretched[i] {
 				p.Stretched++
 			}
 		}
@@ -89,7 +90,8 @@ func (a *analysis) describeCounters(p *Phase, members []int32) {
 		if c.Bursts == 0 {
 			continue
 		}
-		if c.Mean = c.Total / float64(c.Bursts); name != ipc {
+		c.Mean = c.Total / float64(c.Bursts)
+		if name != ipc {
 			p.Counters = append(p.Counters, c)
 			continue
 		}

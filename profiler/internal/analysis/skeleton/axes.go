@@ -70,7 +70,8 @@ func torusOf(directions [][]int, ranks int) (shape pattern.Shape) {
 		}
 		for ; at[next[layer[0]]] == nil; size++ {
 			for i, rank := range layer {
-				if layer[i] = next[rank]; at[layer[i]] != nil {
+				layer[i] = next[rank]
+				if at[layer[i]] != nil {
 					return pattern.Shape{}
 				}
 				at[layer[i]] = append(slices.Clone(at[rank][:len(shape.Dims)]), size)

@@ -63,13 +63,15 @@ func (p *player) advance() *node {
 	for len(p.stack) > 0 {
 		f := &p.stack[len(p.stack)-1]
 		if f.next == len(f.views) {
-			if f.next, f.left = 0, f.left-1; f.left == 0 {
+			f.next, f.left = 0, f.left-1
+			if f.left == 0 {
 				p.stack = p.stack[:len(p.stack)-1]
 			}
 			continue
 		}
 		v := &f.views[f.next]
-		if f.next++; !v.isLoop() {
+		f.next++
+		if !v.isLoop() {
 			return v.node
 		}
 		p.stack = append(p.stack, frame{views: v.inner, left: v.kept})
@@ -126,7 +128,8 @@ func (c *checker) play(rank int) {
 		if len(p.needs) > 0 {
 			break
 		}
-		if p.at = p.advance(); p.at == nil {
+		p.at = p.advance()
+		if p.at == nil {
 			break
 		}
 		c.begin(rank, p, p.at)
@@ -194,7 +197,8 @@ func (c *checker) meet(rank int, n *node, queue int, on *context, s signature) {
 	}
 	*entered++
 	c.players[rank].needs = append(c.players[rank].needs, need{n, kindCollective, queue, *entered})
-	if m.missing--; m.missing == 0 {
+	m.missing--
+	if m.missing == 0 {
 		all.open, all.finished = slices.Delete(all.open, 0, 1), all.finished+1
 		for _, member := range on.members {
 			c.wake(member)

@@ -85,7 +85,8 @@ func (w *writer) neighbour(offset []int) rule {
 			return nobody
 		}
 		for d, size := range w.shape.Dims {
-			if at[d] += offset[d]; w.wraps(d) {
+			at[d] += offset[d]
+			if w.wraps(d) {
 				at[d] = (at[d] + size) % size
 			} else if at[d] < 0 || at[d] >= size {
 				return nobody
@@ -193,7 +194,8 @@ func (w *writer) condition(values []int64) string {
 	}
 	last, bits := 0, make([]byte, len(values))
 	for rank, value := range values {
-		if bits[rank] = '0'; value == 1 {
+		bits[rank] = '0'
+		if value == 1 {
 			last, bits[rank] = rank, '1'
 		}
 	}
@@ -242,7 +244,8 @@ func (w *writer) table(values []int64) string {
 		var table []int64
 		for rank, value := range values {
 			at := int(index.of(rank))
-			if table = append(table, make([]int64, max(at+1-len(table), 0))...); value != anyValue {
+			table = append(table, make([]int64, max(at+1-len(table), 0))...)
+			if value != anyValue {
 				table[at] = value
 			}
 		}

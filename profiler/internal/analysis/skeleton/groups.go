@@ -154,10 +154,12 @@ func (g *grouper) groups(body []*node) (groups []*group) {
 			grouped[loop], inner = true, append(inner, loop.body...)
 			found.cost += g.costs[loop] * float64(found.units*found.unit[loop]) / float64(loop.count)
 		}
-		if found.fewest = 2; workIn(inner) >= work/3 {
+		found.fewest = 2
+		if workIn(inner) >= work/3 {
 			found.fewest = 1
 		}
-		if groups = append(groups, found); inStep {
+		groups = append(groups, found)
+		if inStep {
 			found.inner = g.groups(inner)
 		}
 	}
@@ -202,12 +204,14 @@ func (g *grouper) grow(seed *node, spans map[end][]span, starts map[*node]map[en
 			if overlap == 0 {
 				return nil
 			}
-			if links = append(links, link{own, overlap}); found.unit[other.loop] > 0 {
+			links = append(links, link{own, overlap})
+			if found.unit[other.loop] > 0 {
 				continue
 			}
 			factor := other.each / gcd(other.each, found.unit[own.loop]*own.each)
 			for loop := range found.unit {
-				if found.unit[loop] *= factor; found.unit[loop] > loop.count {
+				found.unit[loop] *= factor
+				if found.unit[loop] > loop.count {
 					return nil
 				}
 			}

@@ -84,7 +84,8 @@ func link(shmem bool, definitions, code []string) string {
 			text.WriteByte('\n')
 		}
 		spaced = long
-		if text.WriteString(part + "\n"); strings.HasPrefix(names[i], "open_") {
+		text.WriteString(part + "\n")
+		if strings.HasPrefix(names[i], "open_") {
 			opening = append(opening, names[i]+"();")
 		} else if strings.HasPrefix(names[i], "close_") {
 			closing = slices.Insert(closing, 0, names[i]+"();")

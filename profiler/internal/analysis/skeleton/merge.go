@@ -39,7 +39,8 @@ type merger struct {
 
 func (m *merger) add(rank int, nest []loops.Item) error {
 	m.rank, m.known = rank, map[int32]likeness{}
-	if m.nest = m.merge(m.nest, nest, 1); m.cells > maxCells {
+	m.nest = m.merge(m.nest, nest, 1)
+	if m.cells > maxCells {
 		return fmt.Errorf("the run has too few loops for a skeleton: it would take more than %d calls on each of its %d ranks; trace a shorter run", maxCells/m.ranks, m.ranks)
 	}
 	return nil
@@ -77,8 +78,10 @@ func (p *program) offset(rank, peer int) []int {
 	}
 	offset := make([]int, len(p.shape.Dims))
 	for d, size := range p.shape.Dims {
-		if offset[d] = at[peer][d] - at[rank][d]; p.wraps(d) {
-			if offset[d] = (offset[d] + size) % size; offset[d] > size/2 {
+		offset[d] = at[peer][d] - at[rank][d]
+		if p.wraps(d) {
+			offset[d] = (offset[d] + size) % size
+			if offset[d] > size/2 {
 				offset[d] -= size
 			}
 		}
@@ -114,7 +117,8 @@ func score(a, b *likeness) (points int32, exact bool) {
 	case a.class < 0:
 		return int32(8 * (bits.OnesCount64(a.classes&b.classes) + bits.OnesCount64(a.calls&b.calls))), a.calls == b.calls
 	}
-	if points, exact = 1, a.call == b.call && a.logical == b.logical; a.call == b.call {
+	points, exact = 1, a.call == b.call && a.logical == b.logical
+	if a.call == b.call {
 		points += 2
 	}
 	for side, peer := range a.peers {
@@ -143,7 +147,8 @@ func (m *merger) merge(nest []*node, items []loops.Item, runs int) []*node {
 			} else {
 				n = m.newNode(items[0], wanted[0], runs)
 			}
-			if merged = append(merged, n); move != moveNode {
+			merged = append(merged, n)
+			if move != moveNode {
 				m.join(n, items[0], wanted[0])
 				items, wanted = items[1:], wanted[1:]
 			}
@@ -154,7 +159,8 @@ func (m *merger) merge(nest []*node, items []loops.Item, runs int) []*node {
 
 func (m *merger) newNode(item loops.Item, l likeness, runs int) *node {
 	n := &node{ops: slices.Repeat([]int32{absent}, m.ranks), count: item.Count, kept: item.Count, runs: runs, likeness: l}
-	if m.cells += m.ranks; item.Body == nil {
+	m.cells += m.ranks
+	if item.Body == nil {
 		n.call = &m.calls[l.call]
 	}
 	return n

@@ -20,7 +20,8 @@ func (r *reader) balance(sequences []sequence) {
 		if st.from == nobody {
 			return
 		}
-		if unreceived[st.fromTag]--; unreceived[st.fromTag] < 0 {
+		unreceived[st.fromTag]--
+		if unreceived[st.fromTag] < 0 {
 			st.from = nobody
 		}
 	})
@@ -112,7 +113,7 @@ func (r *reader) retag(sequences []sequence) {
 // alternate in a fixed pattern, as on the levels of a multigrid cycle. Their mean
 // would be sent by another protocol, and would hide the bursts that fill a link.
 func (r *reader) separateLong(steps []step) {
-	const shortest, ratio, longestPattern, fewestChanges = 32 << 10, 16, 16, 8
+	const shortest, ratio, longestPattern, minChanges = 32 << 10, 16, 16, 8
 	sends := map[[2]int32][]*step{}
 	for i := range steps {
 		if st := &steps[i]; st.to != nobody && !r.shmem && r.kindOf(st) <= kindExchange {
@@ -131,7 +132,7 @@ func (r *reader) separateLong(steps []step) {
 		for i, st := range series {
 			long[i] = int32(truth(st.bytes > most/2))
 		}
-		if len(slices.Compact(slices.Clone(long))) > fewestChanges && loops.Size(loops.Find(long)) <= longestPattern {
+		if len(slices.Compact(slices.Clone(long))) > minChanges && loops.Size(loops.Find(long)) <= longestPattern {
 			for i, st := range series {
 				st.size = long[i]
 			}

@@ -72,7 +72,8 @@ func (s *Skeleton) describe(r *reader) {
 // times returns the seconds of some items, and those that their kept iterations take.
 func times(items []Item) (all, kept float64) {
 	for _, item := range items {
-		if all += item.Seconds; item.Kind != ItemLoop {
+		all += item.Seconds
+		if item.Kind != ItemLoop {
 			kept += item.Seconds
 			continue
 		}

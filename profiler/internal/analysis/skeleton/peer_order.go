@@ -117,7 +117,7 @@ func (r *reader) findWildcards(steps []step) {
 // reorder deals the visits into equal rounds, in which each peer appears in
 // proportion to its visits. The work stays where it was.
 func (r *reader) reorder(stretch []step, visits []visit) bool {
-	const fewestRounds = 10
+	const minRounds = 10
 	counts := map[int32]int{}
 	for _, v := range visits {
 		counts[v.peer]++
@@ -127,8 +127,8 @@ func (r *reader) reorder(stretch []step, visits []visit) bool {
 		least, most = min(least, count), max(most, count)
 	}
 	rounds := least
-	if most-least > most/fewestRounds {
-		rounds = min(most, max(fewestRounds, int(math.Sqrt(float64(most)))))
+	if most-least > most/minRounds {
+		rounds = min(most, max(minRounds, int(math.Sqrt(float64(most)))))
 	}
 	seen := map[int32]int{}
 	for i := range visits {

@@ -28,7 +28,8 @@ func (r *rankReader) replay(t *thread, parts []format.Part) (how string) {
 		default:
 			continue
 		}
-		if replayed = true; how == "" || how == idle {
+		replayed = true
+		if how == "" || how == idle {
 			how = cmp.Or(change, how)
 		}
 	}

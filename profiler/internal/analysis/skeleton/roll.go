@@ -12,11 +12,12 @@ var number = regexp.MustCompile(`-?\b\d+\b`)
 // roll writes statements that differ only in their numbers, such as those for each
 // neighbour of a stencil, as a loop over a table.
 func roll(lines []string) []string {
-	const longestBody, fewestRounds = 4, 4
+	const longestBody, minRounds = 4, 4
 	shapes, known := make([]string, len(lines)), map[string]string{}
 	for i, line := range lines {
 		// A statement with a fraction or a loop in it is left alone.
-		if shapes[i] = fmt.Sprint(i); strings.Contains(line, "neighbour(") && !strings.Contains(line, ".") && !strings.Contains(line, "for (") {
+		shapes[i] = fmt.Sprint(i)
+		if strings.Contains(line, "neighbour(") && !strings.Contains(line, ".") && !strings.Contains(line, "for (") {
 			if known[line] == "" {
 				known[line] = number.ReplaceAllString(line, "#")
 			}
@@ -26,13 +27,13 @@ func roll(lines []string) []string {
 	var rolled []string
 	for start := 0; start < len(lines); {
 		period, rounds := 1, 1
-		for p := 1; p <= longestBody && rounds < fewestRounds; p++ {
+		for p := 1; p <= longestBody && rounds < minRounds; p++ {
 			period, rounds = p, 1
 			for end := start + 2*p; end <= len(lines) && slices.Equal(shapes[start:start+p], shapes[end-p:end]); end += p {
 				rounds++
 			}
 		}
-		if rounds < fewestRounds {
+		if rounds < minRounds {
 			rolled, start = append(rolled, lines[start]), start+1
 			continue
 		}
@@ -56,7 +57,8 @@ func tabulate(lines []string, period int) string {
 	rows, next := make([][]string, len(lines)/period), 0
 	body := number.ReplaceAllStringFunc(strings.Join(lines[:period], "\n"), func(value string) string {
 		column := columns[next]
-		if next++; len(slices.Compact(slices.Clone(column))) == 1 {
+		next++
+		if len(slices.Compact(slices.Clone(column))) == 1 {
 			return value
 		}
 		at := varying.of(strings.Join(column, " "))

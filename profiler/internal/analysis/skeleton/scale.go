@@ -118,7 +118,8 @@ func (p *program) scale(factor float64) (int, error) {
 		for _, g := range groups[:min(len(groups), maxTried)] {
 			for _, inner := range [][]*group{g.inner, nil} {
 				g.inner = inner
-				if cuts, _ = plan(append(sound, g), factor); p.holds(cuts) {
+				cuts, _ = plan(append(sound, g), factor)
+				if p.holds(cuts) {
 					sound = append(sound, g)
 					break
 				}

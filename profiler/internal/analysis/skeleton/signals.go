@@ -35,7 +35,8 @@ func (r *reader) pairSignals(sequences []sequence, guess bool) (paired bool) {
 		}
 	})
 	for rank := range sequences {
-		if words[rank] = signalsAmong(words[rank], waits[rank]); !guess {
+		words[rank] = signalsAmong(words[rank], waits[rank])
+		if !guess {
 			words[rank] = nil
 		}
 		if waits[rank] > 0 {

@@ -85,7 +85,8 @@ func Build(traces *trace.Traces, symbols *symbol.Resolver, scale float64) (*Skel
 		if err != nil {
 			return nil, err
 		}
-		if err = r.check(r.nest, true); err == nil {
+		err = r.check(r.nest, true)
+		if err == nil {
 			break
 		} else if !changed {
 			return nil, fmt.Errorf("%w; the application may rely on threads, or on collectives that do not wait for all members", err)
@@ -93,7 +94,8 @@ func Build(traces *trace.Traces, symbols *symbol.Resolver, scale float64) (*Skel
 	}
 	r.fitWork()
 	var err error
-	if s.Largest, err = r.scale(scale); err != nil {
+	s.Largest, err = r.scale(scale)
+	if err != nil {
 		return nil, err
 	}
 	r.fitUneven(r.nest, 1)
@@ -116,7 +118,8 @@ func (s *Skeleton) calibrate(traces *trace.Traces) []float64 {
 		slices.Sort(rates)
 		return rates[len(rates)/2]
 	}
-	if s.Calibrated = len(all) > 0; s.Calibrated {
+	s.Calibrated = len(all) > 0
+	if s.Calibrated {
 		s.WorkRate = median(all)
 	} else {
 		s.WorkRate = work.Rate()
@@ -147,7 +150,8 @@ func newReader(traces *trace.Traces, symbols *symbol.Resolver, workRate float64)
 func (r *reader) build(traces *trace.Traces, speeds []float64, guess bool) (changed bool, err error) {
 	sequences := make([]sequence, r.ranks)
 	for rank := range sequences {
-		if sequences[rank], err = r.read(traces.Ranks[rank], speeds[rank]); err != nil {
+		sequences[rank], err = r.read(traces.Ranks[rank], speeds[rank])
+		if err != nil {
 			return false, err
 		}
 	}
@@ -158,7 +162,8 @@ func (r *reader) build(traces *trace.Traces, speeds []float64, guess bool) (chan
 	changed = r.pairSignals(sequences, guess)
 	r.balance(sequences)
 	for _, seq := range sequences {
-		if r.separateLong(seq.steps); guess {
+		r.separateLong(seq.steps)
+		if guess {
 			r.findWildcards(seq.steps)
 			changed = r.regularisePeers(seq.steps) || changed
 		}
@@ -175,7 +180,8 @@ func (r *reader) build(traces *trace.Traces, speeds []float64, guess bool) (chan
 		steps := r.placeRequests(sequences[rank])
 		symbols := make([]int32, len(steps))
 		for i := range steps {
-			if symbols[i] = ops.of(steps[i].op); int(symbols[i]) == len(r.routes) {
+			symbols[i] = ops.of(steps[i].op)
+			if int(symbols[i]) == len(r.routes) {
 				r.routes = append(r.routes, r.route(int32(rank), steps[i].op))
 			}
 		}

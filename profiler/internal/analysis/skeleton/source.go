@@ -94,7 +94,8 @@ func (w *writer) block(body []*node, around *node, depth int) []string {
 		if condition != guard && len(guarded) > 0 {
 			lines, guarded = append(lines, braced("if ("+guard+")", w.split(guarded))), nil
 		}
-		if guard = condition; line != "" && condition == "" {
+		guard = condition
+		if line != "" && condition == "" {
 			lines = append(lines, line)
 		} else if line != "" {
 			guarded = append(guarded, line)

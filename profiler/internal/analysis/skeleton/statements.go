@@ -138,7 +138,8 @@ func (w *writer) selection(n *node) string {
 	const receives, sends = -2, -3 // as in the runtime
 	common := int32(coversAll | coversReceives | coversSends)
 	firsts := w.values(n, func(_ int, o *op) int64 {
-		switch common &= o.covers; {
+		common &= o.covers
+		switch {
 		case o.first != absent:
 			return int64(o.first)
 		case o.covers&coversReceives != 0:

@@ -11,7 +11,8 @@ func (p *program) findDelays(bursts []*node, idle float64) {
 		n.burst.delay = p.delay(n)
 		sum += n.burst.delay * float64(n.runs)
 	}
-	if idle = max(idle, 0); sum > idle {
+	idle = max(idle, 0)
+	if sum > idle {
 		for _, n := range bursts {
 			n.burst.delay *= idle / sum
 		}
@@ -26,9 +27,9 @@ func (b *burst) busiest(percents []int64) float64 {
 // delay returns how much longer the slowest rank of a run took, on average, than
 // the busiest rank's mean.
 func (p *program) delay(n *node) float64 {
-	const fewestRuns, least = 4, 0.01
+	const minRuns, least = 4, 0.01
 	b := &n.burst
-	if n.runs < fewestRuns || b.total <= 0 || b.mean <= 0 {
+	if n.runs < minRuns || b.total <= 0 || b.mean <= 0 {
 		return 0
 	}
 	peak, own := 0.0, 0.0
@@ -60,7 +61,7 @@ func (p *program) fitUneven(body []*node, runs int) {
 // Unequal loads need more than equal ones, and the time of a run then depends on whose
 // turn it is. That is allowed only as far as there are runs for it to average out.
 func (b *burst) share(percents []int64, runs int) float64 {
-	const fewestTimes, maxTimes, halvings = 2, 12, 20
+	const minTimes, maxTimes, halvings = 2, 12, 20
 	ranks, most := float64(len(percents)), b.busiest(percents)
 	caused := func(share float64) (slowest float64) {
 		for _, percent := range percents {
@@ -69,7 +70,7 @@ func (b *burst) share(percents []int64, runs int) float64 {
 		return slowest - most
 	}
 	ifEqual := b.delay / most / (ranks - 1)
-	low, high := 0.0, min(ifEqual*min(max(float64(runs)/ranks, fewestTimes), maxTimes), 1)
+	low, high := 0.0, min(ifEqual*min(max(float64(runs)/ranks, minTimes), maxTimes), 1)
 	if caused(high) < b.delay/2 {
 		return 0
 	}

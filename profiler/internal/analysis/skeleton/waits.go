@@ -135,7 +135,7 @@ func (r *rankReader) rows() iter.Seq[[]step] {
 // overlapping returns the calls that begin rows with work between their waits. It
 // must be regular, and matter to a run of so many nanoseconds.
 func (r *rankReader) overlapping(runNs float64) map[int32]bool {
-	const shortestNs, fewestShare, leastShare = 2000, 0.25, 0.02
+	const shortestNs, minLongShare, minRunShare = 2000, 0.25, 0.02
 	type gaps struct{ count, long, ns float64 }
 	byCall := map[int32]gaps{}
 	for row := range r.rows() {
@@ -146,7 +146,7 @@ func (r *rankReader) overlapping(runNs float64) map[int32]bool {
 	}
 	found := map[int32]bool{}
 	for call, g := range byCall {
-		found[call] = g.long >= fewestShare*g.count && g.ns >= leastShare*runNs
+		found[call] = g.long >= minLongShare*g.count && g.ns >= minRunShare*runNs
 	}
 	return found
 }

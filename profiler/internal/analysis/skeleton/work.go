@@ -33,12 +33,13 @@ const (
 // Calls that follow each other at once show how much that is. It is 40 ns on one
 // machine and 300 on another, so the shortest bursts say which ones those are.
 func discountRecording(steps []step) {
-	const atOnceNs, shortestShare, spread, fewestShare = 200, 50, 5, 10
+	const atOnceNs, shortestShare, spread, minShare = 200, 50, 5, 10
 	var short [atOnceNs]int
 	bursts := 0 // parts of one call have none between them
 	for i := range steps {
 		if ns := steps[i].work; ns > 0 {
-			if bursts++; ns < atOnceNs {
+			bursts++
+			if ns < atOnceNs {
 				short[int(ns)]++
 			}
 		}
@@ -53,7 +54,7 @@ func discountRecording(steps []step) {
 			sum, count = sum+float64(ns), count+1
 		}
 	}
-	if shortest == atOnceNs || count*fewestShare < bursts {
+	if shortest == atOnceNs || count*minShare < bursts {
 		return
 	}
 	for i := range steps {
@@ -113,7 +114,8 @@ func (m *measurer) walk(views []view, run int) {
 			continue
 		}
 		if work >= longNs && v.runs >= denseRuns {
-			if b.longs++; b.long == nil {
+			b.longs++
+			if b.long == nil {
 				b.long = make([]float64, len(v.ops))
 			}
 			b.long[m.rank] += float64(work)
@@ -156,7 +158,8 @@ func (p *program) fitWork() {
 		for rank, ns := range n.burst.byRank {
 			own = own && (ns == 0 || n.has(rank))
 		}
-		if bursts = append(bursts, n); own {
+		bursts = append(bursts, n)
+		if own {
 			n.burst.among = n
 		}
 	})
@@ -205,11 +208,13 @@ func (p *program) gather(body []*node, around *node, threshold float64) []float6
 	carried := make([]float64, p.ranks)
 	for _, n := range body {
 		b := &n.burst
-		if addTo(carried, b.byRank); b.byRank != nil && slices.Max(carried) >= threshold {
+		addTo(carried, b.byRank)
+		if b.byRank != nil && slices.Max(carried) >= threshold {
 			for rank, ns := range carried {
 				b.byRank[rank], carried[rank] = max(ns, 0), 0
 			}
-			if b.among = around; longest == nil || b.total > longest.total {
+			b.among = around
+			if longest == nil || b.total > longest.total {
 				longest = b
 			}
 		} else {
@@ -237,11 +242,13 @@ func (p *program) fitLoads(bursts []*node, tolerance float64) {
 			if factor, miss := n.burst.fit(table); miss < misses[i] {
 				misses[i], n.burst.load, n.burst.mean = miss, len(p.loads), 100*factor/float64(n.runs)
 			}
-			if sum += misses[i]; misses[i] > misses[worst] {
+			sum += misses[i]
+			if misses[i] > misses[worst] {
 				worst = i
 			}
 		}
-		if p.loads = append(p.loads, table); sum <= tolerance {
+		p.loads = append(p.loads, table)
+		if sum <= tolerance {
 			return
 		}
 		work := bursts[worst].burst.byRank

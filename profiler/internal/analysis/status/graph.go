@@ -98,7 +98,8 @@ func (g *graph) addThreads(r *rank) {
 				likely = append(likely, w)
 			}
 		}
-		if n.needs = likely; len(likely) == 0 {
+		n.needs = likely
+		if len(likely) == 0 {
 			n.needs, n.any = unlikely, true // at least one is incomplete
 		}
 		for _, w := range n.needs {
@@ -202,7 +203,8 @@ func (g *graph) collective(w *wait) *collective {
 func (g *graph) release() {
 	var ready []*node
 	for _, n := range g.nodes {
-		if n.pending = len(n.needs); n.any {
+		n.pending = len(n.needs)
+		if n.any {
 			n.pending = min(n.pending, 1)
 		}
 		for _, needed := range n.needs {
@@ -215,7 +217,8 @@ func (g *graph) release() {
 	for ; len(ready) > 0; ready = ready[1:] {
 		ready[0].free = true
 		for _, waiter := range ready[0].waiters {
-			if waiter.pending--; waiter.pending == 0 {
+			waiter.pending--
+			if waiter.pending == 0 {
 				ready = append(ready, waiter)
 			}
 		}

@@ -133,7 +133,8 @@ func (j *job) describeThread(p *format.Profile, recorded format.Thread, symbols 
 	case polls(p, recorded):
 		t.activity, t.any = Polling, true
 		t.place = summary.DescribeOperation(p, last, symbols)
-		if operations = recorded.Awaited; call != nil && call.Peer != format.NoRank {
+		operations = recorded.Awaited
+		if call != nil && call.Peer != format.NoRank {
 			operations = []format.Operation{*call} // a probe
 		}
 	case call == nil:
@@ -142,7 +143,8 @@ func (j *job) describeThread(p *format.Profile, recorded format.Thread, symbols 
 		t.place = summary.DescribeOperation(p, *call, symbols)
 		awaits := calls.Lookup(t.place.Call).Awaits
 		t.any = awaits == calls.Any || awaits == calls.Some
-		if operations = recorded.Awaited; len(operations) == 0 {
+		operations = recorded.Awaited
+		if len(operations) == 0 {
 			operations = []format.Operation{*call}
 		}
 	}
@@ -162,16 +164,16 @@ func (j *job) describeThread(p *format.Profile, recorded format.Thread, symbols 
 // polls reports whether a thread keeps returning to a test or probe that
 // nearly always finds nothing.
 func polls(p *format.Profile, t format.Thread) bool {
-	const fewestPolls, longestPauseNs = 5, 500e6
+	const minPolls, longestPauseNs = 5, 500e6
 	if t.LastSite == format.None {
 		return false
 	}
 	site := &p.Sites[t.LastSite]
-	if site.EmptyPolls < fewestPolls || site.EmptyPolls < site.Count/2 {
+	if site.EmptyPolls < minPolls || site.EmptyPolls < site.Count/2 {
 		return false
 	}
 	if t.InFlight != nil {
-		return p.Sites[t.InFlight.Site].EmptyPolls >= fewestPolls
+		return p.Sites[t.InFlight.Site].EmptyPolls >= minPolls
 	}
 	return t.LastNs+longestPauseNs > p.Times.SavedNs
 }
@@ -179,7 +181,8 @@ func polls(p *format.Profile, t format.Thread) bool {
 func (j *job) describeWait(p *format.Profile, operation format.Operation, symbols *symbol.Resolver) wait {
 	origin := summary.DescribeOperation(p, operation, symbols)
 	w := wait{Peer: origin.Peer, Tag: origin.Tag, Since: origin.Since, sequence: operation.Sequence}
-	if origin.Peer, origin.Tag, origin.Since = 0, 0, 0; j.origins[origin] == nil {
+	origin.Peer, origin.Tag, origin.Since = 0, 0, 0
+	if j.origins[origin] == nil {
 		j.origins[origin] = new(origin)
 	}
 	w.Operation = j.origins[origin]

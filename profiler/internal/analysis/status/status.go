@@ -137,7 +137,8 @@ func Analyse(r *run.Run, symbols *symbol.Resolver, observer Observer) (*Status, 
 	var err error
 	status.Coverage, err = r.Each(nil, func(p *format.Profile) {
 		rank := j.add(p, symbols)
-		if rank.alive = observer.alive(p); rank.alive {
+		rank.alive = observer.alive(p)
+		if rank.alive {
 			status.State = Running
 		} else if (p.End.Kind != format.EndFinalize || finalizeInFlight(p) != nil) && status.State != Running {
 			status.State = Dead

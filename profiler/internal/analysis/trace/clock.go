@@ -44,7 +44,8 @@ func (t *Traces) align() error {
 			return err
 		}
 		stuck := pass > 1 && worst >= a.worstNs
-		if a.worstNs, a.Residual = worst, float64(worst)/1e9; worst <= roundingNs || pass == maxPasses || stuck {
+		a.worstNs, a.Residual = worst, float64(worst)/1e9
+		if worst <= roundingNs || pass == maxPasses || stuck {
 			break
 		}
 		left := system.solve(pass == 1)

@@ -77,7 +77,8 @@ func (m *matcher) enter(f *rankFeed, call *Call) {
 func takeProbed(f *rankFeed, part *Part) {
 	if probe := f.requests[part.Part.Message]; probe != nil {
 		delete(f.requests, probe.Request)
-		if part.Message = probe.Message; part.Message != nil {
+		part.Message = probe.Message
+		if part.Message != nil {
 			part.Message.Receive = part
 		}
 	}
@@ -100,7 +101,8 @@ func (m *matcher) post(part *Part, end outcome) {
 	message := waiting.first
 	if message != nil && sends == (message.Send == nil) {
 		m.Messages++
-		if waiting.first, message.next = message.next, nil; waiting.first == nil {
+		waiting.first, message.next = message.next, nil
+		if waiting.first == nil {
 			delete(m.channels, key)
 		} else {
 			m.channels[key] = waiting
@@ -119,7 +121,8 @@ func (m *matcher) post(part *Part, end outcome) {
 			m.channels[key] = backlog{waiting.first, message}
 		}
 	}
-	if part.Message = message; sends {
+	part.Message = message
+	if sends {
 		message.Send = part
 	} else {
 		message.Receive = part
@@ -143,7 +146,8 @@ func (m *matcher) join(part *Part) {
 		m.collectives[key] = g
 	}
 	part.Collective, g.Latest = &g.Collective, max(g.Latest, part.Call.Enter)
-	if g.Entered++; g.Entered >= g.Expected {
+	g.Entered++
+	if g.Entered >= g.Expected {
 		m.Collectives++
 		delete(m.collectives, key)
 	}

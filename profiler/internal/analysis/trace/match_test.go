@@ -23,7 +23,8 @@ func checkStream(t *testing.T, traces *trace.Traces) trace.Matching {
 		if e.Time() < now || inside[e.Call] != e.IsExit {
 			return fmt.Errorf("%+v is out of order, at %d", *e.Call, now)
 		}
-		if now, inside[e.Call] = e.Time(), true; !e.IsExit {
+		now, inside[e.Call] = e.Time(), true
+		if !e.IsExit {
 			return nil
 		}
 		delete(inside, e.Call)
@@ -101,7 +102,8 @@ func TestThreadsPostInOrderOfEntry(t *testing.T) {
 		w[0].Thread, w[1].Thread = 1, 1
 		w[1].Call("MPI_Wait", 5, 150, 200, handed)
 		for i := uint64(1); i <= between; i++ {
-			if w[0].Call("MPI_Send", 6, 100*i, 100*i+50, tt.Send(1, 0, i)); i > 1 {
+			w[0].Call("MPI_Send", 6, 100*i, 100*i+50, tt.Send(1, 0, i))
+			if i > 1 {
 				w[1].Call("MPI_Recv", 3, 100*i, 100*i+50, tt.Receive(0, 0, i))
 			}
 		}

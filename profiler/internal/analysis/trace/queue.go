@@ -25,7 +25,8 @@ func (q *queue[T]) pop() {
 	var none T
 	last := len(q.items) - 1
 	q.items[0], q.items[last] = q.items[last], none
-	if q.items = q.items[:last]; last > 0 {
+	q.items = q.items[:last]
+	if last > 0 {
 		q.fix(0)
 	}
 }
@@ -51,7 +52,8 @@ func (q *queue[T]) fix(at int) {
 }
 
 func (q *queue[T]) place(item T, at int) {
-	if q.items[at] = item; q.moved != nil {
+	q.items[at] = item
+	if q.moved != nil {
 		q.moved(item, at)
 	}
 }

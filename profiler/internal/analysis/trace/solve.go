@@ -68,7 +68,8 @@ func (s *system) link(from, to int, urgent bool) *link {
 func (s *system) add(cause, effect stamp) {
 	const batch = 32
 	if l := s.link(cause.rank, effect.rank, effect.at < cause.at); l != nil {
-		if l.delays = append(l.delays, s.point(cause, effect)); len(l.delays) > 2*l.hull+batch {
+		l.delays = append(l.delays, s.point(cause, effect))
+		if len(l.delays) > 2*l.hull+batch {
 			l.tighten()
 		}
 	}
@@ -81,7 +82,8 @@ func (s *system) together(a, b stamp) {
 	if l == nil {
 		return
 	}
-	if l.seen++; l.seen%l.every == 0 {
+	l.seen++
+	if l.seen%l.every == 0 {
 		l.exits = append(l.exits, s.point(a, b))
 	}
 	if len(l.exits) == maxKept {
@@ -263,7 +265,8 @@ func (s *system) relax(pairs []pair, freedom float64) float64 {
 				worst = max(worst, breach(p, d))
 			}
 		}
-		if since++; worst < least {
+		since++
+		if worst < least {
 			least, since = worst, 0
 			copy(best, s.corrections)
 		}

@@ -81,7 +81,8 @@ func (s *stream) apply(f *rankFeed) bool {
 	}
 	if !f.held {
 		s.link(f, call)
-		if f.held = s.await(f, call); f.held {
+		f.held = s.await(f, call)
+		if f.held {
 			f.due += s.patience
 			s.feeds.fix(f.position)
 			return false

@@ -151,7 +151,8 @@ func OpenUnaligned(r *run.Run) (*Traces, error) {
 		return surveyRank(r, number)
 	}) {
 		bar.Add(1)
-		if t.Ranks[read.Key] = read.Value; read.Err != nil && !errors.Is(read.Err, fs.ErrNotExist) {
+		t.Ranks[read.Key] = read.Value
+		if read.Err != nil && !errors.Is(read.Err, fs.ErrNotExist) {
 			path := r.File(read.Key, format.TraceSuffix).Path
 			c.BadFiles = append(c.BadFiles, run.BadFile{Rank: read.Key, Path: path, Reason: format.Cause(read.Err).Error()})
 		}

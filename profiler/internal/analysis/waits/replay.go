@@ -108,7 +108,8 @@ func balance(threads []*thread, activities int, level bool) {
 			total += sums[activity] / runners[activity]
 		}
 		for _, l := range t.loads {
-			if l.scale = 1; level && total > 0 {
+			l.scale = 1
+			if level && total > 0 {
 				l.scale = float64(all) / float64(len(threads)) / float64(total)
 			}
 		}

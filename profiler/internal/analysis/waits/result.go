@@ -19,7 +19,8 @@ func (a *analysis) result(matching trace.Matching) *Result {
 		number := rank.Header.Rank
 		t := a.last(number)
 		a.arrive(t, a.finals[number], rank.Finish(), false)
-		if end.clocks.await(&t.stamp.clocks); t.stamp.chain.end > end.chain.end {
+		end.clocks.await(&t.stamp.clocks)
+		if t.stamp.chain.end > end.chain.end {
 			end.chain = t.stamp.chain
 		}
 		var inCalls int64

@@ -94,7 +94,8 @@ func (c *cast) thread(rank, number int) *thread {
 	var first *thread
 	if number > 0 {
 		first = c.thread(rank, 0)
-		if t.since, t.after = first.since, first.after; first.open != nil {
+		t.since, t.after = first.since, first.after
+		if first.open != nil {
 			t.since = first.open.Enter
 		}
 	}

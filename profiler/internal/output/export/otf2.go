@@ -289,7 +289,8 @@ func (w *otf2Writer) beginPart(t *otf2Thread, part *trace.Part, at int64) (ok bo
 	switch {
 	case sends(part):
 		var m otf2.Envelope
-		if m, ok = w.envelope(part); ok {
+		m, ok = w.envelope(part)
+		if ok {
 			t.Send(at, m)
 		}
 		return ok
@@ -297,13 +298,15 @@ func (w *otf2Writer) beginPart(t *otf2Thread, part *trace.Part, at int64) (ok bo
 		t.PostReceive(at, part.Request)
 	case part.Kind == format.PartCollective:
 		var c otf2.Collective
-		if c, ok = w.collective(part); ok && (c.Request != 0 || part.Call.Exit < w.Window.To) {
+		c, ok = w.collective(part)
+		if ok && (c.Request != 0 || part.Call.Exit < w.Window.To) {
 			t.BeginCollective(at, c)
 		}
 		return ok
 	case isOneSided(part.Kind) && part.Peer != format.NoRank:
 		var x otf2.Access
-		if x, ok = w.access(part); ok {
+		x, ok = w.access(part)
+		if ok {
 			t.BeginAccess(at, x)
 		}
 		return ok
@@ -326,7 +329,8 @@ func (w *otf2Writer) end(s *span, at int64) {
 			w.endPart(t, part, at)
 		}
 	}
-	if t.leftAt = at; s.kind != spanRest {
+	t.leftAt = at
+	if s.kind != spanRest {
 		t.leaving, t.region = true, w.region(s)
 	}
 }

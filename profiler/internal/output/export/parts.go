@@ -75,7 +75,8 @@ func (s *span) subject() subject {
 		return about
 	}
 	origin := only.Origin()
-	if about.peer = origin.Peer; origin.Kind <= format.PartProbe && origin.Peer != format.NoRank {
+	about.peer = origin.Peer
+	if origin.Kind <= format.PartProbe && origin.Peer != format.NoRank {
 		about.tag = origin.Tag
 	}
 	if message := only.Message; message != nil && origin.Kind != format.PartSend {

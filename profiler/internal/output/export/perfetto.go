@@ -109,7 +109,8 @@ func (e *Export) perfetto(out io.Writer) error {
 func (w *perfettoWriter) failure() error { return w.err }
 
 func (w *perfettoWriter) write(packet message) {
-	if w.framed = w.framed[:0].nested(tracePacket, packet.number(packetSequence, 1)); w.err == nil {
+	w.framed = w.framed[:0].nested(tracePacket, packet.number(packetSequence, 1))
+	if w.err == nil {
 		_, w.err = w.out.Write(w.framed)
 	}
 }
@@ -140,7 +141,8 @@ func (w *perfettoWriter) track(key trackKey) uint64 {
 		thread := message{}.number(threadProcess, pid).number(threadID, tid).text(threadName, fmt.Sprint("thread ", key.thread))
 		track = track.number(trackParent, w.track(process)).nested(trackThread, thread)
 	default:
-		if track = track.number(trackParent, w.track(process)).text(trackName, key.name); key.counts {
+		track = track.number(trackParent, w.track(process)).text(trackName, key.name)
+		if key.counts {
 			track = track.nested(trackCounter, message{}.number(counterUnit, unitBytes))
 		}
 	}

@@ -86,7 +86,8 @@ func (e *Export) pprof(out io.Writer) error {
 		e.note("The ranks are added up; select at most %d with --ranks to label each.", maxLabelled)
 	}
 	err := e.eachProfile(func(p *format.Profile) {
-		if program.File = cmp.Or(program.File, validText(p.Process.Program)); e.traces == nil {
+		program.File = cmp.Or(program.File, validText(p.Process.Program))
+		if e.traces == nil {
 			w.addProfile(p)
 		}
 	})

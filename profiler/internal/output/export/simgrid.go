@@ -129,7 +129,8 @@ func (w *simgridWriter) finish() {
 		r.pass(r.finish)
 		r.action("waitall")
 		r.action("finalize")
-		if r.flush(); r.threaded {
+		r.flush()
+		if r.threaded {
 			threaded = append(threaded, rank)
 		}
 	}
@@ -164,7 +165,8 @@ func listCounts(counts map[string]uint64) string {
 // pass accounts for a rank's time up to a moment.
 func (r *replayRank) pass(until int64) {
 	elapsed := max(min(until, r.finish)-r.clock, 0)
-	switch r.clock += elapsed; {
+	r.clock += elapsed
+	switch {
 	case r.simulated > 0:
 	case r.sleeping > 0:
 		r.sleepNs += elapsed
@@ -247,7 +249,8 @@ func (w *simgridWriter) end(s *span, at int64) {
 		if count, _ := s.totals(at); depth == &r.sleeping && count > 0 {
 			w.slept[s.name] += count
 		}
-		if *depth--; depth == &r.simulated {
+		*depth--
+		if depth == &r.simulated {
 			w.sleepAfterMeeting(r, s, at)
 		}
 	}

@@ -247,7 +247,8 @@ func (l *timeline) setHeap(t *threadLine, level heapLevel) {
 
 func (l *timeline) push(t *threadLine, s *span) {
 	s.rank, s.thread, s.begin = t.rank.Header.Rank, t.number, t.last
-	if t.open = append(t.open, s); t.inWindow {
+	t.open = append(t.open, s)
+	if t.inWindow {
 		l.spans++
 		l.out.begin(s)
 	}

@@ -94,7 +94,8 @@ func TestFindSuitsEachDensity(t *testing.T) {
 				right++
 			}
 		}
-		if labels = labels[b.size:]; right < b.size*97/100 || len(found.Clusters) != len(blobs) {
+		labels = labels[b.size:]
+		if right < b.size*97/100 || len(found.Clusters) != len(blobs) {
 			t.Errorf("blob %d: %d of %d points are in its cluster, and there are %d clusters", number, right, b.size, len(found.Clusters))
 		}
 	}

@@ -108,7 +108,8 @@ func (s *scan) join(i, j int32) {
 // clusterOf returns the core point that stands for a point's cluster, or Noise.
 func (s *scan) clusterOf(i int32) int32 {
 	if !s.has[i] {
-		if i = s.nearest(i, s.within); i == none {
+		i = s.nearest(i, s.within)
+		if i == none {
 			return Noise
 		}
 	}

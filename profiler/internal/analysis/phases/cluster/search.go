@@ -93,7 +93,8 @@ func snap(points Points, side float64) (cells Points, weights []int, cellOf []in
 		for d, x := range points.At(int32(i)) {
 			key := step{cell, int32(math.Floor(x / side))}
 			var known bool
-			if cell, known = steps[d][key]; !known {
+			cell, known = steps[d][key]
+			if !known {
 				cell = int32(len(steps[d]))
 				steps[d][key] = cell
 			}

@@ -156,7 +156,8 @@ func (t *tree) count(n int32, from box, within float64, enough int) (sum int) {
 		}
 	default:
 		near, far := t.children(n, from)
-		if sum = t.count(near, from, within, enough); sum < enough {
+		sum = t.count(near, from, within, enough)
+		if sum < enough {
 			sum += t.count(far, from, within, enough-sum)
 		}
 	}

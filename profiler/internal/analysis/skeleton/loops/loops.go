@@ -85,7 +85,8 @@ func (f *finder) fold(s []int32, gram int) (folded []int32, recurs bool) {
 	// Before done, s is finished with, and has become s[:kept].
 	hash, kept, done := uint64(0), 0, 0
 	for i := 0; i < len(s); i++ {
-		if hash = hash*base + uint64(s[i]); i-done >= gram {
+		hash = hash*base + uint64(s[i])
+		if i-done >= gram {
 			hash -= oldest * uint64(s[i-gram])
 		}
 		if i-done < gram-1 {
@@ -108,7 +109,8 @@ func (f *finder) fold(s []int32, gram int) (folded []int32, recurs bool) {
 		}
 		start -= period
 		count := (end - start) / period
-		if refuted[period] = end; count < 2 {
+		refuted[period] = end
+		if count < 2 {
 			continue
 		}
 		loop := f.loop(s[start:start+period], count)
@@ -140,7 +142,8 @@ func (f *finder) loop(body []int32, count int) int32 {
 func (f *finder) items(sequence []int32) []Item {
 	items := make([]Item, len(sequence))
 	for i, symbol := range sequence {
-		if items[i].Symbol = symbol; symbol < 0 {
+		items[i].Symbol = symbol
+		if symbol < 0 {
 			items[i] = f.loops[-symbol-1]
 		}
 	}

@@ -182,7 +182,8 @@ func (r *Rank) save(t testing.TB, dir string) {
 	slices.SortStableFunc(r.Records, func(a, b format.Record) int { return cmp.Compare(a.ExitNs, b.ExitNs) })
 	for _, record := range r.Records {
 		record.EnterNs, record.ExitNs = own(record.EnterNs), own(record.ExitNs)
-		if writer.Add(&record); writer.Full() {
+		writer.Add(&record)
+		if writer.Full() {
 			block("")
 		}
 	}
