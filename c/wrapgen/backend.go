@@ -53,7 +53,8 @@ func newBackend(lib *library) (*backend, error) {
 			b.LeftOut = append(b.LeftOut, omission{name, reason})
 			continue
 		}
-		w := &wrapper{symbol: name, prototype: lib.declared[name], call: calls.Lookup(name), hasTwin: lib.exported[twinOf(name)]}
+		w := &wrapper{symbol: name, prototype: lib.declared[name], call: calls.Lookup(name),
+			hasTwin: lib.exported[twinOf(name)]}
 		if _, known := shapes[w.call.Shape]; !known && w.call.Shape != "" {
 			return nil, fmt.Errorf("%s has the shape %q, which shapes.go lacks", name, w.call.Shape)
 		}
@@ -100,7 +101,8 @@ func (b *backend) summarise() {
 		fmt.Printf("  left out, %s: %s\n", reason, list)
 	}
 	if len(b.Unknown) > 0 {
-		fmt.Printf("  counted without their traffic, so a call marks the profile as partial: %s\n", strings.Join(b.Unknown, ", "))
+		fmt.Printf("  counted without their traffic, so a call marks the profile as partial: %s\n",
+			strings.Join(b.Unknown, ", "))
 	}
 }
 
@@ -112,13 +114,15 @@ func (b *backend) source() string {
 			out.line("#define CL_HAS_%s", w.symbol)
 		}
 	}
-	headers, adopt := []string{"mpi/collectives.h", "mpi/communicators.h", "mpi/memory.h", "mpi/requests.h", "mpi/transfers.h"}, "cl_adopt_world"
+	headers, adopt := []string{"mpi/collectives.h", "mpi/communicators.h", "mpi/memory.h", "mpi/requests.h",
+		"mpi/transfers.h"}, "cl_adopt_world"
 	if b.Name == "shmem" {
 		headers, adopt = []string{"shmem/calls.h"}, "NULL"
 		out.line("#define CL_TEAM_WORLD %s", b.lib.constant("shmem_team_t", "SHMEM_TEAM_WORLD"))
 		out.line("#define CL_TEAM_SHARED %s", b.lib.constant("shmem_team_t", "SHMEM_TEAM_SHARED"))
 	}
-	for _, header := range append(headers, "base/message.h", "bind/bind.h", "lifecycle/ending.h", "lifecycle/lifecycle.h", "malloc/allocations.h",
+	for _, header := range append(headers, "base/message.h", "bind/bind.h", "lifecycle/ending.h",
+		"lifecycle/lifecycle.h", "malloc/allocations.h",
 		"record/payloads.h", "record/record.h", "worker/worker.h") {
 		out.line("#include %q", header)
 	}

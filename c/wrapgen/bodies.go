@@ -47,7 +47,8 @@ func (w *wrapper) write(out *text) {
 func (w *wrapper) writeQuick(out *text) {
 	parameters, arguments := w.signature()
 	function := "CL_FUNCTION_" + w.call.Name
-	out.line("__attribute__((cold, noinline)) static %s general_%s(%s, uintptr_t caller, uintptr_t frame) {", w.result, w.symbol, parameters)
+	out.line("__attribute__((cold, noinline)) static %s general_%s(%s, uintptr_t caller, uintptr_t frame) {", w.result,
+		w.symbol, parameters)
 	w.writeGeneral(out)
 
 	if hasFortran(w.symbol) {

@@ -52,7 +52,8 @@ func constantsHeader() string {
 		name := "cl_" + snake(layout.Name())
 		out.line("  _Static_assert(sizeof(%s) == %d, \"%[1]s differs from Go's\"); \\", name, layout.Size())
 		for field := range layout.Fields() {
-			out.line("  _Static_assert(offsetof(%s, %s) == %d, \"%[1]s differs from Go's\"); \\", name, snake(field.Name), field.Offset)
+			out.line("  _Static_assert(offsetof(%s, %s) == %d, \"%[1]s differs from Go's\"); \\", name,
+				snake(field.Name), field.Offset)
 		}
 	}
 	out.line("")

@@ -28,7 +28,8 @@ var (
 )
 
 func hasFortran(symbol string) bool {
-	return calls.FamilyOf(symbol) == calls.MPI && !strings.HasPrefix(symbol, "MPI_T_") && !convertsHandle.MatchString(symbol)
+	return calls.FamilyOf(symbol) == calls.MPI && !strings.HasPrefix(symbol, "MPI_T_") &&
+		!convertsHandle.MatchString(symbol)
 }
 
 func fortranEntries(w *wrapper) []fortranEntry {
@@ -87,7 +88,8 @@ func (t *symbolTable) fortranWrappers() string {
 				fmt.Sprintf("#define %s(symbol, enter)", macro),
 				fmt.Sprintf("static %s wrap_##symbol(%s) {", entry.result, strings.Join(parameters, ", ")),
 				"  bool entered = enter;",
-				fmt.Sprintf("  %s result = ((__typeof__(&wrap_##symbol))cl_real[0][CL_SYMBOL_##symbol])(%s);", entry.result, strings.Join(arguments, ", ")),
+				fmt.Sprintf("  %s result = ((__typeof__(&wrap_##symbol))cl_real[0][CL_SYMBOL_##symbol])(%s);",
+					entry.result, strings.Join(arguments, ", ")),
 				"  if (entered)",
 				"    cl_fortran_leave(CL_FRAME);",
 				"  return result;",

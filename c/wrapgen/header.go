@@ -41,7 +41,8 @@ func parseHeader(source string) (map[string]prototype, map[string]string) {
 	isEnd := func(r rune) bool { return r == ';' || r == '{' || r == '}' }
 	for statement := range strings.FieldsFuncSeq(withoutAttributes(code.String()), isEnd) {
 		parts := declaration.FindStringSubmatch(strings.Join(strings.Fields(statement), " "))
-		if parts == nil || strings.Contains(parts[3], "(") || strings.HasPrefix(parts[1], "typedef") || strings.HasPrefix(parts[1], "return") {
+		if parts == nil || strings.Contains(parts[3], "(") || strings.HasPrefix(parts[1], "typedef") ||
+			strings.HasPrefix(parts[1], "return") {
 			continue
 		}
 		function := prototype{result: strings.TrimSpace(parts[1])}

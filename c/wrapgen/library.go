@@ -131,7 +131,8 @@ func (lib *library) identify() error {
 		lib.abi = "mpiabi"
 	case lib.objects["ompi_mpi_comm_world"]:
 		lib.abi = "openmpi"
-		lib.version = fmt.Sprintf("Open MPI %s.%s.%s", m["OMPI_MAJOR_VERSION"], m["OMPI_MINOR_VERSION"], m["OMPI_RELEASE_VERSION"])
+		lib.version = fmt.Sprintf("Open MPI %s.%s.%s", m["OMPI_MAJOR_VERSION"], m["OMPI_MINOR_VERSION"],
+			m["OMPI_RELEASE_VERSION"])
 	case lib.exported["MPIR_Dup_fn"]:
 		lib.abi = "mpich"
 		lib.version = "MPICH " + strings.Trim(m["MPICH_VERSION"], `"`)

@@ -117,7 +117,8 @@ func (w *wrapper) canFail() bool {
 	if w.call.Family == calls.MPI {
 		return !returnsValue.MatchString(w.symbol)
 	}
-	return w.call.Class == format.ClassCollective || w.call.Class == format.ClassManagement || w.call.Class == format.ClassLifecycle
+	return w.call.Class == format.ClassCollective || w.call.Class == format.ClassManagement ||
+		w.call.Class == format.ClassLifecycle
 }
 
 // success returns the code for a call that succeeded.

@@ -262,7 +262,8 @@ func forms(call Call) []Call {
 	case call.Class == oneSided:
 		return []Call{variant("R"+lower, Nonblocking, "request")}
 	case call.Shape == "read" || call.Shape == "write":
-		return []Call{variant(strings.Replace(call.Name, "_", "_i", 1), Nonblocking, "request"), variant(call.Name+"_begin", Nonblocking)}
+		return []Call{variant(strings.Replace(call.Name, "_", "_i", 1), Nonblocking, "request"),
+			variant(call.Name+"_begin", Nonblocking)}
 	}
 	return nil
 }

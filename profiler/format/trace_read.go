@@ -110,7 +110,8 @@ func (r *TraceReader) readBlock() error {
 		if err != nil {
 			return err
 		}
-		return unseal(frame, traceFormat, TraceVersion, func(data []byte) error { return msgpack.Unmarshal(data, &envelope) })
+		return unseal(frame, traceFormat, TraceVersion,
+			func(data []byte) error { return msgpack.Unmarshal(data, &envelope) })
 	}); err != nil {
 		return err
 	}

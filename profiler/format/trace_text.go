@@ -46,7 +46,8 @@ func (s Source) WriteTraceText(out io.Writer) error {
 		return err
 	}
 	h := r.Header
-	if _, err := fmt.Fprintf(out, "trace rank=%d world_size=%d host=%q start_unix_ns=%d counters=%q\n", h.Rank, h.WorldSize, h.Host, h.StartUnixNs, h.Counters); err != nil {
+	if _, err := fmt.Fprintf(out, "trace rank=%d world_size=%d host=%q start_unix_ns=%d counters=%q\n", h.Rank,
+		h.WorldSize, h.Host, h.StartUnixNs, h.Counters); err != nil {
 		return err
 	}
 	for record, err := r.Next(); err == nil; record, err = r.Next() {

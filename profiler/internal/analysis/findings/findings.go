@@ -45,7 +45,8 @@ func matters(s *summary.Summary, seconds float64) bool {
 // gain writes a saving, and its share of the run.
 func gain(s *summary.Summary, seconds float64) string {
 	seconds = min(seconds, s.Totals.Elapsed)
-	return fmt.Sprintf("at most %s, %s of the time", units.Seconds(seconds), units.Percent(units.Share(seconds, s.Totals.Elapsed)))
+	return fmt.Sprintf("at most %s, %s of the time", units.Seconds(seconds),
+		units.Percent(units.Share(seconds, s.Totals.Elapsed)))
 }
 
 // worstSite adds up what stake gives for each site, and returns the site with the

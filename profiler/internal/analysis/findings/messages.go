@@ -117,7 +117,8 @@ func tinyMessages(s *summary.Summary) []Finding {
 	var flood *summary.Site
 	var most, allTiny, all uint64
 	for i := range s.Sites {
-		if site := &s.Sites[i]; site.BytesSent > 0 && site.Class == format.ClassPointToPoint || site.Class == format.ClassOneSided {
+		if site := &s.Sites[i]; site.BytesSent > 0 && site.Class == format.ClassPointToPoint ||
+			site.Class == format.ClassOneSided {
 			small, count := countUpTo(site.Sizes, tiny)
 			allTiny, all = allTiny+small, all+count
 			if small > most {
@@ -129,7 +130,8 @@ func tinyMessages(s *summary.Summary) []Finding {
 	if most < leastCount || float64(most) < leastPerSecond*s.Totals.Elapsed*float64(flood.Ranks) || !matters(s, stake) {
 		return nil
 	}
-	return atSite("tiny_messages", flood, stake, "moved %s messages of under %d bytes. Packing them into larger ones would save %s.",
+	return atSite("tiny_messages", flood, stake,
+		"moved %s messages of under %d bytes. Packing them into larger ones would save %s.",
 		units.Count(most), tiny, gain(s, stake))
 }
 
@@ -144,7 +146,8 @@ func busyPolling(s *summary.Summary) []Finding {
 	if site == nil {
 		return nil
 	}
-	return atSite("busy_polling", site, stake, "found nothing %s times in %s. Doing work between polls, or fewer of them, would save %s.",
+	return atSite("busy_polling", site, stake,
+		"found nothing %s times in %s. Doing work between polls, or fewer of them, would save %s.",
 		units.Count(site.EmptyPolls), units.Count(site.Count), gain(s, stake))
 }
 
@@ -187,7 +190,8 @@ func allToOne(s *summary.Summary) []Finding {
 		}
 	}
 	in, stake := inboxes[hub], transferTime(s)
-	if in.senders < leastSenders || float64(in.senders) < leastPart*float64(s.WorldSize-1) || units.Share(in.messages, all) < leastPart || !matters(s, stake) {
+	if in.senders < leastSenders || float64(in.senders) < leastPart*float64(s.WorldSize-1) ||
+		units.Share(in.messages, all) < leastPart || !matters(s, stake) {
 		return nil
 	}
 	return Finding{

@@ -28,7 +28,8 @@ func slowInit(s *summary.Summary) []Finding {
 	}
 	return Finding{
 		Kind: "slow_init", AtStake: s.Totals.MaxInit,
-		Message: fmt.Sprintf("Init took %s, before a run of %s; that is the most to be saved. %s", units.Seconds(s.Totals.MaxInit), units.Seconds(s.Totals.Elapsed), advice),
+		Message: fmt.Sprintf("Init took %s, before a run of %s; that is the most to be saved. %s",
+			units.Seconds(s.Totals.MaxInit), units.Seconds(s.Totals.Elapsed), advice),
 	}.pointTo(s, "The call is", func(site summary.Site) bool {
 		return site.Class == format.ClassLifecycle && calls.Lookup(site.Call).Operation != calls.Finalize
 	})
@@ -67,7 +68,8 @@ func ownCost(s *summary.Summary) []Finding {
 
 func cheaperRecording(s *summary.Summary) string {
 	var costly []string
-	for _, name := range []string{"COMMLENS_MEMORY", "COMMLENS_TRACE", "COMMLENS_COUNTERS", "COMMLENS_DEPTH", "COMMLENS_SNAPSHOT"} {
+	for _, name := range []string{"COMMLENS_MEMORY", "COMMLENS_TRACE", "COMMLENS_COUNTERS", "COMMLENS_DEPTH",
+		"COMMLENS_SNAPSHOT"} {
 		if value := s.Job.Settings[name]; value != "" {
 			costly = append(costly, name+"="+value)
 		}

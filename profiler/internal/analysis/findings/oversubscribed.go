@@ -40,7 +40,8 @@ func oversubscribed(s *summary.Summary) []Finding {
 		elsewhere = ", and ranks share CPUs on " + units.Plural(crowded-1, "more host")
 	}
 	if onHost := hosts[worstHost]; len(onHost) <= onHost[0].HostCPUs {
-		remedy = fmt.Sprintf("The host has %d CPUs: check the launcher's binding and the job's CPU set.", onHost[0].HostCPUs)
+		remedy = fmt.Sprintf("The host has %d CPUs: check the launcher's binding and the job's CPU set.",
+			onHost[0].HostCPUs)
 	}
 	// Ranks that spin while they wait lose more than their share of a CPU.
 	comm := s.Totals.Comm / float64(len(s.Ranks))

@@ -38,7 +38,8 @@ func partial(s *summary.Summary) []Finding {
 	}
 	for _, gap := range s.Gaps {
 		if gap.Partial {
-			add(fmt.Sprintf("The totals of %s are partial: %s.", run.NameRanks(gap.Ranks), strings.TrimSuffix(gap.Message, ".")))
+			add(fmt.Sprintf("The totals of %s are partial: %s.", run.NameRanks(gap.Ranks),
+				strings.TrimSuffix(gap.Message, ".")))
 		}
 	}
 	return found

@@ -59,7 +59,8 @@ func ranksOnHosts(s *summary.Summary) map[string]int {
 // transferTime returns the mean time per rank in point-to-point and one-sided calls.
 func transferTime(s *summary.Summary) (seconds float64) {
 	for _, call := range s.Calls {
-		if slices.Contains([]format.Class{format.ClassPointToPoint, format.ClassCompletion, format.ClassOneSided}, call.Class) {
+		if slices.Contains([]format.Class{format.ClassPointToPoint, format.ClassCompletion, format.ClassOneSided},
+			call.Class) {
 			seconds += call.Time
 		}
 	}
@@ -80,7 +81,9 @@ func splitPairs(s *summary.Summary) []Finding {
 	cells := slices.DeleteFunc(slices.Clone(s.Matrix), func(c traffic.Cell) bool {
 		return c.From == c.To || hostOf[c.From] == "" || hostOf[c.To] == ""
 	})
-	slices.SortFunc(cells, func(a, b traffic.Cell) int { return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), traffic.ByPair(a, b)) })
+	slices.SortFunc(cells, func(a, b traffic.Cell) int {
+		return cmp.Or(cmp.Compare(b.Bytes, a.Bytes), traffic.ByPair(a, b))
+	})
 	groups := groupHeaviest(cells, slots)
 
 	var all, leaving, stillLeaving uint64

@@ -102,7 +102,8 @@ func fullHeap(s *summary.Summary) []Finding {
 		return nil
 	}
 	if holder.Bytes > 0 {
-		finding.Message += fmt.Sprintf(" Its largest user is %v: taking less there would free at most %s.", holder.Location, units.Bytes(holder.Bytes))
+		finding.Message += fmt.Sprintf(" Its largest user is %v: taking less there would free at most %s.",
+			holder.Location, units.Bytes(holder.Bytes))
 	}
 	finding.Message += " `commlens memory` gives the setting that would fit."
 	return []Finding{finding}

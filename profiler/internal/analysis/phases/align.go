@@ -34,7 +34,8 @@ func (a *analysis) align() *steps {
 		key := laneKey{a.bursts[i].Thread, a.bursts[i].Rank}
 		lanes[key] = append(lanes[key], int32(i))
 	}
-	keys := slices.SortedFunc(maps.Keys(lanes), func(x, y laneKey) int { return cmp.Or(cmp.Compare(x.thread, y.thread), cmp.Compare(x.rank, y.rank)) })
+	keys := slices.SortedFunc(maps.Keys(lanes),
+		func(x, y laneKey) int { return cmp.Or(cmp.Compare(x.thread, y.thread), cmp.Compare(x.rank, y.rank)) })
 	for at, first := 0, 0; at < len(keys); at++ {
 		lane, byBegin := lanes[keys[at]], func(i, j int32) int { return cmp.Compare(a.bursts[i].Begin, a.bursts[j].Begin) }
 		if !slices.IsSortedFunc(lane, byBegin) { // a file's rows may come in any order

@@ -34,7 +34,8 @@ var spellings = map[string]string{
 }
 
 // otherCounters holds the words by which a column is known to be a counter.
-var otherCounters = []string{"papi", "cycles", "clock", "faults", "misses", "references", "branches", "branch", "switches", "migrations", "loads", "stores"}
+var otherCounters = []string{"papi", "cycles", "clock", "faults", "misses", "references", "branches", "branch",
+	"switches", "migrations", "loads", "stores"}
 
 // Units gives the nanoseconds in each unit of time.
 var Units = map[string]float64{
@@ -43,7 +44,8 @@ var Units = map[string]float64{
 }
 
 func words(title string) []string {
-	return strings.FieldsFunc(strings.ToLower(title), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	return strings.FieldsFunc(strings.ToLower(title),
+		func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 }
 
 // FeatureName returns the name under which a counter or a column is known,
@@ -109,5 +111,6 @@ func canCluster(columns []*column, wanted []string) bool {
 	has := func(name string) bool {
 		return slices.ContainsFunc(columns, func(c *column) bool { return c.name == name })
 	}
-	return slices.ContainsFunc(append([]string{duration, instructions, ipc, cycles, taskClock}, wanted...), has) || has(beginColumn) && has(endColumn)
+	return slices.ContainsFunc(append([]string{duration, instructions, ipc, cycles, taskClock}, wanted...), has) ||
+		has(beginColumn) && has(endColumn)
 }

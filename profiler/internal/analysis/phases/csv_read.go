@@ -50,7 +50,8 @@ func FromCSV(name string, in io.Reader, options CSVOptions) (*Source, error) {
 	if err := r.read(in); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	r.coverage = trace.Coverage{Dir: name, WorldSize: r.ranks, Missing: []int{}, Cut: []int{}, AtLimit: []int{}, BadFiles: []run.BadFile{}}
+	r.coverage = trace.Coverage{Dir: name, WorldSize: r.ranks, Missing: []int{}, Cut: []int{}, AtLimit: []int{},
+		BadFiles: []run.BadFile{}}
 	r.addIPC()
 	return r.Source, nil
 }
@@ -226,7 +227,8 @@ func (r *csvReader) finish() error {
 			return fmt.Errorf("line %d: a time is over 70 years; give the file's unit with --unit", r.lines[row])
 		}
 		b := &bursts[row]
-		*b = Burst{int32(at(ranks, row)), int32(at(threads, row)), r.between[row], int64(begin), int64(begin + min(ns, maxNs)), ns}
+		*b = Burst{int32(at(ranks, row)), int32(at(threads, row)), r.between[row], int64(begin),
+			int64(begin + min(ns, maxNs)), ns}
 		seen[b.Rank] = true
 	}
 	r.ranks = len(seen)

@@ -54,7 +54,8 @@ func (a *analysis) chooseFeatures() []string {
 		}
 		if float64(missing) <= maxMissing*float64(len(a.bursts)) {
 			if fallback != nil {
-				a.note("Too many bursts have no count of %s, so they are clustered by %s.", strings.Join(fallback, " or "), strings.Join(choice, " and "))
+				a.note("Too many bursts have no count of %s, so they are clustered by %s.",
+					strings.Join(fallback, " or "), strings.Join(choice, " and "))
 			}
 			return choice
 		} else if fallback == nil {
@@ -82,11 +83,13 @@ func (a *analysis) describe() error {
 		m.Features = a.chooseFeatures()
 	}
 	if len(o.Weights) > 0 && len(o.Weights) != len(m.Features) {
-		return optionError{fmt.Errorf("--weights has %s, expected one for each of %s", units.Plural(len(o.Weights), "number"), strings.Join(m.Features, ", "))}
+		return optionError{fmt.Errorf("--weights has %s, expected one for each of %s",
+			units.Plural(len(o.Weights), "number"), strings.Join(m.Features, ", "))}
 	}
 	for _, name := range o.Linear {
 		if !slices.Contains(m.Features, name) {
-			return optionError{fmt.Errorf("--linear names %q, expected one of the features: %s", name, strings.Join(m.Features, ", "))}
+			return optionError{fmt.Errorf("--linear names %q, expected one of the features: %s", name,
+				strings.Join(m.Features, ", "))}
 		}
 	}
 	dims := len(m.Features)
@@ -100,7 +103,8 @@ func (a *analysis) describe() error {
 			known = append(known, duration)
 		}
 		if !slices.Contains(known, name) {
-			return optionError{fmt.Errorf("--features names %q, but these bursts have only %s", name, strings.Join(known, ", "))}
+			return optionError{fmt.Errorf("--features names %q, but these bursts have only %s", name,
+				strings.Join(known, ", "))}
 		}
 		axis := normalise(a.values(name), name, slices.Contains(o.Linear, name))
 		for i, x := range axis {
@@ -113,7 +117,8 @@ func (a *analysis) describe() error {
 		spans[d] = span(axis)
 	}
 	if unmeasured > 0 {
-		a.note("Counted as noise, for want of a value of %s: %s.", strings.Join(m.Features, " or "), units.Plural(unmeasured, "burst"))
+		a.note("Counted as noise, for want of a value of %s: %s.", strings.Join(m.Features, " or "),
+			units.Plural(unmeasured, "burst"))
 	}
 	m.Weights = o.Weights
 	if len(m.Weights) == 0 {

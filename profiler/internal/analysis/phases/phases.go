@@ -167,7 +167,8 @@ func (a *analysis) cluster() {
 		if a.options.Eps > 0 {
 			found = cluster.DBSCAN(points, cluster.Parameters{Eps: a.options.Eps, MinPoints: minPoints})
 		} else {
-			found = cluster.Find(points, cluster.Search{Resolution: a.resolution(), MinPoints: minPoints, Rare: a.options.MinPoints == 0})
+			found = cluster.Find(points,
+				cluster.Search{Resolution: a.resolution(), MinPoints: minPoints, Rare: a.options.MinPoints == 0})
 		}
 		for at, i := range members {
 			if label := found.Labels[at]; label != cluster.Noise {

@@ -181,7 +181,8 @@ func (a *analysis) adopt() {
 		}
 		touched[group] = labels
 		for _, label := range labels {
-			if a.alike(&traits[label], a.points.At(i), 2) && (a.labels[i] == unlabelled || traits[label].size > traits[a.labels[i]].size) {
+			if a.alike(&traits[label], a.points.At(i), 2) &&
+				(a.labels[i] == unlabelled || traits[label].size > traits[a.labels[i]].size) {
 				a.labels[i] = label
 			}
 		}
@@ -203,7 +204,8 @@ func (a *analysis) sameStep(traits []trait, large, small int32) bool {
 	const ofFewer, ofMore = 0.6, 0.45 // of their steps; a busy machine spoils the rest
 	x, y := &traits[large], &traits[small]
 	shared := float64(y.shared[large])
-	return shared >= ofFewer*float64(min(x.steps, y.steps)) && shared >= ofMore*float64(max(x.steps, y.steps)) && !overlap(x.ranks, y.ranks, y.size/4) &&
+	return shared >= ofFewer*float64(min(x.steps, y.steps)) && shared >= ofMore*float64(max(x.steps, y.steps)) &&
+		!overlap(x.ranks, y.ranks, y.size/4) &&
 		(a.adjacent(x, y) || !a.Method.BySite || a.alike(x, y.centre, 3))
 }
 
@@ -224,7 +226,8 @@ func (a *analysis) dropMinor() {
 		case a.options.MinShare != nil:
 			matters[label] = share >= *a.options.MinShare
 		case t.steps >= repeated:
-			matters[label] = share >= timeShare || float64(t.size) >= burstShare*float64(len(a.bursts)) && (!a.timed || mean >= briefNs)
+			matters[label] = share >= timeShare ||
+				float64(t.size) >= burstShare*float64(len(a.bursts)) && (!a.timed || mean >= briefNs)
 		case share >= onceShare: // unless it is a stall in a short run
 			matters[label] = !a.timed || mean > longestDelayNs ||
 				!slices.ContainsFunc(traits, func(o trait) bool { return o.steps >= repeated && a.adjacent(&o, t) })

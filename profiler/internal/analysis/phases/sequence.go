@@ -10,7 +10,8 @@ import (
 func (a *analysis) mainSteps(leastShare float64) (phases []int32, moments []int64) {
 	const brief = 200e-6
 	isMain := func(id int32) bool {
-		return id != Noise && (a.Phases[id-1].Share >= leastShare || a.Phases[id-1].Duration.Median >= brief || !a.source.hasDurations)
+		return id != Noise && (a.Phases[id-1].Share >= leastShare || a.Phases[id-1].Duration.Median >= brief ||
+			!a.source.hasDurations)
 	}
 	// A step of noise holds its place if the bursts between its calls are mostly one phase.
 	sizes, sole := make([]int, len(a.source.bounds)), make([]int32, len(a.source.bounds))

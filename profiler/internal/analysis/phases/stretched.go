@@ -33,7 +33,8 @@ func (a *analysis) unstretchBySteps() {
 			if o.centre[0] < t.centre[0] {
 				shorter, company = shorter+o.size, company+t.company[other]
 			}
-			if math.Abs(o.centre[0]-t.centre[0]) < near && 2*t.company[other] > t.peers-t.agreed && o.size > traits[into[label]].size {
+			if math.Abs(o.centre[0]-t.centre[0]) < near && 2*t.company[other] > t.peers-t.agreed &&
+				o.size > traits[into[label]].size {
 				into[label] = other
 			}
 		}
@@ -208,7 +209,8 @@ func (a *analysis) unstretchByNeighbours() {
 		for _, lane := range a.steps.lanes {
 			for k, i := range lane {
 				before, after := labels[lane[max(k-1, 0)]], labels[lane[min(k+1, len(lane)-1)]]
-				for _, c := range [...]context{{a.group(i), before, after}, {a.group(i), before, anything}, {a.group(i), anything, after}, {a.group(i), anything, anything}} {
+				for _, c := range [...]context{{a.group(i), before, after}, {a.group(i), before, anything},
+					{a.group(i), anything, after}, {a.group(i), anything, anything}} {
 					if c.before != unlabelled && c.after != unlabelled {
 						visit(i, c)
 					}

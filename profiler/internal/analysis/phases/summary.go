@@ -29,7 +29,8 @@ func (a *analysis) summarise() {
 	a.Phases = make([]Phase, len(order))
 	for at, label := range order {
 		p := &a.Phases[at]
-		*p = Phase{ID: at + 1, Bursts: len(members[label]), Time: times[label] / 1e9, Eps: a.clusters[label].Eps, MinPoints: a.clusters[label].MinPoints}
+		*p = Phase{ID: at + 1, Bursts: len(members[label]), Time: times[label] / 1e9, Eps: a.clusters[label].Eps,
+			MinPoints: a.clusters[label].MinPoints}
 		p.Share = a.share(p.Bursts, p.Time)
 		for _, i := range members[label] {
 			a.labels[i] = int32(p.ID)

@@ -130,12 +130,14 @@ func (c *rankCutter) add(record *format.Record) {
 	case has(format.PartInit) && t.after == nil:
 		*t = cut{c.placeOf(record.Site), exit}
 		return
-	case record.Nested || !d.Functions[d.Sites[record.Site].Function].Class.Communicates() || enter < c.Begin() || enter > c.Finish():
+	case record.Nested || !d.Functions[d.Sites[record.Site].Function].Class.Communicates() || enter < c.Begin() ||
+		enter > c.Finish():
 		return
 	}
 	at := c.placeOf(record.Site)
 	c.emit(record, *t, at, enter)
-	if between := exit - enter - int64(record.PollNs); record.Polls > 1 && between > int64(max(record.PollNs, trace.SpinNs*record.Polls)) {
+	if between := exit - enter - int64(record.PollNs); record.Polls > 1 &&
+		between > int64(max(record.PollNs, trace.SpinNs*record.Polls)) {
 		c.send(record.Thread, cut{at, enter}, at, exit, between, nil)
 	}
 	*t = cut{at, max(exit, t.at)}

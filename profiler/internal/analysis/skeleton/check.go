@@ -82,7 +82,8 @@ func (p *player) advance() *node {
 // check returns an error if the kept iterations of a nest can deadlock or leave a
 // message. With mayBuffer, it first makes buffered the sends that are in the way.
 func (p *program) check(nest []*node, mayBuffer bool) error {
-	c := &checker{program: p, players: make([]player, p.ranks), begun: make([][2]int, len(p.channels.keys)), meetings: make([]meetings, len(p.contexts)+1)}
+	c := &checker{program: p, players: make([]player, p.ranks), begun: make([][2]int, len(p.channels.keys)),
+		meetings: make([]meetings, len(p.contexts)+1)}
 	for rank := range c.players {
 		views, _ := project(nest, rank)
 		c.players[rank].stack = []frame{{views: views, left: 1}}
@@ -171,7 +172,8 @@ func (c *checker) take(rank int, p *player, o *op) {
 	places := few[:0]
 	for at := max(int(o.first), 0); at < len(p.pending) && len(places) < int(o.count); at++ {
 		k := p.pending[at].kind
-		if o.first != absent || k == kindReceive && o.covers&coversReceives != 0 || k == kindSend && o.covers&coversSends != 0 {
+		if o.first != absent || k == kindReceive && o.covers&coversReceives != 0 ||
+			k == kindSend && o.covers&coversSends != 0 {
 			places, p.needs = append(places, at), append(p.needs, p.pending[at])
 		}
 	}
@@ -243,7 +245,8 @@ func (c *checker) verdict() error {
 	}
 	for queue, begun := range c.begun {
 		if key := c.channels.keys[queue]; begun[0] != begun[1] {
-			return fmt.Errorf("rank %d would send %d messages to rank %d, which would receive %d", key.from, begun[0], key.to, begun[1])
+			return fmt.Errorf("rank %d would send %d messages to rank %d, which would receive %d", key.from, begun[0],
+				key.to, begun[1])
 		}
 	}
 	for _, all := range c.meetings {

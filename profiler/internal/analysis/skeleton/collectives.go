@@ -198,7 +198,8 @@ func (r *rankReader) newInstance(s *site, with replacement, context, root int32,
 		all = &series{replacement: with}
 		r.series[key] = all
 		if with.hasShares {
-			all.shares = &shares{int32(len(r.shares)), make([]int64, r.ranks), make([]int64, r.ranks), make([]int64, r.ranks)}
+			all.shares = &shares{int32(len(r.shares)), make([]int64, r.ranks), make([]int64, r.ranks),
+				make([]int64, r.ranks)}
 			r.shares = append(r.shares, all.shares)
 		}
 	}

@@ -78,7 +78,8 @@ func (r *reader) communicator(comm *format.TraceComm, site *symbol.Site) *commun
 		if len(comm.Remote) > 0 {
 			slices.Sort(members)
 		}
-		c = &communicator{number: int32(len(r.comms.byID)), key: contextKey{members: fmt.Sprint(members)}, inter: len(comm.Remote) > 0}
+		c = &communicator{number: int32(len(r.comms.byID)), key: contextKey{members: fmt.Sprint(members)},
+			inter: len(comm.Remote) > 0}
 		for r.comms.live[c.key] != nil && c.key.ordinal < maxAlike {
 			c.key.ordinal++
 		}
@@ -95,7 +96,8 @@ func (p *program) use(number int32) int32 {
 		return number
 	}
 	c.family = slices.IndexFunc(p.families, func(f *family) bool {
-		return f.site == c.site && !slices.ContainsFunc(c.members, func(member int) bool { return f.contexts[member] != nil })
+		return f.site == c.site && !slices.ContainsFunc(c.members,
+			func(member int) bool { return f.contexts[member] != nil })
 	})
 	if c.family == absent {
 		c.family, p.families = len(p.families), append(p.families, &family{c.site, make([]*context, p.ranks)})

@@ -51,7 +51,8 @@ func mapValues(values []int64, f func(int64) int64) []int64 {
 
 // distinct returns the values that occur, in order.
 func distinct(values []int64) []int64 {
-	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(values))), func(value int64) bool { return value == anyValue })
+	return slices.DeleteFunc(slices.Compact(slices.Sorted(slices.Values(values))),
+		func(value int64) bool { return value == anyValue })
 }
 
 func numbers[N int | int64](values []N) string {
@@ -123,7 +124,8 @@ func (w *writer) findRule(peers []int64) *rule {
 	rules := []rule{
 		{strconv.Itoa(peer), func(int) int64 { return int64(peer) }},
 		{"rank", func(r int) int64 { return int64(r) }},
-		{fmt.Sprintf("rank %s %d", map[bool]string{true: "+", false: "-"}[peer > rank], max(peer-rank, rank-peer)), func(r int) int64 { return int64(r + peer - rank) }},
+		{fmt.Sprintf("rank %s %d", map[bool]string{true: "+", false: "-"}[peer > rank], max(peer-rank, rank-peer)),
+			func(r int) int64 { return int64(r + peer - rank) }},
 		{fmt.Sprintf("(rank + %d) %% RANKS", ahead), func(r int) int64 { return int64((r + ahead) % w.ranks) }},
 		{fmt.Sprintf("(rank ^ %d)", rank^peer), func(r int) int64 { return int64(r ^ rank ^ peer) }},
 		{"(rank - 1) / 2", func(r int) int64 { return int64(r-1) / 2 }},
@@ -152,7 +154,8 @@ func (w *writer) peer(peers []int64) string {
 	if !slices.Contains(peers, nobody) || rule.fitsEdges(peers) {
 		return text
 	}
-	return fmt.Sprintf("%s ? %s : NOBODY", w.condition(mapValues(peers, func(peer int64) int64 { return truth(peer >= 0) })), text)
+	return fmt.Sprintf("%s ? %s : NOBODY",
+		w.condition(mapValues(peers, func(peer int64) int64 { return truth(peer >= 0) })), text)
 }
 
 // conditionRules lists what may describe a set of ranks from first to last.
@@ -180,7 +183,8 @@ func (w *writer) conditionRules(first, last, firstOut int) []rule {
 		test(func(r int) bool { return r >= first && r <= last }, "rank >= %d && rank <= %d", first, last))
 	for step := 2; step <= w.ranks/2; step++ {
 		if step&(step-1) == 0 || w.ranks%step == 0 {
-			rules = append(rules, test(func(r int) bool { return r%step == first%step }, "rank %% %d == %d", step, first%step))
+			rules = append(rules, test(func(r int) bool { return r%step == first%step }, "rank %% %d == %d", step,
+				first%step))
 		}
 	}
 	return rules
@@ -223,7 +227,8 @@ func (w *writer) integer(values []int64) string {
 		return rules[at].text
 	}
 	if len(all) == 2 {
-		return fmt.Sprintf("(%s ? %d : %d)", w.condition(mapValues(values, func(value int64) int64 { return truth(value == all[1]) })), all[1], all[0])
+		return fmt.Sprintf("(%s ? %d : %d)",
+			w.condition(mapValues(values, func(value int64) int64 { return truth(value == all[1]) })), all[1], all[0])
 	}
 	return w.table(values)
 }
@@ -234,7 +239,8 @@ func (w *writer) table(values []int64) string {
 	indices := []rule{}
 	if w.shape.Coordinates != nil && w.shape.IdleRanks == 0 && len(w.shape.Dims) > 1 {
 		for d := range w.shape.Dims {
-			indices = append(indices, rule{fmt.Sprintf("at(%d)", d), func(r int) int64 { return int64(w.coordinate(r, d)) }})
+			indices = append(indices, rule{fmt.Sprintf("at(%d)", d),
+				func(r int) int64 { return int64(w.coordinate(r, d)) }})
 		}
 	}
 	for period := 2; period <= min(w.ranks/4, 16); period++ {

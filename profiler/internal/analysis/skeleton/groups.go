@@ -230,7 +230,8 @@ func (g *grouper) grow(seed *node, spans map[end][]span, starts map[*node]map[en
 		// Two ranks may see the same loop begin an iteration apart.
 		found.units = min(found.units, l.overlap/(found.unit[l.own.loop]*l.own.each)+1)
 	}
-	if found.units < 2 || slices.ContainsFunc(slices.Collect(maps.Values(balance)), func(excess int) bool { return excess != 0 }) {
+	if found.units < 2 || slices.ContainsFunc(slices.Collect(maps.Values(balance)),
+		func(excess int) bool { return excess != 0 }) {
 		return nil
 	}
 	return found

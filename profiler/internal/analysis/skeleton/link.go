@@ -30,7 +30,8 @@ func paragraphs(name string) []string {
 }
 
 // needs holds what must have been opened before a function is called.
-var needs = map[string]string{"MPI_Bsend": "attached", "MPI_Ibsend": "attached", "MPI_Bsend_init": "attached", "lay_out": "comm"}
+var needs = map[string]string{"MPI_Bsend": "attached", "MPI_Ibsend": "attached", "MPI_Bsend_init": "attached",
+	"lay_out": "comm"}
 
 // link joins a skeleton's code to the definitions and the runtime that it uses.
 func link(shmem bool, definitions, code []string) string {
@@ -66,7 +67,8 @@ func link(shmem bool, definitions, code []string) string {
 	}
 	scan(main)
 	for _, text := range code { // which is long, and has no comments
-		for name := range strings.FieldsFuncSeq(text, func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
+		for name := range strings.FieldsFuncSeq(text,
+			func(c rune) bool { return c != '_' && !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
 			use(name)
 		}
 	}

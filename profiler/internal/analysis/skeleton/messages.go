@@ -29,7 +29,8 @@ func (r *reader) balance(sequences []sequence) {
 	for queue, count := range unreceived {
 		key := r.queues.keys[queue]
 		if seq := &sequences[key.to]; count > 0 {
-			receive := step{op: op{call: drain, context: contexts[queue], to: nobody, from: key.from, fromTag: int32(queue)}}
+			receive := step{op: op{call: drain, context: contexts[queue], to: nobody, from: key.from,
+				fromTag: int32(queue)}}
 			seq.steps = slices.Insert(seq.steps, len(seq.steps)-1, slices.Repeat([]step{receive}, count)...)
 		}
 	}
@@ -41,7 +42,8 @@ func (r *reader) balance(sequences []sequence) {
 func (r *reader) dropIdle(steps []step) []step {
 	kept, work := steps[:0], float32(0)
 	for _, st := range steps {
-		if c := &r.calls.keys[st.call]; c.kind != kindEnd && c.kind <= kindExchange && st.to == nobody && st.from == nobody {
+		if c := &r.calls.keys[st.call]; c.kind != kindEnd && c.kind <= kindExchange && st.to == nobody &&
+			st.from == nobody {
 			r.changes.add(c.name, idle, 1, float64(st.time))
 			work += st.work + st.time
 			continue

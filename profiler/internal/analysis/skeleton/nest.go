@@ -61,7 +61,8 @@ func (s *Skeleton) describe(r *reader) {
 	}
 	if r.typed {
 		s.Notes = append(s.Notes, fmt.Sprintf("Derived datatypes (MPI_Type_commit) are replayed as contiguous bytes. The cost of packing them is lost; "+
-			"it lies within the %s of the time that communication took.", units.Percent(units.Share(transfers, r.rankTime))))
+			"it lies within the %s of the time that communication took.", units.Percent(units.Share(transfers,
+			r.rankTime))))
 	}
 	if s.Expected > 2*s.Recorded/s.Scale {
 		s.Notes = append(s.Notes, fmt.Sprintf("Much of the run is outside the loops that can be shortened, so the skeleton is only about %.1f times shorter. "+

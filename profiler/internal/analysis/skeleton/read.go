@@ -112,7 +112,8 @@ func (r *reader) read(rank *trace.Rank, speed float64) (sequence, error) {
 		if record.ExitNs <= finish {
 			rr.record(record, record.ExitNs > begin)
 		} else if record.Site != format.None && rr.sites[record.Site].Class.Communicates() {
-			r.changes.add(rr.sites[record.Site].Name, inFinalize, max(record.Polls, 1), float64(record.ExitNs-record.EnterNs))
+			r.changes.add(rr.sites[record.Site].Name, inFinalize, max(record.Polls, 1),
+				float64(record.ExitNs-record.EnterNs))
 		}
 	}
 	rr.work += float64(finish - min(rr.now, finish))
@@ -287,7 +288,8 @@ func (r *rankReader) post(part *format.Part) {
 // size returns bytes that a call of the skeleton has to count.
 func (r *rankReader) size(s *site, bytes uint64) int32 {
 	if bytes >= math.MaxInt32-8 {
-		r.err = fmt.Errorf("%s at %s moves %d bytes at once on rank %d; a skeleton can replay less than 2 GiB", s.Name, s.Site, bytes, r.rank)
+		r.err = fmt.Errorf("%s at %s moves %d bytes at once on rank %d; a skeleton can replay less than 2 GiB", s.Name,
+			s.Site, bytes, r.rank)
 		return 0
 	}
 	return int32(bytes)

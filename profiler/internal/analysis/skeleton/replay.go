@@ -40,7 +40,8 @@ func (r *rankReader) replay(t *thread, parts []format.Part) (how string) {
 		r.add(s, call{kind: kindStart})
 	}
 	// A wait that found nothing may yet get the requests of the tests before it.
-	if isBlockingWait(s.Facts) && len(r.steps) == before && before > 0 && r.kindOf(&r.steps[before-1]) == kindWait && how == "" {
+	if isBlockingWait(s.Facts) && len(r.steps) == before && before > 0 && r.kindOf(&r.steps[before-1]) == kindWait &&
+		how == "" {
 		r.add(s, call{kind: kindWait, form: waitForm(s.Facts)}).first = int32(len(r.completed))
 	}
 	if !replayed {

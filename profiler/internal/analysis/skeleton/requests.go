@@ -44,7 +44,8 @@ func (r *reader) placeRequests(seq sequence) []step {
 			places = places[:0]
 			for _, request := range seq.completed[st.first : st.first+st.count] {
 				if int(request) < len(serials) && serials[request] != 0 {
-					at, _ := slices.BinarySearchFunc(list.requests, serials[request], func(p pendingRequest, serial int32) int { return int(p.serial - serial) })
+					at, _ := slices.BinarySearchFunc(list.requests, serials[request],
+						func(p pendingRequest, serial int32) int { return int(p.serial - serial) })
 					places = append(places, at)
 				}
 			}

@@ -160,7 +160,8 @@ func (p *program) withAgreements(groups []*group, phases int) (nest []*node) {
 				byRank[rank]++
 			}
 		}
-		whole := slices.Min(byRank) == slices.Max(byRank) && byRank[0] <= phases && !slices.ContainsFunc(loops, func(n *node) bool { return seen[n] })
+		whole := slices.Min(byRank) == slices.Max(byRank) && byRank[0] <= phases &&
+			!slices.ContainsFunc(loops, func(n *node) bool { return seen[n] })
 		for _, loop := range loops {
 			common[loop], seen[loop] = whole, true
 		}

@@ -27,7 +27,8 @@ func (r *reader) pairSignals(sequences []sequence, guess bool) (paired bool) {
 		switch c := &r.calls.keys[st.call]; {
 		case c.form == formAwait:
 			waits[rank]++
-		case r.shmem && (c.form == "putmem" || c.form == "putmem_nbi" || c.form == "atomic_add") && (st.bytes == 4 || st.bytes == 8):
+		case r.shmem && (c.form == "putmem" || c.form == "putmem_nbi" || c.form == "atomic_add") &&
+			(st.bytes == 4 || st.bytes == 8):
 			if words[st.to] == nil {
 				words[st.to] = map[source]int{}
 			}
@@ -48,7 +49,8 @@ func (r *reader) pairSignals(sequences []sequence, guess bool) (paired bool) {
 		if st.to != nobody && words[st.to][source{rank, st.call, st.bytes}] > 0 {
 			c := r.calls.keys[st.call]
 			c.kind, c.form = kindSend, formSignal
-			st.call, st.context, st.size, st.tag = r.calls.of(c), 0, st.bytes, r.queues.of(channel{absent, rank, st.to, st.bytes})
+			st.call, st.context, st.size, st.tag = r.calls.of(c), 0, st.bytes, r.queues.of(channel{absent, rank, st.to,
+				st.bytes})
 		}
 	})
 	return paired
@@ -91,7 +93,8 @@ func (r *reader) await(rank int32, steps []step, signals map[source]int, waits i
 		}
 	}
 	slices.SortFunc(arrivals, func(a, b arrival) int {
-		return cmp.Or(cmp.Compare(a.when, b.when), cmp.Compare(a.call, b.call), cmp.Compare(a.rank, b.rank), cmp.Compare(a.bytes, b.bytes))
+		return cmp.Or(cmp.Compare(a.when, b.when), cmp.Compare(a.call, b.call), cmp.Compare(a.rank, b.rank),
+			cmp.Compare(a.bytes, b.bytes))
 	})
 	each, work, replaced := len(arrivals)/waits, float32(0), make([]step, 0, len(steps)+len(arrivals))
 	for _, st := range steps {
@@ -105,7 +108,8 @@ func (r *reader) await(rank int32, steps []step, signals map[source]int, waits i
 		default:
 			r.changes.add(c.name, asSignal, 1, float64(st.time))
 			for _, a := range arrivals[:each] {
-				st.context, st.from, st.size, st.fromTag = 0, a.rank, a.bytes, r.queues.of(channel{absent, a.rank, rank, a.bytes})
+				st.context, st.from, st.size, st.fromTag = 0, a.rank, a.bytes, r.queues.of(channel{absent, a.rank, rank,
+					a.bytes})
 				replaced = append(replaced, st)
 				st.work, st.time = 0, 0
 			}

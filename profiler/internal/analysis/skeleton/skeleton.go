@@ -67,7 +67,8 @@ func Build(traces *trace.Traces, symbols *symbol.Resolver, scale float64) (*Skel
 		}
 		return nil, errors.New("a skeleton needs every rank's whole trace. " + strings.Join(notes, " "))
 	}
-	s := &Skeleton{Run: traces.Coverage.Dir, WorldSize: len(traces.Ranks), Interface: "MPI", Scale: scale, Notes: []string{}}
+	s := &Skeleton{Run: traces.Coverage.Dir, WorldSize: len(traces.Ranks), Interface: "MPI", Scale: scale,
+		Notes: []string{}}
 	records := uint64(0)
 	for _, rank := range traces.Ranks {
 		s.Calls, records = s.Calls+rank.Calls, records+rank.Records()
@@ -156,7 +157,8 @@ func (r *reader) build(traces *trace.Traces, speeds []float64, guess bool) (chan
 		}
 	}
 	if len(r.families) > maxFamilies {
-		return false, fmt.Errorf("the run uses %d different sets of communicators, and a skeleton can hold at most %d", len(r.families), maxFamilies)
+		return false, fmt.Errorf("the run uses %d different sets of communicators, and a skeleton can hold at most %d",
+			len(r.families), maxFamilies)
 	}
 	r.settleCollectives(sequences)
 	changed = r.pairSignals(sequences, guess)
@@ -220,7 +222,8 @@ func (r *reader) route(rank int32, o op) [2]int32 {
 func (r *reader) findShape() (order []int) {
 	var flows []traffic.Cell
 	peers := make([]int, r.ranks)
-	for _, key := range slices.SortedFunc(maps.Keys(r.flows), func(a, b [2]int32) int { return slices.Compare(a[:], b[:]) }) {
+	for _, key := range slices.SortedFunc(maps.Keys(r.flows),
+		func(a, b [2]int32) int { return slices.Compare(a[:], b[:]) }) {
 		flows = append(flows, *r.flows[key])
 		peers[key[0]]++
 	}

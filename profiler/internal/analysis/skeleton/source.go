@@ -28,7 +28,8 @@ type writer struct {
 }
 
 func newWriter(p *program) *writer {
-	w := &writer{program: p, rules: map[string]*rule{}, conditions: map[string]string{}, names: map[string]string{}, counts: map[string]int{}, bufferedBytes: make([]int64, p.ranks)}
+	w := &writer{program: p, rules: map[string]*rule{}, conditions: map[string]string{}, names: map[string]string{},
+		counts: map[string]int{}, bufferedBytes: make([]int64, p.ranks)}
 	cells := 1
 	for _, size := range p.shape.Dims {
 		cells *= size
@@ -130,7 +131,8 @@ func (w *writer) split(lines []string) []string {
 	var calls []string
 	for stretch := range slices.Chunk(lines, longest) {
 		name := fmt.Sprintf("stretch_%d", len(w.functions)+1)
-		w.functions = append(w.functions, fmt.Sprintf("__attribute__((noinline)) static void %s(void) {\n%s}", name, indent(stretch)))
+		w.functions = append(w.functions,
+			fmt.Sprintf("__attribute__((noinline)) static void %s(void) {\n%s}", name, indent(stretch)))
 		calls = append(calls, name+"();")
 	}
 	return w.split(calls)
@@ -208,7 +210,8 @@ func (w *writer) definitions() []string {
 		var contexts numbering[*context]
 		for rank, c := range f.contexts {
 			if c != nil {
-				colours[rank], keys[rank], ordered = int64(contexts.of(c)), int64(c.local[rank]), ordered && (rank != c.members[0] || slices.IsSorted(c.members))
+				colours[rank], keys[rank], ordered = int64(contexts.of(c)), int64(c.local[rank]), ordered &&
+					(rank != c.members[0] || slices.IsSorted(c.members))
 			}
 		}
 		key := "rank"
@@ -230,7 +233,8 @@ func (w *writer) definitions() []string {
 		fmt.Sprintf("#define GROUPS %d", len(w.families)),
 		fmt.Sprintf("#define PARTS %d", w.counts["carry"]),
 		fmt.Sprintf("#define LAYOUTS %d", w.counts["layout"]),
-		fmt.Sprintf("#define BUFFERED %d", min(min(slices.Max(w.bufferedBytes), maxBuffered)+inboxBytes+bufferOverhead, math.MaxInt32)),
+		fmt.Sprintf("#define BUFFERED %d",
+			min(min(slices.Max(w.bufferedBytes), maxBuffered)+inboxBytes+bufferOverhead, math.MaxInt32)),
 		"#define SPLIT_WORLD() " + strings.Join(groups, " \\\n  "),
 		"#define EXPOSE_WINDOWS() " + strings.Join(windows, " \\\n  "),
 		"static int rank;",

@@ -102,7 +102,8 @@ func (w *writer) statement(n *node) string {
 	case kind == kindFlush:
 		return fmt.Sprintf("MPI_%s(locked);", n.call.form)
 	}
-	helper := map[string]string{"Wait": "wait_each", "Waitall": "wait_all", "Waitany": "wait_any", "Request_free": "release"}[n.call.form]
+	helper := map[string]string{"Wait": "wait_each", "Waitall": "wait_all", "Waitany": "wait_any",
+		"Request_free": "release"}[n.call.form]
 	return fmt.Sprintf("%s(%s);", helper, w.selection(n))
 }
 
@@ -263,9 +264,11 @@ func (w *writer) collective(n *node) string {
 		case "Scatterv":
 			arguments = fmt.Sprintf("out, %s, in, %s(rank), MPI_BYTE", layout(obtained, "NULL"), obtained)
 		case "Alltoallv":
-			arguments = fmt.Sprintf("out, %s, in, %s", layout(obtained, given), strings.Replace(layout(given, obtained), "BLOCKS", "BLOCKS_IN", 1))
+			arguments = fmt.Sprintf("out, %s, in, %s", layout(obtained, given),
+				strings.Replace(layout(given, obtained), "BLOCKS", "BLOCKS_IN", 1))
 		default:
-			arguments = fmt.Sprintf("out, in, %s, MPI_BYTE, MPI_BOR", strings.Replace(layout(obtained, "NULL"), "BLOCKS", "COUNTS", 1))
+			arguments = fmt.Sprintf("out, in, %s, MPI_BYTE, MPI_BOR",
+				strings.Replace(layout(obtained, "NULL"), "BLOCKS", "COUNTS", 1))
 		}
 	} else {
 		arguments = w.blocks(n)
@@ -289,7 +292,8 @@ func (w *writer) blocks(n *node) string {
 	// Members of one reduction may be in different nodes, and must agree on its type.
 	switch all := distinct(sizes); {
 	case !slices.ContainsFunc(all, func(size int64) bool { return size%double != 0 }):
-		return fmt.Sprintf("out, in, %s, MPI_DOUBLE, MPI_SUM", w.integer(mapValues(sizes, func(size int64) int64 { return size / double })))
+		return fmt.Sprintf("out, in, %s, MPI_DOUBLE, MPI_SUM",
+			w.integer(mapValues(sizes, func(size int64) int64 { return size / double })))
 	case len(all) == 1:
 		return fmt.Sprintf("out, in, %d, MPI_BYTE, MPI_BOR", all[0])
 	}

@@ -120,7 +120,8 @@ func (r *rankReader) rows() iter.Seq[[]step] {
 		for steps := r.steps; len(steps) > 0; {
 			first, length := &r.calls.keys[steps[0].call], 1
 			for ; length < len(steps) && (first.kind == kindWait || first.kind == kindRelease); length++ {
-				if next := &r.calls.keys[steps[length].call]; next.form != first.form || next.site != first.site && first.form != "Waitany" {
+				if next := &r.calls.keys[steps[length].call]; next.form != first.form ||
+					next.site != first.site && first.form != "Waitany" {
 					break
 				}
 			}

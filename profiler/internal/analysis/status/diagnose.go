@@ -52,7 +52,8 @@ func describeCycle(cycle []*node) Diagnosis {
 	if len(d.Ranks) == 1 {
 		d.Message = fmt.Sprintf("%s: rank %d waits for itself.", verdict, d.Ranks[0])
 	} else {
-		d.Message = fmt.Sprintf("%s: %s ranks wait for each other in a cycle, %s.", verdict, units.Count(len(d.Ranks)), chain(d.Ranks))
+		d.Message = fmt.Sprintf("%s: %s ranks wait for each other in a cycle, %s.", verdict, units.Count(len(d.Ranks)),
+			chain(d.Ranks))
 	}
 	return d
 }
@@ -111,7 +112,8 @@ func (g *graph) notReached(c *collective) []Diagnosis {
 		return nil
 	}
 	step, inside := c.inside[0], c.ranks()
-	d := Diagnosis{Kind: KindNotReached, Ranks: inside, WaitsFor: distinct(slices.Concat(c.absent, c.unseen)), Steps: []Step{}}
+	d := Diagnosis{Kind: KindNotReached, Ranks: inside, WaitsFor: distinct(slices.Concat(c.absent, c.unseen)),
+		Steps: []Step{}}
 	var clauses []string
 	if absent := distinct(c.absent); len(absent) > 0 {
 		clauses = append(clauses, fmt.Sprintf("%s %s not reached it", run.NameRanks(absent), verb(absent, "has", "have")))
@@ -121,7 +123,8 @@ func (g *graph) notReached(c *collective) []Diagnosis {
 		clauses = append(clauses, "there is no profile of "+run.NameRanks(distinct(c.unseen)))
 	}
 	d.Message = fmt.Sprintf("%s %s in %s%s at %v; %s.",
-		capital(run.NameRanks(inside)), verb(inside, "waits", "wait"), step.Call, on(step), step.Location, strings.Join(clauses, ", and "))
+		capital(run.NameRanks(inside)), verb(inside, "waits", "wait"),
+		step.Call, on(step), step.Location, strings.Join(clauses, ", and "))
 	return []Diagnosis{d}
 }
 
@@ -145,7 +148,8 @@ func (g *graph) holdUps() []Diagnosis {
 		at := slices.Index(reasons, reason)
 		if at < 0 {
 			at, reasons = len(reasons), append(reasons, reason)
-			diagnoses = append(diagnoses, Diagnosis{Kind: KindWaiting, Certain: peer != nil && peer.ended(), Steps: []Step{}})
+			diagnoses = append(diagnoses,
+				Diagnosis{Kind: KindWaiting, Certain: peer != nil && peer.ended(), Steps: []Step{}})
 		}
 		d := &diagnoses[at]
 		d.Ranks, d.WaitsFor = append(d.Ranks, n.rank.rank), append(d.WaitsFor, n.wait.Peer)

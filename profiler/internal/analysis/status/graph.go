@@ -158,7 +158,8 @@ func (g *graph) matched(r *rank, w *wait) bool {
 func meets(sender int, send wait, receiver int, receive wait) bool {
 	return send.Kind == format.OperationSend && receive.Kind == format.OperationReceive &&
 		send.communicator == receive.communicator && send.Peer == receiver &&
-		(receive.Peer == sender || receive.Peer == format.AnyRank) && (receive.Tag == send.Tag || receive.Tag == format.AnyTag)
+		(receive.Peer == sender || receive.Peer == format.AnyRank) &&
+		(receive.Tag == send.Tag || receive.Tag == format.AnyTag)
 }
 
 func (g *graph) wildcard(sources *members) *node {

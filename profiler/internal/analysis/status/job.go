@@ -115,18 +115,20 @@ func (j *job) countSent(files *run.Run) error {
 			}
 		}
 	}
-	return files.Again(func(rank int) bool { return j.ranks[rank] != nil && j.ranks[rank].sent != nil }, func(p *format.Profile) {
-		sent := j.ranks[p.Rank].sent
-		for _, peer := range p.Peers {
-			if _, wanted := sent[peer.Rank]; wanted {
-				sent[peer.Rank] = peer.Sent.Messages
+	return files.Again(func(rank int) bool { return j.ranks[rank] != nil && j.ranks[rank].sent != nil },
+		func(p *format.Profile) {
+			sent := j.ranks[p.Rank].sent
+			for _, peer := range p.Peers {
+				if _, wanted := sent[peer.Rank]; wanted {
+					sent[peer.Rank] = peer.Sent.Messages
+				}
 			}
-		}
-	})
+		})
 }
 
 func (j *job) describeThread(p *format.Profile, recorded format.Thread, symbols *symbol.Resolver) thread {
-	last := format.Operation{Site: recorded.LastSite, SinceNs: recorded.LastNs, Peer: format.NoRank, Communicator: format.None}
+	last := format.Operation{Site: recorded.LastSite, SinceNs: recorded.LastNs, Peer: format.NoRank,
+		Communicator: format.None}
 	t := thread{activity: InCall}
 	var operations []format.Operation
 	switch call := recorded.InFlight; {

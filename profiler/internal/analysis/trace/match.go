@@ -33,7 +33,8 @@ type gathering struct {
 }
 
 func newMatcher(ranks []*Rank, release func(*rankFeed)) matcher {
-	m := matcher{release: release, channels: map[channel]backlog{}, collectives: map[collectiveKey]*gathering{}, sizes: map[uint64]int{}}
+	m := matcher{release: release, channels: map[channel]backlog{}, collectives: map[collectiveKey]*gathering{},
+		sizes: map[uint64]int{}}
 	for _, rank := range ranks {
 		m.stopped = append(m.stopped, rank == nil)
 	}
@@ -85,7 +86,8 @@ func takeProbed(f *rankFeed, part *Part) {
 }
 
 func (m *matcher) post(part *Part, end outcome) {
-	if end.peer == format.NoRank || end.peer == format.AnyRank || end.tag == format.AnyTag && part.Request != 0 && isWildcard(&part.Part) {
+	if end.peer == format.NoRank || end.peer == format.AnyRank ||
+		end.tag == format.AnyTag && part.Request != 0 && isWildcard(&part.Part) {
 		return
 	}
 	if end.peer < 0 || part.Comm == nil || part.Comm.ID == 0 {
@@ -202,7 +204,8 @@ func (m *matcher) link(f *rankFeed, call *Call) {
 				part.Begun, part.Message, part.Collective = begun, begun.Message, begun.Collective
 			}
 		case part.Kind == format.PartProbe && !part.Matched && part.Comm != nil:
-			if first := m.channels[channel{part.Comm.ID, part.Peer, call.Rank, part.Tag}].first; first != nil && first.Receive == nil {
+			if first := m.channels[channel{part.Comm.ID, part.Peer, call.Rank, part.Tag}].first; first != nil &&
+				first.Receive == nil {
 				part.Message = first
 			}
 		}

@@ -37,7 +37,8 @@ type system struct {
 }
 
 func newSystem(t *Traces) *system {
-	s := &system{traces: t, start: make([]Clock, len(t.Ranks)), corrections: make([]line, len(t.Ranks)), links: map[pair]*link{}}
+	s := &system{traces: t, start: make([]Clock, len(t.Ranks)), corrections: make([]line, len(t.Ranks)),
+		links: map[pair]*link{}}
 	for _, rank := range t.Present() {
 		s.start[rank.Header.Rank] = rank.Clock
 	}

@@ -139,9 +139,10 @@ func Open(r *run.Run) (*Traces, error) {
 // OpenUnaligned is Open for an analysis that reads each rank alone, with Reopen.
 func OpenUnaligned(r *run.Run) (*Traces, error) {
 	t := &Traces{
-		run:      r,
-		Ranks:    make([]*Rank, r.WorldSize),
-		Coverage: Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, Cut: []int{}, AtLimit: []int{}, BadFiles: []run.BadFile{}},
+		run:   r,
+		Ranks: make([]*Rank, r.WorldSize),
+		Coverage: Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, Cut: []int{}, AtLimit: []int{},
+			BadFiles: []run.BadFile{}},
 	}
 	c := &t.Coverage
 	traced := r.TracedRanks()

@@ -28,7 +28,8 @@ type catalogue struct {
 }
 
 func newCatalogue(traces *trace.Traces, symbols *symbol.Resolver) *catalogue {
-	c := &catalogue{traces: traces, symbols: symbols, bySite: make([][]*place, len(traces.Ranks)), places: map[symbol.Place]*place{}}
+	c := &catalogue{traces: traces, symbols: symbols, bySite: make([][]*place, len(traces.Ranks)),
+		places: map[symbol.Place]*place{}}
 	for _, rank := range traces.Present() {
 		c.bySite[rank.Header.Rank] = make([]*place, len(rank.Definitions.Sites))
 	}

@@ -87,7 +87,8 @@ func (a *analysis) listStates(r *Result) {
 
 		site := sites[siteKey{key.kind, key.at}]
 		if site == nil {
-			site = &siteSums{Site: Site{Kind: key.kind, Place: key.at.Place}, ranks: map[int]float64{}, culprits: map[int]float64{}}
+			site = &siteSums{Site: Site{Kind: key.kind, Place: key.at.Place}, ranks: map[int]float64{},
+				culprits: map[int]float64{}}
 			sites[siteKey{key.kind, key.at}], order = site, append(order, site)
 		}
 		site.Time, site.Count, site.Polling = site.Time+state.Time, site.Count+state.Count, site.Polling+state.Polling
@@ -135,7 +136,9 @@ func (a *analysis) shares(totals map[work]float64) []activityShare {
 		}
 		list = append(list, activityShare{share, activity})
 	}
-	slices.SortFunc(list, func(x, y activityShare) int { return cmp.Or(cmp.Compare(y.Time, x.Time), int(x.activity-y.activity)) })
+	slices.SortFunc(list, func(x, y activityShare) int {
+		return cmp.Or(cmp.Compare(y.Time, x.Time), int(x.activity-y.activity))
+	})
 	return list
 }
 

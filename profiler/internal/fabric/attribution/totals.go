@@ -60,7 +60,8 @@ func (v *Variable) Cumulative() bool {
 
 // Summarise reduces a valid profile to what a history keeps of it.
 func Summarise(p *format.Profile) (*Totals, *Detail) {
-	totals := &Totals{WallS: units.FromNs(p.Times.WallNs), CommS: units.FromNs(p.Times.CommNs), Collectives: collectivesOf(p)}
+	totals := &Totals{WallS: units.FromNs(p.Times.WallNs), CommS: units.FromNs(p.Times.CommNs),
+		Collectives: collectivesOf(p)}
 	for _, peer := range p.Peers {
 		if peer.Sent.Bytes|peer.Put.Bytes|peer.Got.Bytes != 0 {
 			totals.Peers = append(totals.Peers, Peer{
@@ -74,7 +75,8 @@ func Summarise(p *format.Profile) (*Totals, *Detail) {
 	for _, site := range p.Sites {
 		function, call := p.Functions[site.Function], &detail.Calls[site.Function]
 		call.Name, call.Class = function.Name, function.Class
-		call.add(&Call{Count: float64(site.Count), TimeS: units.FromNs(site.TimeNs), Sent: float64(site.BytesSent), Received: float64(site.BytesReceived)}, 1)
+		call.add(&Call{Count: float64(site.Count), TimeS: units.FromNs(site.TimeNs), Sent: float64(site.BytesSent),
+			Received: float64(site.BytesReceived)}, 1)
 		if function.Class == format.ClassIO {
 			continue
 		}
@@ -85,7 +87,8 @@ func Summarise(p *format.Profile) (*Totals, *Detail) {
 	detail.Calls = slices.DeleteFunc(detail.Calls, func(call Call) bool { return call.Count == 0 })
 	slices.SortFunc(detail.Calls, func(a, b Call) int { return byName(&a, &b) })
 	for _, variable := range p.Variables {
-		detail.Variables = append(detail.Variables, Variable{Name: variable.Name, Class: variable.Class, Value: variable.Sum()})
+		detail.Variables = append(detail.Variables,
+			Variable{Name: variable.Name, Class: variable.Class, Value: variable.Sum()})
 	}
 	return totals, detail
 }

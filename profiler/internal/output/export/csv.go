@@ -19,7 +19,8 @@ import (
 )
 
 // Tables lists the CSV tables.
-var Tables = slices.Concat([]string{"ranks", "calls", "sites", "sizes", "matrix", "regions", "timeline", "heap", "files"}, traceTables)
+var Tables = slices.Concat([]string{"ranks", "calls", "sites", "sizes", "matrix", "regions", "timeline", "heap",
+	"files"}, traceTables)
 
 var traceTables = []string{"events", "messages"}
 
@@ -156,7 +157,8 @@ func (e *Export) fillTables(tables map[string]*table) error {
 }
 
 func addTotals(tables map[string]*table, p *format.Profile) {
-	tables["ranks"].row(p.Rank, p.Process.Host, p.Process.Program, p.End.Kind, seconds(p.Times.WallNs), seconds(p.Times.CommNs),
+	tables["ranks"].row(p.Rank, p.Process.Host, p.Process.Program, p.End.Kind, seconds(p.Times.WallNs),
+		seconds(p.Times.CommNs),
 		seconds(p.Times.InitNs), seconds(p.Times.FinalizeNs), len(p.Threads), p.Process.PeakResident, p.Symmetric.PeakBytes, p.Symmetric.LiveBytes)
 
 	totals, sizes := make([]format.Site, len(p.Functions)), make([]summary.Histogram, len(p.Functions))
@@ -171,7 +173,8 @@ func addTotals(tables map[string]*table, p *format.Profile) {
 	}
 	for i, function := range p.Functions {
 		if total := &totals[i]; total.Count+total.BytesSent+total.BytesReceived > 0 {
-			tables["calls"].row(p.Rank, function.Name, function.Class, total.Count, seconds(total.TimeNs), total.BytesSent, total.BytesReceived)
+			tables["calls"].row(p.Rank, function.Name, function.Class, total.Count, seconds(total.TimeNs),
+				total.BytesSent, total.BytesReceived)
 		}
 		for _, bin := range sizes[i].Bins() {
 			tables["sizes"].row(p.Rank, function.Name, bin.Min, bin.Max, bin.Count)
@@ -183,10 +186,12 @@ func addTotals(tables map[string]*table, p *format.Profile) {
 	}
 	width := seconds(p.Timeline.BinNs)
 	for i, bin := range summary.Bins(&p.Timeline) {
-		tables["timeline"].row(p.Rank, seconds(i)*width, seconds(i+1)*width, seconds(bin.CommNs), bin.BytesSent, bin.BytesReceived, bin.HeapBytes)
+		tables["timeline"].row(p.Rank, seconds(i)*width, seconds(i+1)*width, seconds(bin.CommNs), bin.BytesSent,
+			bin.BytesReceived, bin.HeapBytes)
 	}
 	for _, file := range p.Files {
-		tables["files"].row(p.Rank, file.Name, file.Opens, file.Read.Messages, file.Read.Bytes, file.Written.Messages, file.Written.Bytes)
+		tables["files"].row(p.Rank, file.Name, file.Opens, file.Read.Messages, file.Read.Bytes, file.Written.Messages,
+			file.Written.Bytes)
 	}
 }
 
@@ -208,13 +213,15 @@ func (e *Export) addSites(tables map[string]*table, p *format.Profile) {
 		if place.File == "" && module != "" {
 			module += fmt.Sprintf("+%#x", place.Address)
 		}
-		tables["sites"].row(p.Rank, function.Name, function.Class, regionCell(p, site.Region), place.Function, place.File, lineCell(place), module,
+		tables["sites"].row(p.Rank, function.Name, function.Class, regionCell(p, site.Region), place.Function,
+			place.File, lineCell(place), module,
 			strings.Join(callers, " < "), site.Count, seconds(site.TimeNs), seconds(site.MinNs), seconds(site.MaxNs),
 			site.BytesSent, site.BytesReceived, site.Errors, site.EmptyPolls)
 	}
 	eachHeapSite(p, func(pool string, heap *format.HeapSite) {
 		site, place := &p.Sites[heap.Site], e.symbols.Site(p, heap.Site)
-		tables["heap"].row(p.Rank, pool, p.Functions[site.Function].Name, regionCell(p, site.Region), place.Function, place.File, lineCell(place),
+		tables["heap"].row(p.Rank, pool, p.Functions[site.Function].Name, regionCell(p, site.Region), place.Function,
+			place.File, lineCell(place),
 			heap.Allocations, heap.Bytes, heap.PeakBytes, heap.LiveBytes)
 	})
 	eachRuntimeCall(p, func(call string, held format.Holding) {

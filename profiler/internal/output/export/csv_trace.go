@@ -39,8 +39,10 @@ func (t *eventsTable) end(s *span, at int64) {
 	about := s.subject()
 	count, ns := s.totals(at)
 	sent, received := s.payload()
-	t.row(s.rank, s.thread, kind, s.name, s.class, regionCell(t.traces.Ranks[s.rank].Definitions, s.region), site.Function, site.File, lineCell(site),
-		seconds(s.begin), seconds(at), seconds(ns), count, optional(about.peer >= 0, about.peer), optional(about.tag >= 0, about.tag),
+	t.row(s.rank, s.thread, kind, s.name, s.class, regionCell(t.traces.Ranks[s.rank].Definitions, s.region),
+		site.Function, site.File, lineCell(site),
+		seconds(s.begin), seconds(at), seconds(ns), count,
+		optional(about.peer >= 0, about.peer), optional(about.tag >= 0, about.tag),
 		about.comm, optional(about.collective > 0, about.collective), sent, received, state)
 }
 

@@ -40,7 +40,8 @@ func (g *groups) world() *group { return g.of([]format.Range{{Stride: 1, Count: 
 func (g *groups) of(ranges []format.Range) *group {
 	g.key = g.key[:0]
 	for _, r := range ranges {
-		g.key = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(g.key, int64(r.First)), int64(r.Stride)), int64(r.Count))
+		g.key = binary.AppendVarint(binary.AppendVarint(binary.AppendVarint(g.key, int64(r.First)), int64(r.Stride)),
+			int64(r.Count))
 	}
 	if found := g.known[string(g.key)]; found != nil {
 		return found

@@ -67,7 +67,8 @@ func (e *Export) otf2(folder string) error {
 		return err
 	}
 	w := &otf2Writer{Export: e, archive: archive, groups: e.newGroups()}
-	d := &otf2.Definitions{Creator: "commlens " + config.Version, StartUnixNs: e.traces.StartUnixNs, Attributes: attributeNames}
+	d := &otf2.Definitions{Creator: "commlens " + config.Version, StartUnixNs: e.traces.StartUnixNs,
+		Attributes: attributeNames}
 	var spans uint64
 	for batch := range slices.Chunk(e.traced, ranksAtOnce) {
 		w.threads = map[int][]*otf2Thread{}
@@ -129,7 +130,8 @@ func (w *otf2Writer) failure() error { return w.archive.Err() }
 
 func (w *otf2Writer) thread(rank, thread int) *otf2Thread {
 	for number := len(w.threads[rank]); number <= thread; number++ {
-		w.threads[rank] = append(w.threads[rank], &otf2Thread{Location: w.archive.Location(uint64(number)<<32 | uint64(rank))})
+		w.threads[rank] = append(w.threads[rank],
+			&otf2Thread{Location: w.archive.Location(uint64(number)<<32 | uint64(rank))})
 	}
 	return w.threads[rank][thread]
 }
@@ -198,7 +200,8 @@ func (w *otf2Writer) envelope(part *trace.Part) (otf2.Envelope, bool) {
 		return otf2.Envelope{}, false
 	}
 	peer, ok := peers.places[part.Peer]
-	return otf2.Envelope{Peer: uint32(peer), Comm: comm, Tag: uint32(part.Tag), Bytes: part.Bytes, Request: part.Request}, ok
+	return otf2.Envelope{Peer: uint32(peer), Comm: comm, Tag: uint32(part.Tag), Bytes: part.Bytes,
+		Request: part.Request}, ok
 }
 
 // isPosted reports whether the request of a receive is in the archive.
@@ -207,7 +210,8 @@ func (w *otf2Writer) isPosted(receive *trace.Part) bool {
 	if receive.Message != nil {
 		peer = receive.Message.From
 	}
-	return receive.Request != 0 && receive.Call.Enter >= w.Window.From && (peer == format.AnyRank || w.groups.exported(peer))
+	return receive.Request != 0 && receive.Call.Enter >= w.Window.From &&
+		(peer == format.AnyRank || w.groups.exported(peer))
 }
 
 func (w *otf2Writer) collective(origin *trace.Part) (otf2.Collective, bool) {
@@ -252,7 +256,8 @@ func (w *otf2Writer) access(origin *trace.Part) (otf2.Access, bool) {
 	}
 	all := w.usedGroups.ref(groupKey{w.groups.world(), paradigmOf(origin.Facts.Family)})
 	x := otf2.Access{
-		Window: w.windows.ref(w.comms.ref(commKey{0, all, otf2.None})), Peer: uint32(peer), ID: origin.Request, Blocking: origin.Request == 0,
+		Window: w.windows.ref(w.comms.ref(commKey{0, all, otf2.None})),
+		Peer:   uint32(peer), ID: origin.Request, Blocking: origin.Request == 0,
 		Puts: origin.Kind != format.PartGet, Gets: origin.Kind != format.PartPut, Sent: origin.Bytes, Received: origin.Obtained,
 	}
 	if !x.Puts {

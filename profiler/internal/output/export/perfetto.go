@@ -138,7 +138,8 @@ func (w *perfettoWriter) track(key trackKey) uint64 {
 		if key.thread > 0 {
 			tid = uint64(firstPID+w.run.WorldSize) + id
 		}
-		thread := message{}.number(threadProcess, pid).number(threadID, tid).text(threadName, fmt.Sprint("thread ", key.thread))
+		thread := message{}.number(threadProcess, pid).number(threadID, tid).text(threadName,
+			fmt.Sprint("thread ", key.thread))
 		track = track.number(trackParent, w.track(process)).nested(trackThread, thread)
 	default:
 		track = track.number(trackParent, w.track(process)).text(trackName, key.name)
@@ -164,12 +165,14 @@ func (w *perfettoWriter) start(kind, track uint64) {
 }
 
 func (w *perfettoWriter) name(category, name string) {
-	w.event = w.event.number(eventCategory, w.intern(internedCategory, category)).number(eventName, w.intern(internedName, name))
+	w.event = w.event.number(eventCategory, w.intern(internedCategory, category)).number(eventName,
+		w.intern(internedName, name))
 }
 
 func (w *perfettoWriter) annotate(name string, field protowire.Number, value uint64) {
 	var buffer [32]byte
-	w.event = w.event.nested(eventAnnotation, message(buffer[:0]).number(annotationName, w.intern(internedAnnotation, name)).number(field, value))
+	w.event = w.event.nested(eventAnnotation,
+		message(buffer[:0]).number(annotationName, w.intern(internedAnnotation, name)).number(field, value))
 }
 
 func (w *perfettoWriter) finish(at int64) {

@@ -71,7 +71,8 @@ func (e *Export) pprof(out io.Writer) error {
 	program := &profile.Mapping{ID: 1, HasFunctions: true, HasFilenames: true, HasLineNumbers: true, HasInlineFrames: true}
 	w := &pprofWriter{
 		Export: e, labelled: selected <= maxLabelled,
-		profile: &profile.Profile{DefaultSampleType: "time", TimeNanos: e.run.Start.UnixNano(), Mapping: []*profile.Mapping{program}},
+		profile: &profile.Profile{DefaultSampleType: "time", TimeNanos: e.run.Start.UnixNano(),
+			Mapping: []*profile.Mapping{program}},
 		samples: map[sampleKey]*profile.Sample{}, locations: map[symbol.Location]*profile.Location{}, functions: map[profile.Function]*profile.Function{},
 	}
 	types := sampleTypes

@@ -107,7 +107,8 @@ func (e *Export) simgrid(staging, path string) error {
 	}
 	w.finish()
 	write := func(name, text string) error { return os.WriteFile(filepath.Join(staging, name), []byte(text), 0o666) }
-	return errors.Join(w.err, write("platform.xml", fmt.Sprintf(platform, len(e.traced)-1, e.Flops)), write("hosts.txt", hosts.String()),
+	return errors.Join(w.err, write("platform.xml", fmt.Sprintf(platform, len(e.traced)-1, e.Flops)),
+		write("hosts.txt", hosts.String()),
 		write("notes.txt", strings.Join(append(slices.Clone(e.Notes), ""), "\n")), write(simgridIndex, index.String()))
 }
 
@@ -138,19 +139,23 @@ func (w *simgridWriter) finish() {
 		w.note("The replay has only %s, numbered from 0.", run.NameRanks(w.traced))
 	}
 	if len(threaded) > 0 {
-		w.note("SimGrid has no threads: those of %s are merged, in the order in which their calls happened.", run.NameRanks(threaded))
+		w.note("SimGrid has no threads: those of %s are merged, in the order in which their calls happened.",
+			run.NameRanks(threaded))
 	}
 	if len(w.expanded) > 0 {
-		w.note("SimGrid has only some collectives, blocking and on all ranks. These calls became messages: %s.", listCounts(w.expanded))
+		w.note("SimGrid has only some collectives, blocking and on all ranks. These calls became messages: %s.",
+			listCounts(w.expanded))
 	}
 	if len(w.slept) > 0 {
 		w.note("SimGrid cannot express these calls, which became sleeps of their recorded length: %s.", listCounts(w.slept))
 	}
 	if len(w.metAndSlept) > 0 {
-		w.note("These calls became a barrier, and a sleep for what they took once all ranks had come: %s.", listCounts(w.metAndSlept))
+		w.note("These calls became a barrier, and a sleep for what they took once all ranks had come: %s.",
+			listCounts(w.metAndSlept))
 	}
 	if w.unpaired > 0 {
-		w.note("Messages and collectives are left out if another rank's share in them is not in the export: %d in all.", w.unpaired)
+		w.note("Messages and collectives are left out if another rank's share in them is not in the export: %d in all.",
+			w.unpaired)
 	}
 }
 

@@ -37,7 +37,8 @@ func (s *script) action(layout string, arguments ...any) spot {
 		s.flush()
 	}
 	if s.computeNs > 0 {
-		s.buffer = fmt.Appendf(s.buffer, "%d compute %s\n", s.rank, strconv.FormatFloat(float64(s.computeNs)*s.flopsPerNs, 'g', 12, 64))
+		s.buffer = fmt.Appendf(s.buffer, "%d compute %s\n", s.rank,
+			strconv.FormatFloat(float64(s.computeNs)*s.flopsPerNs, 'g', 12, 64))
 	}
 	if s.sleepNs > 0 {
 		s.buffer = fmt.Appendf(s.buffer, "%d sleep %.9f\n", s.rank, float64(s.sleepNs)/1e9)

@@ -81,7 +81,8 @@ type heapLevel struct {
 }
 
 func poolName(pool format.Pool) string {
-	names := map[format.Pool]string{format.PoolSymmetric: "symmetric heap", format.PoolMPI: "MPI memory", format.PoolRuntime: "runtime memory"}
+	names := map[format.Pool]string{format.PoolSymmetric: "symmetric heap", format.PoolMPI: "MPI memory",
+		format.PoolRuntime: "runtime memory"}
 	if name, ok := names[pool]; ok {
 		return name
 	}
@@ -136,7 +137,8 @@ func (e *Export) emptyWindow() error {
 	for _, rank := range e.traced {
 		last = max(last, e.traces.Ranks[rank].Finish())
 	}
-	return fmt.Errorf("the selected ranks have no call or region in the time window; their traces go from 0 to %.6f s", float64(last)/1e9)
+	return fmt.Errorf("the selected ranks have no call or region in the time window; their traces go from 0 to %.6f s",
+		float64(last)/1e9)
 }
 
 // timelineOf writes the spans of some ranks, and counts them.
@@ -200,10 +202,12 @@ func (l *timeline) add(t *threadLine, event trace.Event, at int64) {
 
 func (l *timeline) spanOf(t *threadLine, call *trace.Call) *span {
 	if call.Site == format.None {
-		if t.previous == nil || !slices.ContainsFunc(call.Parts, func(p trace.Part) bool { return p.Kind <= format.PartAbandon }) {
+		if t.previous == nil || !slices.ContainsFunc(call.Parts,
+			func(p trace.Part) bool { return p.Kind <= format.PartAbandon }) {
 			return nil
 		}
-		return &span{kind: spanRest, name: t.previous.name, class: t.previous.class, site: t.previous.site, region: t.previous.region, call: call}
+		return &span{kind: spanRest, name: t.previous.name, class: t.previous.class, site: t.previous.site,
+			region: t.previous.region, call: call}
 	}
 	rank := t.rank
 	site := rank.sites[call.Site]
@@ -318,7 +322,8 @@ func (l *timeline) addUnfinished(rank *rankLine) (until int64) {
 		}
 		t, since := rank.thread(number), rank.Clock.At(thread.InFlight.SinceNs)
 		// The trace can be newer than the profile, and then has the call itself.
-		if t.last > since+(saved-since)/2 || since >= l.Window.To || slices.ContainsFunc(t.open, func(s *span) bool { return s.call != nil }) {
+		if t.last > since+(saved-since)/2 || since >= l.Window.To ||
+			slices.ContainsFunc(t.open, func(s *span) bool { return s.call != nil }) {
 			continue
 		}
 		site := p.Sites[thread.InFlight.Site]

@@ -81,14 +81,16 @@ func (t *tree) markCores(n int32, s *scan, candidates, core []bool) {
 		return
 	}
 	width := t.box(n).reach(t.box(n))
-	dense := width <= s.within && at.weight >= s.MinPoints || width <= 2*s.within && t.count(0, t.box(n), s.within, s.MinPoints) >= s.MinPoints
+	dense := width <= s.within && at.weight >= s.MinPoints ||
+		width <= 2*s.within && t.count(0, t.box(n), s.within, s.MinPoints) >= s.MinPoints
 	if !dense && at.right != 0 {
 		t.markCores(n+1, s, candidates, core)
 		t.markCores(at.right, s, candidates, core)
 		return
 	}
 	for i := at.begin; i < at.end; i++ {
-		core[i] = dense || (candidates == nil || candidates[i]) && t.count(0, t.point(i), s.within, s.MinPoints) >= s.MinPoints
+		core[i] = dense || (candidates == nil || candidates[i]) &&
+			t.count(0, t.point(i), s.within, s.MinPoints) >= s.MinPoints
 	}
 }
 

@@ -78,7 +78,8 @@ type tree struct {
 }
 
 func newTree(points Points, weights []int) *tree {
-	t := &tree{Points: Points{points.Dims, append([]float64(nil), points.Coords...)}, origin: make([]int32, points.Len()), weights: weights}
+	t := &tree{Points: Points{points.Dims, append([]float64(nil), points.Coords...)},
+		origin: make([]int32, points.Len()), weights: weights}
 	for i := range t.origin {
 		t.origin[i] = int32(i)
 	}

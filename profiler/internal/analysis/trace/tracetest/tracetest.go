@@ -51,7 +51,8 @@ type World []*Rank
 func NewWorld(size int) World {
 	world, comm := make(World, size), &format.TraceComm{ID: 1, Members: []format.Range{{Stride: 1, Count: size}}}
 	for number := range world {
-		world[number] = &Rank{Profile: runtest.NewRank(number, size), End: format.TraceComplete, world: comm, sequences: map[uint64]uint64{}}
+		world[number] = &Rank{Profile: runtest.NewRank(number, size), End: format.TraceComplete, world: comm,
+			sequences: map[uint64]uint64{}}
 		world[number].Call("MPI_Init", 1, 0, 0, format.Part{Kind: format.PartInit})
 	}
 	return world
@@ -131,7 +132,8 @@ func (r *Rank) Post(name string, address, enter, exit uint64, part format.Part) 
 
 // Mark adds a record that is no call.
 func (r *Rank) Mark(at uint64, part format.Part) {
-	r.Records = append(r.Records, format.Record{Thread: r.Thread, Site: format.None, EnterNs: at, ExitNs: at, Parts: []format.Part{part}})
+	r.Records = append(r.Records, format.Record{Thread: r.Thread, Site: format.None, EnterNs: at, ExitNs: at,
+		Parts: []format.Part{part}})
 }
 
 // Finalize marks the start of the rank's finalize.
@@ -170,7 +172,8 @@ func (w World) Open(t testing.TB) *trace.Traces {
 func (r *Rank) save(t testing.TB, dir string) {
 	t.Helper()
 	p := r.Profile
-	writer := format.NewTraceWriter(format.TraceHeader{Rank: p.Rank, WorldSize: p.WorldSize, Host: p.Process.Host, StartUnixNs: runtest.Start + r.ShiftNs, Counters: r.Counters})
+	writer := format.NewTraceWriter(format.TraceHeader{Rank: p.Rank, WorldSize: p.WorldSize, Host: p.Process.Host,
+		StartUnixNs: runtest.Start + r.ShiftNs, Counters: r.Counters})
 	var file []byte
 	block := func(end string) {
 		bytes, err := writer.Block(end)
@@ -192,5 +195,6 @@ func (r *Rank) save(t testing.TB, dir string) {
 	} else {
 		block(r.End)
 	}
-	runtest.Check(t, os.WriteFile(filepath.Join(dir, format.RankPath(p.Rank, p.WorldSize, format.TraceSuffix)), file, 0o666))
+	runtest.Check(t, os.WriteFile(filepath.Join(dir, format.RankPath(p.Rank, p.WorldSize, format.TraceSuffix)), file,
+		0o666))
 }

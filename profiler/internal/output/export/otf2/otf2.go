@@ -207,7 +207,8 @@ func (l *Location) EndCollective(at int64, c Collective) {
 		case c.OneSided:
 			return C.EvtWriter_RmaCollectiveEnd(w, a, t, operation, 0, comm, root, sent, received)
 		case c.Request != 0:
-			return C.EvtWriter_NonBlockingCollectiveComplete(w, a, t, operation, comm, root, sent, received, C.u64(c.Request))
+			return C.EvtWriter_NonBlockingCollectiveComplete(w, a, t, operation, comm, root, sent, received,
+				C.u64(c.Request))
 		}
 		return C.EvtWriter_MpiCollectiveEnd(w, a, t, operation, comm, root, sent, received)
 	})
@@ -261,7 +262,8 @@ func (a *Archive) Close(d *Definitions) error {
 	if writer := a.need(C.Archive_GetGlobalDefWriter(a.handle)); a.err == nil {
 		w := definer{a, writer, map[string]C.u32{}}
 		first := min(a.first, a.last)
-		w.check(C.GlobalDefWriter_WriteClockProperties(writer, 1e9, C.u64(first), C.u64(a.last-first), C.u64(d.StartUnixNs+first)))
+		w.check(C.GlobalDefWriter_WriteClockProperties(writer, 1e9, C.u64(first), C.u64(a.last-first),
+			C.u64(d.StartUnixNs+first)))
 		w.processes(d)
 		w.code(d)
 		w.communication(d)
@@ -306,14 +308,16 @@ func (w definer) processes(d *Definitions) {
 		}
 		w.check(C.GlobalDefWriter_WriteLocationGroup(w.to, C.u32(i), w.name(p.Name), process, nodes[p.Host], none))
 		for number, l := range p.Threads {
-			w.check(C.GlobalDefWriter_WriteLocation(w.to, l.id, w.name(fmt.Sprint("thread ", number)), thread, l.events, C.u32(i)))
+			w.check(C.GlobalDefWriter_WriteLocation(w.to, l.id, w.name(fmt.Sprint("thread ", number)), thread, l.events,
+				C.u32(i)))
 		}
 	}
 }
 
 func (w definer) code(d *Definitions) {
 	for i, r := range d.Regions {
-		w.check(C.GlobalDefWriter_WriteRegion(w.to, C.u32(i), w.name(r.Name), w.name(r.Name), w.name(""), C.u8(r.Role), C.u8(r.Paradigm), 0, w.name(""), 0, 0))
+		w.check(C.GlobalDefWriter_WriteRegion(w.to, C.u32(i), w.name(r.Name), w.name(r.Name), w.name(""), C.u8(r.Role),
+			C.u8(r.Paradigm), 0, w.name(""), 0, 0))
 	}
 	for i, s := range d.Sources {
 		w.check(C.GlobalDefWriter_WriteSourceCodeLocation(w.to, C.u32(i), w.name(s.File), C.u32(s.Line)))
@@ -321,11 +325,13 @@ func (w definer) code(d *Definitions) {
 	for i, name := range d.Attributes {
 		w.check(C.GlobalDefWriter_WriteAttribute(w.to, C.u32(i), w.name(name), w.name(name), typeNumber))
 	}
-	w.check(C.GlobalDefWriter_WriteAttribute(w.to, C.u32(len(d.Attributes)), w.name("SOURCE_CODE_LOCATION"), w.name("call site"), typeSource))
+	w.check(C.GlobalDefWriter_WriteAttribute(w.to, C.u32(len(d.Attributes)), w.name("SOURCE_CODE_LOCATION"),
+		w.name("call site"), typeSource))
 	const other, absoluteFromNowOn, decimal, asynchronous, abstract = 0, 0x31, 1, 2, 1
 	for i, name := range d.Counters {
 		member := C.u32(i)
-		w.check(C.GlobalDefWriter_WriteMetricMember(w.to, member, w.name(name), w.name(name), other, absoluteFromNowOn, typeNumber, decimal, 0, w.name("bytes")))
+		w.check(C.GlobalDefWriter_WriteMetricMember(w.to, member, w.name(name), w.name(name), other, absoluteFromNowOn,
+			typeNumber, decimal, 0, w.name("bytes")))
 		w.check(C.GlobalDefWriter_WriteMetricClass(w.to, member, 1, &member, asynchronous, abstract))
 	}
 }
@@ -334,7 +340,8 @@ func (w definer) communication(d *Definitions) {
 	const ofLocations, ofRanks, processClass = 4, 5, 0
 	groups := C.u32(0)
 	group := func(kind C.u8, paradigm Paradigm, members []uint64) {
-		w.check(C.GlobalDefWriter_WriteGroup(w.to, groups, w.name(""), kind, C.u8(paradigm), 0, C.u32(len(members)), (*C.u64)(unsafe.SliceData(members))))
+		w.check(C.GlobalDefWriter_WriteGroup(w.to, groups, w.name(""), kind, C.u8(paradigm), 0, C.u32(len(members)),
+			(*C.u64)(unsafe.SliceData(members))))
 		groups++
 	}
 	// A paradigm's list of locations comes before the groups that index it.
@@ -346,7 +353,8 @@ func (w definer) communication(d *Definitions) {
 	for _, g := range d.Groups {
 		if !defined[g.Paradigm] {
 			defined[g.Paradigm] = true
-			w.check(C.GlobalDefWriter_WriteParadigm(w.to, C.u8(g.Paradigm), w.name(map[Paradigm]string{MPI: "MPI", SHMEM: "SHMEM"}[g.Paradigm]), processClass))
+			w.check(C.GlobalDefWriter_WriteParadigm(w.to, C.u8(g.Paradigm),
+				w.name(map[Paradigm]string{MPI: "MPI", SHMEM: "SHMEM"}[g.Paradigm]), processClass))
 			group(ofLocations, g.Paradigm, locations)
 		}
 	}
@@ -358,7 +366,8 @@ func (w definer) communication(d *Definitions) {
 		if c.Remote == None {
 			w.check(C.GlobalDefWriter_WriteComm(w.to, C.u32(i), w.name(c.Name), first+C.u32(c.Group), none, 0))
 		} else {
-			w.check(C.GlobalDefWriter_WriteInterComm(w.to, C.u32(i), w.name(c.Name), first+C.u32(c.Group), first+C.u32(c.Remote), none, 0))
+			w.check(C.GlobalDefWriter_WriteInterComm(w.to, C.u32(i), w.name(c.Name), first+C.u32(c.Group),
+				first+C.u32(c.Remote), none, 0))
 		}
 	}
 	for i, comm := range d.Windows {
