@@ -141,6 +141,17 @@ func TestPersistentCollectivesStartedInDifferentOrders(t *testing.T) {
 	runtest.Equal(t, "starts", changesOf(s.mustBuild(t, 1))[[2]string{"MPI_Start", asPosted}], 4)
 }
 
+func TestALoopOfShmemTestWaitsForItsPut(t *testing.T) {
+	s := newScript(2)
+	for rank := range 2 {
+		s.call(rank, "shmem_init", 4)
+	}
+	s.call(0, "shmem_long_p", 5, format.Part{Kind: format.PartPut, Peer: 1, Bytes: 8})
+	s.polls(1, "shmem_long_test", 6)
+	s.call(1, "shmem_long_test", 6)
+	runtest.Equal(t, "waits", changesOf(s.mustBuild(t, 1))[[2]string{"shmem_long_test", asSignal}], 1)
+}
+
 func TestEachChangeSaysWhatHappened(t *testing.T) {
 	s, word := newScript(2), format.Part{Kind: format.PartFetch, Peer: 1, Bytes: 8, Obtained: 8}
 	s.call(0, "MPI_Fetch_and_op", 5, word)
