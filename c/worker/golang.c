@@ -60,7 +60,7 @@ const char *cl_start_go(void (*stop)(const char *reason)) {
       CL_THREAD_NAME,
       NULL,
       "GOMAXPROCS=1",
-      "GOGC=25",
+      "GOGC=off",
       "GODEBUG=asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,disablethp=1",
       NULL};
   static const unsigned long keys[] = {AT_PAGESZ, AT_HWCAP, AT_HWCAP2, AT_SYSINFO_EHDR};

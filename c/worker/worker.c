@@ -17,10 +17,10 @@
 #include "worker/golang.h"
 #include "worker/threads.h"
 
-/* shim/: each returns the milliseconds until it wants its next step, or -1 if
+/* shim/: each returns the nanoseconds until it wants its next step, or -1 if
  * recording has to stop. */
-int commlensStart(void *process);
-int commlensStep(void);
+long commlensStart(void *process);
+long commlensStep(void);
 int commlensFinalized(void);
 void commlensStop(void);
 
@@ -42,8 +42,8 @@ static uint64_t save_asked;   /* a serial number, the reason and the code */
 static uint32_t save_done;    /* the serial number last served */
 static bool finalized;        /* as of the last save */
 
-static void futex_wait(uint32_t *word, uint32_t seen, long ms) {
-  struct timespec limit = {ms / 1000, ms % 1000 * 1000000};
+static void futex_wait(uint32_t *word, uint32_t seen, long ns) {
+  struct timespec limit = {ns / 1000000000, ns % 1000000000};
   syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, seen, &limit, NULL, 0);
 }
 
@@ -139,7 +139,7 @@ __attribute__((constructor(CL_EARLY))) static void note_directory(void) {
   errno = saved;
 }
 
-static int start_go(void) {
+static long start_go(void) {
   struct rlimit files;
   bool limit_known = getrlimit(RLIMIT_NOFILE, &files) == 0;
   const char *obstacle = cl_start_go(give_up);
@@ -152,7 +152,7 @@ static int start_go(void) {
   cl_shared.environ = environ;
   cl_shared.call_ticks = ticks_per_call();
   cl_shared.now = cl_clock_now();
-  int next = commlensStart(&cl_shared);
+  long next = commlensStart(&cl_shared);
   if (limit_known)
     setrlimit(RLIMIT_NOFILE, &files); /* Go has raised it */
   return next;
@@ -167,6 +167,7 @@ static void *work(void *unused) {
     cl_advance(CL_STARTING, CL_RUNNING);
   else
     cl_turn_off();
+  prctl(PR_SET_TIMERSLACK, 1); /* all ranks' workers wake at the same moments */
   end_step();
   while (!cl_is_off()) {
     uint32_t seen = CL_LOAD(wakes);
@@ -175,7 +176,7 @@ static void *work(void *unused) {
     cl_shared.reason = saving ? (uint8_t)(asked >> 32) : CL_SAVE_NOTHING;
     cl_shared.code = (int32_t)asked;
     cl_shared.now = cl_clock_now();
-    int next = commlensStep();
+    long next = commlensStep();
     if (next >= 0 && cl_go_is_on_reserve()) {
       cl_note("!recording stopped early: " CL_SHORT_OF_MEMORY);
       commlensStop();

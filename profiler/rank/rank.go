@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -28,8 +29,10 @@ type Rank struct {
 	recorder *recorder
 	output   *output
 
-	interval     uint64 // between snapshots, in nanoseconds; 0 for none
-	nextSnapshot uint64 // on the monotonic clock
+	drains    drainPeriod
+	snapshots snapshotTimer
+	collector collector
+
 	saved        format.End
 	savedRecords uint64 // the recorder's count at that save
 	endSavedNs   uint64 // when the last save that C asked for was done, on the monotonic clock
@@ -67,11 +70,13 @@ func Start(shared *event.Process) *Rank {
 	rank, size := int(shared.Rank), int(shared.WorldSize)
 	r.output = newOutput(folder, process.RunName(env, settings.Launch, size), rank, size)
 
-	// Ranks take turns, so that a job's snapshots are spread over the interval.
-	r.interval = uint64(settings.SnapshotInterval(size))
-	r.nextSnapshot = shared.Now.MonotonicNs + r.interval/uint64(size)*uint64(rank+1)
+	r.drains = drainPeriod{period: longestPeriod, last: time.Duration(shared.Start.MonotonicNs)}
+	r.snapshots.interval = settings.SnapshotInterval(size)
+	r.snapshots.set(wallClock(), 0)
 	return r
 }
+
+func wallClock() time.Duration { return time.Duration(time.Now().UnixNano()) }
 
 func startDirectory(shared *event.Process) string {
 	if shared.Directory != nil {
@@ -104,22 +109,38 @@ func (r *Rank) Step() time.Duration {
 			r.recorder.startTrace(&r.process, r.counters, r.config.TraceLimit, r.output)
 		}
 	}
-	r.recorder.drain(now.Ticks)
+	began := wallClock()
+	r.drains.observe(time.Duration(now.MonotonicNs), r.recorder.drain(now.Ticks))
 	r.showNotes()
 
 	if r.shared.Reason != event.NoSave {
 		r.saveEnd()
 	}
-	if r.interval == 0 {
-		return time.Hour
-	}
-	if now.MonotonicNs >= r.nextSnapshot {
-		r.nextSnapshot += ((now.MonotonicNs-r.nextSnapshot)/r.interval + 1) * r.interval
+	if r.snapshots.isDue(began) {
+		r.snapshots.set(began, time.Duration(now.MonotonicNs-r.shared.Start.MonotonicNs))
 		if r.recorder.life.open > 0 && !r.isEnding(now.MonotonicNs) && r.output.isIdle() {
 			r.save(format.End{Kind: format.EndSnapshot})
 		}
 	}
-	return min(time.Duration(r.nextSnapshot-now.MonotonicNs), time.Hour)
+	if !r.output.isIdle() {
+		runtime.Gosched() // or the writing would begin some milliseconds from now
+	}
+	if r.shared.Reason == event.NoSave {
+		r.collector.collect(began)
+	}
+	return r.untilNextStep()
+}
+
+func (r *Rank) untilNextStep() time.Duration {
+	now := wallClock()
+	next := nextMultiple(now, r.drains.period)
+	if r.recorder.life.open == 0 && r.saved.Kind == format.EndFinalize {
+		next = nextMultiple(now, time.Minute) // only another init can follow
+	}
+	if r.snapshots.interval > 0 {
+		next = min(next, r.snapshots.next)
+	}
+	return max(next-now, 0)
 }
 
 // isEnding reports whether a snapshot would hide how the rank is about to end.
@@ -179,7 +200,7 @@ func (r *Rank) save(end format.End) {
 	p.Process = r.process
 	p.Process.Libraries, p.Process.PeakResident = libraries, process.PeakResident()
 	p.Process.Scheduling = process.Scheduled().Since(r.process.Scheduling)
-	p.Times.StartUnixNs, p.Times.SnapshotNs = r.shared.StartUnixNs, r.interval
+	p.Times.StartUnixNs, p.Times.SnapshotNs = r.shared.StartUnixNs, uint64(r.snapshots.interval)
 	p.Times.CostNs += process.ThreadNs() + r.output.costNs.Load()
 	for _, note := range r.notes() {
 		text, partial := strings.CutPrefix(note, "!")

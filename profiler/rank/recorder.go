@@ -85,11 +85,13 @@ func rateAt(shared *event.Process, now event.Clock) stats.Rate {
 
 // drain takes the records of all threads in the order in which their calls
 // returned, so a request is posted before another thread completes it. That
-// holds only up to now, which was read before any ring was.
-func (r *recorder) drain(now uint64) {
+// holds only up to now, which was read before any ring was. It returns the
+// greatest share of a ring that was in use.
+func (r *recorder) drain(now uint64) (share float64) {
 	r.findThreads()
 	for _, t := range r.threads {
 		t.head = atomic.LoadUint64(&t.ring.Head)
+		share = max(share, float64(t.head-t.next)/float64(atomic.LoadUint64(&t.ring.Mask)+1))
 	}
 	r.drainMemory()
 	if len(r.threads) == 1 {
@@ -120,6 +122,7 @@ func (r *recorder) drain(now uint64) {
 		atomic.StoreUint64(&t.ring.Tail, t.next)
 	}
 	r.checkTrace()
+	return share
 }
 
 func (r *recorder) findThreads() {

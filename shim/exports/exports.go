@@ -6,7 +6,6 @@ import "C"
 
 import (
 	"fmt"
-	"time"
 	"unsafe"
 
 	"commlens/profiler/rank"
@@ -19,21 +18,21 @@ var self *rank.Rank
 const stop = -1
 
 //export commlensStart
-func commlensStart(process unsafe.Pointer) (result C.int) {
+func commlensStart(process unsafe.Pointer) (result C.long) {
 	defer contain(&result)
 	self = rank.Start((*event.Process)(process))
 	return 0
 }
 
 //export commlensStep
-func commlensStep() (sleepMs C.int) {
-	defer contain(&sleepMs)
-	return C.int((self.Step() + time.Millisecond - 1) / time.Millisecond)
+func commlensStep() (sleepNs C.long) {
+	defer contain(&sleepNs)
+	return C.long(self.Step())
 }
 
 //export commlensStop
 func commlensStop() {
-	defer contain(new(C.int))
+	defer contain(new(C.long))
 	self.Stop()
 }
 
@@ -46,7 +45,7 @@ func commlensFinalized() C.int {
 }
 
 // contain keeps a panic from ending the job.
-func contain(result *C.int) {
+func contain(result *C.long) {
 	if fault := recover(); fault != nil {
 		*result = stop
 		self.Fail(fmt.Sprint(fault))

@@ -1,0 +1,35 @@
+package rank
+
+import (
+	"runtime"
+	"runtime/metrics"
+	"time"
+)
+
+// collector runs Go's garbage collector, which is otherwise off: left to itself, it
+// would stop each rank at moments of its own.
+type collector struct {
+	live uint64        // bytes, after the last collection
+	next time.Duration // on the wall clock
+	heap [1]metrics.Sample
+}
+
+func (c *collector) heapBytes() uint64 {
+	c.heap[0].Name = "/memory/classes/heap/objects:bytes"
+	metrics.Read(c.heap[:])
+	return c.heap[0].Value.Uint64()
+}
+
+// collect waits for a moment that all ranks share, unless there is much garbage.
+func (c *collector) collect(now time.Duration) {
+	const period, leastGarbage = 4 * time.Second, 256 << 10
+	allowed := max(c.live/8, leastGarbage)
+	if now < c.next && c.next-now <= period {
+		allowed *= 3
+	}
+	c.next = nextMultiple(now, period)
+	if c.heapBytes() > c.live+allowed {
+		runtime.GC()
+		c.live = c.heapBytes()
+	}
+}

@@ -1,0 +1,70 @@
+/* Computes in steps of 1 ms for some seconds, without meeting the other rank, and logs each
+ * time that it was stopped: the moment on the wall clock, the nanoseconds, and whether
+ * another thread of the process ran meanwhile. Rank 0 makes 30 calls in a step, and rank 1 45. */
+#include <mpi.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { STEP_NS = 1000000, SHORTEST_NS = 5000, MAX_DETOURS = 1 << 18 };
+
+static struct {
+  long long start, length;
+  int own;
+} detours[MAX_DETOURS];
+static int count;
+
+static long long read_ns(clockid_t clock) {
+  struct timespec now;
+  clock_gettime(clock, &now);
+  return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static long long others_ns(void) {
+  long long own = read_ns(CLOCK_THREAD_CPUTIME_ID);
+  return read_ns(CLOCK_PROCESS_CPUTIME_ID) - own;
+}
+
+/* Returns the time, and logs what was lost since it was last asked. */
+static long long watch_clock(void) {
+  static long long last, others;
+  long long now = read_ns(CLOCK_REALTIME);
+  if (last && now - last >= SHORTEST_NS && count < MAX_DETOURS) {
+    long long before = others;
+    others = others_ns();
+    detours[count].start = last;
+    detours[count].length = now - last;
+    detours[count++].own = others - before >= SHORTEST_NS / 2;
+    now = read_ns(CLOCK_REALTIME);
+  }
+  return last = now;
+}
+
+int main(int argc, char **argv) {
+  static char out[256], in[256];
+  int rank;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  long long second = 1000000000, begin = (read_ns(CLOCK_REALTIME) / second + 2) * second;
+  MPI_Bcast(&begin, 1, MPI_LONG_LONG, 0, MPI_COMM_WORLD);
+  long long end = begin + atoi(argv[1]) * second;
+  for (long long step = watch_clock(); step < end; step = watch_clock()) {
+    for (int i = 0; i < (rank ? 15 : 10); i++) {
+      MPI_Request requests[2];
+      MPI_Irecv(in, sizeof in, MPI_BYTE, 0, i, MPI_COMM_SELF, &requests[0]);
+      MPI_Isend(out, 1 + rand() % 256, MPI_BYTE, 0, i, MPI_COMM_SELF, &requests[1]);
+      MPI_Waitall(2, requests, MPI_STATUSES_IGNORE);
+      watch_clock();
+    }
+    while (watch_clock() < step + STEP_NS)
+      continue;
+  }
+  char name[32];
+  snprintf(name, sizeof name, "detours-%d", rank);
+  FILE *log = fopen(name, "w");
+  for (int i = 0; i < count; i++)
+    if (detours[i].start >= begin && detours[i].start < end)
+      fprintf(log, "%lld %lld %d\n", detours[i].start - begin, detours[i].length, detours[i].own);
+  fclose(log);
+  return MPI_Finalize();
+}
