@@ -1,9 +1,11 @@
 /* Computes in steps of 1 ms for some seconds, without meeting the other rank, and logs each
  * time that it was stopped: the moment on the wall clock, the nanoseconds, and whether
  * another thread of the process ran meanwhile. Rank 0 makes 30 calls in a step, and rank 1 45. */
+#define _GNU_SOURCE
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <time.h>
 
 enum { STEP_NS = 1000000, SHORTEST_NS = 5000, MAX_DETOURS = 1 << 18 };
@@ -14,28 +16,34 @@ static struct {
 } detours[MAX_DETOURS];
 static int count;
 
-static long long read_ns(clockid_t clock) {
+static long long read_ns(void) {
   struct timespec now;
-  clock_gettime(clock, &now);
+  clock_gettime(CLOCK_REALTIME, &now);
   return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-static long long others_ns(void) {
-  long long own = read_ns(CLOCK_THREAD_CPUTIME_ID);
-  return read_ns(CLOCK_PROCESS_CPUTIME_ID) - own;
+/* Returns how often the process's other threads have left the CPU. */
+static long switches_of_others(void) {
+  struct rusage own, all, again;
+  do {
+    getrusage(RUSAGE_THREAD, &own);
+    getrusage(RUSAGE_SELF, &all);
+    getrusage(RUSAGE_THREAD, &again);
+  } while (own.ru_nivcsw != again.ru_nivcsw);
+  return all.ru_nvcsw + all.ru_nivcsw - own.ru_nvcsw - own.ru_nivcsw;
 }
 
 /* Returns the time, and logs what was lost since it was last asked. */
 static long long watch_clock(void) {
   static long long last, others;
-  long long now = read_ns(CLOCK_REALTIME);
+  long long now = read_ns();
   if (last && now - last >= SHORTEST_NS && count < MAX_DETOURS) {
     long long before = others;
-    others = others_ns();
+    others = switches_of_others();
     detours[count].start = last;
     detours[count].length = now - last;
-    detours[count++].own = others - before >= SHORTEST_NS / 2;
-    now = read_ns(CLOCK_REALTIME);
+    detours[count++].own = others != before;
+    now = read_ns();
   }
   return last = now;
 }
@@ -45,7 +53,7 @@ int main(int argc, char **argv) {
   int rank;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  long long second = 1000000000, begin = (read_ns(CLOCK_REALTIME) / second + 2) * second;
+  long long second = 1000000000, begin = (read_ns() / second + 2) * second;
   MPI_Bcast(&begin, 1, MPI_LONG_LONG, 0, MPI_COMM_WORLD);
   long long end = begin + atoi(argv[1]) * second;
   for (long long step = watch_clock(); step < end; step = watch_clock()) {

@@ -4,6 +4,7 @@
 void start(void), finish(void), send_to_nobody(int count), exchange_with_self(int count);
 
 int draw_for_fortran(void) { return (int)draw(); }
+int site_for_fortran(int bits) { return (int)next_site((unsigned)bits); }
 
 int main(int argc, char **argv) {
   static const Case cases[] = {

@@ -10,6 +10,10 @@ module loops
     integer(c_int) function draw() bind(c, name='draw_for_fortran')
       import
     end function
+    integer(c_int) function next_site(bits) bind(c, name='site_for_fortran')
+      import
+      integer(c_int), value :: bits
+    end function
   end interface
 contains
   subroutine start() bind(c)
@@ -27,7 +31,7 @@ contains
     integer :: i, bits, error
     do i = 1, count
       bits = draw()
-      select case (iand(bits, 7))
+      select case (next_site(bits))
 #define SEND call MPI_Send(given, 1 + ibits(bits, 3, 8), MPI_BYTE, MPI_PROC_NULL, TAG, MPI_COMM_WORLD, error)
       AT_EACH_SITE(SEND)
       end select
@@ -41,7 +45,7 @@ contains
       pairs = 1 + iand(draw(), 3)
       do j = 1, pairs
         bits = draw()
-        select case (iand(bits, 7))
+        select case (next_site(bits))
 #define IRECV call MPI_Irecv(obtained(:, j), 256, MPI_BYTE, 0, TAG, MPI_COMM_WORLD, requests(2 * j - 1), error)
 #define ISEND call MPI_Isend(given, 1 + ibits(bits, 3, 8), MPI_BYTE, 0, TAG, MPI_COMM_WORLD, requests(2 * j), error)
         AT_EACH_SITE(IRECV; ISEND)

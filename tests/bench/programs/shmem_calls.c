@@ -8,9 +8,8 @@ static long source[MAX_LONGS], *arrays[ARRAYS];
 /* Each site has its array, and each size is drawn at random. */
 static void put_to_self(int count) {
   while (count--) {
-    unsigned bits = draw();
-    AT_ANY_SITE(bits,
-                shmem_long_put(arrays[bits % ARRAYS], source, 1 + (bits >> 3) % MAX_LONGS, 0));
+    unsigned bits = draw(), site = next_site(bits);
+    AT_ANY_SITE(site, shmem_long_put(arrays[site], source, 1 + (bits >> 3) % MAX_LONGS, 0));
   }
 }
 

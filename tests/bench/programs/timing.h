@@ -24,6 +24,13 @@ static inline unsigned draw(void) {
   return (unsigned)(state >> 33);
 }
 
+/* Returns the next of eight sites: in turn, as in a program's loop, or else by some bits. */
+static int sites_at_random;
+static inline unsigned next_site(unsigned bits) {
+  static _Thread_local unsigned turn;
+  return (sites_at_random ? bits : turn++) % 8;
+}
+
 /* Makes a call from one of eight sites. The empty statement keeps them apart. */
 #define AT_SITE(n, call)                                                                           \
   case n:                                                                                          \
@@ -31,10 +38,11 @@ static inline unsigned draw(void) {
     __asm__ volatile("" : : "i"(n));                                                               \
     break;
 #define AT_ANY_SITE(choice, call)                                                                  \
-  switch ((choice) % 8) {                                                                          \
+  switch (choice) {                                                                                \
     AT_SITE(0, call)                                                                               \
-    AT_SITE(1, call) AT_SITE(2, call) AT_SITE(3, call) AT_SITE(4, call) AT_SITE(5, call)           \
-        AT_SITE(6, call) AT_SITE(7, call)                                                          \
+    AT_SITE(1, call)                                                                               \
+    AT_SITE(2, call) AT_SITE(3, call) AT_SITE(4, call) AT_SITE(5, call) AT_SITE(6, call)           \
+        AT_SITE(7, call)                                                                           \
   }
 
 static double seconds(void) {
@@ -80,10 +88,11 @@ static int take_turns(const Case *c) {
   return 0;
 }
 
-/* The argument is a case's name. */
+/* The arguments are a case's name, and perhaps "random" for its sites. */
 static int measure(const Case *cases, int argc, char **argv) {
   for (const Case *c = cases; argc > 1 && c->name; c++)
     if (strcmp(c->name, argv[1]) == 0) {
+      sites_at_random = argc > 2;
       if (c->before)
         c->before();
       int status = take_turns(c);

@@ -1,4 +1,4 @@
-/* Calls as a solver makes them, on 1 rank: each size, tag and site is drawn at random. */
+/* Calls as a solver makes them, on 1 rank: each size and tag is drawn at random. */
 #include "timing.h"
 #include <mpi.h>
 #include <pthread.h>
@@ -13,17 +13,17 @@ static _Thread_local MPI_Comm comm;
 
 static void send_to_nobody(int count) {
   while (count--) {
-    unsigned bits = draw();
-    AT_ANY_SITE(bits, MPI_Send(out, SIZE(bits), MPI_BYTE, MPI_PROC_NULL, TAG(bits), comm));
+    unsigned bits = draw(), site = next_site(bits);
+    AT_ANY_SITE(site, MPI_Send(out, SIZE(bits), MPI_BYTE, MPI_PROC_NULL, TAG(bits), comm));
   }
 }
 
 /* Messages this small do not wait for their receive. */
 static void send_to_self(int count) {
   while (count--) {
-    unsigned bits = draw();
-    AT_ANY_SITE(bits, MPI_Send(out, SIZE(bits), MPI_BYTE, 0, TAG(bits), comm));
-    AT_ANY_SITE(bits, MPI_Recv(in, MAX_BYTES, MPI_BYTE, 0, TAG(bits), comm, MPI_STATUS_IGNORE));
+    unsigned bits = draw(), site = next_site(bits);
+    AT_ANY_SITE(site, MPI_Send(out, SIZE(bits), MPI_BYTE, 0, TAG(bits), comm));
+    AT_ANY_SITE(site, MPI_Recv(in, MAX_BYTES, MPI_BYTE, 0, TAG(bits), comm, MPI_STATUS_IGNORE));
   }
 }
 
@@ -33,10 +33,10 @@ static void exchange_with_self(int count) {
   while (count--) {
     int pairs = 1 + (int)(draw() % MAX_PAIRS);
     for (int i = 0; i < pairs; i++) {
-      unsigned bits = draw();
-      AT_ANY_SITE(bits,
+      unsigned bits = draw(), site = next_site(bits);
+      AT_ANY_SITE(site,
                   MPI_Irecv(in[i], MAX_BYTES, MPI_BYTE, 0, TAG(bits), comm, &requests[2 * i]));
-      AT_ANY_SITE(bits,
+      AT_ANY_SITE(site,
                   MPI_Isend(out, SIZE(bits), MPI_BYTE, 0, TAG(bits), comm, &requests[2 * i + 1]));
     }
     MPI_Waitall(2 * pairs, requests, MPI_STATUSES_IGNORE);
@@ -45,8 +45,8 @@ static void exchange_with_self(int count) {
 
 static void reduce(int count) {
   while (count--) {
-    unsigned bits = draw();
-    AT_ANY_SITE(bits, MPI_Allreduce(out, in, SIZE(bits), MPI_BYTE, MPI_BOR, comm));
+    unsigned bits = draw(), site = next_site(bits);
+    AT_ANY_SITE(site, MPI_Allreduce(out, in, SIZE(bits), MPI_BYTE, MPI_BOR, comm));
   }
 }
 
