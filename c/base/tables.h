@@ -13,7 +13,7 @@
 #pragma GCC visibility push(hidden)
 /* Symbols are numbered MPI first, then OpenSHMEM, then Fortran; the
  * entry of a symbol's twin is CL_SYMBOLS further on. */
-extern void *cl_entry[2 * CL_SYMBOLS];
+extern void *cl_entry[CL_SYMBOLS + CL_C_SYMBOLS];
 extern const char *const cl_symbol_names[CL_SYMBOLS];
 /* A name and a class for each function. */
 extern const char *const cl_functions[];

@@ -142,7 +142,7 @@ cl_stubs_end:
   .data
   .p2align 3
 cl_entry:
-  .rept 2 * CL_SYMBOLS
+  .rept CL_SYMBOLS + CL_C_SYMBOLS
     .quad cl_bind_stub
   .endr
 

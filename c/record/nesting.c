@@ -63,12 +63,14 @@ static cl_thread *enter_slowly(uint16_t function, uintptr_t caller, uintptr_t fr
 }
 
 cl_thread *cl_fortran_enter_twin(uint16_t function, uintptr_t caller, uintptr_t frame,
-                                 const char *name, int8_t *wrapped) {
+                                 unsigned symbol) {
+  static int8_t answers[CL_SYMBOLS]; /* 0 until it is known */
+  int8_t *wrapped = &answers[symbol];
   if (cl_self->place.expected == function)
     return NULL; /* a tool behind this one is passing the call on */
   if (CL_RARE(!*wrapped)) {
     int saved = errno;
-    cl_module first = cl_module_of((uintptr_t)dlsym(RTLD_DEFAULT, name));
+    cl_module first = cl_module_of((uintptr_t)dlsym(RTLD_DEFAULT, cl_symbol_names[symbol] + 1));
     *wrapped = first.path && !first.is_self ? 1 : -1;
     errno = saved;
   }

@@ -15,10 +15,9 @@ void cl_leave(cl_thread *t);
 cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame);
 void cl_fortran_leave_slowly(uintptr_t frame);
 /* cl_fortran_enter for a pmpi_ name, whose binding may call the C function by its MPI_
- * name. That call is hidden, unless another tool has wrapped the Fortran function of
- * this name; *wrapped keeps the answer, and is 0 at first. */
+ * name. That call is hidden, unless another tool has wrapped the Fortran function. */
 cl_thread *cl_fortran_enter_twin(uint16_t function, uintptr_t caller, uintptr_t frame,
-                                 const char *name, int8_t *wrapped);
+                                 unsigned symbol);
 
 /* The whole of a call that is only timed, out of line: there are hundreds. */
 cl_thread *cl_enter_and_start(uint16_t function, uintptr_t caller, uintptr_t frame);

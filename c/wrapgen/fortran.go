@@ -17,7 +17,7 @@ type fortranEntry struct {
 	function string
 	words    int // no fewer than it is passed: addresses and hidden lengths
 	result   string
-	twinOf   string // for a pmpi_ name, its mpi_ name
+	isTwin   bool // a pmpi_ name
 }
 
 var (
@@ -62,47 +62,39 @@ func fortranEntries(w *wrapper) []fortranEntry {
 		// MPICH's binding of these pmpi_ names calls the C function by its MPI_ name.
 		if (suffix == "_" || suffix == "__") && w.call.Class != format.ClassLifecycle {
 			twin := entry
-			twin.symbol, twin.twinOf = "p"+entry.symbol, entry.symbol
+			twin.symbol, twin.isTwin = "p"+entry.symbol, true
 			entries = append(entries, twin)
 		}
 	}
 	return entries
 }
 
-// fortranWrappers writes one small function for each name, and one body for
-// each number of words. A word too many is read from the caller's frame, and
+// fortranWrappers writes one body for each number of words, and for each name a few
+// instructions that jump there. A word too many is read from the caller's frame, and
 // does no harm.
 func (t *symbolTable) fortranWrappers() string {
 	var out text
-	out.line("%s#include \"base/tables.h\"\n#include \"record/record.h\"", generated)
-	written := map[string]bool{}
+	out.line("%s#include \"base/tables.h\"\n#include \"record/record.h\"\n", generated)
+	out.line("/* The names on their way to a body, 16 bits each: a signal's handler may add one. */")
+	out.line("static __thread uint64_t called __attribute__((tls_model(\"initial-exec\")));")
+	out.line("\nstatic const uint16_t functions[] = {")
 	for _, entry := range t.fortran {
-		parameters, arguments := make([]string, entry.words), make([]string, entry.words)
-		for i := range entry.words {
-			parameters[i], arguments[i] = fmt.Sprintf("void *a%d", i), fmt.Sprintf("a%d", i)
+		out.line("    CL_FUNCTION_%s,", entry.function)
+	}
+	out.line("    0};")
+	written := map[string]bool{}
+	for i, entry := range t.fortran {
+		body := fmt.Sprintf("%s_%d", entry.result, entry.words)
+		if entry.isTwin {
+			body += "_twin"
 		}
-		macro := fmt.Sprintf("WRAP_%s_%d", entry.result, entry.words)
-		if !written[macro] {
-			written[macro] = true
-			out.line("\n%s", strings.Join([]string{
-				fmt.Sprintf("#define %s(symbol, enter)", macro),
-				fmt.Sprintf("static %s wrap_##symbol(%s) {", entry.result, strings.Join(parameters, ", ")),
-				"  bool entered = enter;",
-				fmt.Sprintf("  %s result = ((__typeof__(&wrap_##symbol))cl_real[0][CL_SYMBOL_##symbol])(%s);",
-					entry.result, strings.Join(arguments, ", ")),
-				"  if (entered)",
-				"    cl_fortran_leave(CL_FRAME);",
-				"  return result;",
-				"}",
-			}, " \\\n  "))
+		if !written[body] {
+			written[body] = true
+			entry.writeBody(&out, body)
 		}
-		enter := fmt.Sprintf("cl_fortran_enter(CL_FUNCTION_%s, CL_CALLER, CL_FRAME)", entry.function)
-		if entry.twinOf != "" {
-			out.line("static int8_t wrapped_%s;", entry.twinOf)
-			enter = fmt.Sprintf("cl_fortran_enter_twin(CL_FUNCTION_%s, CL_CALLER, CL_FRAME, %q, &wrapped_%[2]s)",
-				entry.function, entry.twinOf)
-		}
-		out.line("%s(%s, %s)", macro, entry.symbol, enter)
+		parameters, arguments := entry.signature()
+		out.line("static %s wrap_%s(%s) {\n  called = called << 16 | %d;\n  return %s(%s);\n}",
+			entry.result, entry.symbol, parameters, i, body, arguments)
 	}
 	out.line("\nvoid *const cl_fortran_wrappers[] = {")
 	for _, entry := range t.fortran {
@@ -110,4 +102,24 @@ func (t *symbolTable) fortranWrappers() string {
 	}
 	out.line("    NULL};")
 	return out.String()
+}
+
+func (e fortranEntry) signature() (parameters, arguments string) {
+	names := make([]string, e.words)
+	for i := range names {
+		names[i] = fmt.Sprintf("a%d", i)
+	}
+	return "void *" + strings.Join(names, ", void *"), strings.Join(names, ", ")
+}
+
+func (e fortranEntry) writeBody(out *text, name string) {
+	parameters, arguments := e.signature()
+	enter := "cl_fortran_enter(functions[i], CL_CALLER, CL_FRAME)"
+	if e.isTwin {
+		enter = "cl_fortran_enter_twin(functions[i], CL_CALLER, CL_FRAME, CL_C_SYMBOLS + i)"
+	}
+	out.line("\n__attribute__((noinline)) static %s %s(%s) {", e.result, name, parameters)
+	out.line("  uint16_t i = (uint16_t)called;\n  called >>= 16;\n  bool entered = %s;", enter)
+	out.line("  %s result = ((__typeof__(&%s))cl_real[0][CL_C_SYMBOLS + i])(%s);", e.result, name, arguments)
+	out.line("  if (entered)\n    cl_fortran_leave(CL_FRAME);\n  return result;\n}")
 }
