@@ -140,8 +140,8 @@ void cl_go_free(void *memory) {
   pthread_mutex_unlock(&lock);
 }
 
-/* Threads that wait until Go asks for one. With one processor it has been seen to
- * use six. One beyond these would bring an arena of malloc's with it. */
+/* Threads that wait until Go asks for one. It has been seen to use up to seven.
+ * One beyond these would bring an arena of malloc's with it. */
 static struct spare {
   sem_t hired;
   void *(*function)(void *), *argument;
@@ -159,6 +159,13 @@ int cl_go_pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
                          void *(*function)(void *), void *argument) {
   (void)thread, (void)attributes; /* Go uses neither afterwards */
   size_t next = __atomic_fetch_add(&hired_count, 1, __ATOMIC_RELAXED);
+  /* Go's second thread is its monitor, which would wake several times after each step, at
+   * moments of its own. It is not started. Its one use here would be to take the processor
+   * from a goroutine in a system call, and the worker and the writer have one each. */
+  enum { MONITOR = 1 };
+  if (next == MONITOR)
+    return 0;
+  next -= next > MONITOR;
   if (next < CL_LENGTH(spares)) {
     spares[next].function = function;
     spares[next].argument = argument;

@@ -56,15 +56,17 @@ const char *cl_start_go(void (*stop)(const char *reason)) {
     return missing;
 
   /* Go reads argv, the environment and the auxiliary vector as one array. */
-  static char *start[16] = {
+  static char *start[17] = {
       CL_THREAD_NAME,
       NULL,
-      "GOMAXPROCS=1",
-      "GOGC=off",
-      "GODEBUG=asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,disablethp=1",
+      "GOMAXPROCS=2",
+      "GOGC=off",           /* the rank collects; see profiler/rank/collector.go */
+      "GOMEMLIMIT=1000MiB", /* with a goal over 1 GiB, Go would ask for huge pages */
+      "GODEBUG=asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,disablethp=1,"
+      "memprofilerate=0,profstackdepth=0",
       NULL};
   static const unsigned long keys[] = {AT_PAGESZ, AT_HWCAP, AT_HWCAP2, AT_SYSINFO_EHDR};
-  char **vector = start + 6;
+  char **vector = start + 7;
   for (size_t i = 0; i < CL_LENGTH(keys); i++) {
     *vector++ = (char *)keys[i];
     *vector++ = (char *)getauxval(keys[i]);

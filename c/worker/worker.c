@@ -159,9 +159,6 @@ static long start_go(void) {
 }
 
 static void *work(void *unused) {
-  /* Go's monitor thread inherits this, and then cannot interrupt a batch every
-   * 20 microseconds. */
-  prctl(PR_SET_TIMERSLACK, 5000000);
   cl_leave_descriptors();
   if (start_go() >= 0)
     cl_advance(CL_STARTING, CL_RUNNING);

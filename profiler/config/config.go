@@ -137,7 +137,7 @@ func Parse(environ []string) (Config, []string) {
 }
 
 // SnapshotInterval returns how often a rank saves, or 0 for never. The default
-// keeps a whole job to 100 files a second.
+// keeps a whole job to 100 saves a second, on average.
 func (c Config) SnapshotInterval(worldSize int) time.Duration {
 	if c.Snapshot == 0 {
 		return max(time.Minute, time.Duration(worldSize)*10*time.Millisecond)

@@ -2,7 +2,6 @@ package format
 
 import (
 	"encoding/binary"
-	"slices"
 )
 
 const (
@@ -115,11 +114,39 @@ func (w *TraceWriter) Add(r *Record) {
 	}
 }
 
-func put(column []byte, value uint64) []byte {
-	for ; value >= 0x80; value >>= 7 {
-		column = append(column, byte(value)|0x80)
+func put(column []byte, value uint64) []byte { return binary.AppendUvarint(column, value) }
+
+// window is the free end of a column, with space for the numbers of one call or part.
+// Writing there needs no check of bounds.
+type window [128]byte
+
+func windowOf(column *[]byte) *window {
+	if cap(*column)-len(*column) < len(window{}) {
+		*column = append(*column, make([]byte, len(window{}))...)[:len(*column)]
 	}
-	return append(column, byte(value))
+	return (*window)((*column)[len(*column):cap(*column)])
+}
+
+// put writes a varint, and returns where it ends.
+func (w *window) put(at int, value uint64) int {
+	for ; value >= 0x80; value >>= 7 {
+		w[at&127] = byte(value) | 0x80
+		at++
+	}
+	w[at&127] = byte(value)
+	return at + 1
+}
+
+// putVarying is put for sizes and tags. They take one byte or two at random, so no
+// branch tells those apart.
+func (w *window) putVarying(at int, value uint64) int {
+	for ; value >= 1<<14; value >>= 7 {
+		w[at&127] = byte(value) | 0x80
+		at++
+	}
+	second := (127 - value) >> 63
+	w[at&127], w[(at+1)&127] = byte(value|second<<7), byte(value>>7)
+	return at + 1 + int(second)
 }
 
 func zigzag(difference uint64) uint64 { return difference<<1 ^ uint64(int64(difference)>>63) }
@@ -171,8 +198,11 @@ func (w *TraceWriter) Polls(count, inside uint64) {
 
 // Call begins the record of a call.
 func (w *TraceWriter) Call(site int, enter, exit uint64) {
-	w.entries = put(w.entries, uint64(2*site+1))
-	w.times = put(put(w.times, zigzag(enter-w.lastExit)), exit-enter)
+	length := windowOf(&w.entries).put(0, uint64(2*site+1))
+	w.entries = w.entries[:len(w.entries)+length]
+	times := windowOf(&w.times)
+	length = times.put(times.put(0, zigzag(enter-w.lastExit)), exit-enter)
+	w.times = w.times[:len(w.times)+length]
 	w.lastExit = exit
 }
 
@@ -229,30 +259,31 @@ func (w *TraceWriter) Part(p *Part) {
 	if p.Cancelled {
 		code |= flagCancelled
 	}
-	out := put(w.entries, 2*code)
+	out := windowOf(&w.entries)
+	at := out.put(0, 2*code)
 	if p.Request != 0 {
-		out = put(out, zigzag(w.lastRequest-p.Request))
+		at = out.put(at, zigzag(w.lastRequest-p.Request))
 		w.lastRequest = max(w.lastRequest, p.Request)
 	}
 	if fields&hasComm != 0 {
-		out = put(out, uint64(p.Comm.slot))
+		at = out.put(at, uint64(p.Comm.slot))
 	}
 	if fields&hasPeer != 0 {
-		out = put(out, uint64(p.Peer+peerBias))
+		at = out.put(at, uint64(p.Peer+peerBias))
 	}
 	if fields&hasTag != 0 {
-		out = put(out, zigzag(uint64(p.Tag)))
+		at = out.putVarying(at, zigzag(uint64(p.Tag)))
 	}
 	if fields&hasBytes != 0 {
-		out = put(out, p.Bytes)
+		at = out.putVarying(at, p.Bytes)
 	}
 	if fields&hasObtained != 0 {
-		out = put(out, p.Obtained)
+		at = out.putVarying(at, p.Obtained)
 	}
 	if fields&hasSequence != 0 {
-		out, p.Comm.sequence = put(out, zigzag(p.Sequence-p.Comm.sequence)), p.Sequence+1
+		at, p.Comm.sequence = out.put(at, zigzag(p.Sequence-p.Comm.sequence)), p.Sequence+1
 	}
-	w.entries = out
+	w.entries = w.entries[:len(w.entries)+at]
 	if p.Kind > PartAbandon || p.Matched {
 		w.endPart(p, fields)
 	}
@@ -295,7 +326,10 @@ func (w *TraceWriter) Full() bool { return len(w.entries)+len(w.times)+len(w.per
 
 // Block returns the next bytes of the file. If the trace may stop here, end says
 // how; otherwise it is empty.
-func (w *TraceWriter) Block(end string) ([]byte, error) {
+func (w *TraceWriter) Block(end string) ([]byte, error) { return w.AppendBlock(nil, end) }
+
+// AppendBlock is Block for a caller that reuses a buffer.
+func (w *TraceWriter) AppendBlock(buffer []byte, end string) ([]byte, error) {
 	d, written := w.defined, &w.written
 	block := traceBlock{
 		Header: w.header, Entries: w.entries, Times: w.times, Stalls: w.stalls, Persistent: w.persistent, End: end,
@@ -312,7 +346,7 @@ func (w *TraceWriter) Block(end string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	length := binary.LittleEndian.AppendUint32(nil, lengthMagic)
+	length := binary.LittleEndian.AppendUint32(buffer, lengthMagic)
 	length = binary.LittleEndian.AppendUint32(binary.LittleEndian.AppendUint32(length, 4), uint32(len(frame)))
-	return slices.Concat(length, frame), nil
+	return append(length, frame...), nil
 }

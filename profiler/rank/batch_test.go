@@ -144,10 +144,10 @@ func randomRecords(seed uint64, exchanges bool) ([]event.Event, uint64) {
 
 type keptTrace struct {
 	*tracer
-	bytes.Buffer
+	blocks bytes.Buffer
 }
 
-func (k *keptTrace) Append(block []byte) { k.Write(block) }
+func (k *keptTrace) Append(block []byte) { k.blocks.Write(block) }
 
 func (r *rig) keepTrace() *keptTrace {
 	r.trace = &tracer{recorder: r.recorder}
@@ -176,8 +176,8 @@ func TestRunsGiveWhatSingleRecordsDo(t *testing.T) {
 		if got != nil {
 			got.Flush(format.TraceComplete)
 			want.Flush(format.TraceComplete)
-			if got.Len() == 0 || !bytes.Equal(got.Bytes(), want.Bytes()) {
-				t.Fatalf("seed %d: the traces differ, with %d and %d bytes", seed, got.Len(), want.Len())
+			if got.blocks.Len() == 0 || !bytes.Equal(got.blocks.Bytes(), want.blocks.Bytes()) {
+				t.Fatalf("seed %d: the traces differ, with %d and %d bytes", seed, got.blocks.Len(), want.blocks.Len())
 			}
 		}
 	}

@@ -1,7 +1,7 @@
 package rank
 
 import (
-	"runtime"
+	"runtime/debug"
 	"runtime/metrics"
 	"time"
 )
@@ -22,14 +22,14 @@ func (c *collector) heapBytes() uint64 {
 
 // collect waits for a moment that all ranks share, unless there is much garbage.
 func (c *collector) collect(now time.Duration) {
-	const period, leastGarbage = 4 * time.Second, 256 << 10
+	const period, leastGarbage = 4 * time.Second, 96 << 10
 	allowed := max(c.live/8, leastGarbage)
 	if now < c.next && c.next-now <= period {
 		allowed *= 3
 	}
 	c.next = nextMultiple(now, period)
 	if c.heapBytes() > c.live+allowed {
-		runtime.GC()
+		debug.FreeOSMemory() // after a plain collection, a background task would do that
 		c.live = c.heapBytes()
 	}
 }

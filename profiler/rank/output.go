@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -37,7 +36,6 @@ type output struct {
 func newOutput(parent, name string, rank, worldSize int) *output {
 	o := &output{parent: parent, name: name, rank: rank, worldSize: worldSize, queue: make(chan func() error, 4)}
 	go func() {
-		runtime.LockOSThread() // so that its CPU time can be read
 		for job := range o.queue {
 			o.run(job)
 		}
@@ -55,8 +53,11 @@ func (o *output) submit(job func() error) {
 func (o *output) run(job func() error) {
 	defer o.pending.Done()
 	defer o.busy.Add(-1)
+	thread, before := unix.Gettid(), process.ThreadNs()
 	err := guarded(job)
-	o.costNs.Store(process.ThreadNs())
+	if unix.Gettid() == thread { // a goroutine rarely moves, and to lock it would take two more threads
+		o.costNs.Add(process.ThreadNs() - before)
+	}
 	if o.failed = err != nil; o.failed && !o.warned {
 		o.warned = true
 		if isFirstOnNode(o.name) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -121,9 +120,6 @@ func (r *Rank) Step() time.Duration {
 		if r.recorder.life.open > 0 && !r.isEnding(now.MonotonicNs) && r.output.isIdle() {
 			r.save(format.End{Kind: format.EndSnapshot})
 		}
-	}
-	if !r.output.isIdle() {
-		runtime.Gosched() // or the writing would begin some milliseconds from now
 	}
 	if r.shared.Reason == event.NoSave {
 		r.collector.collect(began)

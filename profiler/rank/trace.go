@@ -19,12 +19,14 @@ type tracer struct {
 	defined  format.Profile
 	limit    uint64
 	file     traceFile
+	written  chan []byte // buffers to use again, since garbage would cost collections
 }
 
 func (r *recorder) startTrace(process *format.Process, counters []string, limit uint64, out *output) {
 	header := format.TraceHeader{Rank: out.rank, WorldSize: out.worldSize, Host: process.Host, StartUnixNs: r.shared.StartUnixNs, Counters: counters}
 	header.LaunchID, header.WorkRate = process.LaunchID, work.Rate()
 	r.trace = &tracer{recorder: r, output: out, limit: limit, file: traceFile{output: out}}
+	r.trace.written = make(chan []byte, cap(out.queue))
 	out.trace = &r.trace.file
 	r.trace.Recorder = trace.New(header, r.shared.Start.Ticks, r.firstRate, limit, r.trace)
 	r.tracker.Trace(r.trace.Recorder)
@@ -43,10 +45,24 @@ func (tr *tracer) Definitions() *format.Profile {
 	return d
 }
 
+// Buffer returns that of a block which has been written, or nil.
+func (tr *tracer) Buffer() []byte {
+	select {
+	case buffer := <-tr.written:
+		return buffer[:0]
+	default:
+		return nil
+	}
+}
+
 // Append writes a block in the background. It waits if the disk falls behind.
 func (tr *tracer) Append(block []byte) {
 	tr.output.submit(func() error {
 		tr.file.append(block)
+		select {
+		case tr.written <- block:
+		default:
+		}
 		return nil
 	})
 }

@@ -20,9 +20,9 @@ type Targets struct {
 	// Place turns an address in the program's code into a frame.
 	Place func(address uint64) format.Frame
 
-	last      addressRange
-	recent    []addressRange // by address: the few arrays that a program is working on
-	statics   *statics       // nil until needed
+	bySite    [64]addressRange // what was last aimed at, by a hash of the caller
+	recent    []addressRange   // by address: the few arrays that a program is working on
+	statics   *statics         // nil until needed
 	variables map[uint64]*traffic
 	elsewhere traffic
 }
@@ -35,7 +35,7 @@ type addressRange struct {
 }
 
 // Forget must follow each free of a symmetric block.
-func (t *Targets) Forget() { t.last, t.recent = addressRange{}, t.recent[:0] }
+func (t *Targets) Forget() { t.bySite, t.recent = [64]addressRange{}, t.recent[:0] }
 
 // Wanted reports whether there is anything to aim at.
 func (t *Targets) Wanted() bool { return t.Symmetric != nil || t.Windows.count > 0 }
@@ -57,7 +57,7 @@ func (t *traffic) add(e *event.Event) {
 // creditRecent returns at the first record that needs a search. It makes no
 // call, and so keeps its state in registers.
 func (t *Targets) creditRecent(records []event.Event) int {
-	last, recent, windows := &t.last, t.recent, t.Windows.count > 0
+	recent, windows := t.recent, t.Windows.count > 0
 	for i := 0; i < len(records); i++ {
 		e := &records[i]
 		if uint8(e.Op-event.Put) >= uint8(len(traffic{})) || e.Peer < 0 {
@@ -69,6 +69,7 @@ func (t *Targets) creditRecent(records []event.Event) int {
 				continue
 			}
 		}
+		last := &t.bySite[e.Caller*0x9e3779b97f4a7c15>>58]
 		if address := e.Request; address-last.start >= last.bytes {
 			at := 0
 			for span := len(recent); span > 1; span -= span / 2 {
@@ -79,21 +80,10 @@ func (t *Targets) creditRecent(records []event.Event) int {
 			if at >= len(recent) || address-recent[at].start >= recent[at].bytes {
 				return i
 			}
-			last = &recent[at]
+			*last = recent[at]
 		}
-		// Adding to memory for each record would make it wait for the one before.
-		messages, bytes := uint64(1), e.Bytes
-		for ; i+1 < len(records); i++ {
-			next := &records[i+1]
-			if next.Op != e.Op || next.Object != e.Object || next.Peer < 0 || next.Request-last.start >= last.bytes {
-				break
-			}
-			messages, bytes = messages+1, bytes+next.Bytes
-		}
-		last.traffic[e.Op-event.Put].Messages += messages
-		last.traffic[e.Op-event.Put].Bytes += bytes
+		last.traffic.add(e)
 	}
-	t.last = *last
 	return len(records)
 }
 
@@ -118,10 +108,11 @@ func (t *Targets) find(address uint64) *traffic {
 }
 
 func (t *Targets) remember(s addressRange) *traffic {
-	if t.last = s; len(t.recent) < maxRecent {
-		at := sort.Search(len(t.recent), func(i int) bool { return t.recent[i].start > s.start })
-		t.recent = slices.Insert(t.recent, at, s)
+	if len(t.recent) == maxRecent {
+		t.recent = t.recent[:0]
 	}
+	at := sort.Search(len(t.recent), func(i int) bool { return t.recent[i].start > s.start })
+	t.recent = slices.Insert(t.recent, at, s)
 	return s.traffic
 }
 

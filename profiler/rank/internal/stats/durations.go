@@ -13,5 +13,10 @@ func NewDurationBins(rate Rate) *DurationBins { return &DurationBins{float64(rat
 func (s *Site) Time(bins *DurationBins, ticks uint64) {
 	s.durations[(math.Float64bits(float64(int64(ticks))*bins.rate+0.25)>>52-1021)%64]++
 	s.Ticks += ticks
-	s.MinTicks, s.MaxTicks = min(s.MinTicks, ticks), max(s.MaxTicks, ticks)
+	if ticks < s.MinTicks {
+		s.MinTicks = ticks
+	}
+	if ticks > s.MaxTicks {
+		s.MaxTicks = ticks
+	}
 }

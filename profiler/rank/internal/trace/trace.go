@@ -12,6 +12,7 @@ import (
 // Sink is where a trace's definitions come from, and where its bytes go.
 type Sink interface {
 	Definitions() *format.Profile
+	Buffer() []byte // an empty one, for the next block
 	Append(block []byte)
 }
 
@@ -103,7 +104,9 @@ func (r *Recorder) Call(site int, e *event.Event) {
 		r.polls.exit, r.counters = exit, r.counters[:0]
 		return
 	}
-	r.makeWay()
+	if r.polls.count > 0 || r.writer.Full() {
+		r.makeWay()
+	}
 	if e.Flags&(event.Nested|event.Failed) != 0 {
 		r.writer.Qualify(e.Flags&event.Nested != 0, e.Flags&event.Failed != 0)
 	} else if e.Op == event.Empty {
@@ -111,7 +114,9 @@ func (r *Recorder) Call(site int, e *event.Event) {
 		r.pollCounters, r.counters = r.counters, r.pollCounters[:0]
 		return
 	}
-	r.writeCounters()
+	if len(r.counters) > 0 {
+		r.writeCounters()
+	}
 	r.writer.Call(site, r.moment(e.Enter), r.moment(exit))
 	r.open = true
 }
@@ -164,7 +169,7 @@ func (r *Recorder) Flush(end string) {
 	r.endPolls()
 	r.open = false
 	r.writer.Define(r.sink.Definitions())
-	block, err := r.writer.Block(end)
+	block, err := r.writer.AppendBlock(r.sink.Buffer(), end)
 	if r.Stopped {
 		return
 	}

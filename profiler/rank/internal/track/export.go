@@ -34,6 +34,7 @@ func (t *Tracker) Export(p *format.Profile, rate stats.Rate, moment func(tick ui
 
 	view := View{t, t.exportCommunicators(p, rate), moment}
 	var pending []*request
+	t.requests.spillAll()
 	for r := range t.requests.byHandle.All() {
 		for ; r != nil; r = r.older {
 			if r.active {

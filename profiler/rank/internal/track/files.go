@@ -47,7 +47,7 @@ func (t *Tracker) accessFile(to *route, e *event.Event, counted bool) {
 	posted := e.Flags&event.Posted != 0
 	var r *request
 	if posted {
-		r = t.post(to, e, counted)
+		r = t.requests.post(to, e, counted)
 		r.file = file
 	}
 	if t.trace != nil {

@@ -38,6 +38,7 @@ type request struct {
 type requests struct {
 	byHandle table.Table[request]
 	spare    *request
+	slots    [1 << slotBits]slot
 }
 
 // maxSharing bounds the memory for complete sends that are never waited for.
@@ -46,6 +47,7 @@ const maxSharing = 1 << 14
 // find returns the link to the request that a call which began at a tick meant:
 // the newest that was there by then. It returns nil if there is none.
 func (r *requests) find(handle, tick uint64) **request {
+	r.spillFor(handle)
 	link := r.byHandle.Find(handle)
 	if link == nil || *link == nil {
 		return nil
@@ -72,13 +74,14 @@ func (r *requests) push(place **request, spare *request) {
 }
 
 // post notes the request of a record.
-func (t *Tracker) post(to *route, e *event.Event, counted bool) *request {
-	place := t.requests.byHandle.Place(e.Request)
+func (rs *requests) post(to *route, e *event.Event, counted bool) *request {
+	rs.spillFor(e.Request)
+	place := rs.byHandle.Place(e.Request)
 	if newest := *place; newest == nil || newest.depth < maxSharing || newest.op != event.Send {
-		if t.requests.spare == nil {
-			t.requests.spare = new(request)
+		if rs.spare == nil {
+			rs.spare = new(request)
 		}
-		t.requests.push(place, t.requests.spare)
+		rs.push(place, rs.spare)
 	}
 	r := *place
 	r.made, r.since, r.bytes, r.detail, r.peer = e.Exit, e.Enter, e.Bytes, e.Detail, e.Peer
@@ -101,8 +104,11 @@ func (t *Tracker) start(site *stats.Site, e *event.Event, counted bool) {
 	}
 	r := *link
 	if e.Object != e.Request {
+		moved := *r
 		t.requests.remove(link)
-		t.requests.push(t.requests.byHandle.Place(e.Object), r)
+		r = t.requests.post(&route{site: site}, &event.Event{Request: e.Object}, counted)
+		moved.older, moved.depth = r.older, r.depth
+		*r = moved
 		r.made = e.Exit
 	}
 	r.since, r.site = e.Enter, site
@@ -224,7 +230,7 @@ func (t *Tracker) probe(site *stats.Site, e *event.Event, counted bool) {
 	var message *request
 	from := t.routeIn(site, t.communicator(e), e.Peer)
 	if e.Flags&event.Matched != 0 {
-		message = t.post(&from, e, counted)
+		message = t.requests.post(&from, e, counted)
 	}
 	if t.trace != nil {
 		t.traceTransfer(e, &from, message)

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"math"
 	"unsafe"
 
 	"commlens/profiler/format"
@@ -11,16 +12,38 @@ import (
 
 // route is what the caller, the handle and the rank of a record stand for.
 type route struct {
-	key  routeKey
 	site *stats.Site
-	// traffic takes the bytes of a record that does nothing else; or it is nil.
-	traffic   *format.Traffic
-	direction stats.Direction
+	comm *communicator // nil for a record that begins no transfer between ranks
+	peer *format.Peer  // nil for a wildcard or no peer
 
-	comm    *communicator // nil for a record that begins no transfer between ranks
-	peer    *format.Peer  // nil for a wildcard or no peer
-	sibling *route        // in the cache, of the same communicator
+	// The rest is set for a route in the cache.
+	key routeKey
+	// next followed this route last time, so a program's loop needs no look-up.
+	next                 *route
+	caller, object, word uint64 // as its latest record had them, even where they mean nothing
+
+	action     action
+	direction  stats.Direction
+	traffic    *format.Traffic
+	collective *collective
+	sibling    *route // of the same communicator
 }
+
+// action says what a record does, if that is one of the commonest things.
+type action uint8
+
+const (
+	doMove action = iota // a send, receive, put or get that has no request
+	doPost               // a send or receive with a request, and a known peer
+	doComplete
+	doPoll
+	doCollective
+	doNothing
+	doOther
+)
+
+// noRoute is a guess that is always wrong.
+var noRoute = &route{word: math.MaxUint64}
 
 // routeKey has what a record's route depends on. Its place is the caller and the
 // region, or the site's index if the record continues a call.
@@ -35,9 +58,12 @@ var routed = [256]uint64{
 	event.Put: 1<<64 - 1, event.Get: 1<<64 - 1, event.Fetch: 1<<64 - 1,
 }
 
-func keyOf(e *event.Event, place uint64, region int) routeKey {
+func keyOf(e *event.Event, site *stats.Site, region int) routeKey {
 	const peerBits = 1<<32 - 1
-	mask := routed[e.Op]
+	place, mask := e.Caller, routed[e.Op]
+	if e.Flags&event.Continued != 0 {
+		place = uint64(site.Index)
+	}
 	return routeKey{place ^ uint64(region)<<48, e.Object & mask, lastWord(e) & (mask | ^uint64(peerBits))}
 }
 
@@ -51,6 +77,7 @@ const maxRoutes, maxRefusals = 1 << 14, 1 << 20
 type routeCache struct {
 	byKey           table.Table[route]
 	count, refusals int
+	start           route // stands before a run
 }
 
 // ForgetRoutes must follow a change in what an address stands for.
@@ -59,18 +86,24 @@ func (t *Tracker) ForgetRoutes() {
 		if r.comm != nil {
 			r.comm.routes = nil
 		}
+		r.forget()
 	}
 	t.routes = routeCache{}
 }
 
 // forgetRoutesOf must follow the freeing of a communicator, or of one of its handles.
 func (t *Tracker) forgetRoutesOf(c *communicator) {
-	for r := c.routes; r != nil; r = r.sibling {
+	for c.routes != nil {
+		r := c.routes
 		*t.routes.byKey.Find(r.key.hash()) = nil
 		t.routes.count--
+		c.routes = r.sibling
+		r.forget()
 	}
-	c.routes = nil
 }
+
+// forget leaves a route fit for the requests that name it, but no other route's guess.
+func (r *route) forget() { r.word, r.next, r.sibling = noRoute.word, noRoute, nil }
 
 // CacheRoute keeps the route of a record that has been applied at a site, if it can.
 func (t *Tracker) CacheRoute(site *stats.Site, e *event.Event) {
@@ -88,10 +121,8 @@ func (t *Tracker) CacheRoute(site *stats.Site, e *event.Event) {
 		return
 	}
 	r := t.findRoute(site, e)
-	r.key = keyOf(e, e.Caller, site.Region)
-	if e.Flags&event.Continued != 0 {
-		r.key = keyOf(e, uint64(site.Index), site.Region)
-	}
+	r.key, r.word, r.next, r.action = keyOf(e, site, site.Region), noRoute.word, noRoute, doOther
+	r.chooseAction(e)
 	slot := t.routes.byKey.Place(r.key.hash())
 	if *slot != nil {
 		return // another has its hash
@@ -119,11 +150,31 @@ func (t *Tracker) findRoute(site *stats.Site, e *event.Event) route {
 	default:
 		c = t.communicator(e)
 	}
-	r := t.routeIn(site, c, e.Peer)
-	if r.peer != nil && e.Flags&^event.Continued == 0 && e.Op != event.Collective && e.Op != event.Fetch {
+	return t.routeIn(site, c, e.Peer)
+}
+
+func (r *route) chooseAction(e *event.Event) {
+	flags := e.Flags &^ event.Continued
+	isMessage := e.Op == event.Send || e.Op == event.Receive
+	isMove := isMessage || e.Op == event.Put || e.Op == event.Get
+	if isMove && r.peer != nil {
 		r.traffic, r.direction = trafficOf(r.peer, e.Op)
 	}
-	return r
+	switch {
+	case isMessage && r.peer != nil && e.Flags == event.Posted:
+		r.action = doPost
+	case flags != 0:
+	case isMove && r.peer != nil:
+		r.action = doMove
+	case isMove || e.Op == event.Call:
+		r.action = doNothing
+	case e.Op == event.Complete:
+		r.action = doComplete
+	case e.Op == event.Empty:
+		r.action = doPoll
+	case e.Op == event.Collective && e.Flags == 0:
+		r.action, r.collective = doCollective, r.comm.totals.of(r.site.Function)
+	}
 }
 
 func (t *Tracker) routeIn(site *stats.Site, c *communicator, rank int32) route {

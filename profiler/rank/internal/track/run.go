@@ -17,43 +17,152 @@ type Run struct {
 	LastSite  *stats.Site // of the latest communication
 	LastTick  uint64
 	Uncached  bool // it ended at a record whose route is not in the cache
+
+	route, lastRoute *route // of the latest record, and of the latest communication
 }
 
 // TakeRun counts, times and applies the leading records whose routes are cached, and
-// returns how many there were. This loop is the Go half of the cost of a call.
-func (t *Tracker) TakeRun(records []event.Event, run *Run) int {
+// returns how many there were.
+func (t *Tracker) TakeRun(records []event.Event, run *Run) (done int) {
+	// A later call begins after the one before it, since nested calls are not cached.
 	for i := range records {
-		e := &records[i]
-		place := e.Caller
-		if e.Flags&event.Continued != 0 {
-			if e.Op == event.Complete {
-				t.complete(e)
-				continue
+		if records[i].Flags&event.Continued == 0 {
+			if records[i].Enter < run.Start {
+				records = records[:i]
 			}
-			place = uint64(run.Site.Index)
-		}
-		key := keyOf(e, place, run.Region)
-		r := t.routes.byKey.Get(key.hash())
-		if r == nil || r.key.place != key.place || r.key.object != key.object || r.key.word != key.word {
-			run.Uncached = true
-			return i
-		}
-		if e.Flags&event.Continued == 0 {
-			if e.Enter < run.Start || e.Exit > run.End || e.Exit < e.Enter {
-				return i
-			}
-			run.Site = r.site
-			r.site.Time(run.Bins, e.Exit-e.Enter)
-			if r.site.Communicates {
-				run.CommTicks += e.Exit - e.Enter
-				run.LastSite, run.LastTick = r.site, e.Exit
-			}
-		}
-		if r.traffic != nil && t.trace == nil {
-			t.move(r.site, r.direction, r.traffic, e.Bytes)
-		} else {
-			t.transfer(r, e, true)
+			break
 		}
 	}
-	return len(records)
+	t.routes.start = route{site: run.Site, next: noRoute}
+	run.route = &t.routes.start
+	for done < len(records) {
+		batch := records[done:]
+		if t.trace != nil {
+			batch = batch[:min(len(batch), len(t.steps))]
+		}
+		taken, isTimed := t.takeCommon(batch, run)
+		if t.trace != nil {
+			t.traceSteps(batch[:taken])
+		}
+		done += taken
+		if isTimed {
+			t.transfer(run.route, &records[done], true)
+			done++
+		} else if taken < len(batch) {
+			break
+		}
+	}
+	run.Site = run.route.site
+	if run.lastRoute != nil {
+		run.LastSite = run.lastRoute.site
+	}
+	return done
+}
+
+// takeCommon is the Go half of the cost of a call. It makes no call itself, and so keeps
+// its state in registers. It stops at a record that it cannot take; or at one that it has
+// timed, and whose effects it leaves to transfer. For a trace, it fills in t.steps.
+func (t *Tracker) takeCommon(records []event.Event, run *Run) (i int, isTimed bool) {
+	r := run.route
+	for ; uint(i) < uint(len(records)); i++ {
+		e := &records[i]
+		word := lastWord(e)
+		if !endsAnother(e) {
+			next := r.next
+			if next.word != word || next.caller != e.Caller || next.object != e.Object {
+				key := keyOf(e, r.site, run.Region)
+				next = t.routes.byKey.Get(key.hash())
+				if next == nil || next.key.place != key.place || next.key.object != key.object || next.key.word != key.word {
+					run.Uncached = true
+					break
+				}
+				r.next, next.word, next.caller, next.object = next, word, e.Caller, e.Object
+			}
+			site := next.site
+			if e.Flags&event.Continued == 0 {
+				if e.Exit > run.End || e.Exit < e.Enter {
+					break
+				}
+				ticks := e.Exit - e.Enter
+				if site.Communicates {
+					run.CommTicks += ticks
+					run.lastRoute, run.LastTick = next, e.Exit
+				}
+				site.Time(run.Bins, ticks)
+			}
+			r = next
+			if t.trace != nil {
+				t.steps[uint8(i)] = step{site: site.Index, route: r}
+			}
+
+			switch r.action {
+			case doMove:
+				t.move(site, r.direction, r.traffic, e.Bytes)
+				continue
+			case doPost:
+				slot := t.requests.slotOf(e.Request)
+				if slot.route != nil {
+					run.route = r
+					return i, true
+				}
+				slot.fill(r, e)
+				if t.trace != nil {
+					t.requestNumber++
+					slot.number, t.steps[uint8(i)].number = t.requestNumber, t.requestNumber
+				}
+				if r.direction == stats.Sent {
+					t.move(site, stats.Sent, r.traffic, e.Bytes)
+				}
+				continue
+			case doPoll:
+				site.EmptyPolls++
+				// A program that waits repeats its poll, which then needs no route.
+				for t.trace == nil && e.Flags == 0 && site.Communicates && uint(i+1) < uint(len(records)) {
+					e = &records[i+1]
+					if lastWord(e) != word || e.Caller != r.caller || e.Exit > run.End || e.Exit < e.Enter {
+						break
+					}
+					ticks := e.Exit - e.Enter
+					run.CommTicks, run.LastTick = run.CommTicks+ticks, e.Exit
+					site.Time(run.Bins, ticks)
+					site.EmptyPolls++
+					i++
+				}
+				continue
+			case doCollective:
+				t.steps[uint8(i)].number = r.comm.sequence
+				r.comm.sequence++
+				t.together(site, r.collective, e.Exit-e.Enter, e.Bytes, e.Detail)
+				continue
+			case doNothing:
+				continue
+			case doOther:
+				run.route = r
+				return i, true
+			}
+		}
+
+		slot := t.requests.slotOf(e.Request)
+		posted := slot.route
+		if posted == nil || slot.handle != e.Request || slot.made > e.Enter {
+			run.route = r
+			return i, true
+		}
+		slot.route = nil
+		bytes := min(e.Bytes, slot.bytes)
+		if t.trace != nil {
+			s := &t.steps[uint8(i)]
+			s.route, s.number, s.bytes = posted, slot.number, bytes
+		}
+		if posted.direction == stats.Received {
+			t.move(posted.site, stats.Received, posted.traffic, bytes)
+		}
+	}
+	run.route = r
+	return i, false
+}
+
+// endsAnother reports whether a record is a further request that its call completed.
+func endsAnother(e *event.Event) bool {
+	return lastWord(e)>>48 == uint64(event.Continued)<<8|uint64(event.Complete)
 }

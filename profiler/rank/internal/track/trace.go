@@ -3,6 +3,7 @@ package track
 import (
 	"commlens/profiler/format"
 	"commlens/profiler/rank/event"
+	"commlens/profiler/rank/internal/stats"
 	"commlens/profiler/rank/internal/trace"
 )
 
@@ -29,21 +30,67 @@ func (c *communicator) inTrace() *format.TraceComm {
 	return c.traced
 }
 
+// step is what takeCommon found out about a record.
+type step struct {
+	site  int
+	route *route // for a completion, that of the request
+	// number is the request's, or a collective's place in the sequence.
+	number, bytes uint64
+}
+
+// traceSteps adds the records that takeCommon has just taken.
+func (t *Tracker) traceSteps(records []event.Event) {
+	for i := range records {
+		e, s := &records[i], &t.steps[uint8(i)]
+		if e.Flags&event.Continued == 0 {
+			t.trace.Call(s.site, e)
+		}
+		switch {
+		case e.Op == event.Complete:
+			p := t.newEnd(e, s.number)
+			if s.route.direction == stats.Received {
+				p.Peer, p.Tag, p.Bytes = s.route.peer.Rank, int(e.Tag()), s.bytes
+			}
+		case e.Op == event.Collective:
+			t.newTransfer(e, s.route, 0).Sequence = s.number
+		case s.route.comm != nil:
+			t.newTransfer(e, s.route, s.number)
+		default:
+			continue
+		}
+		t.trace.AddPart()
+	}
+}
+
+func (t *Tracker) newTransfer(e *event.Event, to *route, request uint64) *format.Part {
+	p := t.trace.NewPart(partKinds[e.Op], e.Exit)
+	p.Request, p.Peer, p.Tag, p.Bytes, p.Obtained = request, worldRank(to.peer, e.Peer), int(e.Tag()), e.Bytes, e.Detail
+	if request != 0 && e.Op == event.Receive {
+		p.Bytes = 0
+	}
+	if to.comm != nil {
+		if to.comm.traced == nil {
+			to.comm.inTrace()
+		}
+		p.Comm, p.Sequence = to.comm.traced, to.comm.sequence
+	}
+	return p
+}
+
+func (t *Tracker) newEnd(e *event.Event, request uint64) *format.Part {
+	p := t.trace.NewPart(format.PartComplete, e.Exit)
+	p.Request, p.Peer, p.Tag, p.Bytes = request, format.NoRank, 0, 0
+	return p
+}
+
 // traceTransfer adds a transfer that begins, with its request if it has one.
 func (t *Tracker) traceTransfer(e *event.Event, to *route, r *request) {
-	number, bytes := uint64(0), e.Bytes
+	number := uint64(0)
 	if r != nil {
 		t.requestNumber++
 		r.number, number = t.requestNumber, t.requestNumber
-		if e.Op == event.Receive {
-			bytes = 0
-		}
 	}
-	p := t.trace.NewPart(partKinds[e.Op], e.Exit)
-	p.Request, p.Peer, p.Tag, p.Bytes, p.Obtained = number, worldRank(to.peer, e.Peer), int(e.Tag()), bytes, e.Detail
-	if to.comm != nil {
-		p.Comm, p.Sequence = to.comm.inTrace(), to.comm.sequence
-	}
+	p := t.newTransfer(e, to, number)
 	if e.Flags&event.Matched != 0 {
 		p.Matched, p.Message = true, t.matchedNumber
 	}
@@ -59,8 +106,7 @@ func (t *Tracker) traceStart(e *event.Event, r *request) {
 }
 
 func (t *Tracker) traceEnd(e *event.Event, r *request) {
-	p := t.trace.NewPart(format.PartComplete, e.Exit)
-	p.Request, p.Peer, p.Tag, p.Bytes = r.number, format.NoRank, 0, 0
+	p := t.newEnd(e, r.number)
 	switch {
 	case e.Op == event.FreeRequest || e.Op == event.Abandon:
 		p.Kind = format.PartAbandon

@@ -30,6 +30,7 @@ type Tracker struct {
 	// matchedNumber that of the message being received.
 	requestNumber, matchedNumber uint64
 
+	steps    [1 << 8]step
 	routes   routeCache
 	requests requests
 	communicators

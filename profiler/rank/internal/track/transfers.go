@@ -71,7 +71,7 @@ func (t *Tracker) transfer(to *route, e *event.Event, counted bool) {
 func (t *Tracker) begin(to *route, e *event.Event, counted bool) {
 	var r *request
 	if e.Flags&hasRequest != 0 {
-		r = t.post(to, e, counted)
+		r = t.requests.post(to, e, counted)
 	}
 	if e.Flags&event.Persistent != 0 {
 		return
