@@ -20,7 +20,7 @@ int main(int argc, char **argv) {
       int flags = (strchr(step, 'n') ? RTLD_NOW : RTLD_LAZY) |
                   (strchr(step, 'g') ? RTLD_GLOBAL : 0) | (strchr(step, 'd') ? RTLD_DEEPBIND : 0);
       if (!(libraries[count++] = dlopen(path, flags)))
-        puts("not loaded");
+        fputs("not loaded\n", stdout);
     } else if (step[2]) {
       ((void (*)(void *, void *))dlsym(libraries[step[0] - '0'], step + 2))(NULL, NULL);
     } else {
@@ -28,5 +28,5 @@ int main(int argc, char **argv) {
     }
     free(step);
   }
-  puts("done");
+  fputs("done\n", stdout); /* in one write, since MPICH takes the buffer away */
 }
