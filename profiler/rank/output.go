@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -12,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"commlens/profiler/format"
+	"commlens/profiler/handoff"
 	"commlens/profiler/rank/internal/process"
 )
 
@@ -135,6 +137,7 @@ func (o *output) claim() error {
 // write saves a profile in the background.
 func (o *output) write(p *format.Profile) {
 	o.submit(func() error {
+		defer func() { handoff.Send(filepath.Base(cmp.Or(o.folder, o.name)), p) }() // also if the disk fails
 		if o.trace != nil {
 			return o.trace.saveProfile(p, o.save)
 		}

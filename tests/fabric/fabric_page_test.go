@@ -146,7 +146,7 @@ func serveTopology(t *testing.T, text, host string, flags ...string) (*testbed.P
 		return p, url
 	}
 	Check(t, os.WriteFile(filepath.Join(dir, "network"), []byte(text), 0o666))
-	_, agent := service("agent", "--listen", "127.0.0.1:0", "--host", host, "--dir", dir)
+	_, agent := service("agent", "--listen", "127.0.0.1:0", "--host", host, "--root", rootWithoutRun(t))
 	return service(append([]string{"serve", "--listen", "127.0.0.1:0", "--history", "fabric.db", "--topology", "network", "--agents", agent, "--interval", "500ms"}, flags...)...)
 }
 

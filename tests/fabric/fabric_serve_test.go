@@ -261,7 +261,7 @@ func TestPrometheusScrapesTheServer(t *testing.T) {
 	dir, f := t.TempDir(), StartFabric(t, hostileTree())
 	tokenFile := filepath.Join(dir, "token")
 	Check(t, os.WriteFile(tokenFile, []byte(token+"\n"), 0o600))
-	agent := startFabricService(t, testbed.Tool(), "fabric", "agent", "--listen", "127.0.0.1:0", "--host", "n1", "--dir", dir, "--token-file", tokenFile)
+	agent := startFabricService(t, testbed.Tool(), "fabric", "agent", "--listen", "127.0.0.1:0", "--host", "n1", "--root", rootWithoutRun(t), "--token-file", tokenFile)
 	s := startFabricService(t, f.Command(serveCommand(filepath.Join(dir, "fabric.db"),
 		"--token-file", tokenFile, "--agents", agent.url, "--agent-token-file", tokenFile, "--agent-interval", "200ms")...)...)
 	for path, want := range map[string]int{"/": 200, "/metrics": 401, "/api/v1/status": 401, "/api/v1/nothing": 401} {
@@ -300,7 +300,7 @@ func TestPrometheusScrapesTheServer(t *testing.T) {
 func TestTheServerOnLoopbackIsForItsOwnPages(t *testing.T) {
 	dir := t.TempDir()
 	conf := WriteScript(t, filepath.Join(dir, "topology.conf"), "SwitchName=s Nodes=n[0-1]\n")
-	agent := startFabricService(t, testbed.Tool(), "fabric", "agent", "--listen", "127.0.0.1:0", "--host", "n1", "--dir", dir)
+	agent := startFabricService(t, testbed.Tool(), "fabric", "agent", "--listen", "127.0.0.1:0", "--host", "n1", "--root", rootWithoutRun(t))
 	flags := []string{"--topology", conf, "--agents", agent.url}
 	s := startFabricService(t, serveCommand(filepath.Join(dir, "fabric.db"), flags...)...)
 	for headers, want := range map[[2]string]int{

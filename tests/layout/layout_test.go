@@ -32,6 +32,7 @@ var goLayers = [][]string{
 	{"internal/textfile", "internal/progress", "internal/readahead"},
 	{"internal/units"},
 	{"rank"},
+	{"handoff"},
 	{"config", "work", "calls"},
 	{"format"},
 }

@@ -24,7 +24,7 @@ type Site struct {
 	*Cluster
 	Fabric *Fabric  // nil until Mirror
 	Agents []string // their URLs
-	// Runs is the folder in which the agents look for profiles.
+	// Runs is the folder in which the jobs save their profiles.
 	Runs string
 
 	leaves, perLeaf int
@@ -72,9 +72,9 @@ func (s *Site) start() (err error) {
 		if s.meters[host], err = startMeter(s.Command("ip", "netns", "exec", host), []string{"eth0"}); err != nil {
 			return err
 		}
-		// The meter's view of /sys is the host's.
+		// The meter's view of /sys and /run is the host's.
 		root := fmt.Sprintf("/proc/%d/root", s.meters[host].command.Process.Pid)
-		_, url, err := s.service(Tool(), "fabric", "agent", "--listen", "127.0.0.1:0", "--host", host, "--dir", s.Runs, "--root", root)
+		_, url, err := s.service(Tool(), "fabric", "agent", "--listen", "127.0.0.1:0", "--host", host, "--root", root)
 		if err != nil {
 			return err
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"commlens/profiler/handoff"
 	"commlens/profiler/internal/fabric"
 	"commlens/profiler/internal/fabric/agent"
 	"commlens/profiler/internal/fabric/auth"
@@ -22,16 +23,17 @@ func fabricAgentCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "agent",
 		Short: "Report this node's ports, CPUs, memory and ranks to `fabric serve`",
-		Long: "Answer the server's questions about this node. The agent needs no privilege, and only\n" +
-			"reads files. It finds its own user's ranks by itself, and those of others under --dir.",
+		Long: "Answer the server's questions about this node. Ranks hand their saves to the agent. It gets\n" +
+			"those of all users if it runs as root or owns " + handoff.Folder + ", and otherwise its own user's.",
 		Example: `  commlens fabric agent --once
-  commlens fabric agent --listen :9471 --token-file token --dir '/scratch/*/profiles'`,
+  commlens fabric agent --listen :9471 --token-file token`,
 		Args: cobra.NoArgs,
 	}
 	command.RunE = action(func(command *cobra.Command, _ []string) error {
-		if dir := os.Getenv("COMMLENS_DIR"); dir != "" && len(options.Dirs) == 0 {
-			options.Dirs = []string{dir}
+		if command.Flags().Changed("dir") {
+			say(command, "--dir has no effect and can be removed: ranks now hand their saves to the agent")
 		}
+		options.HasToken = service.TokenFile != ""
 		node, err := agent.New(options)
 		if err != nil {
 			return err
@@ -47,15 +49,21 @@ func fabricAgentCommand() *cobra.Command {
 		for _, warning := range listener.Warnings {
 			say(command, "%s", warning)
 		}
+		// Without ranks, the ports and the load are still worth reporting.
+		if socket, notice, err := node.Receive(); err != nil {
+			say(command, "%v", err)
+		} else {
+			defer socket.Close()
+			say(command, "%s", notice)
+		}
 		say(command, "the agent of %s is listening on %s", node.Host, listener.URL)
 		return listener.Serve(ctx, listener.Protect(node.Handler()))
 	})
 	flags := command.Flags()
-	flags.StringArrayVar(&options.Dirs, "dir", nil,
-		"look for runs in this `FOLDER`, which may have wildcards; may be repeated (default $COMMLENS_DIR)")
+	flags.StringArray("dir", nil, "has no effect: the agent no longer looks for runs in a `FOLDER`")
 	flags.StringVar(&options.Host, "host", "", "report the ranks of the host of this `NAME` (default this machine's)")
-	flags.StringVar(&options.Root, "root", "/", "read sys and proc under this `FOLDER`")
-	flags.BoolVar(&once, "once", false, "print one report as JSON, and end")
+	flags.StringVar(&options.Root, "root", "/", "find sys, proc and run under this `FOLDER`")
+	flags.BoolVar(&once, "once", false, "print one report as JSON, without ranks, and end")
 	service.AddFlags(flags)
 	return command
 }

@@ -1,6 +1,6 @@
 // Package agent reports on one node: its ports, CPUs and memory, and the profiles
-// of the ranks on it. It reads only files, and only when it is asked, so no rank
-// ever waits for it.
+// that the ranks on it hand over. It reads no run's folder, and no rank ever waits
+// for it.
 package agent
 
 import (
@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -20,9 +21,11 @@ import (
 
 // Options says what to report on.
 type Options struct {
-	Host string   // as the ranks know it; by default this machine's name
-	Root string   // the folder that holds sys and proc; by default /
-	Dirs []string // folders of runs, or patterns for them
+	Host string // as the ranks know it; by default this machine's name
+	Root string // the folder that holds sys, proc and run; by default /
+	// HasToken says that every client has shown the token. Without one, a client other
+	// than root and the agent's user sees only its own ranks.
+	HasToken bool
 }
 
 // Agent makes reports. Any number of goroutines may use it.
@@ -30,9 +33,12 @@ type Agent struct {
 	Options
 	ports asyncRead[[]fabric.Port]
 	ranks asyncRead[rankList]
+
+	watcher   *watcher
+	receiving atomic.Bool
 }
 
-// readTimeout is how long a report waits for a driver or a file system.
+// readTimeout is how long a report waits for a driver or the kernel.
 const readTimeout = 2 * time.Second
 
 // New returns an agent.
@@ -48,18 +54,18 @@ func New(options Options) (*Agent, error) {
 	if info, err := os.Stat(options.Root); err != nil || !info.IsDir() {
 		return nil, fmt.Errorf("--root %s is not a folder", options.Root)
 	}
-	w, err := newWatcher(options)
-	if err != nil {
-		return nil, err
-	}
-	a := &Agent{Options: options}
+	a := &Agent{Options: options, watcher: newWatcher(options.Root)}
 	a.ports.read = func() []fabric.Port { return readPorts(options.Root) }
-	a.ranks.read = func() rankList { return w.look(time.Now()) }
+	a.ranks.read = func() rankList { return a.watcher.look(time.Now()) }
 	return a, nil
 }
 
 // Report reads the node. What is too slow to read is named in its problems.
 func (a *Agent) Report(ctx context.Context) *fabric.Report {
+	return a.report(ctx, func(uint32) bool { return true })
+}
+
+func (a *Agent) report(ctx context.Context, mayRead func(owner uint32) bool) *fabric.Report {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	report := &fabric.Report{
@@ -75,11 +81,22 @@ func (a *Agent) Report(ctx context.Context) *fabric.Report {
 	}
 	// A rank says itself when its totals were true, so an old list is still right.
 	list, fresh := a.ranks.wait(ctx, ranksDone)
-	report.Ranks = append(report.Ranks, list.ranks...)
-	report.Problems = append(report.Problems, list.problems...)
+	for _, f := range list.ranks {
+		if mayRead(f.key.uid) {
+			report.Ranks = append(report.Ranks, f.Rank)
+		}
+	}
+	if len(report.Ranks) < len(list.ranks) {
+		report.Problems = append(report.Problems, "other users' ranks are left out, since the agent has no token")
+	} else {
+		report.Problems = append(report.Problems, list.problems...)
+	}
 	if !fresh {
+		report.Problems = append(report.Problems, "/proc is slow to read, so the ranks are those of an earlier report")
+	}
+	if !a.receiving.Load() {
 		report.Problems = append(report.Problems,
-			"the file system of the profiles is slow, so the ranks are those of an earlier report")
+			"no ranks are listed: they hand their saves to the agent that was running on this node first")
 	}
 	return report
 }
@@ -97,12 +114,23 @@ func (a *Agent) Handler() http.Handler {
 		defer requests.Release(1)
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Cache-Control", "no-store")
-		_ = json.NewEncoder(w).Encode(a.Report(r.Context())) // only the client can fail
+		_ = json.NewEncoder(w).Encode(a.report(r.Context(), a.accessOf(r))) // only the client can fail
 	})
 	routes.HandleFunc("GET /", func(w http.ResponseWriter, _ *http.Request) {
 		http.Error(w, "this is a commlens agent; its report is at "+fabric.ReportPath, http.StatusNotFound)
 	})
 	return routes
+}
+
+// accessOf tells whose ranks a request may see.
+func (a *Agent) accessOf(r *http.Request) func(owner uint32) bool {
+	if a.HasToken {
+		return func(uint32) bool { return true }
+	}
+	client, known := clientUser(r)
+	return func(owner uint32) bool {
+		return known && (client == owner || client == 0 || int(client) == os.Geteuid())
+	}
 }
 
 // asyncRead is a reading that may hang. There is never more than one under way.

@@ -108,7 +108,7 @@ func TestRollUpsLoseNothing(t *testing.T) {
 func addSample(t *testing.T, s *Store, run string, age int64, state State) {
 	sample := &Sample{
 		Launch:  Launch{Run: run, SchedulerID: "7", User: "ada", Program: "app", WorldSize: 2, SnapshotMs: second},
-		Process: Process{run, 1, 99, 5},
+		Process: Process{run, "ada", 1, 99, 5},
 		Node:    "n1", Start: began, SavedNs: age * 1e6, State: state, MaxInterval: day,
 	}
 	totals := &attribution.Totals{

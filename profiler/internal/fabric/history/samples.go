@@ -28,6 +28,7 @@ type Launch struct {
 // Process identifies one rank of one launch.
 type Process struct {
 	Run     string
+	User    string // so that no other user can add to the rank
 	Rank    int
 	PID     int
 	StartNs int64 // by its own clock
@@ -136,8 +137,8 @@ type rankRow struct{ id, job, start, last, savedNs int64 }
 
 func (v *View) findRank(p Process) (r rankRow, err error) {
 	err = v.one(`SELECT r.id, r.job, r.start, r.last, r.saved_ns FROM jobs j CROSS JOIN ranks r
-		WHERE j.run = ? AND r.job = j.id AND r.rank = ? AND r.pid = ? AND r.start_ns = ?`,
-		[]any{p.Run, p.Rank, p.PID, p.StartNs}, &r.id, &r.job, &r.start, &r.last, &r.savedNs)
+		WHERE j.run = ? AND j.user = ? AND r.job = j.id AND r.rank = ? AND r.pid = ? AND r.start_ns = ?`,
+		[]any{p.Run, p.User, p.Rank, p.PID, p.StartNs}, &r.id, &r.job, &r.start, &r.last, &r.savedNs)
 	return r, err
 }
 

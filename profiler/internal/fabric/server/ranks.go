@@ -23,15 +23,15 @@ type reportedRank struct {
 
 // profileKey is the same in two reports if there is nothing new to store of a rank.
 type profileKey struct {
-	run     string
-	digest  uint64
-	running bool
+	run, user string
+	digest    uint64
+	running   bool
 }
 
 var digestSeed = maphash.MakeSeed()
 
 func keyOf(rank *fabric.Rank) profileKey {
-	return profileKey{rank.Run, maphash.Bytes(digestSeed, rank.File), rank.Running}
+	return profileKey{rank.Run, rank.User, maphash.Bytes(digestSeed, rank.File), rank.Running}
 }
 
 // origin is whose a profile is.
@@ -105,7 +105,7 @@ func (s *Server) summariseRank(rank *fabric.Rank, p *format.Profile, now time.Ti
 			Run: rank.Run, SchedulerID: rank.Job, User: rank.User, Program: rank.Program,
 			WorldSize: p.WorldSize, SnapshotMs: int64(min(p.Times.SnapshotNs, uint64(oldestRank)) / 1e6),
 		},
-		Process: history.Process{Run: rank.Run, Rank: p.Rank, PID: rank.PID, StartNs: p.Times.StartUnixNs},
+		Process: history.Process{Run: rank.Run, User: rank.User, Rank: p.Rank, PID: rank.PID, StartNs: p.Times.StartUnixNs},
 		Start:   start.Add(-ahead).UnixMilli(), SavedNs: int64(age),
 	}}
 	r.MaxInterval = s.profileTimeout(r.SnapshotMs)
