@@ -35,6 +35,7 @@ type Rank struct {
 	saved        format.End
 	savedRecords uint64 // the recorder's count at that save
 	endSavedNs   uint64 // when the last save that C asked for was done, on the monotonic clock
+	owesSnapshot bool   // one came due while the disk was busy
 	notesShown   int
 	announced    bool
 }
@@ -109,6 +110,7 @@ func (r *Rank) Step() time.Duration {
 		}
 	}
 	began := wallClock()
+	wasIdle := r.output.isIdle() // before the drain hands it blocks of a trace
 	r.drains.observe(time.Duration(now.MonotonicNs), r.recorder.drain(now.Ticks))
 	r.showNotes()
 
@@ -117,7 +119,11 @@ func (r *Rank) Step() time.Duration {
 	}
 	if r.snapshots.isDue(began) {
 		r.snapshots.set(began, time.Duration(now.MonotonicNs-r.shared.Start.MonotonicNs))
-		if r.recorder.life.open > 0 && !r.isEnding(now.MonotonicNs) && r.output.isIdle() {
+		r.owesSnapshot = true
+	}
+	if r.owesSnapshot && wasIdle {
+		r.owesSnapshot = false
+		if r.recorder.life.open > 0 && !r.isEnding(now.MonotonicNs) {
 			r.save(format.End{Kind: format.EndSnapshot})
 		}
 	}
