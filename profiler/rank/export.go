@@ -7,6 +7,7 @@ import (
 	"commlens/profiler/format"
 	"commlens/profiler/rank/event"
 	"commlens/profiler/rank/internal/stats"
+	"commlens/profiler/rank/internal/track"
 )
 
 // callInFlight is what a thread was doing when the worker looked.
@@ -32,56 +33,77 @@ func (r *recorder) peek(t *thread) callInFlight {
 	return seen
 }
 
-// export returns a profile that shares nothing changeable with the recorder.
-func (r *recorder) export(now event.Clock) *format.Profile {
-	rate := rateAt(r.shared, now)
-	moment := func(tick uint64) uint64 {
-		return rate.Ns(min(max(tick, r.shared.Start.Ticks), now.Ticks) - r.shared.Start.Ticks)
-	}
-	inFlight := make([]callInFlight, len(r.threads))
-	for i, t := range r.threads {
-		inFlight[i] = r.peek(t)
-	}
+// exportState is the recorder's state, brought up to the moment of a save.
+type exportState struct {
+	rate     stats.Rate
+	start    uint64 // the rank's first tick
+	now, end uint64 // a thread may have gone on since now was read, up to end
+	inFlight []callInFlight
+	life     lifecycle
+	timeline stats.Timeline
+}
 
-	// A thread may have gone on since now was read.
-	end := now.Ticks
+// moment returns the nanoseconds from the rank's start to a tick.
+func (s *exportState) moment(tick uint64) uint64 {
+	return s.rate.Ns(min(max(tick, s.start), s.now) - s.start)
+}
+
+func (r *recorder) stateAt(now event.Clock) *exportState {
+	s := &exportState{rate: rateAt(r.shared, now), start: r.shared.Start.Ticks, now: now.Ticks, end: now.Ticks}
 	for _, t := range r.threads {
-		end = max(end, t.lastTick)
+		s.inFlight = append(s.inFlight, r.peek(t))
+		s.end = max(s.end, t.lastTick)
 	}
 	r.prepareMemory()
-	life, timeline := r.life, r.timeline
-	life.reach(end)
-	timeline.Reach(end)
+	s.life, s.timeline = r.life, r.timeline
+	s.life.reach(s.end)
+	s.timeline.Reach(s.end)
+	return s
+}
+
+// export returns a profile that shares nothing changeable with the recorder.
+func (r *recorder) export(now event.Clock) *format.Profile {
+	s := r.stateAt(now)
+	life, rate := &s.life, s.rate
 	p := &format.Profile{
 		Process: format.Process{Libraries: slices.Clone(life.libraries)},
 		Times: format.Times{
-			SavedNs: moment(now.Ticks), BeginNs: moment(life.begin),
+			SavedNs: s.moment(now.Ticks), BeginNs: s.moment(life.begin),
 			InitNs: rate.Ns(life.initTicks), FinalizeNs: rate.Ns(life.finalizeTicks),
 			WallNs: rate.Ns(life.wall), PausedNs: rate.Ns(life.idle),
 		},
 		Functions: slices.Clone(r.sites.functions),
 		Modules:   slices.Clone(r.sites.modules.List),
-		Regions:   r.exportRegions(rate, end),
-		Sites:     make([]format.Site, len(r.sites.list)),
+		Regions:   r.exportRegions(rate, s.end),
 		Variables: slices.Clone(r.variables),
 		Gaps:      slices.Clone(r.gaps),
 	}
+	r.exportSites(p, s)
+	r.exportMemory(p, rate)
+	r.exportThreads(p, s, r.tracker.Export(p, rate, s.moment))
+	p.Timeline = s.timeline.Export(rate)
+	return p
+}
+
+func (r *recorder) exportSites(p *format.Profile, s *exportState) {
+	p.Sites = make([]format.Site, len(r.sites.list))
 	for i, site := range r.sites.list {
-		if site == life.finalizing { // it may never return, and counts all the same
-			begun := *site
-			begun.Time(r.durationBins, max(end, life.finalizingSince)-life.finalizingSince)
+		if site == s.life.finalizing { // it may never return, and counts all the same
+			begun, since := *site, s.life.finalizingSince
+			begun.Time(r.durationBins, max(s.end, since)-since)
 			site = &begun
 		}
-		p.Sites[i] = site.Export(rate)
-		p.Times.CostNs += rate.Ns(p.Sites[i].Count * r.shared.CallTicks)
+		p.Sites[i] = site.Export(s.rate)
+		p.Times.CostNs += s.rate.Ns(p.Sites[i].Count * r.shared.CallTicks)
 	}
+}
 
-	r.exportMemory(p, rate)
-	view := r.tracker.Export(p, rate, moment)
-	overlap, allTicks := r.overlap, uint64(0)
+// exportThreads adds the threads, and the time in communication with their calls in flight.
+func (r *recorder) exportThreads(p *format.Profile, s *exportState, view track.View) {
+	life, overlap, allTicks := &s.life, r.overlap, uint64(0)
 	for i, t := range r.threads {
-		out := format.Thread{LastSite: format.None, LastNs: moment(t.lastTick)}
-		ticks, seen, current := t.commTicks, inFlight[i], t.last
+		out := format.Thread{LastSite: format.None, LastNs: s.moment(t.lastTick)}
+		ticks, seen, current := t.commTicks, s.inFlight[i], t.last
 		if t.last != nil {
 			out.LastSite = t.last.Index
 		}
@@ -91,21 +113,20 @@ func (r *recorder) export(now event.Clock) *format.Profile {
 		if seen.site != nil {
 			current = seen.site
 			out.InFlight = new(view.InFlight(seen.site, &seen.call))
-			if enter := max(seen.call.Enter, r.life.since); seen.site.Communicates && life.running && enter < end {
-				ticks += end - enter
-				overlap.add(enter, end)
-				timeline.Communicate(enter, end)
+			enter := max(seen.call.Enter, r.life.since)
+			if seen.site.Communicates && life.running && enter < s.end {
+				ticks += s.end - enter
+				overlap.add(enter, s.end)
+				s.timeline.Communicate(enter, s.end)
 			}
 		}
 		if current != nil && current.Class == format.ClassCompletion {
 			out.Awaited = view.Awaited(seen.awaited)
 		}
 		allTicks += ticks
-		out.CommNs = min(rate.Ns(ticks), p.Times.WallNs)
+		out.CommNs = min(s.rate.Ns(ticks), p.Times.WallNs)
 		p.Times.CommNs = max(p.Times.CommNs, out.CommNs)
 		p.Threads = append(p.Threads, out)
 	}
-	p.Times.CommNs = min(max(p.Times.CommNs, rate.Ns(allTicks-overlap.ticks)), p.Times.WallNs)
-	p.Timeline = timeline.Export(rate)
-	return p
+	p.Times.CommNs = min(max(p.Times.CommNs, s.rate.Ns(allTicks-overlap.ticks)), p.Times.WallNs)
 }
