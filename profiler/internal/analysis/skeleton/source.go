@@ -226,8 +226,8 @@ func (w *writer) definitions() []string {
 	list := []string{
 		fmt.Sprintf("#define RANKS %d", w.ranks),
 		fmt.Sprintf("#define ROUNDS_PER_US %.1f /* of work(), where the program was recorded */", w.workRate),
-		fmt.Sprintf("#define ROOM %d /* bytes, for the longest message */", inboxBytes),
-		fmt.Sprintf("#define ROOMS %d", inboxes),
+		fmt.Sprintf("#define INBOX_BYTES %d /* bytes, for the longest message */", inboxBytes),
+		fmt.Sprintf("#define INBOXES %d", inboxes),
 		fmt.Sprintf("#define BUFFER %d", max(inboxBytes*inboxes, w.buffer+line)),
 		fmt.Sprintf("#define REQUESTS %d", w.maxPending+1),
 		fmt.Sprintf("#define GROUPS %d", len(w.families)),

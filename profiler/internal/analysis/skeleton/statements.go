@@ -115,7 +115,7 @@ func (w *writer) message(n *node) string {
 	if n.call.kind == kindReceive {
 		arguments := fmt.Sprintf("%s, %s", w.envelope(n, 1), comm)
 		if n.call.persistent {
-			return fmt.Sprintf("prepare(NULL, ROOM, %s);", arguments)
+			return fmt.Sprintf("prepare(NULL, INBOX_BYTES, %s);", arguments)
 		} else if !n.call.posted {
 			arguments += ", statuses"
 		}

@@ -178,7 +178,7 @@ func (t *steerer) propose() bool {
 	hosts := t.problem.Hosts
 	here := t.switches[t.machine.locations[t.locationOf[from]].class]
 	there := t.switches[t.machine.locations[t.locationOf[to]].class]
-	// A move of many ranks is tried as seldom as it is dear.
+	// A move of many ranks is tried less often, in proportion to its cost.
 	size := len(t.members[from])
 	switch {
 	case len(here) > 1 && here[0] != there[0] && t.pick(4*size*len(here)) == 0:

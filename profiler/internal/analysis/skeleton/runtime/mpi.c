@@ -33,7 +33,7 @@ static MPI_Status statuses[REQUESTS];
 /* How many requests are pending. */
 static int pending;
 
-#define INBOX in + (size_t)(pending % ROOMS) * ROOM, ROOM, MPI_BYTE
+#define INBOX in + (size_t)(pending % INBOXES) * INBOX_BYTES, INBOX_BYTES, MPI_BYTE
 
 typedef int Init(const void *, int, MPI_Datatype, int, int, MPI_Comm, MPI_Request *);
 
@@ -247,8 +247,8 @@ static void expose(MPI_Comm on, MPI_Win *made) {
   for (int turn = 0; turn < RANKS;) {
     PMPI_Allreduce(&leader, &turn, 1, MPI_INT, MPI_MIN, WORLD);
     if (turn == leader && turn < RANKS) {
-      MPI_Win_allocate(ROOM, 1, MPI_INFO_NULL, on, &memory, made);
-      memset(memory, 1, ROOM);
+      MPI_Win_allocate(INBOX_BYTES, 1, MPI_INFO_NULL, on, &memory, made);
+      memset(memory, 1, INBOX_BYTES);
       leader = RANKS;
     }
   }

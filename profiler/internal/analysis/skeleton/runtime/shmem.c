@@ -62,11 +62,11 @@ static long *next_sync(int group) {
 
 /* All PEs go on from the latest of their times. */
 static void agree(void) {
-  static double own, latest, room[SHMEM_REDUCE_MIN_WRKDATA_SIZE + 1];
+  static double own, latest, work_array[SHMEM_REDUCE_MIN_WRKDATA_SIZE + 1];
   weigh(0);
   own = predicted;
   shmem_barrier_all();
-  shmem_double_max_to_all(&latest, &own, 1, 0, 0, RANKS, room, next_sync(0));
+  shmem_double_max_to_all(&latest, &own, 1, 0, 0, RANKS, work_array, next_sync(0));
   shmem_barrier_all();
   predicted = latest;
   weigh(1);
