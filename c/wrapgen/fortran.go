@@ -70,8 +70,8 @@ func fortranEntries(w *wrapper) []fortranEntry {
 }
 
 // fortranWrappers writes one body for each number of words, and for each name a few
-// instructions that jump there. A word too many is read from the caller's frame, and
-// does no harm.
+// instructions that jump there. It must be a jump, or the body would take the name's
+// function for the caller. A word too many is read from the caller's frame, and does no harm.
 func (t *symbolTable) fortranWrappers() string {
 	var out text
 	out.line("%s#include \"base/tables.h\"\n#include \"record/record.h\"\n", generated)

@@ -13,6 +13,9 @@ var modelledRanks = []int{2, 10, 100, 1000, 10_000, 100_000}
 // work and then waits for the last rank. A rank repeats one of the logs. It is shifted by
 // whole quarters of a second, which keeps the phase of what follows the wall clock and
 // scatters the rest, and by its clock's error of up to 1 ms.
+//
+// A log thus has only 16 shifts. A rare detour at a moment of its own delays a few dozen
+// steps here, and could delay every step of a real job of 100,000 ranks.
 func modelLoss(logs []detourLog, ranks int) float64 {
 	const work, shiftUnit, errorUnit = time.Millisecond, 250 * time.Millisecond, 50 * time.Microsecond
 	type pattern struct {
