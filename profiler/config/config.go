@@ -35,6 +35,7 @@ type Config struct {
 	RuntimeMemory bool
 	Disable       bool
 	Quiet         bool
+	NoArguments   bool
 	Launch        string
 }
 
@@ -89,6 +90,11 @@ var Settings = []Setting{
 		Name: "COMMLENS_VARIABLES", Flag: "variables", Value: "names", Default: "off",
 		Help:  "also read the MPI's own MPI_T performance variables: all, or names such as pml_ob1_*",
 		parse: parseVariables,
+	},
+	{
+		Name: "COMMLENS_NO_ARGUMENTS", Flag: "no-arguments", Default: "off",
+		Help:  "store the program's name without its arguments",
+		parse: func(c *Config, v string) (err error) { c.NoArguments, err = parseSwitch(v); return err },
 	},
 	{
 		Name: "COMMLENS_DISABLE", Flag: "disable", Default: "off",

@@ -56,6 +56,9 @@ type Process struct {
 	JobID   string   `msgpack:"job_id"` // the scheduler's; empty without one
 	// LaunchID is COMMLENS_LAUNCH, by which `commlens run` finds its runs.
 	LaunchID string `msgpack:"launch_id"`
+	// LaunchKey is a hash of the launcher's ids, the same in all ranks of a launch.
+	LaunchKey uint64  `msgpack:"launch_key,omitempty"`
+	Daemon    *Daemon `msgpack:"daemon,omitempty"` // nil if unknown
 	// Libraries holds the version text of each MPI or OpenSHMEM in use.
 	Libraries []string `msgpack:"libraries"`
 	// CPUs are those that the rank may run on, of HostCPUs online.
@@ -66,6 +69,13 @@ type Process struct {
 	Settings     map[string]string `msgpack:"settings"`      // those that were set
 	// Scheduling counts from the end of init.
 	Scheduling Scheduling `msgpack:"scheduling"`
+}
+
+// Daemon is the launcher's process that served a rank. Ranks of one launch that have
+// the same Node also have the same ID. Both are hashes.
+type Daemon struct {
+	Node uint64 `msgpack:"node"`
+	ID   uint64 `msgpack:"id"`
 }
 
 // The ways in which a profile can end.

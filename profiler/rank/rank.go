@@ -49,8 +49,8 @@ func Start(shared *event.Process) *Rank {
 	}
 	env := process.NewEnvironment(pairs)
 	settings, warnings := config.Parse(pairs)
-	r := &Rank{shared: shared, config: settings, process: process.Describe(env)}
-	r.process.LaunchID, r.process.Scheduling = settings.Launch, process.Scheduled()
+	r := &Rank{shared: shared, config: settings, process: process.Describe(env, settings)}
+	r.process.Scheduling = process.Scheduled()
 	if settings.Trace {
 		shared.Tracing = 1
 	}

@@ -26,7 +26,8 @@ type Run struct {
 	// Progress is where reading shows how far it is, if that is a terminal.
 	Progress io.Writer
 	store
-	ctx context.Context
+	launchKey uint64
+	ctx       context.Context
 }
 
 // Until returns the run, with its reading of profiles ending when ctx does.
@@ -104,9 +105,12 @@ type BadFile struct {
 type identity struct {
 	worldSize int
 	launchID  string
+	launchKey uint64
 }
 
-func identityOf(p *format.Profile) identity { return identity{p.WorldSize, p.Process.LaunchID} }
+func identityOf(p *format.Profile) identity {
+	return identity{p.WorldSize, p.Process.LaunchID, p.Process.LaunchKey}
+}
 
 // Open opens the run in a folder or a pack. It fails if no profile is readable.
 func Open(dir string) (*Run, error) {
@@ -140,6 +144,7 @@ func Open(dir string) (*Run, error) {
 	return &Run{
 		Dir: dir, WorldSize: best.WorldSize, Start: time.Unix(0, best.Times.StartUnixNs),
 		LaunchID: best.Process.LaunchID, Traced: wasTraced(best), store: s, ctx: context.Background(),
+		launchKey: best.Process.LaunchKey,
 	}, nil
 }
 
@@ -194,13 +199,20 @@ func (r *Run) visit(files []rankFile, label string, visit func(*format.Profile))
 // check tells the profiles that belong to a run from those that do not.
 type check struct {
 	Coverage
-	run  *Run
-	seen []bool
+	run     *Run
+	seen    []bool
+	daemons map[uint64]servedRank // by node
+}
+
+// servedRank is the first rank that was admitted on a node, and its launcher's daemon.
+type servedRank struct {
+	rank   int
+	daemon uint64
 }
 
 func (r *Run) newCheck() *check {
 	coverage := Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, BadFiles: []BadFile{}}
-	return &check{coverage, r, make([]bool, r.WorldSize)}
+	return &check{coverage, r, make([]bool, r.WorldSize), map[uint64]servedRank{}}
 }
 
 // admit takes the outcome of reading a file, and reports whether it counts.
@@ -209,18 +221,37 @@ func (c *check) admit(file rankFile, p *format.Profile, err error) bool {
 	case err != nil:
 	case p.WorldSize != c.WorldSize:
 		err = fmt.Errorf("it is from a run of %d ranks, and this one has %d", p.WorldSize, c.WorldSize)
-	case p.Process.LaunchID != c.run.LaunchID:
+	case p.Process.LaunchID != c.run.LaunchID || p.Process.LaunchKey != c.run.launchKey:
 		err = errors.New("it is from another launch")
 	case p.Rank != file.rank:
 		err = fmt.Errorf("it holds rank %d", p.Rank)
 	case c.seen[p.Rank]:
 		err = fmt.Errorf("it is a second profile of rank %d", p.Rank)
 	default:
+		err = c.checkDaemon(p)
+	}
+	if err == nil {
 		c.seen[p.Rank] = true
 		return true
 	}
 	c.BadFiles = append(c.BadFiles, c.run.bad(file, err))
 	return false
+}
+
+// checkDaemon tells apart launches to which the launcher gave the same ids.
+func (c *check) checkDaemon(p *format.Profile) error {
+	daemon := p.Process.Daemon
+	if daemon == nil {
+		return nil
+	}
+	first, known := c.daemons[daemon.Node]
+	if !known {
+		c.daemons[daemon.Node] = servedRank{p.Rank, daemon.ID}
+	} else if first.daemon != daemon.ID {
+		return fmt.Errorf("it is from another launch than rank %d, with the same id; "+
+			"give each launch its own COMMLENS_LAUNCH", first.rank)
+	}
+	return nil
 }
 
 func (c *check) finish(selection Selection) (Coverage, error) {

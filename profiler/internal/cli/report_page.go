@@ -75,7 +75,7 @@ func (p *pageFlags) write(command *cobra.Command, in input, r page.Report, searc
 		r.Sources = symbol.SourcesOf(in.Run, search)
 	}
 	r.Warnings = in.symbols.Warnings()
-	text, err := page.Render(r)
+	text, sourceLines, err := page.Render(r)
 	if err != nil {
 		return err
 	}
@@ -83,10 +83,15 @@ func (p *pageFlags) write(command *cobra.Command, in input, r page.Report, searc
 		_, err := out.Write(text)
 		return err
 	})
-	if err != nil || p.path == "-" {
+	if err != nil {
 		return err
 	}
-	say(command, "wrote %s (%s)", p.path, units.Bytes(uint64(len(text))))
+	if p.path != "-" {
+		say(command, "wrote %s (%s)", p.path, units.Bytes(uint64(len(text))))
+	}
+	if sourceLines > 0 {
+		say(command, "the page holds %s of source code; --no-source leaves them out", units.Plural(sourceLines, "line"))
+	}
 	return nil
 }
 

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"commlens/profiler/config"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/summary"
 	"commlens/profiler/internal/placement/hosts"
@@ -51,6 +52,10 @@ func FromRun(s *summary.Summary) *Job {
 		note("The run has %d programs. Start them in the same order, in place of the launch line's one.", len(programs))
 	} else if command := programs[0].Command; len(strings.Join(command, " ")) < keptOfCommand-1 {
 		j.Command = command
+		settings, _ := config.Parse([]string{"COMMLENS_NO_ARGUMENTS=" + s.Job.Settings["COMMLENS_NO_ARGUMENTS"]})
+		if settings.NoArguments || strings.Contains(strings.Join(command, " "), config.Mask) {
+			note("The run does not hold all of the program's arguments. Complete them in the launch line.")
+		}
 	}
 	for _, call := range s.Calls {
 		if call.Class == format.ClassCollective {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"commlens/profiler/config"
 	"commlens/profiler/format"
 	"commlens/profiler/internal/analysis/pattern"
 	"commlens/profiler/internal/traffic"
@@ -186,7 +187,7 @@ func (b *builder) addJob(p *format.Profile) {
 	at := slices.IndexFunc(job.Programs, func(known Program) bool { return known.Name == process.Program })
 	if at < 0 {
 		at = len(job.Programs)
-		job.Programs = append(job.Programs, Program{Name: process.Program, Command: append([]string{}, process.Command...)})
+		job.Programs = append(job.Programs, Program{Name: process.Program, Command: config.MaskSecrets(process.Command)})
 	}
 	job.Programs[at].Ranks++
 }

@@ -51,21 +51,23 @@ func (l limits) halved() limits {
 	return limits{l.rows / 2, l.columns / 2, l.cells / 2, l.excerpts / 2, max(l.text/2, 64)}
 }
 
-// Render returns the page of a report.
-func Render(r Report) ([]byte, error) {
+// Render returns the page of a report, and how many lines of source code it holds.
+func Render(r Report) (text []byte, sourceLines int, err error) {
 	// The usual limits fit unless nearly all are reached, or names are very long.
 	for l := (limits{rows: 1024, columns: 4096, cells: 1 << 16, excerpts: 512, text: 2048}); ; l = l.halved() {
 		tree, places, err := sanitize(describe(r, l), l.text)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
-		tree["sources"] = excerpts(r.Sources, places, l.excerpts, r.Summary.Job.Start)
+		sources := excerpts(r.Sources, places, l.excerpts, r.Summary.Job.Start)
+		tree["sources"] = sources
 		encoded, err := json.Marshal(tree)
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		if len(encoded) <= maxData || l.excerpts == 1 {
-			return document("report", "'none'", encoded)
+			text, err = document("report", "'none'", encoded)
+			return text, countLines(sources), err
 		}
 	}
 }

@@ -70,7 +70,7 @@ func TestPageOf65536RanksIsUnder10MB(t *testing.T) {
 		// As many cells as a page holds, and with long numbers.
 		s.Matrix = append(s.Matrix, traffic.Cell{From: int32(i / side * side), To: int32(i % side * side), Counts: traffic.Counts{Messages: 1 << 32, Bytes: 1 << 46}})
 	}
-	text, err := Render(Report{Summary: s, Memory: usage})
+	text, _, err := Render(Report{Summary: s, Memory: usage})
 	runtest.Check(t, err)
 	if cells := strings.Count(string(text), ",4294967296,70368744177664"); len(text) >= 10_000_000 || cells < size {
 		t.Errorf("got %d bytes and %d cells, want under 10 MB with all %d", len(text), cells, size)
@@ -83,7 +83,7 @@ func TestLongNamesStayWithinTheSize(t *testing.T) {
 	for line := range 2000 {
 		s.Sites = append(s.Sites, summary.Site{Place: symbol.Place{Call: "MPI_Send", Site: &symbol.Site{Location: symbol.Location{Function: name, Line: line}}}})
 	}
-	text, err := Render(Report{Summary: s, Memory: &memory.Usage{Resident: memory.Resident{Ranks: []memory.RankResident{{}}}}})
+	text, _, err := Render(Report{Summary: s, Memory: &memory.Usage{Resident: memory.Resident{Ranks: []memory.RankResident{{}}}}})
 	runtest.Check(t, err)
 	if len(text) >= 10_000_000 || strings.Contains(string(text), "<T>") || !strings.Contains(string(text), `"total":2000`) {
 		t.Errorf("got %d bytes, want under 10 MB with escaped names, and the number of all sites", len(text))

@@ -50,3 +50,15 @@ func excerpts(s *symbol.Sources, places firstRows, limit int, start time.Time) m
 	}
 	return found
 }
+
+// countLines counts a line once, also where excerpts overlap.
+func countLines(excerpts map[string]excerpt) int {
+	lines := map[sourceLine]bool{}
+	for place, e := range excerpts {
+		file := place[:strings.LastIndexByte(place, ':')]
+		for i := range e.Lines {
+			lines[sourceLine{file, e.First + i}] = true
+		}
+	}
+	return len(lines)
+}

@@ -40,14 +40,17 @@ func (env Environment) first(names ...string) string {
 }
 
 // Describe returns what is known of the process from its start.
-func Describe(env Environment) format.Process {
+func Describe(env Environment, settings config.Config) format.Process {
 	p := format.Process{
-		PID:      os.Getpid(),
-		User:     env.first("USER", "LOGNAME"),
-		Command:  commandLine(self),
-		JobID:    env.first("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"),
-		Profiler: config.Version,
-		Settings: map[string]string{},
+		PID:       os.Getpid(),
+		User:      env.first("USER", "LOGNAME"),
+		Command:   storedCommand(commandLine(self), settings.NoArguments),
+		LaunchID:  settings.Launch,
+		LaunchKey: LaunchKey(env),
+		Daemon:    LaunchDaemon(env),
+		JobID:     env.first("SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID"),
+		Profiler:  config.Version,
+		Settings:  map[string]string{},
 	}
 	if p.User == "" {
 		p.User = strconv.Itoa(os.Getuid())
@@ -95,13 +98,25 @@ func clockNs(clock int32) uint64 {
 	return uint64(now.Nano())
 }
 
-func commandLine(folder string) []string {
+// storedCommand masks before it shortens, since a secret may be known by what follows it.
+func storedCommand(command []string, noArguments bool) []string {
 	const longest = 16 << 10
+	if len(command) == 0 {
+		return nil
+	}
+	if noArguments {
+		command = command[:1]
+	}
+	line := strings.Join(config.MaskSecrets(command), "\x00")
+	return strings.Split(line[:min(len(line), longest)], "\x00")
+}
+
+func commandLine(folder string) []string {
 	content, err := os.ReadFile(folder + "/cmdline")
 	if err != nil || len(content) == 0 {
 		return nil
 	}
-	return strings.Split(strings.TrimSuffix(string(content[:min(len(content), longest)]), "\x00"), "\x00")
+	return strings.Split(strings.TrimSuffix(string(content), "\x00"), "\x00")
 }
 
 // field returns a value of a file of "Name: value" lines, or nothing.

@@ -13,6 +13,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"commlens/profiler/config"
 	"commlens/profiler/format"
 )
 
@@ -30,6 +31,14 @@ func TestRunNames(t *testing.T) {
 		{"PALS_APID=a PBS_JOBID=3"},
 		{"PALS_APID=b PBS_JOBID=3"},
 		{"PBS_JOBID=3"},
+		{"LSB_JOBID=3 LSB_JOBINDEX=1"},
+		{"LSB_JOBID=3 LSB_JOBINDEX=2"},
+		{"FLUX_JOB_ID=f1 FLUX_JOB_ID_PATH=/fA/f1 FLUX_URI=a/local-0", "FLUX_JOB_ID=f1 FLUX_JOB_ID_PATH=/fA/f1 FLUX_URI=b/local-1"},
+		{"FLUX_JOB_ID=f1 FLUX_JOB_ID_PATH=/fB/f1"},
+		{"PMIX_NAMESPACE=f1 FLUX_JOB_ID=f1 FLUX_JOB_ID_PATH=/fC/f1"},
+		{"PMIX_NAMESPACE=f1 FLUX_JOB_ID=f1 FLUX_JOB_ID_PATH=/fD/f1"},
+		{"PMIX_NAMESPACE=6 FLUX_JOB_ID=f1 FLUX_JOB_ID_PATH=/fD/f1", "PMIX_NAMESPACE=6"},
+		{"PALS_APID=a FLUX_JOB_ID_PATH=/fA/f1"},
 	}
 	names := map[string]bool{}
 	for _, ranks := range launches {
@@ -48,7 +57,7 @@ func TestRunNames(t *testing.T) {
 }
 
 func TestDescribe(t *testing.T) {
-	p := Describe(environment("LOGNAME=ada PBS_JOBID=3 COMMLENS_DIR=a=b SECRET=1"))
+	p := Describe(environment("LOGNAME=ada PBS_JOBID=3 COMMLENS_DIR=a=b SECRET=1"), config.Config{})
 	if p.User != "ada" || p.JobID != "3" || p.PID != os.Getpid() || p.Program != filepath.Base(os.Args[0]) ||
 		!slices.Equal(p.Command, os.Args) || !maps.Equal(p.Settings, map[string]string{"COMMLENS_DIR": "a=b"}) ||
 		format.Count(p.CPUs) != runtime.NumCPU() || p.HostCPUs < runtime.NumCPU() {
