@@ -5,6 +5,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"strconv"
 	"strings"
 	"time"
@@ -22,6 +23,9 @@ const MaxDepth = 32
 // Config holds the value of every setting.
 type Config struct {
 	Dir   string // empty for the working directory
+	Files string // "rank", "node", or empty for the default
+	// Share is what users other than its owner may do with a run's folder.
+	Share fs.FileMode
 	Depth int
 	// Snapshot is 0 for the default, which depends on the job's size, and
 	// negative for never.
@@ -55,6 +59,16 @@ var Settings = []Setting{
 		Name: "COMMLENS_DIR", Flag: "dir", Value: "folder", Default: "the working directory",
 		Help:  "where runs go; each run is one new subfolder",
 		parse: func(c *Config, v string) (err error) { c.Dir, err = parseText(v, 3800); return err },
+	},
+	{
+		Name: "COMMLENS_FILES", Flag: "files", Value: "form", Default: "rank, or node above 2,048 ranks",
+		Help:  "rank or node: whether each rank or each node has a file of profiles",
+		parse: parseFiles,
+	},
+	{
+		Name: "COMMLENS_SHARE", Flag: "share", Value: "who", Default: "user",
+		Help:  "who may read the run: user, group or all",
+		parse: parseShare,
 	},
 	{
 		Name: "COMMLENS_DEPTH", Flag: "depth", Value: "frames", Default: "1",

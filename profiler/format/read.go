@@ -32,10 +32,14 @@ func ReadFile(path string) (*Profile, error) { return Source{Path: path}.Profile
 
 // Decode is ReadFile for a file's content.
 func Decode(content []byte) (*Profile, error) {
+	content, err := lastSaveIn(content)
+	if err != nil {
+		return nil, err
+	}
 	var envelope struct {
 		Profile *Profile `msgpack:"profile"`
 	}
-	err := unseal(content, profileFormat, Version, func(data []byte) error {
+	err = unseal(content, profileFormat, Version, func(data []byte) error {
 		if err := msgpack.Unmarshal(data, &envelope); err != nil {
 			return err
 		}
@@ -140,7 +144,7 @@ func decompress(content []byte, lock *heavyLock) ([]byte, error) {
 	truncated := fmt.Errorf("%w: it stops after %d bytes, in the middle of its data", ErrTruncated, len(content))
 	switch {
 	case len(content) == 0:
-		return nil, fmt.Errorf("%w: the rank started but has saved nothing", ErrEmpty)
+		return nil, errUnsaved
 	case strings.HasPrefix(zstdMagic, string(content[:min(len(content), len(zstdMagic)+1)])):
 		return nil, truncated
 	case !bytes.HasPrefix(content, []byte(zstdMagic)):
@@ -170,9 +174,7 @@ func decompress(content []byte, lock *heavyLock) ([]byte, error) {
 // the greatest number if there is none.
 func declaredSize(content []byte) uint64 {
 	descriptor, fields := content[len(zstdMagic)], content[len(zstdMagic)+1:]
-	singleSegment := int(descriptor >> 5 & 1)
-	start := 1 - singleSegment + [...]int{0, 1, 2, 4}[descriptor&3]
-	width := [...]int{singleSegment, 2, 4, 8}[descriptor>>6]
+	start, width := sizeField(descriptor)
 	if width == 0 || start+width > len(fields) {
 		return math.MaxUint64
 	}
@@ -182,6 +184,12 @@ func declaredSize(content []byte) uint64 {
 		return binary.LittleEndian.Uint64(digits[:]) + 256
 	}
 	return binary.LittleEndian.Uint64(digits[:])
+}
+
+// sizeField returns where, after a frame's descriptor, its header's last field lies.
+func sizeField(descriptor byte) (start, width int) {
+	singleSegment := int(descriptor >> 5 & 1)
+	return 1 - singleSegment + [...]int{0, 1, 2, 4}[descriptor&3], [...]int{singleSegment, 2, 4, 8}[descriptor>>6]
 }
 
 // fault files an error that has no other reason under ErrCorrupt.

@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -8,10 +9,11 @@ import (
 	"os"
 )
 
-// Source is where one rank's profile or trace is stored: on disk, or in a pack.
+// Source is where one rank's profile or trace is stored: in a file of its own,
+// in its node's or in a pack.
 type Source struct {
-	// Path names it in messages. In a pack it is the pack's path, a slash and
-	// the member's name.
+	// Path names it in messages. In a node's file or a pack it is that file's
+	// path, a slash and the member's name.
 	Path string
 	// Packed is nil for the file at Path.
 	Packed func() (*io.SectionReader, error)
@@ -47,20 +49,34 @@ func OpenRegular(path string) (*os.File, *io.SectionReader, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	// A live rank may have replaced the file meanwhile.
+	// A live rank may have written meanwhile.
 	if info, err = file.Stat(); err != nil {
 		return nil, nil, errors.Join(err, file.Close())
 	}
 	return file, io.NewSectionReader(file, 0, info.Size()), nil
 }
 
-// Content returns the whole of a profile, as it is stored.
-func (s Source) Content() (content []byte, err error) {
-	err = s.Use(func(file *io.SectionReader) error {
-		content, err = readAll(file)
-		return err
-	})
-	return content, err
+// Content returns a profile's last whole save, still compressed.
+func (s Source) Content() ([]byte, error) {
+	// A live rank may write during a read, so a fault counts only if it stays.
+	const tries = 8
+	var before []byte
+	for try := 1; ; try++ {
+		var content []byte
+		var shrank bool
+		if err := s.Use(func(file *io.SectionReader) (err error) {
+			content, err = readAll(file)
+			shrank = int64(len(content)) < file.Size()
+			return err
+		}); err != nil {
+			return nil, err
+		}
+		save, err := lastSaveIn(content)
+		if err == nil && !shrank && bytes.HasPrefix(save, []byte(zstdMagic)) || bytes.Equal(content, before) || try == tries {
+			return save, err
+		}
+		before = content
+	}
 }
 
 func readAll(file *io.SectionReader) ([]byte, error) {

@@ -34,7 +34,7 @@ func (s Source) OpenTrace() (*TraceReader, error) {
 	r := &TraceReader{source: s, Definitions: &Profile{}}
 	r.decoder.defined = r.Definitions
 	if err := r.readBlock(); errors.Is(err, io.EOF) {
-		return nil, fileError(r.source.Path, fmt.Errorf("%w: the rank started but has saved nothing", ErrEmpty))
+		return nil, fileError(r.source.Path, errUnsaved)
 	} else if err != nil {
 		return nil, fileError(r.source.Path, err)
 	}

@@ -5,41 +5,56 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
+	"commlens/profiler/config"
 	"commlens/profiler/format"
 	"commlens/profiler/handoff"
 	"commlens/profiler/rank/internal/process"
 )
 
-// output writes a rank's files on a goroutine of its own, so that a slow file
-// system never keeps the worker from draining.
+// output writes a rank's files on a goroutine of its own, the writer, so that a
+// slow file system never keeps the worker from draining. When the worker has to
+// wait anyway it does the queued jobs itself, since the writer may be in a sync.
 type output struct {
 	parent, name    string
 	rank, worldSize int
-	trace           *traceFile // nil without a trace; set before the first block or profile
+	nodeFiles       bool
+	trace           *traceFile // nil without a trace
 
-	queue   chan func() error
-	pending sync.WaitGroup
-	busy    atomic.Int32
-	costNs  atomic.Uint64
+	queue  chan func() error
+	wake   chan struct{}
+	busy   atomic.Int32
+	costNs atomic.Uint64
 
-	// The goroutine owns these while a job is pending.
-	folder string // the run's; empty until it is claimed
-	failed bool   // the last job did
-	warned bool
+	mutex   sync.Mutex // held for each job, and guards the rest
+	folder  folder     // the run's; its path is empty until it is claimed
+	taken   int        // how many folders of this name belong to other launches
+	profile *profileFile
+	failed  bool // the last job did
+	warned  bool
 }
 
-func newOutput(parent, name string, rank, worldSize int) *output {
-	o := &output{parent: parent, name: name, rank: rank, worldSize: worldSize, queue: make(chan func() error, 4)}
+func newOutput(parent, name string, rank, worldSize int, settings config.Config) *output {
+	o := &output{
+		parent: parent, name: name, rank: rank, worldSize: worldSize, nodeFiles: settings.NodeFiles(worldSize),
+		folder: folder{share: settings.Share}, queue: make(chan func() error, 4), wake: make(chan struct{}, 1),
+	}
+	if settings.Trace {
+		o.trace = &traceFile{output: o}
+	}
 	go func() {
-		for job := range o.queue {
-			o.run(job)
+		for range o.wake {
+			thread, before := unix.Gettid(), process.ThreadNs()
+			o.runQueued()
+			o.sync()
+			if unix.Gettid() == thread { // a goroutine rarely moves, and to lock it would take two more threads
+				o.costNs.Add(process.ThreadNs() - before)
+			}
 		}
 	}()
 	o.submit(o.prepare)
@@ -47,24 +62,51 @@ func newOutput(parent, name string, rank, worldSize int) *output {
 }
 
 func (o *output) submit(job func() error) {
-	o.pending.Add(1)
+	if len(o.queue) == cap(o.queue) {
+		o.runQueued()
+	}
 	o.busy.Add(1)
 	o.queue <- job
+	select {
+	case o.wake <- struct{}{}:
+	default:
+	}
 }
 
-func (o *output) run(job func() error) {
-	defer o.pending.Done()
-	defer o.busy.Add(-1)
-	thread, before := unix.Gettid(), process.ThreadNs()
-	err := guarded(job)
-	if unix.Gettid() == thread { // a goroutine rarely moves, and to lock it would take two more threads
-		o.costNs.Add(process.ThreadNs() - before)
+func (o *output) runQueued() {
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	for len(o.queue) > 0 {
+		err := guarded(<-o.queue)
+		o.failed = err != nil
+		o.warn(err)
+		o.busy.Add(-1)
 	}
-	if o.failed = err != nil; o.failed && !o.warned {
-		o.warned = true
-		if isFirstOnNode(o.name) {
-			say(fmt.Sprintf("cannot save profiles in %q: %v; the job goes on, and saving will be tried again", o.parent, cause(err)))
-		}
+}
+
+// sync makes the latest save outlive the node. Jobs can be done meanwhile.
+func (o *output) sync() {
+	o.mutex.Lock()
+	file := o.profile
+	o.mutex.Unlock()
+	if file == nil {
+		return
+	}
+	err := guarded(file.saver.Sync)
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	if file == o.profile {
+		o.warn(err)
+	}
+}
+
+func (o *output) warn(err error) {
+	if err == nil || o.warned {
+		return
+	}
+	o.warned = true
+	if isFirstOnNode(o.name) {
+		say(fmt.Sprintf("cannot save profiles in %q: %v; the job goes on, and saving will be tried again", o.parent, cause(err)))
 	}
 }
 
@@ -98,68 +140,82 @@ func isFirstOnNode(run string) bool {
 	return true
 }
 
-// prepare finds out at the start whether profiles can be saved. A full disk still
-// takes empty files, so one rank tries a byte.
+// prepare creates the rank's files, and finds out whether profiles can be saved.
 func (o *output) prepare() error {
-	if err := o.claim(); err != nil || o.rank != 0 {
+	if err := o.claim(); err != nil {
 		return err
 	}
-	trial := filepath.Join(o.folder, "trial.tmp")
-	defer os.Remove(trial)
-	return os.WriteFile(trial, []byte{0}, 0o666)
-}
-
-// claim takes this rank's name in the first run of this name where it is free.
-// A second launch with the same name thus moves on to a folder of its own.
-func (o *output) claim() error {
-	for attempt := 1; o.folder == ""; attempt++ {
-		folder := filepath.Join(o.parent, o.name)
-		if attempt > 1 {
-			folder += fmt.Sprintf("-%d", attempt)
-		}
-		path := filepath.Join(folder, format.RankPath(o.rank, o.worldSize, format.ProfileSuffix))
-		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-			return err
-		}
-		file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-		if errors.Is(err, fs.ErrExist) {
-			continue
-		}
-		if err != nil {
-			return err
-		}
-		o.folder = folder
-		return file.Close()
+	if o.trace != nil {
+		_ = o.trace.create() // its first block tries again, and tells of a failure
+	}
+	if o.rank == 0 && !o.nodeFiles {
+		return o.profile.try()
 	}
 	return nil
 }
 
-// write saves a profile in the background.
-func (o *output) write(p *format.Profile) {
+// claim takes this rank's place in the first run of this name where it is free.
+// A second launch with the same name thus moves on to a folder of its own.
+func (o *output) claim() (err error) {
+	for o.profile == nil {
+		in := folder{filepath.Join(o.parent, o.name), o.folder.share}
+		if o.taken > 0 {
+			in.path += fmt.Sprintf("-%d", o.taken+1)
+		}
+		if o.nodeFiles {
+			o.profile, err = claimNodeFile(in, o.rank)
+		} else {
+			o.profile, err = claimRankFile(in, o.rank, o.worldSize)
+		}
+		switch {
+		case err == nil:
+			o.folder = in
+		case errors.Is(err, fs.ErrExist), errors.Is(err, fs.ErrPermission) && isAnotherUsers(in.path):
+			o.taken++
+		default:
+			return err
+		}
+	}
+	return nil
+}
+
+// write saves a profile in the background. The rank's last one waits for the disk.
+func (o *output) write(p *format.Profile, last bool) {
+	save := func(p *format.Profile) error { return o.save(p, last) }
 	o.submit(func() error {
 		defer func() { handoff.Send(filepath.Base(cmp.Or(o.folder, o.name)), p) }() // also if the disk fails
 		if o.trace != nil {
-			return o.trace.saveProfile(p, o.save)
+			return o.trace.saveProfile(p, save)
 		}
-		return o.save(p)
+		return save(p)
 	})
 }
 
-func (o *output) save(p *format.Profile) error {
+func (o *output) save(p *format.Profile, last bool) error {
+	content, err := format.Encode(p)
+	if err != nil {
+		return err
+	}
+	if o.profile != nil && o.profile.isRemoved() {
+		_ = o.profile.Close() // nobody can read it any more
+		o.profile = nil
+	}
 	if err := o.claim(); err != nil {
 		return err
 	}
-	path := filepath.Join(o.folder, format.RankPath(o.rank, o.worldSize, format.ProfileSuffix))
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil { // someone may have removed it
-		return err
+	if last {
+		return o.profile.saver.Finish(content)
 	}
-	return format.WriteFile(path, p)
+	return o.profile.saver.Save(content)
 }
 
 func (o *output) isIdle() bool { return o.busy.Load() == 0 }
 
-// wait returns the run's folder once all is written, and whether that worked.
+// wait returns the run's folder once all is written, and whether that worked. It
+// does not wait for the writer's sync.
 func (o *output) wait() (string, bool) {
-	o.pending.Wait()
-	return o.folder, !o.failed
+	o.runQueued()
+	o.mutex.Lock()
+	defer o.mutex.Unlock()
+	return o.folder.path, !o.failed
 }

@@ -68,7 +68,7 @@ func Start(shared *event.Process) *Rank {
 		folder = filepath.Join(startDirectory(shared), folder)
 	}
 	rank, size := int(shared.Rank), int(shared.WorldSize)
-	r.output = newOutput(folder, process.RunName(env, settings.Launch, size), rank, size)
+	r.output = newOutput(folder, process.RunName(env, settings.Launch, size), rank, size, settings)
 
 	r.drains = drainPeriod{period: longestPeriod, last: time.Duration(shared.Start.MonotonicNs)}
 	r.snapshots.interval = settings.SnapshotInterval(size)
@@ -209,7 +209,7 @@ func (r *Rank) save(end format.End) {
 		p.Gaps = append(p.Gaps, format.Gap{Kind: "interception", Count: 1, Message: text + ".", Partial: partial})
 	}
 	r.saved, r.savedRecords = end, r.recorder.records
-	r.output.write(p)
+	r.output.write(p, r.Finalized() && r.shared.Reason != event.SaveSignal)
 }
 
 func (r *Rank) notes() []string {

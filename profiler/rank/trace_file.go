@@ -16,7 +16,7 @@ import (
 )
 
 // traceFile is a rank's trace on disk, which gives way to the run's profiles
-// when space runs out. The output's goroutine owns all of it but failed.
+// when space runs out. The output's mutex guards all of it but failed.
 type traceFile struct {
 	output *output
 	file   *os.File
@@ -30,9 +30,11 @@ var (
 	errTraceShortened = errors.New("its file was shortened while the job ran")
 )
 
-func (f *traceFile) path() string {
-	return filepath.Join(f.output.folder, format.RankPath(f.output.rank, f.output.worldSize, format.TraceSuffix))
+func (f *traceFile) name() string {
+	return format.RankPath(f.output.rank, f.output.worldSize, format.TraceSuffix)
 }
+
+func (f *traceFile) path() string { return filepath.Join(f.output.folder.path, f.name()) }
 
 // append adds a block, unless an earlier one has failed.
 func (f *traceFile) append(block []byte) {
@@ -72,10 +74,7 @@ func (f *traceFile) create() (err error) {
 	if err := f.output.claim(); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(f.path()), 0o777); err != nil {
-		return err
-	}
-	f.file, err = os.OpenFile(f.path(), os.O_WRONLY|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o666)
+	f.file, err = f.output.folder.create(f.name(), os.O_WRONLY|os.O_APPEND)
 	return err
 }
 
@@ -126,14 +125,14 @@ func (f *traceFile) saveProfile(p *format.Profile, save func(*format.Profile) er
 	for cut := int64(firstCut); ; cut = min(2*cut, largestCut) {
 		p.Gaps = append(own, f.gaps...)
 		err := save(p)
-		if !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT) || f.output.folder == "" {
+		if !errors.Is(err, unix.ENOSPC) && !errors.Is(err, unix.EDQUOT) || f.output.folder.path == "" {
 			return err
 		}
 		if !f.failed.Load() {
 			f.fail(err)
 		}
 		if !f.shortenAny(cut) {
-			return save(p) // another rank may just have removed the last trace
+			return save(p) // another rank may just have emptied the last trace
 		}
 		f.gaps.Add(format.Gap{Kind: format.GapTraceCut,
 			Message: fmt.Sprintf("Traces were cut short to make room for the profiles: %v.", cause(err))})
@@ -146,9 +145,9 @@ func (f *traceFile) shortenAny(cut int64) bool {
 		return true
 	}
 	for _, pattern := range []string{"rank-*", "ranks-*/rank-*"} {
-		names, _ := fs.Glob(os.DirFS(f.output.folder), pattern+format.TraceSuffix) // the patterns are valid
+		names, _ := fs.Glob(os.DirFS(f.output.folder.path), pattern+format.TraceSuffix) // the patterns are valid
 		for _, name := range names {
-			if shorten(filepath.Join(f.output.folder, name), cut) {
+			if shorten(filepath.Join(f.output.folder.path, name), cut) {
 				return true
 			}
 		}
@@ -156,12 +155,8 @@ func (f *traceFile) shortenAny(cut int64) bool {
 	return false
 }
 
-// shorten takes some bytes off the end of a file, and removes one that has no
-// more. It is emptied first, since its rank may have it open.
+// shorten takes some bytes off the end of a file, and reports whether it had any.
 func shorten(path string, cut int64) bool {
 	info, err := os.Lstat(path)
-	if err != nil || !info.Mode().IsRegular() || os.Truncate(path, max(info.Size()-cut, 0)) != nil {
-		return false
-	}
-	return info.Size() > cut || os.Remove(path) == nil
+	return err == nil && info.Mode().IsRegular() && info.Size() > 0 && os.Truncate(path, max(info.Size()-cut, 0)) == nil
 }

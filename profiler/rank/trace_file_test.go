@@ -10,9 +10,9 @@ import (
 	"commlens/profiler/format"
 )
 
-func newTestTrace(t *testing.T, folder string, rank, size int) *traceFile {
+func newTestTrace(t *testing.T, path string, rank, size int) *traceFile {
 	t.Helper()
-	f := &traceFile{output: &output{folder: folder, name: t.Name(), rank: rank, worldSize: 2}}
+	f := &traceFile{output: &output{parent: path, name: "run", rank: rank, worldSize: 2}}
 	f.append(make([]byte, size))
 	return f
 }

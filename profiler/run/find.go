@@ -23,7 +23,10 @@ func Find(path string) (string, error) {
 	if !info.IsDir() {
 		return path, nil
 	}
-	if s, err := openStore(path); err != nil || len(s.profiles) > 0 {
+	if _, ok := startInNode(path); ok {
+		return path, nil
+	}
+	if s, err := openStore(path); err != nil || s.isRun() {
 		return path, err
 	}
 	newest := startedLast(subfolders(path))
@@ -76,7 +79,7 @@ func entries(dir string, wanted func(fs.DirEntry) bool) []string {
 }
 
 // started returns when the run in dir began. The profiles know better than the
-// folder, whose time changes with each snapshot and each copy.
+// folder, whose time changes with each copy.
 func started(dir string) (time.Time, bool) {
 	info, err := os.Stat(dir)
 	if err != nil || !info.IsDir() && !strings.HasSuffix(dir, format.PackSuffix) {
@@ -87,6 +90,9 @@ func started(dir string) (time.Time, bool) {
 			return time.Unix(0, p.Times.StartUnixNs), true
 		}
 	}
+	if start, ok := startInNode(dir); ok {
+		return start, true
+	}
 	if r, err := Open(dir); err == nil {
 		return r.Start, true
 	}
@@ -94,5 +100,5 @@ func started(dir string) (time.Time, bool) {
 		return time.Time{}, true
 	}
 	s, _ := openStore(dir)
-	return info.ModTime(), len(s.profiles) > 0
+	return info.ModTime(), s.isRun()
 }

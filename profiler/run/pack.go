@@ -151,9 +151,17 @@ func (p *pack) member(name string) (*io.SectionReader, error) {
 	return io.NewSectionReader(p.content, offset, int64(member.UncompressedSize64)), nil
 }
 
-// FindFile returns the rank's file at path, which may lead through a pack as
-// through a folder.
+// FindFile returns the rank's file at path, which may lead through a pack or a
+// node's file as through a folder. A profile in a node's file is also found under
+// the name that a file of its own would have.
 func FindFile(path string) (format.Source, error) {
+	if isNodeFile(filepath.Base(path)) {
+		return format.Source{}, fmt.Errorf("%s holds the profiles of a node's ranks; name one, as in %s", path,
+			filepath.Join(filepath.Dir(path), "rank-N"+format.ProfileSuffix))
+	}
+	if source, ok := findInNode(path); ok {
+		return source, nil
+	}
 	for dir := filepath.Clean(path); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		info, err := os.Stat(dir)
 		if err != nil {

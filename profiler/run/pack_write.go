@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"slices"
+	"strings"
 
 	"commlens/profiler/format"
 	"commlens/profiler/internal/progress"
@@ -43,10 +45,13 @@ type packer struct {
 	out     io.Writer
 	archive *zip.Writer
 	index   format.PackIndex
+	mode    fs.FileMode
+	copies  map[int]int // of each rank's profile in nodes' files
 	result  Packed
 }
 
-// Pack writes the files of the selected ranks to out as one, unchanged.
+// Pack writes the files of the selected ranks to out as one. Each profile is its
+// rank's last whole save.
 func (r *Run) Pack(out io.Writer, selection Selection, withTraces bool, describer Describer) (*Packed, error) {
 	files := selected(r.profiles, selection)
 	if withTraces {
@@ -56,7 +61,7 @@ func (r *Run) Pack(out io.Writer, selection Selection, withTraces bool, describe
 		return nil, fmt.Errorf("%s has %d files, which is %w; --ranks and --no-trace select fewer", r.Dir, len(files),
 			errTooManyFiles)
 	}
-	p := &packer{Run: r, out: out}
+	p := &packer{Run: r, out: out, mode: r.FileMode() &^ 0o022, copies: map[int]int{}}
 	p.archive = zip.NewWriter(p)
 	check := r.newCheck()
 	bar := progress.Start(r.Progress, "packing", int64(len(files)))
@@ -93,7 +98,7 @@ func (r *Run) Pack(out io.Writer, selection Selection, withTraces bool, describe
 }
 
 func (s *store) readToPack(file rankFile) (r reading, err error) {
-	source := s.source(file.name)
+	source := s.sourceOf(file)
 	if !file.isTrace() {
 		if r.content, err = source.Content(); err == nil {
 			r.defined, r.damage = format.Decode(r.content)
@@ -120,6 +125,12 @@ func (s *store) readToPack(file rankFile) (r reading, err error) {
 }
 
 func (p *packer) add(file rankFile, r reading, unreadable error) error {
+	if file.node != nil {
+		file.name = p.nameOf(file)
+	}
+	if errors.Is(unreadable, format.ErrEmpty) {
+		unreadable = nil // an empty member says the same
+	}
 	switch {
 	case unreadable != nil:
 		p.index.Unreadable = append(p.index.Unreadable,
@@ -133,9 +144,17 @@ func (p *packer) add(file rankFile, r reading, unreadable error) error {
 	return p.source(file.name).Use(func(content *io.SectionReader) error { return p.copy(file.name, content, r.size) })
 }
 
+// nameOf names a profile from a node's file as its rank's own. A second one of that
+// rank, from another launch, goes in a subfolder.
+func (p *packer) nameOf(file rankFile) string {
+	earlier := p.copies[file.rank]
+	p.copies[file.rank]++
+	return strings.Repeat("ranks-0/", earlier) + format.RankPath(file.rank, p.WorldSize, format.ProfileSuffix)
+}
+
 func (p *packer) copy(name string, content io.Reader, size int64) error {
 	header := &zip.FileHeader{Name: name, Method: zip.Store, Modified: p.Start.UTC()}
-	header.SetMode(0o644)
+	header.SetMode(p.mode)
 	member, err := p.archive.CreateHeader(header)
 	if err == nil {
 		_, err = io.CopyN(member, content, size)

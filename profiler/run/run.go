@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -45,6 +47,16 @@ func (r *Run) Name() string {
 	return strings.TrimSuffix(filepath.Base(path), format.PackSuffix)
 }
 
+// FileMode returns the permissions for a copy of the run's data: they let nobody
+// read it who may not read the run.
+func (r *Run) FileMode() fs.FileMode {
+	info, err := os.Stat(r.Dir)
+	if err != nil {
+		return 0o600
+	}
+	return 0o600 | info.Mode()&0o066
+}
+
 // Index returns the symbols and source lines that a pack carries. It is empty for
 // a folder.
 func (r *Run) Index() *format.PackIndex { return &r.index }
@@ -52,6 +64,9 @@ func (r *Run) Index() *format.PackIndex { return &r.index }
 // File returns a rank's profile or trace, which need not exist. The suffix is
 // [format.ProfileSuffix] or [format.TraceSuffix].
 func (r *Run) File(rank int, suffix string) format.Source {
+	if source, ok := r.inNode(rank); ok && suffix == format.ProfileSuffix {
+		return source
+	}
 	return r.source(format.RankPath(rank, r.WorldSize, suffix))
 }
 
@@ -92,7 +107,7 @@ func (c Coverage) SplitMissing() (unsaved, others []int) {
 	return unsaved, others
 }
 
-// BadFile is a profile that was left out.
+// BadFile is a profile that was left out. The rank of a node's whole file is -1.
 type BadFile struct {
 	Rank   int    `json:"rank"`
 	Path   string `json:"path"`
@@ -121,7 +136,7 @@ func Open(dir string) (*Run, error) {
 		return nil, err
 	}
 	var best *format.Profile
-	var bad []BadFile
+	bad := slices.Clone(s.badNodes)
 	votes := map[identity]int{}
 	for _, file := range s.profiles {
 		p, err := s.profile(file)
@@ -173,7 +188,7 @@ func (r *Run) Again(wanted func(rank int) bool, visit func(*format.Profile)) err
 		return err
 	}
 	for _, file := range check.BadFiles {
-		if !check.seen[file.Rank] {
+		if file.Rank != format.None && !check.seen[file.Rank] {
 			return fmt.Errorf("%s has changed while the run was being read: %s", file.Path, file.Reason)
 		}
 	}
@@ -211,7 +226,7 @@ type servedRank struct {
 }
 
 func (r *Run) newCheck() *check {
-	coverage := Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, BadFiles: []BadFile{}}
+	coverage := Coverage{Dir: r.Dir, WorldSize: r.WorldSize, Missing: []int{}, BadFiles: append([]BadFile{}, r.badNodes...)}
 	return &check{coverage, r, make([]bool, r.WorldSize), map[uint64]servedRank{}}
 }
 

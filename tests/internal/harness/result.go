@@ -2,13 +2,13 @@ package harness
 
 import (
 	"encoding/json"
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
 	"commlens/profiler/format"
+	"commlens/profiler/run"
 	"commlens/tests/testbed"
 )
 
@@ -38,22 +38,23 @@ func (r *Result) Profiles(t *testing.T) []*format.Profile {
 	return profiles
 }
 
-// ProfilesIn returns the profiles that a run's ranks have saved, by rank.
-func ProfilesIn(t *testing.T, run string) []*format.Profile {
+// ProfilesIn returns the profiles that a run's ranks have saved, by rank. It fails
+// at a damaged one.
+func ProfilesIn(t *testing.T, dir string) []*format.Profile {
 	t.Helper()
+	r, err := run.Open(dir)
+	if err != nil && (strings.Contains(err.Error(), "holds no profile") || strings.Contains(err.Error(), "have not saved yet")) {
+		return nil
+	}
+	Check(t, err)
 	var profiles []*format.Profile
-	Check(t, filepath.WalkDir(run, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, format.ProfileSuffix) {
-			return err
+	coverage, err := r.Each(nil, func(p *format.Profile) { profiles = append(profiles, p) })
+	Check(t, err)
+	for _, file := range coverage.BadFiles {
+		if !file.Unsaved {
+			t.Fatalf("%s: %s", file.Path, file.Reason)
 		}
-		if info, err := entry.Info(); err != nil || info.Size() == 0 {
-			return err
-		}
-		profile, err := format.ReadFile(path)
-		profiles = append(profiles, profile)
-		return err
-	}))
-	slices.SortFunc(profiles, func(a, b *format.Profile) int { return a.Rank - b.Rank })
+	}
 	return profiles
 }
 
