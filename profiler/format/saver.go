@@ -129,7 +129,7 @@ func (s Slot) isPlain() bool { return s.number > 0 && s.room == 0 }
 func (s *Saver) Sync() error {
 	s.mutex.Lock()
 	save := s.latest
-	tried := save.number <= max(s.syncing.number, s.synced.number)
+	tried := save.number == s.syncing.number
 	s.syncing = save
 	s.mutex.Unlock()
 	if tried { // after a failure, a second sync of the same bytes proves nothing
@@ -162,11 +162,13 @@ func (s *Saver) syncLatest() error {
 	if err := s.file.Sync(); err != nil {
 		return err
 	}
+	s.syncing = s.latest
 	return s.noteSynced(s.latest)
 }
 
-// Finish saves and syncs. It leaves a rank's own file with nothing but content.
-// More saves may follow.
+// Finish saves and syncs. It leaves a rank's own file with nothing but content;
+// until the next Sync, a lost node may undo that, and leave the save before. More
+// saves may follow.
 func (s *Saver) Finish(content []byte) error {
 	s.mutex.Lock()
 	defer s.mutex.Unlock()
@@ -191,6 +193,6 @@ func (s *Saver) Finish(content []byte) error {
 		return err
 	}
 	plain := Slot{number: s.latest.number + 1}
-	s.slots, s.size, s.latest, s.syncing, s.synced = nil, size, plain, plain, plain
+	s.slots, s.size, s.latest, s.syncing, s.synced = nil, size, plain, Slot{}, plain
 	return nil
 }

@@ -76,8 +76,7 @@ func (s *sealer) seal(name string, version int, key string, value any) ([]byte, 
 }
 
 // replaceFile writes data beside path and renames it into place. Unlike
-// os.CreateTemp it leaves the permissions to the umask, so that colleagues can
-// read a run.
+// os.CreateTemp it leaves the permissions to the umask.
 func replaceFile(path string, data []byte) error {
 	temporary := fmt.Sprintf("%s.%08x.tmp", path, rand.Uint32())
 	file, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)

@@ -150,7 +150,7 @@ type keptTrace struct {
 func (k *keptTrace) Append(block []byte) { k.blocks.Write(block) }
 
 func (r *rig) keepTrace() *keptTrace {
-	r.trace = &tracer{recorder: r.recorder}
+	r.trace = &tracer{recorder: r.recorder, file: new(traceFile)}
 	kept := &keptTrace{tracer: r.trace}
 	r.trace.Recorder = trace.New(format.TraceHeader{WorldSize: worldSize}, 0, 1, 1<<30, kept)
 	r.tracker.Trace(r.trace.Recorder)

@@ -24,7 +24,7 @@ type output struct {
 	parent, name    string
 	rank, worldSize int
 	nodeFiles       bool
-	trace           *traceFile // nil without a trace
+	traced          bool
 
 	queue  chan func() error
 	wake   chan struct{}
@@ -35,6 +35,7 @@ type output struct {
 	folder  folder     // the run's; its path is empty until it is claimed
 	taken   int        // how many folders of this name belong to other launches
 	profile *profileFile
+	trace   traceFile
 	failed  bool // the last job did
 	warned  bool
 }
@@ -42,11 +43,10 @@ type output struct {
 func newOutput(parent, name string, rank, worldSize int, settings config.Config) *output {
 	o := &output{
 		parent: parent, name: name, rank: rank, worldSize: worldSize, nodeFiles: settings.NodeFiles(worldSize),
-		folder: folder{share: settings.Share}, queue: make(chan func() error, 4), wake: make(chan struct{}, 1),
+		traced: settings.Trace, folder: folder{share: settings.Share},
+		queue: make(chan func() error, 4), wake: make(chan struct{}, 1),
 	}
-	if settings.Trace {
-		o.trace = &traceFile{output: o}
-	}
+	o.trace.output = o
 	go func() {
 		for range o.wake {
 			thread, before := unix.Gettid(), process.ThreadNs()
@@ -145,7 +145,7 @@ func (o *output) prepare() error {
 	if err := o.claim(); err != nil {
 		return err
 	}
-	if o.trace != nil {
+	if o.traced {
 		_ = o.trace.create() // its first block tries again, and tells of a failure
 	}
 	if o.rank == 0 && !o.nodeFiles {
@@ -183,8 +183,8 @@ func (o *output) claim() (err error) {
 func (o *output) write(p *format.Profile, last bool) {
 	save := func(p *format.Profile) error { return o.save(p, last) }
 	o.submit(func() error {
-		defer func() { handoff.Send(filepath.Base(cmp.Or(o.folder, o.name)), p) }() // also if the disk fails
-		if o.trace != nil {
+		defer func() { handoff.Send(filepath.Base(cmp.Or(o.folder.path, o.name)), p) }() // also if the disk fails
+		if o.traced {
 			return o.trace.saveProfile(p, save)
 		}
 		return save(p)

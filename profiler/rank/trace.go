@@ -25,7 +25,7 @@ type tracer struct {
 func (r *recorder) startTrace(process *format.Process, counters []string, limit uint64, out *output) {
 	header := format.TraceHeader{Rank: out.rank, WorldSize: out.worldSize, Host: process.Host, StartUnixNs: r.shared.StartUnixNs, Counters: counters}
 	header.LaunchID, header.WorkRate = process.LaunchID, work.Rate()
-	r.trace = &tracer{recorder: r, output: out, limit: limit, file: out.trace}
+	r.trace = &tracer{recorder: r, output: out, limit: limit, file: &out.trace}
 	r.trace.written = make(chan []byte, cap(out.queue))
 	r.trace.Recorder = trace.New(header, r.shared.Start.Ticks, r.firstRate, limit, r.trace)
 	r.tracker.Trace(r.trace.Recorder)

@@ -31,12 +31,17 @@ func readPath[T any](
 // writePath writes a file, or stdout for "-". If it fails or is interrupted, the
 // file is left as it was.
 func writePath(command *cobra.Command, path string, write func(io.Writer) error) error {
+	return writePathWithin(command, path, os.ModePerm, write)
+}
+
+// writePathWithin is writePath for a file that gets no permission beyond most.
+func writePathWithin(command *cobra.Command, path string, most os.FileMode, write func(io.Writer) error) error {
 	if path == "-" {
 		return write(command.OutOrStdout())
 	}
 	ctx, stop := interruptible(command)
 	defer stop()
-	return export.ToFile(path, func(out io.Writer) error {
+	return export.ToFileWithin(path, most, func(out io.Writer) error {
 		done := make(chan error, 1)
 		go func() { done <- write(out) }()
 		select {

@@ -67,7 +67,7 @@ func (f *packFlags) run(command *cobra.Command, arguments []string) error {
 		describer.Sources = symbol.SourcesOf(in.Run, f.symbols.Search)
 	}
 	var packed *run.Packed
-	err = writePath(command, f.path, func(out io.Writer) (err error) {
+	err = writePathWithin(command, f.path, in.FileMode(), func(out io.Writer) (err error) {
 		packed, err = in.Pack(out, in.ranks, !f.noTrace, describer)
 		return err
 	})

@@ -36,6 +36,11 @@ func writeAndClose(file *os.File, write func(io.Writer) error) error {
 // ToFile replaces a file with what write gives, once that is whole. A pipe or a
 // device is written directly.
 func ToFile(path string, write func(io.Writer) error) error {
+	return ToFileWithin(path, fs.ModePerm, write)
+}
+
+// ToFileWithin is ToFile for a file that gets no permission beyond most.
+func ToFileWithin(path string, most fs.FileMode, write func(io.Writer) error) error {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
@@ -52,17 +57,18 @@ func ToFile(path string, write func(io.Writer) error) error {
 	if linked, err := filepath.EvalSymlinks(path); err == nil {
 		target = linked
 	}
-	if strings.HasSuffix(target, format.ProfileSuffix) || strings.HasSuffix(target, format.TraceSuffix) {
+	if strings.HasSuffix(target, format.ProfileSuffix) || strings.HasSuffix(target, format.TraceSuffix) ||
+		strings.HasSuffix(target, format.NodeSuffix) && strings.HasPrefix(filepath.Base(target), "node-") {
 		return fmt.Errorf("%s is named like a rank's own file; choose another name", target)
 	}
 	staging := filepath.Join(filepath.Dir(target), stagingName())
-	file, err := os.OpenFile(staging, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	file, err := os.OpenFile(staging, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666&most)
 	if err != nil {
 		return cannotWrite(path, err)
 	}
 	defer func() { _ = os.Remove(staging) }()
 	if info != nil {
-		_ = file.Chmod(info.Mode().Perm()) // some file systems have no modes
+		_ = file.Chmod(info.Mode() & most) // some file systems have no modes
 	}
 	err = writeAndClose(file, write)
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == staging {
