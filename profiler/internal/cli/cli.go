@@ -40,7 +40,7 @@ var tasks = []struct {
 	commands []string
 }{
 	{"Record a job:", []string{"run", "doctor", "link-flags"}},
-	{"Read a run:", []string{"report", "status", "diff", "memory"}},
+	{"Read a run:", []string{"report", "status", "diff", "memory", "runs"}},
 	{"Explain a trace:", []string{"waits", "phases", "skeleton"}},
 	{"Take a run elsewhere:", []string{"pack", "export", "dump"}},
 	{"Place ranks and watch the network:", []string{"map", "fabric"}},

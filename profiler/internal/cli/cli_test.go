@@ -156,7 +156,8 @@ func TestJSONIsDocumentedAndHasNoNull(t *testing.T) {
 	}
 	commands := [][]string{{"doctor"}}
 	for _, dir := range []string{troubledRun(t, "app"), runtest.NewWorld(1).Save(t).Dir} {
-		commands = append(commands, []string{"report", dir}, []string{"memory", dir}, []string{"status", dir})
+		commands = append(commands, []string{"report", dir}, []string{"memory", dir}, []string{"status", dir},
+			[]string{"runs", dir, "--by", "user", "--no-cache"})
 	}
 	for _, command := range commands {
 		_, stdout, _ := commlens(append(command, "--json")...)
@@ -165,7 +166,7 @@ func TestJSONIsDocumentedAndHasNoNull(t *testing.T) {
 		runtest.Equal(t, "schema", object["schema"], any(1.0))
 		visit(command[0], object)
 	}
-	for _, command := range []string{"run", "report", "memory", "status", "dump", "doctor"} {
+	for _, command := range []string{"run", "report", "memory", "status", "runs", "dump", "doctor"} {
 		_, help, _ := commlens("help", command)
 		for _, flag := range regexp.MustCompile(`--[a-z-]+`).FindAllString(help, -1) {
 			if !strings.Contains(string(page), "`"+flag) {
