@@ -1,0 +1,10 @@
+// Package slurm tests jobs under a real Slurm, and the recipe of docs/centre.md.
+package slurm
+
+import (
+	"testing"
+
+	"commlens/tests/internal/harness"
+)
+
+func TestMain(m *testing.M) { harness.Main(m) }
