@@ -127,7 +127,9 @@ func (j *job) awaitRanks(t *testing.T) {
 // finish waits until the job has left its node, and checks its state and exit code.
 func (j *job) finish(t *testing.T, want ...string) {
 	t.Helper()
-	await(t, "the job's end", func() bool { return j.run(t, "squeue", "--noheader", "--states=PD,CF,R,CG", "--jobs", j.id) == "" })
+	await(t, "the job's end", func() bool {
+		return j.run(t, "squeue", "--noheader", "--states=PD,CF,R,CG", "--jobs", j.id) == ""
+	})
 	record := j.run(t, "scontrol", "show", "job", j.id)
 	for _, part := range want {
 		if !strings.Contains(record, part) {

@@ -76,7 +76,7 @@ func testStep(t *testing.T, c *centre) {
 }
 
 func testRecipe(t *testing.T, c *centre) {
-	const withoutPreload = "--export=USER,UCX_TLS,UCX_NET_DEVICES"
+	const withoutPreload = "--export=USER,UCX_TLS,UCX_NET_DEVICES,COMMLENS_FILES=node"
 	j := c.submit(t, "srun $APP finish && srun "+withoutPreload+" $APP finish; exit 3", "--output=my %j.out")
 	j.finish(t, "JobState=FAILED", "ExitCode=3:0")
 	j.checkSummary(t, ", the largest of 2 runs")
@@ -91,7 +91,7 @@ func testRecipe(t *testing.T, c *centre) {
 	CheckEqual(t, "runs", len(listing.Runs), 2)
 	for _, r := range listing.Runs {
 		CheckEqual(t, "the run", fmt.Sprintln(r.User, r.Program, r.JobID, r.Partial), fmt.Sprintln(c.user, "steps", j.id, false))
-		CheckEqual(t, "the pack's owner", OutputOf(t, "stat", "-c", "%U", r.Pack), c.user+"\n")
+		CheckEqual(t, "the pack's owner and mode", OutputOf(t, "stat", "-c", "%U %a", r.Pack), c.user+" 600\n")
 		checkRun(t, r.Pack, format.EndFinalize)
 	}
 }

@@ -71,10 +71,12 @@ func StartSlurm(dir string, settings ...string) (*Slurm, error) {
 		return nil, err
 	}
 	s := &Slurm{environment: []string{
-		"SLURM_CONF=" + file, "LD_LIBRARY_PATH=" + plugins, "PATH=" + dir + "/usr/bin:" + dir + "/usr/sbin:/usr/bin:/usr/sbin:/bin:/sbin",
+		"SLURM_CONF=" + file, "LD_LIBRARY_PATH=" + plugins,
+		"PATH=" + dir + "/usr/bin:" + dir + "/usr/sbin:/usr/bin:/usr/sbin:/bin:/sbin",
 	}}
 	script := filepath.Join(Root(), "tests", "testbed", "slurm.sh")
-	s.keeper, err = Start(dir, nil, time.Hour, slices.Concat(unshare, []string{"env", "-i"}, s.environment, []string{script, dir})...)
+	command := slices.Concat(unshare, []string{"env", "-i"}, s.environment, []string{script, dir})
+	s.keeper, err = Start(dir, nil, time.Hour, command...)
 	if err != nil {
 		return nil, err
 	}
@@ -130,4 +132,14 @@ func (s *Slurm) Command(command ...string) []string {
 func (s *Slurm) Log() string { return s.keeper.Stdout() + s.keeper.Stderr() }
 
 // Close ends the daemons and every job.
-func (s *Slurm) Close() { s.keeper.Kill() }
+func (s *Slurm) Close() {
+	// The kernel ends them with the namespace's first process, which unshare then reaps.
+	if inside := s.keeper.findDescendants(); len(inside) > 0 {
+		_ = inside[0].Kill() // it may have ended
+		select {
+		case <-s.keeper.ended:
+		case <-time.After(time.Minute):
+		}
+	}
+	s.keeper.Kill()
+}

@@ -77,8 +77,10 @@ func TestTheCacheIsNeverStale(t *testing.T) {
 			runtest.Check(t, os.WriteFile(c.profile(), content, 0o600))
 			return os.Chtimes(c.profile(), time.Time{}, info.ModTime())
 		},
-		"a removed file":       func(_ *testing.T, c *cached) error { return os.Remove(c.profile()) },
-		"a restored program":   func(_ *testing.T, c *cached) error { return os.WriteFile(c.world[0].Modules[0].Path, nil, 0o600) },
+		"a removed file": func(_ *testing.T, c *cached) error { return os.Remove(c.profile()) },
+		"a restored program": func(_ *testing.T, c *cached) error {
+			return os.WriteFile(c.world[0].Modules[0].Path, nil, 0o600)
+		},
 		"a damaged cache":      func(t *testing.T, c *cached) error { return os.Truncate(c.file(t), 100) },
 		"a cache open to all":  func(_ *testing.T, c *cached) error { return os.Chmod(c.options.Cache, 0o777) },
 		"files that are young": func(*testing.T, *cached) error { settleTime = time.Hour; return nil },

@@ -103,7 +103,9 @@ func isRankFolder(entry fs.DirEntry) bool {
 }
 
 func holdsProfiles(entry fs.DirEntry) bool {
-	return isRankFolder(entry) || strings.HasSuffix(entry.Name(), format.ProfileSuffix)
+	name := entry.Name()
+	return isRankFolder(entry) || strings.HasSuffix(name, format.ProfileSuffix) ||
+		strings.HasPrefix(name, "node-") && strings.HasSuffix(name, format.NodeSuffix)
 }
 
 func (s *search) visit(at location) {
