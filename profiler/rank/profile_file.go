@@ -1,6 +1,7 @@
 package rank
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"io/fs"
@@ -120,21 +121,25 @@ func (f *profileFile) Reserve(room, unit int64) (int64, error) {
 	return offset, errors.Join(err, resetErr)
 }
 
-// appendZeros tries again if its write is cut short, or follows one that was.
+// appendZeros tries again if its write is cut short, or follows one that was. On
+// a full disk it gives back the space of such writes, once it has learned the cause.
 func (f *profileFile) appendZeros(room, unit int64) (int64, error) {
-	for {
-		size, err := f.Seek(0, io.SeekEnd)
-		if err != nil {
-			return 0, err
-		}
-		written, err := unix.Write(int(f.Fd()), make([]byte, (unit-size%unit)%unit+room))
-		if err != nil {
-			return 0, err
-		}
-		end, err := f.Seek(0, io.SeekCurrent)
-		offset := (end - int64(written) + unit - 1) / unit * unit
-		if err != nil || offset+room <= end {
-			return offset, err
-		}
+	size, err := f.Seek(0, io.SeekEnd)
+	if err != nil {
+		return 0, err
 	}
+	written, err := unix.Write(int(f.Fd()), make([]byte, (unit-size%unit)%unit+room))
+	if written <= 0 {
+		return 0, cmp.Or(err, io.ErrShortWrite)
+	}
+	end, err := f.Seek(0, io.SeekCurrent)
+	start := end - int64(written)
+	offset := (start + unit - 1) / unit * unit
+	if err != nil || offset+room <= end {
+		return offset, err
+	}
+	offset, err = f.appendZeros(room, unit)
+	// Not every file system can.
+	_ = unix.Fallocate(int(f.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, start, int64(written))
+	return offset, err
 }

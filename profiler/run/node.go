@@ -3,6 +3,7 @@ package run
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"math"
@@ -48,6 +49,13 @@ func scanNode(path string) (*nodeFile, error) {
 	}
 	defer func() { _ = file.Close() }() // it was only read
 	slots, err := format.Slots(content, content.Size())
+	if err == nil && len(slots) == 0 {
+		first := []byte{0}
+		_, _ = content.ReadAt(first, 0) // a file whose first rank is just starting is empty, or zeros
+		if first[0] != 0 {
+			err = fmt.Errorf("%w: it has no slot that this commlens can read", format.ErrForeign)
+		}
+	}
 	node := &nodeFile{path: path, slots: map[int][]format.Slot{}}
 	for _, slot := range slots {
 		node.slots[slot.Rank] = append(node.slots[slot.Rank], slot)

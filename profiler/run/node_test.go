@@ -51,7 +51,7 @@ func TestAProfileInANodesFileHasAName(t *testing.T) {
 func TestAnUnreadableNodeIsNamed(t *testing.T) {
 	dir := copyOfNodeSample(t)
 	lost := filepath.Join(dir, "node-lost"+format.NodeSuffix)
-	runtest.Check(t, os.Symlink("nowhere", lost))
+	runtest.Check(t, os.WriteFile(lost, []byte("something else"), 0o666))
 	r, err := run.Open(dir)
 	runtest.Check(t, err)
 	coverage, err := r.Each(nil, func(*format.Profile) {})

@@ -44,15 +44,16 @@ func checkCauseIsTold(t *testing.T, r *Result, cause string) {
 }
 
 func TestATraceThatFillsTheDiskLeavesTheProfiles(t *testing.T) {
-	for way, sends := range map[string]uint64{"even": 3 * 300_000, "late": 300_000} {
-		t.Run(way, func(t *testing.T) {
+	for name, sends := range map[string]uint64{"even rank": 3 * 300_000, "late rank": 300_000, "late node": 300_000} {
+		t.Run(name, func(t *testing.T) {
+			way, form, _ := strings.Cut(name, " ")
 			ForEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 				program := Compile(t, mpi, lostTraceSource)
 				under := func(settings ...string) Job {
 					return Job{Unprofiled: true, Command: onSmallDisk(t, mpi.Launch(3, settings, program, way))}
 				}
 				plain := Run(t, mpi, under())
-				r := Run(t, mpi, under("LD_PRELOAD="+testbed.Library(), "COMMLENS_DIR=disk", Tracing))
+				r := Run(t, mpi, under("LD_PRELOAD="+testbed.Library(), "COMMLENS_DIR=disk", "COMMLENS_FILES="+form, Tracing))
 				CheckEqual(t, "the output", r.Stdout, plain.Stdout)
 				for _, p := range r.Profiles(t) {
 					CheckWhole(t, p)
