@@ -100,7 +100,7 @@ add_library(layer OBJECT ${c_sources} ${generated_c})
 add_dependencies(layer wrappers)
 set_target_properties(layer PROPERTIES
     C_STANDARD 11 C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
-target_compile_options(layer PRIVATE -O2 -g1 -fno-plt -fcf-protection=none -Wall -Wextra
+target_compile_options(layer PRIVATE -O2 -foptimize-sibling-calls -g1 -fno-plt -fcf-protection=none -Wall -Wextra
     $<$<BOOL:${COMMLENS_WERROR}>:-Werror>)
 
 add_library(preload SHARED "${generated}/stubs.S" $<TARGET_OBJECTS:layer> "${go_object}")

@@ -47,7 +47,7 @@ func (b *bench) applications() error {
 	}
 	// A tracer's writing would go on in the others' turns.
 	profilers := slices.DeleteFunc(slices.Clone(b.profilers), func(p profiler) bool { return p.name == ezTrace || !p.records(footprintRow) })
-	fmt.Printf("\n%s.\nOn 2 ranks; medians of %d launches, with 95%% intervals. The target is 1%%.\n\n", applicationsTitle, launchesPerRound*b.rounds)
+	fmt.Printf("\n%s.\nOn 2 ranks; medians of %d launches, with 95%% intervals. The targets are 1%% for LAMMPS and 12%% for HPCC.\n\n", applicationsTitle, launchesPerRound*b.rounds)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
 	fmt.Fprint(table, "\tCPU seconds\tcalls")
 	for _, p := range profilers[1:] {

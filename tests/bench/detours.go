@@ -33,6 +33,17 @@ func (l detourLog) own() detourLog {
 	return slices.DeleteFunc(slices.Clone(l), func(d detour) bool { return !d.own })
 }
 
+// strays counts the detours that begin over 20 ms after a moment that all ranks share.
+// The model underrates those, so there should be none of the profiler's.
+func strays(logs []detourLog) (count int) {
+	for _, d := range slices.Concat(logs...) {
+		if (d.start+time.Millisecond)%(125*time.Millisecond) > 21*time.Millisecond {
+			count++
+		}
+	}
+	return count
+}
+
 // stoppedAlone returns the time in which just one of two ranks was stopped.
 func stoppedAlone(a, b detourLog) (alone time.Duration) {
 	var edges []time.Duration
@@ -77,10 +88,11 @@ func (b *bench) detours() error {
 	fmt.Printf("\n%s.\nPercent of the time in which one of 2 ranks is stopped alone; medians of %d launches of %v.\n"+
 		"The target is 0.03 more than unprofiled.\n\n", detoursTitle, b.rounds, logLength)
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 3, ' ', 0)
-	fmt.Fprintln(table, "\tall detours\tleast\tgreatest\tthose in which the rank's other threads ran")
+	fmt.Fprintln(table, "\tall detours\tleast\tgreatest\tthose in which the rank's other threads ran\tof those, strays")
 	for _, s := range settings {
-		fmt.Fprintf(table, "%s\t%.3f\t%.3f\t%.3f\t%.3f\n", s.name,
-			quantile(s.alone[0], 0.5), slices.Min(s.alone[0]), slices.Max(s.alone[0]), quantile(s.alone[1], 0.5))
+		fmt.Fprintf(table, "%s\t%.3f\t%.3f\t%.3f\t%.3f\t%d of %d\n", s.name,
+			quantile(s.alone[0], 0.5), slices.Min(s.alone[0]), slices.Max(s.alone[0]), quantile(s.alone[1], 0.5),
+			strays(s.logs[1]), len(slices.Concat(s.logs[1]...)))
 	}
 	fmt.Fprint(table, "\nA model: percent of its time that a job loses to those detours, by its ranks.\n"+
 		"The target is 1 more than unprofiled, at 100,000.\n\n")
