@@ -21,7 +21,7 @@ func MaskSecrets(command []string) []string {
 		switch {
 		case takesSecret(previous) && !strings.HasPrefix(argument, "--"):
 			masked[i] = Mask
-		case hasPassword && (previous == "-u" || previous == "--user"):
+		case hasPassword && (previous == "-u" || previous == "--user" || strings.HasPrefix(name, "--user=")):
 			masked[i] = name + ":" + Mask
 		default:
 			masked[i] = maskNamed(maskLogin(argument))

@@ -21,6 +21,7 @@ func TestMaskSecrets(t *testing.T) {
 		"-H|Authorization: Bearer X|-u|ada:X":  "-H|Authorization:***|-u|ada:***",
 		"Server=a;Pwd=X|-var|password|X":       "Server=a;Pwd=***|-var|password|***",
 		"--x=ghp_" + strings.Repeat("a1", 18):  "--x=***",
+		"--user=ada:X|--user=ada":              "--user=ada:***|--user=ada",
 		"--max-tokens|5|--passes=2|--monkey|a": "",
 		"--password-file|f|--no-auth|in.dat":   "",
 		"ada@host:/data|ssh://git@host|a:b||@": "",

@@ -43,7 +43,7 @@ func (env Environment) first(names ...string) string {
 func Describe(env Environment, settings config.Config) format.Process {
 	p := format.Process{
 		PID:       os.Getpid(),
-		User:      env.first("USER", "LOGNAME"),
+		User:      env.first("USER", "LOGNAME", "SLURM_JOB_USER"),
 		Command:   storedCommand(commandLine(self), settings.NoArguments),
 		LaunchID:  settings.Launch,
 		LaunchKey: LaunchKey(env),

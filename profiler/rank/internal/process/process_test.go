@@ -8,6 +8,7 @@ import (
 	"reflect"
 	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -62,6 +63,16 @@ func TestDescribe(t *testing.T) {
 		!slices.Equal(p.Command, os.Args) || !maps.Equal(p.Settings, map[string]string{"COMMLENS_DIR": "a=b"}) ||
 		format.Count(p.CPUs) != runtime.NumCPU() || p.HostCPUs < runtime.NumCPU() {
 		t.Errorf("got %+v", p)
+	}
+}
+
+func TestTheUsersName(t *testing.T) {
+	for variables, want := range map[string]string{
+		"USER=ada SLURM_JOB_USER=bob": "ada", "SLURM_JOB_USER=bob": "bob", "": strconv.Itoa(os.Getuid()),
+	} {
+		if got := Describe(environment(variables), config.Config{}).User; got != want {
+			t.Errorf("with %q: got %q, want %q", variables, got, want)
+		}
 	}
 }
 
