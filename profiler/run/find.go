@@ -1,6 +1,7 @@
 package run
 
 import (
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -33,11 +34,19 @@ func Find(path string) (string, error) {
 	if newest == "" {
 		newest = startedLast(packs(path))
 	}
+	if newest == "" && slices.ContainsFunc(Folders(path), isPrivate) {
+		return "", fmt.Errorf("%s holds no run that you may read; a run is private unless its user sets COMMLENS_SHARE", path)
+	}
 	if newest == "" {
 		return "", fmt.Errorf("%s holds no run and no rank-N%s file; runs go to COMMLENS_DIR, or else to the job's working directory, "+
 			"and `commlens doctor PROGRAM` tells whether a program can be profiled", path, format.ProfileSuffix)
 	}
 	return newest, nil
+}
+
+func isPrivate(dir string) bool {
+	_, err := os.ReadDir(dir)
+	return errors.Is(err, fs.ErrPermission)
 }
 
 func startedLast(runs []string) (newest string) {

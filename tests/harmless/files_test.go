@@ -224,7 +224,10 @@ func TestOnlyThoseWithWhomARunIsSharedCanReadIt(t *testing.T) {
 				got := []bool{inPublic(colleague, owner, tool, "report", path) == 0, inPublic(stranger, stranger, tool, "report", path) == 0}
 				CheckEqual(t, "who can read "+path, got, []bool{c.share != "", c.share == "all"})
 			}
-			if c.share == "" { // the folders above a private run stay as open as the umask says
+			if c.share == "" {
+				refused := Launch(t, mpi, Job{Command: asUser(t, stranger, stranger, tool, "report", dir), Unprofiled: true, Dir: public})
+				CheckEqual(t, "whether a stranger is told why", strings.Contains(refused.Stderr, "no run that you may read"), true)
+				// The folders above a private run stay as open as the umask says
 				Run(t, mpi, Job{Command: asUser(t, stranger, stranger, command...), Unprofiled: true, Dir: public})
 				CheckEqual(t, "the runs of two users", len(RunsIn(dir)), 2)
 			}
