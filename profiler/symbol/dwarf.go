@@ -3,15 +3,21 @@ package symbol
 import (
 	"cmp"
 	"debug/dwarf"
+	"debug/elf"
 	"path"
 	"slices"
+	"sort"
 )
 
 // debugInfo is a module's DWARF. A unit is parsed when an address first falls
 // in it: a large library has thousands, and a profile touches a few.
 type debugInfo struct {
 	data  *dwarf.Data
-	units []*unit
+	units []*unit     // by offset
+	alt   *alternate  // nil if there is none
+	split *splitFiles // nil if no unit is split
+	// missing is the first file that was needed and not found.
+	missing string
 }
 
 type ranges [][2]uint64
@@ -22,11 +28,14 @@ func (r ranges) holds(pc uint64) bool {
 }
 
 type unit struct {
+	in     *debugInfo
+	base   uint64 // what a split unit's ranges count from
 	entry  *dwarf.Entry
 	code   ranges
 	parsed bool
 	files  []*dwarf.LineFile
 	rows   []lineRow
+	split  *unit   // what holds the scopes, if this is a skeleton
 	scopes []scope // an enclosing one comes first
 	// owners holds the class, namespace or Fortran module of each function.
 	owners map[dwarf.Offset]string
@@ -44,29 +53,49 @@ type scope struct {
 	code  ranges
 }
 
-// indexUnits returns nil if data describes no code.
-func indexUnits(data *dwarf.Data) *debugInfo {
-	info := &debugInfo{data: data}
+// readDebugInfo returns nil if the file describes no code. name is the binary's.
+func readDebugInfo(file *elfFile, name string, search []string) *debugInfo {
+	data, err := file.DWARF()
+	if err != nil {
+		return nil
+	}
+	alt, missing := findAlternate(file, search)
+	d := indexUnits(data, alt)
+	d.missing = missing
+	if !slices.ContainsFunc(d.units, func(u *unit) bool { return len(u.code) > 0 }) {
+		return nil
+	}
+	if slices.ContainsFunc(d.units, func(u *unit) bool { return dwoName(u.entry) != "" }) {
+		d.split = newSplitFiles(file, name, search)
+	}
+	return d
+}
+
+func indexUnits(data *dwarf.Data, alt *alternate) *debugInfo {
+	d := &debugInfo{data: data, alt: alt}
 	reader := data.Reader()
-	for {
-		entry, err := reader.Next()
-		if err != nil || entry == nil {
-			break
-		}
-		if code, err := data.Ranges(entry); err == nil && len(code) > 0 {
-			info.units = append(info.units, &unit{entry: entry, code: code})
+	for entry := d.next(reader); entry != nil; entry = d.next(reader) {
+		if entry.Tag != 0 {
+			code, _ := data.Ranges(entry) // a unit without code can still declare functions
+			d.units = append(d.units, &unit{in: d, entry: entry, code: code})
 		}
 		reader.SkipChildren()
 	}
-	if len(info.units) == 0 {
-		return nil
+	return d
+}
+
+// next returns nil at the end, and at damage.
+func (d *debugInfo) next(reader *dwarf.Reader) *dwarf.Entry {
+	entry, _ := reader.Next()
+	if entry != nil && d.alt != nil {
+		d.alt.fillStrings(entry)
 	}
-	return info
+	return entry
 }
 
 // locate returns the frames at pc, innermost first, or none if pc is not
-// described or its description is damaged.
-func (d *debugInfo) locate(pc uint64) (frames []Location) {
+// described or its description is damaged. functions is the symbol table, by address.
+func (d *debugInfo) locate(pc uint64, functions []elf.Symbol) (frames []Location) {
 	defer func() {
 		if recover() != nil {
 			frames = nil
@@ -80,17 +109,25 @@ func (d *debugInfo) locate(pc uint64) (frames []Location) {
 	if !u.parsed {
 		u.parsed = true
 		u.readLines(d.data)
-		u.readScopes(d.data)
+		u.readScopes()
+		if name := dwoName(u.entry); name != "" {
+			if split := d.split.find(u.entry); split != nil && split.readScopes().fits(functions) {
+				u.split = split
+			} else {
+				d.missing = cmp.Or(d.missing, name)
+			}
+		}
 	}
+	described := cmp.Or(u.split, u)
 	var here Location
 	if i := slices.IndexFunc(u.rows, func(r lineRow) bool { return r.low <= pc && pc < r.high }); i >= 0 {
 		here = u.place(u.rows[i].file, u.rows[i].line)
 	}
-	for _, s := range slices.Backward(u.scopes) {
+	for _, s := range slices.Backward(described.scopes) {
 		if !s.code.holds(pc) {
 			continue
 		}
-		here.Function = d.name(u, s.entry)
+		here.Function = described.name(s.entry)
 		if s.entry.Tag == dwarf.TagSubprogram {
 			break
 		}
@@ -134,15 +171,19 @@ func (u *unit) readLines(data *dwarf.Data) {
 	u.files = reader.Files()
 }
 
-func (u *unit) readScopes(data *dwarf.Data) {
+// readScopes reads the unit's functions, once, and returns the unit.
+func (u *unit) readScopes() *unit {
+	if u.owners != nil {
+		return u
+	}
 	u.owners = map[dwarf.Offset]string{}
-	reader := data.Reader()
+	reader := u.in.data.Reader()
 	reader.Seek(u.entry.Offset)
 	var owners []string // of each open entry's children
 	for {
-		entry, err := reader.Next()
-		if err != nil || entry == nil {
-			return
+		entry := u.in.next(reader)
+		if entry == nil {
+			return u
 		}
 		var owner string
 		if len(owners) > 0 {
@@ -155,7 +196,7 @@ func (u *unit) readScopes(data *dwarf.Data) {
 			if owner != "" {
 				u.owners[entry.Offset] = owner
 			}
-			if code, err := data.Ranges(entry); err == nil && len(code) > 0 {
+			if code, err := u.rangesOf(entry); err == nil && len(code) > 0 {
 				u.scopes = append(u.scopes, scope{entry, code})
 			}
 		case dwarf.TagNamespace, dwarf.TagModule, dwarf.TagClassType, dwarf.TagStructType:
@@ -167,13 +208,44 @@ func (u *unit) readScopes(data *dwarf.Data) {
 			owners = append(owners, owner)
 		}
 		if len(owners) == 0 {
-			return
+			return u
 		}
 	}
 }
 
+func (u *unit) rangesOf(entry *dwarf.Entry) (ranges, error) {
+	if list := entry.AttrField(dwarf.AttrRanges); list != nil && u.base != 0 {
+		// debug/dwarf takes the base from a unit's entry, and a split unit's has none.
+		entry = &dwarf.Entry{
+			Offset: entry.Offset, Tag: dwarf.TagCompileUnit, Field: []dwarf.Field{*list, {Attr: dwarf.AttrLowpc, Val: u.base}},
+		}
+	}
+	return u.in.data.Ranges(entry)
+}
+
+// follow returns the entry that a field refers to and its unit, or no entry.
+func (d *debugInfo) follow(reference *dwarf.Field) (*unit, *dwarf.Entry) {
+	if reference == nil {
+		return nil, nil
+	}
+	offset, ok := reference.Val.(dwarf.Offset)
+	if shared, _ := reference.Val.(int64); reference.Class == dwarf.ClassReferenceAlt && d.alt != nil {
+		d, offset, ok = d.alt.debug, dwarf.Offset(shared), d.alt.debug != nil
+	}
+	if !ok {
+		return nil, nil
+	}
+	after := sort.Search(len(d.units), func(i int) bool { return d.units[i].entry.Offset > offset })
+	if after == 0 {
+		return nil, nil
+	}
+	reader := d.data.Reader()
+	reader.Seek(offset)
+	return d.units[after-1], d.next(reader)
+}
+
 // name follows a function's references to the declaration that names it.
-func (d *debugInfo) name(u *unit, entry *dwarf.Entry) (name string) {
+func (u *unit) name(entry *dwarf.Entry) (name string) {
 	const maxReferences, mipsLinkageName = 8, 0x2007
 	for range maxReferences {
 		linkage, _ := cmp.Or(entry.Val(dwarf.AttrLinkageName), entry.Val(mipsLinkageName)).(string)
@@ -181,15 +253,9 @@ func (d *debugInfo) name(u *unit, entry *dwarf.Entry) (name string) {
 			return demangled
 		}
 		if plain, _ := entry.Val(dwarf.AttrName).(string); plain != "" {
-			name = u.owners[entry.Offset] + plain
+			name = u.readScopes().owners[entry.Offset] + plain
 		}
-		next, ok := cmp.Or(entry.Val(dwarf.AttrAbstractOrigin), entry.Val(dwarf.AttrSpecification)).(dwarf.Offset)
-		if !ok {
-			break
-		}
-		reader := d.data.Reader()
-		reader.Seek(next)
-		entry, _ = reader.Next()
+		u, entry = u.in.follow(cmp.Or(entry.AttrField(dwarf.AttrAbstractOrigin), entry.AttrField(dwarf.AttrSpecification)))
 		if entry == nil {
 			break
 		}

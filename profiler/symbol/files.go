@@ -2,6 +2,7 @@ package symbol
 
 import (
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"encoding/hex"
 	"errors"
@@ -28,6 +29,30 @@ type elfFile struct {
 }
 
 func (f *elfFile) close() { _ = f.Close() } // it was only read
+
+// dir returns the folder that the file is really in.
+func (f *elfFile) dir() string {
+	resolved, _ := filepath.EvalSymlinks(f.path)
+	return filepath.Dir(cmp.Or(resolved, f.path))
+}
+
+func (f *elfFile) section(name string) []byte { return contents(f.Section(name)) }
+
+// contents returns nil for a section that is absent or damaged.
+func contents(section *elf.Section) []byte {
+	if section == nil {
+		return nil
+	}
+	data, err := section.Data()
+	if err != nil {
+		return nil
+	}
+	return data
+}
+
+func byBuildID(root, id string) string {
+	return filepath.Join(root, ".build-id", id[:2], id[2:]+".debug")
+}
 
 func openELF(path string) (*elfFile, error) {
 	info, err := os.Stat(path)
@@ -86,7 +111,7 @@ func findDebugFile(recorded format.Module, binary *elfFile, search []string) *el
 	var paths []string
 	if id := recorded.BuildID; len(id) > 2 {
 		for _, root := range roots {
-			paths = append(paths, filepath.Join(root, ".build-id", id[:2], id[2:]+".debug"))
+			paths = append(paths, byBuildID(root, id))
 		}
 		for _, dir := range search {
 			name := filepath.Join(dir, filepath.Base(recorded.Path))
@@ -95,10 +120,7 @@ func findDebugFile(recorded format.Module, binary *elfFile, search []string) *el
 	}
 	name, checksum := debugLink(binary)
 	if name != "" {
-		dir := filepath.Dir(binary.path)
-		if resolved, err := filepath.EvalSymlinks(binary.path); err == nil {
-			dir = filepath.Dir(resolved)
-		}
+		dir := binary.dir()
 		paths = append(paths, filepath.Join(dir, name), filepath.Join(dir, ".debug", name))
 		for _, root := range roots {
 			paths = append(paths, filepath.Join(root, dir, name), filepath.Join(root, name))

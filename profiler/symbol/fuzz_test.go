@@ -2,6 +2,7 @@ package symbol
 
 import (
 	"debug/dwarf"
+	"encoding/binary"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,6 +30,7 @@ func FuzzProgram(f *testing.F) {
 		if file, err := openELF(path); err == nil {
 			BuildID(file.File)
 			debugLink(file)
+			findAlternate(file, nil)
 			file.close()
 		}
 		resolver := NewResolver(Options{})
@@ -36,6 +38,21 @@ func FuzzProgram(f *testing.F) {
 			if site := resolver.Stack(p, format.Frame{Address: address}); site.Module != path || site.Line < 0 || (site.Line == 0) != (site.Address == address) {
 				t.Errorf("%#x is at %+v", address, site)
 			}
+		}
+	})
+}
+
+// The resolver recovers from a panic in debug/dwarf; these parsers must have none.
+func FuzzSplitTables(f *testing.F) {
+	f.Add([]byte{1, 0x11, 1, 3, 0x82, 0x3e, 0x11, 0x81, 0x3e, 0x3a, 0x21, 1, 0, 0, 0})
+	index, err := binary.Append(nil, binary.LittleEndian, []uint32{5, 2, 1, 1, 7, 0, 1, 1, 3, 0, 0, 8, 8})
+	runtest.Check(f, err)
+	f.Add(index)
+	f.Fuzz(func(t *testing.T, content []byte) {
+		runtest.Equal(t, "size of the abbreviations", len(standardForms(content)), len(content))
+		whole := &splitSections{infos: [][]byte{content}, abbrev: content, index: content}
+		if part := whole.member(7, binary.LittleEndian); len(part.abbrev) > len(content) {
+			t.Errorf("a part of %d bytes", len(part.abbrev))
 		}
 	})
 }

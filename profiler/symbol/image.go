@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"debug/elf"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"sort"
 	"strings"
@@ -28,15 +29,16 @@ func (m *image) load(recorded format.Module, search []string) (err error) {
 		}
 	}()
 	m.variables = map[uint64]string{}
+	name := filepath.Base(recorded.Path)
 	binary, whyNot := findBinary(recorded, search)
 	if binary != nil {
 		defer binary.close()
-		m.read(binary.File)
+		m.read(binary, name, search)
 	}
 	if m.debug == nil {
 		if separate := findDebugFile(recorded, binary, search); separate != nil {
 			defer separate.close()
-			m.read(separate.File)
+			m.read(separate, name, search)
 			whyNot = nil
 		}
 	}
@@ -52,7 +54,7 @@ func (m *image) load(recorded format.Module, search []string) (err error) {
 
 func underscores(name string) int { return len(name) - len(strings.TrimLeft(name, "_")) }
 
-func (m *image) read(file *elf.File) {
+func (m *image) read(file *elfFile, name string, search []string) {
 	static, _ := file.Symbols() // a stripped file has none
 	dynamic, _ := file.DynamicSymbols()
 	for _, symbol := range slices.Concat(static, dynamic) {
@@ -63,9 +65,7 @@ func (m *image) read(file *elf.File) {
 			m.variables[symbol.Value] = symbol.Name
 		}
 	}
-	if data, err := file.DWARF(); err == nil {
-		m.debug = indexUnits(data)
-	}
+	m.debug = readDebugInfo(file, name, search)
 }
 
 // locate returns the frames of a return address, the innermost inlined first.
@@ -74,7 +74,7 @@ func (m *image) locate(returnAddress uint64) []Location {
 	symbol := m.symbolAt(pc)
 	var frames []Location
 	if m.debug != nil {
-		frames = m.debug.locate(pc)
+		frames = m.debug.locate(pc, m.functions)
 	}
 	if len(frames) == 0 {
 		frames = []Location{{}}

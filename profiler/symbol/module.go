@@ -53,6 +53,10 @@ func (m *module) places(returnAddress uint64) []format.ResolvedLine {
 			m.calls[returnAddress] = append(m.calls[returnAddress],
 				format.ResolvedLine{Function: l.Function, File: l.File, Line: l.Line})
 		}
+		if debug := m.image.debug; debug != nil && debug.missing != "" {
+			m.problem = "has debug information in " + debug.missing + ", which is missing or from another build, " +
+				"so inlined functions show as their callers; --search names a folder with the original"
+		}
 	}
 	return m.calls[returnAddress]
 }

@@ -143,6 +143,25 @@ func (r *Resolver) warn(warning string) {
 	}
 }
 
+func (r *Resolver) warnOf(m *module) {
+	if m.problem != "" {
+		r.warn(m.recorded.Path + " " + m.problem)
+	}
+}
+
+// Stripped returns the paths of the modules so far that could be read, but have
+// no debug information.
+func (r *Resolver) Stripped() []string {
+	var paths []string
+	for _, m := range r.modules {
+		if !m.debug && m.problem == "" {
+			paths = append(paths, m.recorded.Path)
+		}
+	}
+	slices.Sort(paths)
+	return slices.Compact(paths)
+}
+
 // module returns one module for all copies of a build: nodes may each hold
 // their own, under another path or time.
 func (r *Resolver) module(recorded format.Module) *module {
@@ -153,9 +172,7 @@ func (r *Resolver) module(recorded format.Module) *module {
 	m = r.builds[recorded.BuildID]
 	if m == nil {
 		m = newModule(uint64(len(r.modules)+1), recorded, r.packed[buildOf(recorded)], r.options.Search)
-		if m.problem != "" {
-			r.warn(recorded.Path + " " + m.problem)
-		}
+		r.warnOf(m)
 		if recorded.BuildID != "" {
 			r.builds[recorded.BuildID] = m
 		}
@@ -171,7 +188,9 @@ func (r *Resolver) frames(modules []format.Module, stack []format.Frame) []Locat
 		if frame.Module == format.NoModule {
 			frames = append(frames, Location{})
 		} else {
-			frames = append(frames, r.module(modules[frame.Module]).locate(frame.Address)...)
+			m := r.module(modules[frame.Module])
+			frames = append(frames, m.locate(frame.Address)...)
+			r.warnOf(m) // a split unit is looked for only now
 		}
 	}
 	if main := slices.IndexFunc(frames, func(l Location) bool { return l.Function == "main" }); main >= 0 {

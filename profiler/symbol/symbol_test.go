@@ -105,6 +105,7 @@ func (p *program) offset(site int) string {
 func TestLinesInEveryKindOfDebugInformation(t *testing.T) {
 	for _, flags := range []string{
 		"-g -O0", "-gdwarf-4 -O2 -no-pie", "-gdwarf-5 -O2 -gz", "-g -O2 -flto", "-g -O2 -ffunction-sections -Wl,--gc-sections",
+		"-gdwarf-4 -O2 -gsplit-dwarf", "-gdwarf-5 -O2 -gsplit-dwarf", "-g -gdwarf64 -O2 -gsplit-dwarf -gz",
 	} {
 		t.Run(flags, func(t *testing.T) {
 			p := build(t, "gcc", "calls.c", strings.Fields(flags)...)
@@ -139,6 +140,9 @@ func TestSkipAndCallPaths(t *testing.T) {
 func TestStrippedFileBlamesNoNeighbour(t *testing.T) {
 	p := build(t, "gcc", "calls.c", "-O0", "-rdynamic", "-s")
 	p.expect(t, Options{}, "visible ("+p.offset(0)+")", p.offset(1), "main ("+p.offset(2)+")", "main ("+p.offset(3)+")")
+	resolver := NewResolver(Options{})
+	resolver.Site(&p.Profile, 0)
+	runtest.Equal(t, "stripped", resolver.Stripped(), []string{p.path})
 }
 
 func TestSeparateDebugFiles(t *testing.T) {
