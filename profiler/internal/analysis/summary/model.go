@@ -43,6 +43,8 @@ type Summary struct {
 	Pairs  *traffic.Matrix `json:"-"`
 	// OldestPending posted a request that some rank still had at finalize.
 	OldestPending symbol.Location `json:"-"`
+	// Stripped holds the paths of the modules that have no debug information.
+	Stripped []string `json:"-"`
 }
 
 // Job describes the launch. Start is the earliest of any rank; the lists hold

@@ -86,7 +86,7 @@ func Build(r *run.Run, symbols *symbol.Resolver, options Options) (*Summary, err
 	for _, table := range b.tables {
 		table.fill(&s)
 	}
-	s.Gaps = b.gapRows(&s)
+	s.Gaps, s.Stripped = b.gapRows(&s), symbols.Stripped()
 	return &s, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"path"
 	"slices"
 	"strings"
 
@@ -45,6 +46,7 @@ func Summary(s *summary.Summary, found []findings.Finding, view View) string {
 	p.tables(p.inFlight())
 	p.tables(p.calls())
 	p.tables(p.sites())
+	p.debugSymbols()
 	p.tables(p.sizes(), p.pairs())
 	p.tables(p.regions())
 	p.heap()
@@ -175,9 +177,29 @@ func (p *summaryPage) calls() *table {
 	return t
 }
 
+const usualSites = 6
+
+func (p *summaryPage) listedSites() []summary.Site {
+	return slices.DeleteFunc(slices.Clone(p.Sites), func(s summary.Site) bool { return !p.listed(s.Counters) })
+}
+
+// debugSymbols says how to get lines for the sites that are shown as addresses.
+func (p *summaryPage) debugSymbols() {
+	var names []string
+	sites := p.listedSites()
+	for _, site := range sites[:min(p.rows(usualSites), len(sites))] {
+		if name := path.Base(site.Module); slices.Contains(p.Stripped, site.Module) && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	if len(names) > 0 {
+		p.paragraph("", "No debug symbols in "+strings.Join(names, ", ")+
+			": build with -g and do not strip, or install the debug package.")
+	}
+}
+
 func (p *summaryPage) sites() *table {
-	sites := slices.DeleteFunc(slices.Clone(p.Sites), func(s summary.Site) bool { return !p.listed(s.Counters) })
-	t, shown := firstRows(p.rows(6), sites, "Sites", ">Count", ">Time", ">Share", "Where")
+	t, shown := firstRows(p.rows(usualSites), p.listedSites(), "Sites", ">Count", ">Time", ">Share", "Where")
 	for _, site := range shown {
 		where := site.Location
 		if p.view.Rows != AllRows {
