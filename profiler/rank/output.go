@@ -163,7 +163,7 @@ func (o *output) claim() (err error) {
 			in.path += fmt.Sprintf("-%d", o.taken+1)
 		}
 		if o.nodeFiles {
-			o.profile, err = claimNodeFile(in, o.rank)
+			o.profile, err = claimNodeFile(in, o.rank, o.worldSize)
 		} else {
 			o.profile, err = claimRankFile(in, o.rank, o.worldSize)
 		}

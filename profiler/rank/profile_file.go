@@ -34,14 +34,18 @@ func claimRankFile(in folder, rank, worldSize int) (*profileFile, error) {
 
 // claimNodeFile joins the node's file, which the first rank to get there creates.
 // It fails with [fs.ErrExist] if the file has this rank already.
-func claimNodeFile(in folder, rank int) (*profileFile, error) {
+func claimNodeFile(in folder, rank, worldSize int) (*profileFile, error) {
 	// Only processes under one kernel share a page cache, and host names can repeat.
 	host, _ := os.Hostname()
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
 	name := format.NodePath(host, string(boot))
 	file, err := in.create(name, os.O_RDWR)
-	if errors.Is(err, fs.ErrExist) && !isAnotherUsers(filepath.Join(in.path, name)) {
-		file, err = os.OpenFile(filepath.Join(in.path, name), os.O_RDWR|unix.O_NOFOLLOW, 0)
+	if errors.Is(err, fs.ErrExist) {
+		path := filepath.Join(in.path, name)
+		if isAnotherUsers(path) {
+			return claimBeside(path, in, rank, worldSize)
+		}
+		file, err = os.OpenFile(path, os.O_RDWR|unix.O_NOFOLLOW, 0)
 	}
 	if err != nil {
 		return nil, err
@@ -52,6 +56,22 @@ func claimNodeFile(in folder, rank int) (*profileFile, error) {
 		return nil, err
 	}
 	return f, nil
+}
+
+// claimBeside gives a rank a file of its own, since its node's seems to be another
+// user's. It may yet be this launch's: some file systems show one owner for all files.
+func claimBeside(nodePath string, in folder, rank, worldSize int) (*profileFile, error) {
+	file, content, err := format.OpenRegular(nodePath)
+	if err != nil {
+		return nil, fs.ErrExist
+	}
+	node := profileFile{File: file}
+	err = node.checkAbsent(rank, content.Size())
+	_ = file.Close() // it was only read
+	if err != nil {
+		return nil, err
+	}
+	return claimRankFile(in, rank, worldSize)
 }
 
 // join looks for the rank before it adds it, so that an earlier run stays as it
