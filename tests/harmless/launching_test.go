@@ -91,11 +91,14 @@ func TestSpawnedWorldsAreRunsOfTheirOwn(t *testing.T) {
 		parent := Compile(t, mpi, "programs/spawner.c")
 		child := filepath.Join(t.TempDir(), "child")
 		OutputOf(t, "cp", parent, child)
-		plain, r := LaunchBoth(t, mpi, Job{Command: mpi.Launch(2, nil, parent, child),
-			Env: []string{"OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo", "UCX_TLS=tcp,self"}})
-		if mpi.Family == testbed.MPICH && strings.Contains(plain.Stderr, "Error in spawn call") {
+		j := Job{Command: mpi.Launch(2, nil, parent, child),
+			Env: []string{"OMPI_MCA_btl=self,tcp", "OMPI_MCA_btl_tcp_if_include=lo", "UCX_TLS=tcp,self"}}
+		r := Launch(t, mpi, j)
+		// Also unprofiled, MPICH 4 always fails in the first way, and MPICH 5 sometimes in the second.
+		if strings.Contains(r.Stderr, "Error in spawn call") || strings.Contains(r.Stderr, "MPIDI_UCX_insert_upid") {
 			t.Skip("MPICH cannot spawn over UCX")
 		}
+		CheckEqual(t, "the status", r.Status, 0)
 		wantWorlds(t, r.Dir, "0/2 child 2, 1/2 child 2", "0/2 spawner 1, 1/2 spawner 1")
 	})
 }

@@ -96,6 +96,9 @@ func TestSpellingsOfFortranNames(t *testing.T) {
 	ForEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
 		t.Parallel()
 		for _, spelling := range []string{"-funderscoring", "-fsecond-underscore"} {
+			if spelling == "-fsecond-underscore" && mpi.Family == testbed.MPICH && mpi.Major >= 5 {
+				continue // it has no such names
+			}
 			r := launchAlike(t, mpi, Job{Ranks: 1, Command: []string{Compile(t, mpi, spelling, "programs/twin_names.f90")}})
 			CheckOnlyCalls(t, r.Report(t), map[string]Totals{"MPI_Init": {1}, "MPI_Barrier": {3}, "MPI_Finalize": {1}})
 			CheckEqual(t, "the gaps", r.Profiles(t)[0].Gaps, nil)

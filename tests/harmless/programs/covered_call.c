@@ -50,5 +50,5 @@ int main(int argc, char **argv) {
   else if (pthread_create(&thread, NULL, work, NULL) == 0)
     pthread_join(thread, NULL);
   MPI_Finalize();
-  puts("done");
+  fputs("done\n", stdout);
 }

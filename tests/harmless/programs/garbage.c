@@ -12,7 +12,7 @@ int main(int argc, char **argv) {
     MPI_Barrier(copy);
     MPI_Comm_free(&copy);
   }
-  puts("done");
+  fputs("done\n", stdout);
   fflush(stdout);
   return raise(SIGKILL);
 }

@@ -39,6 +39,6 @@ int main(int argc, char **argv) {
   if (late && rank != 0)
     enter_many_regions();
   if (rank == 0)
-    puts("done");
+    fputs("done\n", stdout);
   return MPI_Finalize();
 }
