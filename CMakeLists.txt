@@ -108,7 +108,7 @@ add_dependencies(preload go_runtime wrappers)
 set_target_properties(preload PROPERTIES OUTPUT_NAME commlens LIBRARY_OUTPUT_DIRECTORY "${lib}"
     LINKER_LANGUAGE C LINK_DEPENDS "${source}/c/bind/exports.map")
 target_link_libraries(preload PRIVATE pthread dl)
-target_link_options(preload PRIVATE -static-libgcc "LINKER:--version-script=${source}/c/bind/exports.map"
+target_link_options(preload PRIVATE "LINKER:--version-script=${source}/c/bind/exports.map"
     "LINKER:-z,now,-z,nodelete,-z,defs,-z,noexecstack,--build-id,--gc-sections")
 
 # The archive for --wrap: one object, in which only the stubs stay global.

@@ -32,6 +32,7 @@ static void prepare_process(void) {
     cl_turn_off();
     cl_warn_unprofiled("the job runs unprofiled: %s", obstacle);
   } else {
+    cl_load_unwinder();
     has_owner_key = pthread_key_create(&owner, detach) == 0;
   }
 }

@@ -55,6 +55,23 @@ bool cl_is_callback(uintptr_t caller) {
   return !is_part_of_library(module.path) || called_pointer(caller);
 }
 
+/* Linking it would tie the library to the build's glibc, or load it into every process. */
+static struct {
+  __typeof__(&_Unwind_Backtrace) Backtrace;
+  __typeof__(&_Unwind_GetCFA) GetCFA;
+  __typeof__(&_Unwind_GetIPInfo) GetIPInfo;
+} unwinder;
+
+void cl_load_unwinder(void) {
+  void *library = dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (library) {
+    unwinder.GetCFA = dlsym(library, "_Unwind_GetCFA");
+    unwinder.GetIPInfo = dlsym(library, "_Unwind_GetIPInfo");
+    unwinder.Backtrace = dlsym(library, "_Unwind_Backtrace");
+  }
+  dlerror();
+}
+
 typedef struct {
   cl_frame wanted;
   bool passed;
@@ -63,7 +80,7 @@ typedef struct {
 static _Unwind_Reason_Code match_frame(struct _Unwind_Context *context, void *argument) {
   frame_search *search = argument;
   int interrupted; /* by a signal, perhaps in code that cannot be unwound */
-  cl_frame frame = {_Unwind_GetCFA(context), _Unwind_GetIPInfo(context, &interrupted)};
+  cl_frame frame = {unwinder.GetCFA(context), unwinder.GetIPInfo(context, &interrupted)};
   if (interrupted)
     return _URC_END_OF_STACK;
   if (frame.address < search->wanted.address)
@@ -77,8 +94,8 @@ static _Unwind_Reason_Code match_frame(struct _Unwind_Context *context, void *ar
 bool cl_is_off_the_path(cl_frame frame) {
   enum { STACK_GAP = 128 << 20 };
   frame_search search = {frame, false};
-  if (getauxval(AT_EXECFN) - CL_FRAME < STACK_GAP)
-    _Unwind_Backtrace(match_frame, &search);
+  if (unwinder.Backtrace && getauxval(AT_EXECFN) - CL_FRAME < STACK_GAP)
+    unwinder.Backtrace(match_frame, &search);
   return search.passed;
 }
 

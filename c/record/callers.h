@@ -6,6 +6,8 @@
 
 #pragma GCC visibility push(hidden)
 bool cl_is_callback(uintptr_t caller);
+/* Must not be left to a nested call, which may come from a signal's handler. */
+void cl_load_unwinder(void);
 /* Returns true if the unwinder shows that a call is not among this one's callers. */
 bool cl_is_off_the_path(cl_frame frame);
 uint8_t cl_path_depth(void);
