@@ -41,6 +41,7 @@ var rows = []row{
 	{"Varied: Send to MPI_PROC_NULL", "varied_calls.c", "send", "MPI_Send", nil, target{1.5, floor}},
 	{"Varied: Send, Recv", "varied_calls.c", "send_receive", "MPI_Send", nil, target{1.5, floor}},
 	{"Varied: Irecv, Isend, Waitall", "varied_calls.c", "exchange", "MPI_Isend", nil, target{2, floor}},
+	{"Varied: the same from any source", "varied_calls.c", "wildcard", "MPI_Isend", nil, target{2, floor}},
 	{"Varied: Allreduce", "varied_calls.c", "allreduce", "MPI_Allreduce", nil, target{2, floor}},
 	{"Varied: OpenSHMEM put", "shmem_calls.c", "put", "shmem_long_put", nil, target{2, floor}},
 	{"Varied: Iprobe, empty", "varied_calls.c", "iprobe", "MPI_Iprobe", nil, target{1.25, floor}},

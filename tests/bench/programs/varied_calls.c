@@ -27,6 +27,9 @@ static void send_to_self(int count) {
   }
 }
 
+static int source;
+static void use_wildcard(void) { source = MPI_ANY_SOURCE; }
+
 /* One to four pairs make 6 calls on average. */
 static void exchange_with_self(int count) {
   MPI_Request requests[2 * MAX_PAIRS];
@@ -35,7 +38,7 @@ static void exchange_with_self(int count) {
     for (int i = 0; i < pairs; i++) {
       unsigned bits = draw(), site = next_site(bits);
       AT_ANY_SITE(site,
-                  MPI_Irecv(in[i], MAX_BYTES, MPI_BYTE, 0, TAG(bits), comm, &requests[2 * i]));
+                  MPI_Irecv(in[i], MAX_BYTES, MPI_BYTE, source, TAG(bits), comm, &requests[2 * i]));
       AT_ANY_SITE(site,
                   MPI_Isend(out, SIZE(bits), MPI_BYTE, 0, TAG(bits), comm, &requests[2 * i + 1]));
     }
@@ -96,6 +99,7 @@ int main(int argc, char **argv) {
       {"send", 1, send_to_nobody},
       {"send_receive", 2, send_to_self},
       {"exchange", 6, exchange_with_self},
+      {"wildcard", 6, exchange_with_self, use_wildcard},
       {"allreduce", 1, reduce},
       {"iprobe", 1, poll_in_vain},
       {"threads", 12, exchange_in_two_threads, start_second_thread},

@@ -18,6 +18,8 @@ type request struct {
 	comm   *communicator
 	totals *format.Peer // nil for a wildcard or no peer
 	file   *format.File
+	// started is the route of a persistent send or receive from its latest start, or nil.
+	started *route
 
 	bytes    uint64
 	detail   uint64 // the tag; or the bytes that a collective obtains
@@ -87,7 +89,7 @@ func (rs *requests) post(to *route, e *event.Event, counted bool) *request {
 	r.made, r.since, r.bytes, r.detail, r.peer = e.Exit, e.Enter, e.Bytes, e.Detail, e.Peer
 	r.op, r.flags = e.Op, e.Flags
 	r.active, r.counted, r.cancelled = e.Flags&event.Posted != 0, counted, false
-	r.site, r.comm, r.totals = to.site, to.comm, to.peer
+	r.site, r.comm, r.totals, r.started = to.site, to.comm, to.peer, nil
 	r.function = int32(to.site.Function)
 	if e.Op == event.Collective {
 		r.sequence = to.comm.sequence
@@ -113,6 +115,13 @@ func (t *Tracker) start(site *stats.Site, e *event.Event, counted bool) {
 	}
 	r.since, r.site = e.Enter, site
 	r.active, r.counted, r.cancelled = true, counted, false
+	if r.op <= event.Receive && r.totals != nil && r.flags&^event.Continued == event.Persistent {
+		if r.started == nil {
+			r.started = &route{action: doStart}
+			r.started.traffic, r.started.direction = trafficOf(r.totals, r.op)
+		}
+		r.started.site = site
+	}
 	if t.trace != nil {
 		t.traceStart(e, r)
 	}

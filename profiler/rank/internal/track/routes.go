@@ -33,8 +33,9 @@ type route struct {
 type action uint8
 
 const (
-	doMove action = iota // a send, receive, put or get that has no request
-	doPost               // a send or receive with a request, and a known peer
+	doMove  action = iota // a send, receive, put or get that has no request
+	doPost                // a send or receive with a request
+	doStart               // of a persistent send or receive
 	doComplete
 	doPoll
 	doCollective
@@ -122,7 +123,7 @@ func (t *Tracker) CacheRoute(site *stats.Site, e *event.Event) {
 	}
 	r := t.findRoute(site, e)
 	r.key, r.word, r.next, r.action = keyOf(e, site, site.Region), noRoute.word, noRoute, doOther
-	r.chooseAction(e)
+	r.chooseAction(e, t.trace != nil)
 	slot := t.routes.byKey.Place(r.key.hash())
 	if *slot != nil {
 		return // another has its hash
@@ -153,7 +154,7 @@ func (t *Tracker) findRoute(site *stats.Site, e *event.Event) route {
 	return t.routeIn(site, c, e.Peer)
 }
 
-func (r *route) chooseAction(e *event.Event) {
+func (r *route) chooseAction(e *event.Event, traced bool) {
 	flags := e.Flags &^ event.Continued
 	isMessage := e.Op == event.Send || e.Op == event.Receive
 	isMove := isMessage || e.Op == event.Put || e.Op == event.Get
@@ -163,7 +164,11 @@ func (r *route) chooseAction(e *event.Event) {
 	switch {
 	case isMessage && r.peer != nil && e.Flags == event.Posted:
 		r.action = doPost
+	case e.Op == event.Receive && e.Peer == format.AnyRank && e.Flags == event.Posted && !traced:
+		r.action, r.direction = doPost, stats.Received
 	case flags != 0:
+	case e.Op == event.Start && !traced:
+		r.action = doStart
 	case isMove && r.peer != nil:
 		r.action = doMove
 	case isMove || e.Op == event.Call:

@@ -114,6 +114,19 @@ func (t *Tracker) takeCommon(records []event.Event, run *Run) (i int, isTimed bo
 					t.move(site, stats.Sent, r.traffic, e.Bytes)
 				}
 				continue
+			case doStart:
+				slot, held := t.requests.slotOf(e.Request), t.requests.byHandle.Get(e.Request)
+				if slot.route != nil || held == nil || held.started == nil || held.started.site != site ||
+					held.active || held.made > e.Enter || e.Object != e.Request {
+					run.route = r
+					return i, true
+				}
+				slot.fill(held.started, e)
+				slot.made, slot.bytes = held.made, held.bytes
+				if held.op == event.Send {
+					t.move(site, stats.Sent, held.started.traffic, held.bytes)
+				}
+				continue
 			case doPoll:
 				site.EmptyPolls++
 				// A program that waits repeats its poll, which then needs no route.
@@ -148,6 +161,16 @@ func (t *Tracker) takeCommon(records []event.Event, run *Run) (i int, isTimed bo
 			run.route = r
 			return i, true
 		}
+		traffic := posted.traffic
+		if traffic == nil { // a receive from any source
+			members := &posted.comm.peers.head
+			source := t.peers.Get(uint64(uint32(members.first + e.Peer*members.stride)))
+			if source == nil || uint32(e.Peer) >= uint32(members.count) {
+				run.route = r
+				return i, true
+			}
+			traffic = &source.Received
+		}
 		slot.route = nil
 		bytes := min(e.Bytes, slot.bytes)
 		if t.trace != nil {
@@ -155,7 +178,7 @@ func (t *Tracker) takeCommon(records []event.Event, run *Run) (i int, isTimed bo
 			s.route, s.number, s.bytes = posted, slot.number, bytes
 		}
 		if posted.direction == stats.Received {
-			t.move(posted.site, stats.Received, posted.traffic, bytes)
+			t.move(posted.site, stats.Received, traffic, bytes)
 		}
 	}
 	run.route = r

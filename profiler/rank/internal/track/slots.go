@@ -5,7 +5,7 @@ import (
 	"commlens/profiler/rank/internal/stats"
 )
 
-// slot holds a request that takeCommon has posted. Most are soon completed there too,
+// slot holds a request that takeCommon has posted or started. Most are soon completed there too,
 // and so never enter the table of requests. Whatever else deals with a handle first
 // moves its request to that table.
 type slot struct {
@@ -26,6 +26,12 @@ func (s *slot) fill(r *route, e *event.Event) {
 
 func (r *requests) spill(s *slot) {
 	from := s.route
+	s.route = nil
+	if from.action == doStart {
+		held := r.byHandle.Get(s.handle)
+		held.since, held.active, held.counted, held.cancelled = s.since, true, true, false
+		return
+	}
 	posted := event.Event{
 		Enter: s.since, Exit: s.made, Request: s.handle, Bytes: s.bytes, Detail: s.detail,
 		Peer: int32(from.key.word), Op: event.Send, Flags: event.Posted,
@@ -33,7 +39,6 @@ func (r *requests) spill(s *slot) {
 	if from.direction == stats.Received {
 		posted.Op = event.Receive
 	}
-	s.route = nil
 	r.post(from, &posted, true).number = s.number
 }
 
