@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <sched.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -158,7 +159,25 @@ static long start_go(void) {
   return next;
 }
 
+/* Since Linux 6.12, a thread that asks for a short time slice runs as soon as it wakes,
+ * and not at the next tick. The threads that it starts inherit that. */
+static void ask_to_run_at_once(void) {
+  struct {
+    uint32_t size, policy;
+    uint64_t flags;
+    int32_t nice;
+    uint32_t priority;
+    uint64_t runtime_ns, deadline_ns, period_ns;
+  } attributes;
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
+      attributes.policy == SCHED_OTHER) {
+    attributes.runtime_ns = 500000;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+  }
+}
+
 static void *work(void *unused) {
+  ask_to_run_at_once();
   cl_leave_descriptors();
   if (start_go() >= 0)
     cl_advance(CL_STARTING, CL_RUNNING);
