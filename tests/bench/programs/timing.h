@@ -36,13 +36,17 @@ static inline unsigned next_site(unsigned bits) {
   case n:                                                                                          \
     call;                                                                                          \
     __asm__ volatile("" : : "i"(n));                                                               \
-    break;
+    break
 #define AT_ANY_SITE(choice, call)                                                                  \
   switch (choice) {                                                                                \
-    AT_SITE(0, call)                                                                               \
-    AT_SITE(1, call)                                                                               \
-    AT_SITE(2, call) AT_SITE(3, call) AT_SITE(4, call) AT_SITE(5, call) AT_SITE(6, call)           \
-        AT_SITE(7, call)                                                                           \
+    AT_SITE(0, call);                                                                              \
+    AT_SITE(1, call);                                                                              \
+    AT_SITE(2, call);                                                                              \
+    AT_SITE(3, call);                                                                              \
+    AT_SITE(4, call);                                                                              \
+    AT_SITE(5, call);                                                                              \
+    AT_SITE(6, call);                                                                              \
+    AT_SITE(7, call);                                                                              \
   }
 
 static double seconds(void) {
