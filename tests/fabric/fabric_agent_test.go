@@ -121,6 +121,9 @@ func TestAgentsOfANodeWithSeveralUsers(t *testing.T) {
 		as := func(uid string, command ...string) []string {
 			return slices.Concat(on(NeedCommand(t, "setpriv"), "--reuid="+uid, "--regid="+uid, "--clear-groups"), command)
 		}
+		if RunCommand(t, as(ada, "test", "-x", mpi.CC)...).Status != 0 {
+			t.Skipf("other users cannot reach %s", mpi.CC)
+		}
 		agentOf := func(uid string) (*RunningJob, func(string) []agentRank) {
 			return startNodeAgent(t, as(uid, dir+"/commlens", "fabric", "agent")...)
 		}
