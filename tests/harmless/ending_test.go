@@ -133,7 +133,7 @@ func TestFatalMPIError(t *testing.T) {
 // When MPICH itself finds the error, Hydra kills even the failing rank at once.
 func TestRanksKilledUnsavedAreExplained(t *testing.T) {
 	WithLibrary(t, testbed.MPICH, func(t *testing.T, mpi *testbed.MPI) {
-		_, r := LaunchBoth(t, mpi, Job{Ranks: 2, Command: []string{Compile(t, mpi, endingsSource), "truncation"}, Env: []string{"COMMLENS_SNAPSHOT=off"}})
+		_, r := LaunchBoth(t, mpi, Job{Ranks: 2, Command: []string{Compile(t, mpi, endingsSource), "killed"}, Env: []string{"COMMLENS_SNAPSHOT=off"}})
 		WantText(t, RunCommand(t, testbed.Tool(), "report", r.Dir).Stderr, 1, "were killed before they could")
 	})
 }

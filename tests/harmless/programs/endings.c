@@ -82,11 +82,9 @@ static void end_alone(void) {
 #ifndef SHMEM
   if (is("error")) /* some MPIs are built to check no argument */
     MPI_Comm_call_errhandler(MPI_COMM_WORLD, MPI_ERR_OTHER);
-  int values[3] = {0};
-  if (is("truncation")) {
+  if (is("killed")) {
     await_files(2);
-    MPI_Sendrecv(values, 2, MPI_INT, 0, 0, values + 2, 1, MPI_INT, 0, 0, MPI_COMM_WORLD,
-                 MPI_STATUS_IGNORE);
+    raise(SIGKILL);
   }
 #endif
   if (atoi(ending))
