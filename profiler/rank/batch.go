@@ -50,8 +50,8 @@ func (r *recorder) takeRun(t *thread, records []event.Event, until uint64) (coun
 	count = r.tracker.TakeRun(records, &run)
 	r.noteTargets(records[:count], true)
 	t.call.Site = run.Site
-	if run.LastSite != nil {
-		t.last, t.lastTick = run.LastSite, run.LastTick
+	if run.LastTick != 0 {
+		t.last, t.lastTick = r.sites.list[run.LastSite], run.LastTick
 		t.commTicks += run.CommTicks
 		r.timeline.Now.CommTicks += run.CommTicks
 		r.overlap.lastExit = max(r.overlap.lastExit, run.LastTick)

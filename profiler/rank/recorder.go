@@ -19,7 +19,7 @@ import (
 type recorder struct {
 	shared       *event.Process
 	firstRate    stats.Rate // as first measured; good enough for histograms
-	durationBins *stats.DurationBins
+	durationBins stats.DurationBins
 	records      uint64 // those that changed a total
 
 	threads  []*thread // oldest first

@@ -4,7 +4,6 @@ package stats
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"commlens/profiler/format"
@@ -44,11 +43,18 @@ type Site struct {
 	Stack    []format.Frame
 }
 
-// AddSize counts the size of a message.
-func (s *Site) AddSize(bytes uint64) { s.sizes[bits.Len64(bytes)%64]++ }
+// SizeClass is the bit length of a size, exact up to 8 PiB. A float's exponent gives it
+// several times quicker than the instruction for it does, on AMD's CPUs up to Zen 3.
+func SizeClass(bytes uint64) int { return int(math.Float64bits(float64(int64(4*bytes+2))) >> 52 % 64) }
 
-// Move counts bytes, here and in a timeline's bin.
-func (s *Site) Move(bin *Bin, sent, received uint64) {
+// AddSize counts the size of a message.
+func (s *Site) AddSize(bytes uint64) { s.sizes[SizeClass(bytes)]++ }
+
+// Exchange counts the bytes of a collective, here and in a timeline's bin.
+func (s *Site) Exchange(bin *Bin, sent, received uint64) {
+	if sent|received != 0 {
+		s.AddSize(max(sent, received))
+	}
 	s.Bytes[Sent] += sent
 	s.Bytes[Received] += received
 	bin.Bytes[Sent] += sent
@@ -56,7 +62,7 @@ func (s *Site) Move(bin *Bin, sent, received uint64) {
 }
 
 // RemoveSize takes back a size that was added.
-func (s *Site) RemoveSize(bytes uint64) { s.sizes[bits.Len64(bytes)%64]-- }
+func (s *Site) RemoveSize(bytes uint64) { s.sizes[SizeClass(bytes)]-- }
 
 // Export returns the site as the file holds it.
 func (s *Site) Export(rate Rate) format.Site {

@@ -2,7 +2,6 @@ package track
 
 import (
 	"maps"
-	"math/bits"
 	"slices"
 	"unsafe"
 
@@ -115,18 +114,12 @@ func (c *collectives) of(function int) *collective {
 	return (*c)[len(*c)-1]
 }
 
-// together counts a collective in all but its root's sizes and its blocks.
-func (t *Tracker) together(site *stats.Site, totals *collective, ticks, given, obtained uint64) {
-	totals.add(1, ticks, given, obtained)
-	if given|obtained != 0 {
-		site.Move(&t.timeline.Now, given, obtained)
-		site.AddSize(max(given, obtained))
-	}
-}
-
-// detail counts what together leaves out.
-func (c *collective) detail(root int32, size uint64, blocks []event.Block) {
-	c.root(root).add(bits.Len64(size), 1, size)
+// together counts a collective.
+func (t *Tracker) together(site *stats.Site, c *collective, root int32, ticks, given, obtained uint64, blocks []event.Block) {
+	c.add(1, ticks, given, obtained)
+	site.Exchange(&t.timeline.Now, given, obtained)
+	size := max(given, obtained)
+	c.root(root).add(stats.SizeClass(size), 1, size)
 	for _, b := range blocks {
 		if b.Use&event.BlockCounted != 0 && b.Rank >= 0 {
 			c.step(b.Rank, bytesOf(b))

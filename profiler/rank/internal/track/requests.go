@@ -41,7 +41,7 @@ type request struct {
 type requests struct {
 	byHandle table.Table[request]
 	spare    *request
-	slots    [1 << slotBits]slot
+	slots
 }
 
 // maxSharing bounds the memory for complete sends that are never waited for.
@@ -79,6 +79,15 @@ func (r *requests) push(place **request, spare *request) {
 // post notes the request of a record.
 func (rs *requests) post(to *route, e *event.Event, counted bool) *request {
 	rs.spillFor(e.Request)
+	r := rs.enter(to, e, counted)
+	if r.older != nil && r.older.op == event.Send && rs.top == 0 {
+		rs.shared = e.Request
+	}
+	return r
+}
+
+// enter puts a request into the table.
+func (rs *requests) enter(to *route, e *event.Event, counted bool) *request {
 	place := rs.byHandle.Place(e.Request)
 	if newest := *place; newest == nil || newest.depth < maxSharing || newest.op != event.Send {
 		if rs.spare == nil {
@@ -139,9 +148,7 @@ func (t *Tracker) start(site *stats.Site, e *event.Event, counted bool) {
 		if e.Flags&event.Continued == 0 { // the first that a call starts gets its time
 			ticks = max(e.Exit, e.Enter) - e.Enter
 		}
-		totals := r.comm.totals.of(int(r.function))
-		t.together(r.site, totals, ticks, r.bytes, r.detail)
-		totals.detail(r.peer, max(r.bytes, r.detail), r.blocks)
+		t.together(r.site, r.comm.totals.of(int(r.function)), r.peer, ticks, r.bytes, r.detail, r.blocks)
 	}
 }
 

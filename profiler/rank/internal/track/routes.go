@@ -2,6 +2,7 @@ package track
 
 import (
 	"math"
+	"math/bits"
 	"unsafe"
 
 	"commlens/profiler/format"
@@ -17,11 +18,7 @@ type route struct {
 	peer *format.Peer  // nil for a wildcard or no peer
 
 	// The rest is set for a route in the cache.
-	key routeKey
-	// next followed this route last time, so a program's loop needs no look-up.
-	next                 *route
-	caller, object, word uint64 // as its latest record had them, even where they mean nothing
-
+	key        routeKey
 	action     action
 	direction  stats.Direction
 	traffic    *format.Traffic
@@ -44,9 +41,6 @@ const (
 	doOther
 )
 
-// noRoute is a guess that is always wrong.
-var noRoute = &route{word: math.MaxUint64}
-
 // routeKey has what a record's route depends on. Its place is the caller and the
 // region, or the site's index if the record continues a call.
 type routeKey struct{ place, object, word uint64 }
@@ -66,7 +60,7 @@ func keyOf(e *event.Event, site *stats.Site, region int) routeKey {
 	if e.Flags&event.Continued != 0 {
 		place = uint64(site.Index)
 	}
-	return routeKey{place ^ uint64(region)<<48, e.Object & mask, lastWord(e) & (mask | ^uint64(peerBits))}
+	return routeKey{place ^ regionBits(region), e.Object & mask, lastWord(e) & (mask | ^uint64(peerBits))}
 }
 
 // hash is the key in the table, which cannot be the largest number. Only one route can have it.
@@ -82,7 +76,48 @@ const maxRoutes, maxRefusals = 1 << 14, 1 << 20
 type routeCache struct {
 	byKey           table.Table[route]
 	count, refusals int
-	start           route // stands before a run
+	recent          [1 << recentBits]recentRoute
+}
+
+// recentRoute is the route of a record that had just these words, even where they mean nothing.
+type recentRoute struct {
+	routeKey
+	route *route
+}
+
+const recentBits = 10
+
+// regionBits keeps the places of a caller in different regions apart, and all from 0.
+func regionBits(region int) uint64 { return ^(uint64(region)<<48 | uint64(region)<<8) }
+
+func recentIndex(place uint64, e *event.Event) uint32 {
+	return uint32(place^e.Object^bits.RotateLeft64(lastWord(e), 16)) * 0x9e3779b1 >> (32 - recentBits)
+}
+
+// recentRoute returns nil unless a record just like this one came lately.
+func (c *routeCache) recentRoute(place uint64, e *event.Event) *route {
+	if recent := &c.recent[recentIndex(place, e)]; recent.routeKey == (routeKey{place, e.Object, lastWord(e)}) {
+		return recent.route
+	}
+	return nil
+}
+
+// find returns the cached route of a record that follows a call at a site, or nil.
+func (c *routeCache) find(e *event.Event, site *stats.Site, region int) *route {
+	key := keyOf(e, site, region)
+	if r := c.byKey.Get(key.hash()); r != nil && r.key == key {
+		return r
+	}
+	return nil
+}
+
+// recall makes a record's route a recent one, and reports whether it is cached.
+func (c *routeCache) recall(e *event.Event, site *stats.Site, region int) bool {
+	r := c.find(e, site, region)
+	if r != nil {
+		c.recent[recentIndex(r.key.place, e)] = recentRoute{routeKey{r.key.place, e.Object, lastWord(e)}, r}
+	}
+	return r != nil
 }
 
 // ForgetRoutes must follow a change in what an address stands for.
@@ -91,24 +126,23 @@ func (t *Tracker) ForgetRoutes() {
 		if r.comm != nil {
 			r.comm.routes = nil
 		}
-		r.forget()
+		r.sibling = nil // a pending request keeps its own route alive, and no other
 	}
 	t.routes = routeCache{}
 }
 
 // forgetRoutesOf must follow the freeing of a communicator, or of one of its handles.
 func (t *Tracker) forgetRoutesOf(c *communicator) {
+	if c.routes != nil {
+		clear(t.routes.recent[:])
+	}
 	for c.routes != nil {
 		r := c.routes
 		*t.routes.byKey.Find(r.key.hash()) = nil
 		t.routes.count--
-		c.routes = r.sibling
-		r.forget()
+		c.routes, r.sibling = r.sibling, nil
 	}
 }
-
-// forget leaves a route fit for the requests that name it, but no other route's guess.
-func (r *route) forget() { r.word, r.next, r.sibling = noRoute.word, noRoute, nil }
 
 // CacheRoute keeps the route of a record that has been applied at a site, if it can.
 func (t *Tracker) CacheRoute(site *stats.Site, e *event.Event) {
@@ -126,7 +160,7 @@ func (t *Tracker) CacheRoute(site *stats.Site, e *event.Event) {
 		return
 	}
 	r := t.findRoute(site, e)
-	r.key, r.word, r.next, r.action = keyOf(e, site, site.Region), noRoute.word, noRoute, doOther
+	r.key, r.action = keyOf(e, site, site.Region), doOther
 	r.chooseAction(e, t.trace != nil)
 	slot := t.routes.byKey.Place(r.key.hash())
 	if *slot != nil {

@@ -1,8 +1,6 @@
 package track
 
 import (
-	"math/bits"
-
 	"commlens/profiler/rank/event"
 	"commlens/profiler/rank/internal/stats"
 )
@@ -11,45 +9,58 @@ import (
 type Run struct {
 	Region     int
 	Start, End uint64 // the ticks between which its calls must lie
-	Bins       *stats.DurationBins
+	Bins       stats.DurationBins
 	Site       *stats.Site // of the thread's latest call
 
 	// TakeRun sets the rest.
 	CommTicks uint64
-	LastSite  *stats.Site // of the latest communication
-	LastTick  uint64
-	Uncached  bool // it ended at a record whose route is not in the cache
+	LastTick  uint64 // the end of the latest communication, or 0
+	LastSite  int    // the index of its site
+	Uncached  bool   // it ended at a record whose route is not in the cache
 
-	route, lastRoute *route // of the latest record, and of the latest communication
+	regionBits uint64
 }
+
+// outcome says why takeCommon stopped at a record.
+type outcome uint8
+
+const (
+	tookAll   outcome = iota
+	tooLate           // the call ends after the run
+	notRecent         // its route has to be looked up
+	onlyTimed         // it is left to transfer
+)
 
 // TakeRun counts, times and applies the leading records whose routes are cached, and
 // returns how many there were.
 func (t *Tracker) TakeRun(records []event.Event, run *Run) (done int) {
 	records = startingInTime(records, run.Start)
-	t.routes.start = route{site: run.Site, next: noRoute}
-	run.route = &t.routes.start
-	for done < len(records) {
+	t.run, t.run.regionBits = *run, regionBits(run.Region)
+	for done < len(records) && !t.run.Uncached {
 		batch := records[done:]
 		if t.trace != nil {
 			batch = batch[:min(len(batch), len(t.steps))]
 		}
-		taken, isTimed := t.takeCommon(batch, run)
+		taken, stop := t.takeCommon(batch)
 		if t.trace != nil {
 			t.traceSteps(batch[:taken])
 		}
 		done += taken
-		if isTimed {
-			t.transfer(run.route, &records[done], true)
+		switch stop {
+		case tooLate:
+			records = records[:done]
+		case notRecent:
+			t.run.Uncached = !t.routes.recall(&records[done], t.run.Site, run.Region)
+		case onlyTimed:
+			to := t.routes.find(&records[done], t.run.Site, run.Region)
+			if to == nil { // a completion needs no more than its site
+				to = &route{site: t.run.Site}
+			}
+			t.transfer(to, &records[done], true)
 			done++
-		} else if taken < len(batch) {
-			break
 		}
 	}
-	run.Site = run.route.site
-	if run.lastRoute != nil {
-		run.LastSite = run.lastRoute.site
-	}
+	*run = t.run
 	return done
 }
 
@@ -70,141 +81,134 @@ func startingInTime(records []event.Event, start uint64) []event.Event {
 	return records
 }
 
-// takeCommon is the Go half of the cost of a call. It makes no call itself, and so keeps
-// its state in registers. It stops at a record that it cannot take; or at one that it has
-// timed, and whose effects it leaves to transfer. For a trace, it fills in t.steps.
-func (t *Tracker) takeCommon(records []event.Event, run *Run) (i int, isTimed bool) {
-	r := run.route
-	for ; uint(i) < uint(len(records)); i++ {
-		e := &records[i]
-		word := lastWord(e)
-		if !endsAnother(e) {
-			next := r.next
-			if next.word != word || next.caller != e.Caller || next.object != e.Object {
-				key := keyOf(e, r.site, run.Region)
-				next = t.routes.byKey.Get(key.hash())
-				if next == nil || next.key.place != key.place || next.key.object != key.object || next.key.word != key.word {
-					run.Uncached = true
-					break
-				}
-				r.next, next.word, next.caller, next.object = next, word, e.Caller, e.Object
+// takeCommon is the Go half of the cost of a call. It calls only what is inlined, and so
+// keeps its state in registers. For a trace, it fills in t.steps.
+func (t *Tracker) takeCommon(records []event.Event) (taken int, stop outcome) {
+	site := t.run.Site
+next:
+	for ; taken < len(records); taken++ {
+		e := &records[taken]
+		var r *route
+		if e.Flags&event.Continued == 0 {
+			if r = t.routes.recentRoute(e.Caller^t.run.regionBits, e); r == nil {
+				stop = notRecent
+				break
 			}
-			site := next.site
-			if e.Flags&event.Continued == 0 {
-				if e.Exit > run.End || e.Exit < e.Enter {
-					break
-				}
-				ticks := e.Exit - e.Enter
-				if site.Communicates {
-					run.CommTicks += ticks
-					run.lastRoute, run.LastTick = next, e.Exit
-				}
-				site.Time(run.Bins, ticks)
+			if e.Exit > t.run.End || e.Exit < e.Enter {
+				stop = tooLate
+				break
 			}
-			r = next
-			if t.trace != nil {
-				t.steps[uint8(i)] = step{site: site.Index, route: r}
+			site = r.site
+			ticks := e.Exit - e.Enter
+			if site.Communicates {
+				t.run.CommTicks += ticks
+				t.run.LastSite, t.run.LastTick = site.Index, e.Exit
 			}
-
-			switch r.action {
-			case doMove:
-				t.move(site, r.direction, r.traffic, e.Bytes)
-				continue
-			case doPost:
-				slot := t.requests.slotOf(e.Request)
-				if slot.route != nil {
-					run.route = r
-					return i, true
-				}
-				slot.fill(r, e)
-				if t.trace != nil {
-					t.requestNumber++
-					slot.number, t.steps[uint8(i)].number = t.requestNumber, t.requestNumber
-				}
-				if r.direction == stats.Sent {
-					t.move(site, stats.Sent, r.traffic, e.Bytes)
-				}
-				continue
-			case doStart:
-				slot, held := t.requests.slotOf(e.Request), t.requests.byHandle.Get(e.Request)
-				if slot.route != nil || held == nil || held.started == nil || held.started.site != site ||
-					held.active || held.made > e.Enter || e.Object != e.Request {
-					run.route = r
-					return i, true
-				}
-				slot.fill(held.started, e)
-				slot.made, slot.bytes = held.made, held.bytes
-				if held.op == event.Send {
-					t.move(site, stats.Sent, held.started.traffic, held.bytes)
-				}
-				continue
-			case doPoll:
-				site.EmptyPolls++
-				// A program that waits repeats its poll, which then needs no route.
-				for t.trace == nil && e.Flags == 0 && site.Communicates && uint(i+1) < uint(len(records)) {
-					e = &records[i+1]
-					if lastWord(e) != word || e.Caller != r.caller || e.Exit > run.End || e.Exit < e.Enter {
-						break
-					}
-					ticks := e.Exit - e.Enter
-					run.CommTicks, run.LastTick = run.CommTicks+ticks, e.Exit
-					site.Time(run.Bins, ticks)
-					site.EmptyPolls++
-					i++
-				}
-				continue
-			case doCollective:
-				size := max(e.Bytes, e.Detail)
-				class := bits.Len64(size)
-				if class >= len(r.root.sizes) {
-					run.route = r
-					return i, true
-				}
-				r.root.sizes[class].count++
-				r.root.sizes[class].bytes += size
-				t.steps[uint8(i)].number = r.comm.sequence
-				r.comm.sequence++
-				t.together(site, r.collective, e.Exit-e.Enter, e.Bytes, e.Detail)
-				continue
-			case doNothing:
-				continue
-			case doOther:
-				run.route = r
-				return i, true
-			}
+			site.Time(t.run.Bins, ticks)
+		} else if e.Op == event.Complete && e.Flags == event.Continued {
+			goto complete
+		} else if r = t.routes.recentRoute(uint64(site.Index)^t.run.regionBits, e); r == nil {
+			stop = notRecent
+			break
+		}
+		if t.trace != nil {
+			t.steps[uint8(taken)].site, t.steps[uint8(taken)].route = site.Index, r
 		}
 
+		if r.action == doMove {
+			t.move(site, r.direction, r.traffic, e.Bytes)
+			continue
+		}
+		if r.action == doPost {
+			slot := t.requests.slotFor(e.Request)
+			if slot.route != nil {
+				stop = onlyTimed
+				break
+			}
+			slot.route = r
+			slot.posting = *e
+			if t.trace != nil {
+				t.requestNumber++
+				slot.number, t.steps[uint8(taken)].number = t.requestNumber, t.requestNumber
+			}
+			if r.direction == stats.Sent {
+				t.move(site, stats.Sent, r.traffic, e.Bytes)
+			}
+			continue
+		}
+		if r.action == doNothing {
+			continue
+		}
+		if r.action == doPoll {
+			site.EmptyPolls++
+			continue
+		}
+		switch r.action {
+		case doComplete:
+		case doCollective:
+			size := max(e.Bytes, e.Detail)
+			sizes, class := r.root.sizes, uint(stats.SizeClass(size))
+			if class >= uint(len(sizes)) {
+				stop = onlyTimed
+				break next
+			}
+			sizes[class].count++
+			sizes[class].bytes += size
+			r.collective.add(1, e.Exit-e.Enter, e.Bytes, e.Detail)
+			site.Exchange(&t.timeline.Now, e.Bytes, e.Detail)
+			t.steps[uint8(taken)].number = r.comm.sequence
+			r.comm.sequence++
+			continue
+		case doStart:
+			held := t.requests.byHandle.Get(e.Request)
+			if held == nil || held.started == nil || held.started.site != site || held.active || held.made > e.Enter || e.Object != e.Request {
+				stop = onlyTimed
+				break next
+			}
+			slot := t.requests.slotFor(e.Request)
+			if slot.route != nil {
+				stop = onlyTimed
+				break next
+			}
+			slot.route = held.started
+			slot.posting = *e
+			slot.posting.Exit, slot.posting.Bytes = held.made, held.bytes
+			if held.op == event.Send {
+				t.move(site, stats.Sent, held.started.traffic, held.bytes)
+			}
+			continue
+		default:
+			stop = onlyTimed
+			break next
+		}
+
+	complete:
 		slot := t.requests.slotOf(e.Request)
 		posted := slot.route
-		if posted == nil || slot.handle != e.Request || slot.made > e.Enter {
-			run.route = r
-			return i, true
+		if posted == nil || slot.posting.Request != e.Request || slot.posting.Exit > e.Enter {
+			stop = onlyTimed
+			break
 		}
 		traffic := posted.traffic
 		if traffic == nil { // a receive from any source
 			members := &posted.comm.peers.head
 			source := t.peers.Get(uint64(uint32(members.first + e.Peer*members.stride)))
 			if source == nil || uint32(e.Peer) >= uint32(members.count) {
-				run.route = r
-				return i, true
+				stop = onlyTimed
+				break
 			}
 			traffic = &source.Received
 		}
-		slot.route = nil
-		bytes := min(e.Bytes, slot.bytes)
+		t.requests.free(slot, e.Request)
+		bytes := min(e.Bytes, slot.posting.Bytes)
 		if t.trace != nil {
-			s := &t.steps[uint8(i)]
+			s := &t.steps[uint8(taken)]
 			s.route, s.number, s.bytes = posted, slot.number, bytes
 		}
 		if posted.direction == stats.Received {
 			t.move(posted.site, stats.Received, traffic, bytes)
 		}
 	}
-	run.route = r
-	return i, false
-}
-
-// endsAnother reports whether a record is a further request that its call completed.
-func endsAnother(e *event.Event) bool {
-	return lastWord(e)>>48 == uint64(event.Continued)<<8|uint64(event.Complete)
+	t.run.Site = site
+	return taken, stop
 }

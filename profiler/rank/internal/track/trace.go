@@ -57,6 +57,9 @@ func (t *Tracker) traceSteps(records []event.Event) {
 			t.traceSync(e)
 			continue
 		case s.route.comm != nil:
+			if s.route.action != doPost {
+				s.number = 0
+			}
 			t.newTransfer(e, s.route, s.number)
 		default:
 			continue

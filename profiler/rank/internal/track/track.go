@@ -33,6 +33,7 @@ type Tracker struct {
 	blocks       []event.Block // of the record that is being taken, or nil
 	tracedBlocks format.Blocks
 
+	run      Run
 	steps    [1 << 8]step
 	routes   routeCache
 	requests requests

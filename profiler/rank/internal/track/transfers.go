@@ -86,9 +86,7 @@ func (t *Tracker) begin(to *route, e *event.Event, counted bool) {
 	switch {
 	case !counted || r != nil && e.Op == event.Receive:
 	case e.Op == event.Collective:
-		totals := to.comm.totals.of(site.Function)
-		t.together(site, totals, max(e.Exit, e.Enter)-e.Enter, e.Bytes, e.Detail)
-		totals.detail(e.Peer, max(e.Bytes, e.Detail), t.blocks)
+		t.together(site, to.comm.totals.of(site.Function), e.Peer, max(e.Exit, e.Enter)-e.Enter, e.Bytes, e.Detail, t.blocks)
 		if e.Flags&event.Unsized != 0 {
 			site.UnknownSizes++
 		}
