@@ -134,10 +134,10 @@ add_dependencies(wrap_stubs wrappers)
 target_compile_definitions(wrap_stubs PRIVATE CL_WRAP)
 add_custom_command(OUTPUT "${lib}/libcommlens-wrap.a"
   COMMAND "${CMAKE_LINKER}" -r -d $<TARGET_OBJECTS:wrap_stubs> $<TARGET_OBJECTS:layer> "${go_object}"
-          -o commlens.o
+          -T "${source}/c/worker/own_code.ld" -o commlens.o
   COMMAND "${CMAKE_OBJCOPY}" --localize-hidden -w -L "commlens[A-Z]*" -L cl_go_signals commlens.o
   COMMAND "${CMAKE_AR}" rcs "${lib}/libcommlens-wrap.a" commlens.o
-  DEPENDS preload wrap_stubs $<TARGET_OBJECTS:wrap_stubs>
+  DEPENDS preload wrap_stubs $<TARGET_OBJECTS:wrap_stubs> c/worker/own_code.ld
   WORKING_DIRECTORY "${generated}" COMMAND_EXPAND_LISTS VERBATIM)
 add_custom_target(archive ALL DEPENDS "${lib}/libcommlens-wrap.a")
 

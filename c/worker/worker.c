@@ -21,10 +21,14 @@
 
 /* shim/: each returns the nanoseconds until it wants its next step, or -1 if
  * recording has to stop. */
-long commlensStart(void *process);
+long commlensStart(void *process, uintptr_t code_start, uintptr_t code_end);
 long commlensStep(void);
 int commlensFinalized(void);
 void commlensStop(void);
+
+/* The linker's bounds of the profiler's code; see own_code.ld. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden")));
+extern const char __etext[] __attribute__((visibility("hidden")));
 
 /* How long a caller waits for the worker, in tenths of a second. They are
  * counted one by one, so a job that was suspended has not used them up. */
@@ -154,7 +158,7 @@ static long start_go(void) {
   cl_shared.environ = environ;
   cl_shared.call_ticks = ticks_per_call();
   cl_shared.now = cl_clock_now();
-  long next = commlensStart(&cl_shared);
+  long next = commlensStart(&cl_shared, (uintptr_t)__ehdr_start, (uintptr_t)__etext);
   if (limit_known)
     setrlimit(RLIMIT_NOFILE, &files); /* Go has raised it */
   return next;

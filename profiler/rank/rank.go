@@ -44,8 +44,8 @@ type Rank struct {
 }
 
 // Start begins to profile. The application waits for it, so it touches no file
-// outside /proc and /sys.
-func Start(shared *event.Process) *Rank {
+// outside /proc and /sys. The profiler's own code lies between the two addresses.
+func Start(shared *event.Process, codeStart, codeEnd uint64) *Rank {
 	var pairs []string
 	for i := 0; word(shared.Environ, i) != nil; i++ {
 		pairs = append(pairs, unix.BytePtrToString(word(shared.Environ, i)))
@@ -55,6 +55,9 @@ func Start(shared *event.Process) *Rank {
 	r := &Rank{shared: shared, config: settings, process: process.Describe(env, settings)}
 	r.process.Scheduling, r.usage = process.Scheduled(), process.StartUsageMeter()
 	r.sampler = newSampler(shared, settings)
+	if r.sampler != nil {
+		r.sampler.OwnStart, r.sampler.OwnEnd = codeStart, codeEnd
+	}
 	if settings.Trace {
 		shared.Tracing = 1
 	}

@@ -18,9 +18,9 @@ var self *rank.Rank
 const stop = -1
 
 //export commlensStart
-func commlensStart(process unsafe.Pointer) (result C.long) {
+func commlensStart(process unsafe.Pointer, codeStart, codeEnd uintptr) (result C.long) {
 	defer contain(&result)
-	self = rank.Start((*event.Process)(process))
+	self = rank.Start((*event.Process)(process), uint64(codeStart), uint64(codeEnd))
 	return 0
 }
 

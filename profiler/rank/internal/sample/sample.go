@@ -18,6 +18,9 @@ import (
 
 // Sampler samples the threads of this process.
 type Sampler struct {
+	// OwnStart and OwnEnd bound the profiler's code, which may be a part of the program's file.
+	OwnStart, OwnEnd uint64
+
 	shared   *event.Process
 	settings config.Sampling
 	depth    int
@@ -124,12 +127,15 @@ var openMPRuntimes = []string{"libgomp", "libomp.", "libomp-", "libiomp5", "libn
 // other threads, or was in the profiler, before or after the part of a call that is timed.
 func (s *Sampler) isIdle(address uint64, modules *process.Modules) bool {
 	const yieldBytes = 16 // sched_yield, up to its return
-	isIn := func(frame format.Frame, prefix string) bool {
-		return frame.Module != format.NoModule && strings.HasPrefix(filepath.Base(modules.List[frame.Module].Path), prefix)
+	isOwn := func(address uint64) bool { return s.OwnStart <= address && address < s.OwnEnd }
+	if address-s.shared.Yield < yieldBytes || isOwn(address) || slices.ContainsFunc(s.calls, isOwn) {
+		return true
 	}
-	return address-s.shared.Yield < yieldBytes ||
-		slices.ContainsFunc(openMPRuntimes, func(prefix string) bool { return isIn(s.stack[0], prefix) }) ||
-		slices.ContainsFunc(s.stack, func(frame format.Frame) bool { return isIn(frame, "libcommlens.so") })
+	if s.stack[0].Module == format.NoModule {
+		return false
+	}
+	name := filepath.Base(modules.List[s.stack[0].Module].Path)
+	return slices.ContainsFunc(openMPRuntimes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 // Forget drops what is known of the address space, after an unload.
