@@ -50,7 +50,7 @@ CL_INLINE void cl_remote(cl_thread *t, uint8_t op, uint64_t context, const volat
                          int pe, uint64_t bytes) {
   cl_event *e = cl_aim(t, op, context, pe >= 0 ? pe : CL_NO_RANK, 0);
   e->request = (uintptr_t)address;
-  cl_moved(t, bytes, bytes);
+  cl_moved(t, bytes, op == CL_OP_FETCH ? bytes : 0);
 }
 
 /* Making or freeing a block of the heap involves every PE. */

@@ -31,6 +31,7 @@ const (
 	aimPEs         = "cl_together(t, {set object}, {root|CL_NO_RANK});"
 	shmemBytes     = "uint64_t bytes = (uint64_t){count|1} * {blocks|1} * {element};\n"
 	shmemRemote    = ", CL_HANDLE({context|0}), remote, peer, bytes);"
+	shmemPut       = "if (CL_TRACING)\n  t->event->detail = cl_symmetric(remote);"
 	shmemWrote     = "if (CL_TRACING)\n  cl_wrote(t, CL_SYNC_WRITE, CL_HANDLE({context|0}), remote, peer, (int64_t)bytes);"
 	shmemChanged   = "if (CL_TRACING)\n  CL_WROTE_VALUE({change}, CL_HANDLE({context|0}), remote, peer, {value|1});"
 	shmemSignalled = "{if signal}if (CL_TRACING)\n{if signal}  cl_wrote(t, how == SHMEM_SIGNAL_ADD ? CL_SYNC_ADD : CL_SYNC_SET, " +
@@ -162,7 +163,7 @@ var shapes = map[string]shape{
 		after: "t->event->object = (uintptr_t)result;\ncl_heap_barrier(t, result);"},
 	"free": {before: "cl_aim(t, CL_OP_FREE, (uintptr_t)old, CL_POOL_SYMMETRIC, 0);",
 		after: "cl_heap_barrier(t, old);"},
-	"shmem_put":   {before: shmemBytes + "cl_remote(t, CL_OP_PUT" + shmemRemote, after: shmemWrote + "\n" + shmemSignalled},
+	"shmem_put":   {before: shmemBytes + "cl_remote(t, CL_OP_PUT" + shmemRemote, after: shmemPut + "\n" + shmemSignalled},
 	"shmem_set":   {before: shmemBytes + "cl_remote(t, CL_OP_PUT" + shmemRemote, after: shmemChanged},
 	"shmem_get":   {before: shmemBytes + "cl_remote(t, CL_OP_GET" + shmemRemote},
 	"shmem_fetch": {before: shmemBytes + "cl_remote(t, CL_OP_FETCH" + shmemRemote, after: shmemWrote},

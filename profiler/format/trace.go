@@ -5,7 +5,7 @@ const TraceSuffix = ".trace.zst"
 
 // TraceVersion is the newest trace version that this build reads, and the one
 // that it writes.
-const TraceVersion = 1
+const TraceVersion = 2
 
 // TraceHeader says whose trace a file is.
 type TraceHeader struct {
@@ -137,6 +137,9 @@ type Part struct {
 	Message  uint64
 	Sequence uint64
 	Region   int
+	// Address is for a writer: unless it is 0, a put to a rank also stands for a SyncWrite of its
+	// bytes to this symmetric address. A reader is given that Sync instead.
+	Address uint64
 	// Blocks is set for a v, w or neighbourhood collective, unless the trace is the
 	// first release's. It is never reused.
 	Blocks *Blocks

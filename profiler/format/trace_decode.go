@@ -35,20 +35,23 @@ func (c *column) difference() uint64 {
 
 // traceDecoder turns the columns of successive blocks into records.
 type traceDecoder struct {
-	entries, times column
-	persistent     column
-	syncs          syncReader
-	nextStarted    uint64 // the request whose function is next in persistent, or 0
-	blocks         column
-	leftAtBlocks   int // of entries, after the part whose blocks are next; or -1
-	defined        *Profile
-	check          validator
-	record         Record
-	comms          []*TraceComm
-	counters       int // the header names
-	thread         int
-	lastExit       uint64
-	lastRequest    uint64
+	entries, times       column
+	values               *column // ownValues, or in version 1 the entries
+	ownValues, addresses column
+	persistent           column
+	syncs                syncReader
+	nextStarted          uint64 // the request whose function is next in persistent, or 0
+	blocks               column
+	leftAtBlocks         int // of entries, after the part whose blocks are next; or -1
+	defined              *Profile
+	check                validator
+	record               Record
+	comms                []*TraceComm
+	counters             int // the header names
+	thread               int
+	lastExit             uint64
+	lastRequest          uint64
+	lastAddress          uint64
 }
 
 const (
@@ -58,7 +61,11 @@ const (
 )
 
 // load begins a block.
-func (d *traceDecoder) load(block *traceBlock) {
+func (d *traceDecoder) load(block *traceBlock, version int) {
+	d.ownValues.rest, d.addresses.rest, d.values = block.Values, block.Addresses, &d.ownValues
+	if version == 1 {
+		d.values = &d.entries
+	}
 	d.entries.rest, d.times.rest, d.persistent.rest = block.Entries, block.Times, block.Persistent
 	d.syncs = newSyncReader(block)
 	d.findStart(0)
@@ -120,7 +127,8 @@ func (d *traceDecoder) next() (*Record, error) {
 		}
 	}
 	d.readSyncs()
-	if d.check.err == nil && (d.entries.broken || d.syncs.broken || d.times.broken || d.persistent.broken || d.blocks.broken) {
+	if d.check.err == nil && (d.entries.broken || d.values.broken || d.addresses.broken ||
+		d.syncs.broken || d.times.broken || d.persistent.broken || d.blocks.broken) {
 		d.check.err = errors.New("a record runs past the end of its block")
 	}
 	if d.check.err != nil {
@@ -173,7 +181,7 @@ func (d *traceDecoder) part(code uint64) {
 	d.record.Parts = append(d.record.Parts, Part{})
 	p, in := &d.record.Parts[len(d.record.Parts)-1], &d.entries
 	p.Kind, p.Matched, p.Cancelled, p.Peer = PartKind(code&kindMask), code&flagMatched != 0, code&flagCancelled != 0, NoRank
-	fields := partFields[p.Kind]
+	fields := partFields[p.Kind] &^ leftOut(uint16(code))
 	if code&flagRequest != 0 {
 		p.Request = d.lastRequest - in.difference()
 		d.lastRequest = max(d.lastRequest, p.Request)
@@ -194,13 +202,13 @@ func (d *traceDecoder) part(code uint64) {
 		p.Peer = d.rank("a peer")
 	}
 	if fields&hasTag != 0 {
-		p.Tag = int(int32(in.difference()))
+		p.Tag = int(int32(d.values.difference()))
 	}
 	if fields&hasBytes != 0 {
-		p.Bytes = in.next()
+		p.Bytes = d.values.next()
 	}
 	if fields&hasObtained != 0 {
-		p.Obtained = in.next()
+		p.Obtained = d.values.next()
 	}
 	switch {
 	case fields&hasSequence != 0:
@@ -211,6 +219,10 @@ func (d *traceDecoder) part(code uint64) {
 		p.Pool = Pool(d.bounded("a pool", in.next(), int(PoolRuntime)+1))
 	case fields&hasRegion != 0:
 		p.Region = d.bounded("a region", in.next(), len(d.defined.Regions))
+	case code&flagAddress != 0:
+		if d.lastAddress += d.addresses.difference(); d.lastAddress != 0 {
+			d.record.Syncs = append(d.record.Syncs, Sync{Kind: SyncWrite, Peer: p.Peer, Object: d.lastAddress, Value: int64(p.Bytes)})
+		}
 	case p.Matched && p.Kind == PartReceive:
 		p.Message = d.lastRequest - in.difference()
 	}

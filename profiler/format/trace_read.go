@@ -104,7 +104,8 @@ func (r *TraceReader) readFrame(file *io.SectionReader) ([]byte, error) {
 func (r *TraceReader) readBlock() error {
 	first := r.offset == 0
 	var envelope struct {
-		Block traceBlock `msgpack:"block"`
+		Version int        `msgpack:"version"`
+		Block   traceBlock `msgpack:"block"`
 	}
 	if err := r.source.Use(func(file *io.SectionReader) error {
 		frame, err := r.readFrame(file)
@@ -139,7 +140,7 @@ func (r *TraceReader) readBlock() error {
 		return fmt.Errorf("%w: its stalls do not belong to its records", ErrCorrupt)
 	}
 	r.stalls = append(r.stalls, block.Stalls...)
-	r.decoder.load(block)
+	r.decoder.load(block, envelope.Version)
 	r.end = block.End
 	return nil
 }

@@ -77,7 +77,7 @@ func (w *TraceWriter) Sync(s *Sync) {
 	at := out.put(out.put(out.put(0, uint64(len(w.entries)-sw.at)), uint64(s.Kind)), uint64(s.Peer+peerBias))
 	at = out.put(out.put(at, zigzag(s.Object-sw.object)), zigzag(uint64(s.Value)))
 	at = out.put(at, zigzag(uint64(s.Seen)))
-	sw.column, sw.at, sw.object = sw.column[:len(sw.column)+at], len(w.entries), s.Object
+	sw.column, sw.at, sw.object = sw.column[:uint(len(sw.column))+at], len(w.entries), s.Object
 }
 
 // syncReader reads a block's column of Syncs.

@@ -130,15 +130,38 @@ func TestTraceVersion1StillReads(t *testing.T) {
 	}
 }
 
+func TestAPutsAddressIsReadAsAWrite(t *testing.T) {
+	w := NewTraceWriter(TraceHeader{WorldSize: 4})
+	w.Define(traceDefinitions)
+	var content []byte
+	for _, p := range []Part{{Peer: 2, Address: 1 << 50}, {Peer: 3}, {Peer: NoRank, Address: 64}, {Peer: 1, Address: 4096}} {
+		p.Kind, p.Bytes = PartPut, 24
+		w.Add(&Record{Parts: []Part{p}})
+		block, err := w.Block("")
+		check(t, err)
+		content = append(content, block...)
+	}
+	const want = `0 0 thread=0 "MPI_Send" site=0; put peer=2 bytes=24; sync write peer=2 object=0x4000000000000 value=24
+0 0 thread=0 "MPI_Send" site=0; put peer=3 bytes=24
+0 0 thread=0 "MPI_Send" site=0; put peer=-2 bytes=24
+0 0 thread=0 "MPI_Send" site=0; put peer=1 bytes=24; sync write peer=1 object=0x1000 value=24
+`
+	if text, _, damage := readTrace(t, content); text != want {
+		t.Errorf("got %v and\n%s", damage, text)
+	}
+}
+
 // The checksum would stop a fuzzer, so it works on a block's columns.
 func FuzzTraceColumns(f *testing.F) {
 	w := NewTraceWriter(TraceHeader{})
 	w.Add(&Record{Polls: 2, ExitNs: 100, Parts: []Part{{Comm: &TraceComm{Members: []Range{{0, 1, 4}}}, Request: 1}, {Kind: PartRegionBegin}}})
-	f.Add(w.entries, w.times)
-	f.Fuzz(func(t *testing.T, entries, times []byte) {
+	w.Part(&Part{Kind: PartPut, Address: 1 << 40})
+	f.Add(w.entries, w.times, w.addresses)
+	f.Fuzz(func(t *testing.T, entries, times, values []byte) {
 		defined := *traceDefinitions
 		defined.WorldSize = 4
-		d := traceDecoder{entries: column{rest: entries}, times: column{rest: times}, defined: &defined}
+		d := traceDecoder{defined: &defined}
+		d.load(&traceBlock{Entries: entries, Times: times, Values: values, Addresses: values}, TraceVersion)
 		for r, _ := d.next(); r != nil; r, _ = d.next() {
 			if text := recordText(&defined, r); r.EnterNs > r.ExitNs || slices.ContainsFunc(r.Parts, func(p Part) bool { return p.Peer >= 4 }) {
 				t.Errorf("accepted %s", text)

@@ -20,7 +20,7 @@ func (p *Part) fields() (names []string, values []any) {
 			names, values = append(names, name), append(values, value)
 		}
 	}
-	has := func(field uint8) bool { return partFields[p.Kind]&field != 0 }
+	has := func(field uint16) bool { return partFields[p.Kind]&field != 0 }
 	if has(hasComm) {
 		add(true, "comm", fmt.Sprintf("%016x", p.Comm.ID))
 	}

@@ -15,8 +15,9 @@ const (
 	lengthBytes = 12
 )
 
-// traceBlock is one frame of a trace: new definitions, then records in two
-// columns of varints. docs/reference/trace-format.md specifies them.
+// traceBlock is one frame of a trace: new definitions, then records in columns of
+// varints. What varies at random has its own, which makes zstd quicker on the rest.
+// docs/reference/trace-format.md specifies them.
 type traceBlock struct {
 	Header     *TraceHeader  `msgpack:"header,omitempty"` // in the first
 	Functions  []Function    `msgpack:"functions,omitempty"`
@@ -25,6 +26,8 @@ type traceBlock struct {
 	Sites      []traceSite   `msgpack:"sites,omitempty"`
 	Entries    []byte        `msgpack:"entries"`
 	Times      []byte        `msgpack:"times"`
+	Values     []byte        `msgpack:"values,omitempty"`     // version 1 has them among the entries
+	Addresses  []byte        `msgpack:"addresses,omitempty"`  // a column: one for each part with flagAddress
 	Stalls     []uint64      `msgpack:"stalls,omitempty"`     // pairs of a moment and a length
 	Persistent []byte        `msgpack:"persistent,omitempty"` // a column: pairs of a request and a function
 	Syncs      []byte        `msgpack:"syncs,omitempty"`      // a column: six numbers for each
@@ -53,6 +56,9 @@ const (
 	flagRequest   = 32
 	flagMatched   = 64
 	flagCancelled = 128
+	flagNoTag     = 256
+	flagNoBytes   = 512
+	flagAddress   = 1024
 
 	callNested = 1
 	callFailed = 2
@@ -65,18 +71,20 @@ const peerBias = -OutsideRank
 // records; the methods that it is made of spare the recorder from building them.
 // Their times are in units of TraceUnitNs.
 type TraceWriter struct {
-	entries, times []byte
-	stalls         []uint64
-	persistent     []byte
-	syncs          syncWriter
-	samples        []TraceSample
-	sampleBytes    int    // about what they take before compression
-	lastStarted    uint64 // the block's latest request in persistent
-	blocks         struct {
+	entries, times    []byte
+	values, addresses []byte
+	stalls            []uint64
+	persistent        []byte
+	syncs             syncWriter
+	samples           []TraceSample
+	sampleBytes       int    // about what they take before compression
+	lastStarted       uint64 // the block's latest request in persistent
+	blocks            struct {
 		column []byte
 		offset int // in entries, of the end of the latest part that has blocks
 	}
 	lastExit    uint64
+	lastAddress uint64
 	lastRequest uint64
 	thread      int
 	// FullAt is the size of a full block. It may be lowered.
@@ -132,39 +140,6 @@ func (w *TraceWriter) Add(r *Record) {
 
 func put(column []byte, value uint64) []byte { return binary.AppendUvarint(column, value) }
 
-// window is the free end of a column, with space for the numbers of one call or part.
-// Writing there needs no check of bounds.
-type window [128]byte
-
-func windowOf(column *[]byte) *window {
-	if cap(*column)-len(*column) < len(window{}) {
-		*column = append(*column, make([]byte, len(window{}))...)[:len(*column)]
-	}
-	return (*window)((*column)[len(*column):cap(*column)])
-}
-
-// put writes a varint, and returns where it ends.
-func (w *window) put(at int, value uint64) int {
-	for ; value >= 0x80; value >>= 7 {
-		w[at&127] = byte(value) | 0x80
-		at++
-	}
-	w[at&127] = byte(value)
-	return at + 1
-}
-
-// putVarying is put for sizes and tags. They take one byte or two at random, so no
-// branch tells those apart.
-func (w *window) putVarying(at int, value uint64) int {
-	for ; value >= 1<<14; value >>= 7 {
-		w[at&127] = byte(value) | 0x80
-		at++
-	}
-	second := (127 - value) >> 63
-	w[at&127], w[(at+1)&127] = byte(value|second<<7), byte(value>>7)
-	return at + 1 + int(second)
-}
-
 func zigzag(difference uint64) uint64 { return difference<<1 ^ uint64(int64(difference)>>63) }
 
 // Stall gives a length of stall to the first record that ends at a moment or later.
@@ -214,12 +189,7 @@ func (w *TraceWriter) Polls(count, inside uint64) {
 
 // Call begins the record of a call.
 func (w *TraceWriter) Call(site int, enter, exit uint64) {
-	length := windowOf(&w.entries).put(0, uint64(2*site+1))
-	w.entries = w.entries[:len(w.entries)+length]
-	times := windowOf(&w.times)
-	length = times.put(times.put(0, zigzag(enter-w.lastExit)), exit-enter)
-	w.times = w.times[:len(w.times)+length]
-	w.lastExit = exit
+	w.Steps([]Step{{Site: site, Enter: enter, Exit: exit}}, TraceClock{scale: unitScale})
 }
 
 // Mark begins a record that is no call.
@@ -228,118 +198,10 @@ func (w *TraceWriter) Mark(moment uint64) {
 	w.lastExit = moment
 }
 
-// The fields that a kind of part has in a file, after its request.
-const (
-	hasComm = 1 << iota
-	hasPeer
-	hasTag
-	hasBytes
-	hasObtained
-	hasSequence
-	hasPool
-	hasRegion
-)
-
-var partFields = [kindMask + 1]uint8{
-	PartSend:        hasComm | hasPeer | hasTag | hasBytes,
-	PartReceive:     hasComm | hasPeer | hasTag | hasBytes,
-	PartProbe:       hasComm | hasPeer | hasTag | hasBytes,
-	PartCollective:  hasComm | hasPeer | hasBytes | hasObtained | hasSequence,
-	PartPut:         hasPeer | hasBytes,
-	PartGet:         hasPeer | hasBytes,
-	PartFetch:       hasPeer | hasBytes | hasObtained,
-	PartRead:        hasBytes,
-	PartWrite:       hasBytes,
-	PartComplete:    hasPeer | hasTag | hasBytes,
-	PartNewComm:     hasComm,
-	PartFreeComm:    hasComm,
-	PartAllocate:    hasBytes | hasObtained | hasPool,
-	PartFree:        hasBytes | hasObtained | hasPool,
-	PartRegionBegin: hasRegion,
-	PartRegionEnd:   hasRegion,
-	PartControl:     hasTag,
-}
-
-// Part adds to the latest record. A TraceComm serves one writer at a time.
-func (w *TraceWriter) Part(p *Part) {
-	fields, code := partFields[p.Kind&kindMask], uint64(p.Kind)
-	if fields&hasComm != 0 && p.Comm.writer != w {
-		w.defineComm(p.Comm)
-	}
-	if p.Request != 0 {
-		code |= flagRequest
-	}
-	if p.Matched {
-		code |= flagMatched
-	}
-	if p.Cancelled {
-		code |= flagCancelled
-	}
-	out := windowOf(&w.entries)
-	at := out.put(0, 2*code)
-	if p.Request != 0 {
-		at = out.put(at, zigzag(w.lastRequest-p.Request))
-		w.lastRequest = max(w.lastRequest, p.Request)
-	}
-	if fields&hasComm != 0 {
-		at = out.put(at, uint64(p.Comm.slot))
-	}
-	if fields&hasPeer != 0 {
-		at = out.put(at, uint64(p.Peer+peerBias))
-	}
-	if fields&hasTag != 0 {
-		at = out.putVarying(at, zigzag(uint64(p.Tag)))
-	}
-	if fields&hasBytes != 0 {
-		at = out.putVarying(at, p.Bytes)
-	}
-	if fields&hasObtained != 0 {
-		at = out.putVarying(at, p.Obtained)
-	}
-	if fields&hasSequence != 0 {
-		at, p.Comm.sequence = out.put(at, zigzag(p.Sequence-p.Comm.sequence)), p.Sequence+1
-	}
-	w.entries = w.entries[:len(w.entries)+at]
-	if p.Kind > PartAbandon || p.Matched {
-		w.endPart(p, fields)
-	}
-}
-
-func (w *TraceWriter) endPart(p *Part, fields uint8) {
-	switch {
-	case fields&hasPool != 0:
-		w.entries = put(w.entries, uint64(p.Pool))
-	case fields&hasRegion != 0:
-		w.entries = put(w.entries, uint64(p.Region))
-	case p.Matched && p.Kind == PartReceive:
-		w.entries = put(w.entries, zigzag(w.lastRequest-p.Message))
-	case p.Kind == PartFreeComm:
-		p.Comm.writer, w.freeSlots = nil, append(w.freeSlots, p.Comm.slot)
-	}
-}
-
-// defineComm gives a communicator a slot. Those of freed ones are used again, so
-// that a reader's memory does not grow with the trace.
-func (w *TraceWriter) defineComm(c *TraceComm) {
-	c.writer, c.slot, c.sequence = w, w.slots, 0
-	if last := len(w.freeSlots) - 1; last >= 0 {
-		c.slot, w.freeSlots = w.freeSlots[last], w.freeSlots[:last]
-	} else {
-		w.slots++
-	}
-	out := put(put(put(w.entries, 2*entryComm), uint64(c.slot)), c.ID)
-	for _, ranges := range [][]Range{c.Members, c.Remote} {
-		out = put(out, uint64(len(ranges)))
-		for _, r := range ranges {
-			out = put(put(put(out, uint64(r.First+peerBias)), zigzag(uint64(r.Stride))), uint64(r.Count))
-		}
-	}
-	w.entries = out
-}
-
 // Full reports whether it is time for Block, before the next record.
 func (w *TraceWriter) Full() bool {
-	return len(w.entries)+len(w.times)+len(w.persistent)+len(w.blocks.column)+len(w.syncs.column)+w.sampleBytes >= w.FullAt
+	return len(w.entries)+len(w.times)+len(w.values)+len(w.addresses)+
+		len(w.persistent)+len(w.blocks.column)+len(w.syncs.column)+w.sampleBytes >= w.FullAt
 }
 
 // Block returns the next bytes of the file. If the trace may stop here, end says
@@ -353,6 +215,8 @@ func (w *TraceWriter) AppendBlock(buffer []byte, end string) ([]byte, error) {
 		Header: w.header, Entries: w.entries, Times: w.times, Stalls: w.stalls, Persistent: w.persistent, End: end,
 		Functions: d.Functions[written.functions:], Modules: d.Modules[written.modules:], Regions: d.Regions[written.regions:],
 	}
+	block.Values, w.values = w.values, w.values[:0]
+	block.Addresses, w.addresses = w.addresses, w.addresses[:0]
 	block.Syncs, w.syncs = w.syncs.column, syncWriter{column: w.syncs.column[:0]}
 	block.Samples, w.samples, w.sampleBytes = w.samples, w.samples[:0], 0
 	block.Blocks, w.blocks.column, w.blocks.offset = w.blocks.column, w.blocks.column[:0], 0

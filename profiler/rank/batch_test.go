@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/rand/v2"
+	"os"
+	"path/filepath"
 	"reflect"
 	"runtime"
 	"slices"
+	"strings"
 	"testing"
 
 	"commlens/profiler/format"
@@ -100,7 +103,9 @@ func (p *program) exchange() (loop []event.Event) {
 	for handle := range 1 + r.Uint64N(4) {
 		begin, end := p.step(), p.step()
 		begin.Op, begin.Flags, begin.Request = event.Send+event.Op(r.IntN(2)), event.Posted, 70+handle
-		if r.IntN(3) == 0 {
+		if begin.Op == event.Send && r.IntN(2) == 0 {
+			begin.Request = 60 // which sends that are complete at once share
+		} else if r.IntN(3) == 0 {
 			begin.Flags = []event.Flags{event.Persistent, event.Persistent, event.Persistent | event.Declared}[r.IntN(3)]
 			p.call(begin)
 			begin.Op, begin.Flags, begin.Object = event.Start, 0, begin.Request
@@ -116,9 +121,7 @@ func (p *program) exchange() (loop []event.Event) {
 	return loop
 }
 
-// randomRecords has long exchanges on request. They would make a trace of several
-// blocks, which need not end at the same calls.
-func randomRecords(seed uint64, exchanges bool) ([]event.Event, uint64) {
+func randomRecords(seed uint64) ([]event.Event, uint64) {
 	p := &program{random: rand.New(rand.NewPCG(seed, 1)), now: 2}
 	p.call(event.Event{Function: fnDup, Op: event.Duplicate, Object: world, Request: 9})
 	loop := make([]event.Event, 1+p.random.IntN(12))
@@ -128,7 +131,7 @@ func randomRecords(seed uint64, exchanges bool) ([]event.Event, uint64) {
 	for range 200 {
 		if p.random.IntN(50) == 0 {
 			p.repeat(p.step())
-		} else if exchanges && p.random.IntN(50) == 0 {
+		} else if p.random.IntN(50) == 0 {
 			p.repeat(p.exchange()...)
 		}
 		for _, e := range loop {
@@ -158,9 +161,23 @@ func (r *rig) keepTrace() *keptTrace {
 	return kept
 }
 
+// lines ends the trace, and returns it as text.
+func (k *keptTrace) lines(t *testing.T) []string {
+	k.Flush(format.TraceComplete)
+	path := filepath.Join(t.TempDir(), "rank-0"+format.TraceSuffix)
+	if err := os.WriteFile(path, k.blocks.Bytes(), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	var text strings.Builder
+	if err := (format.Source{Path: path}).WriteTraceText(&text); err != nil {
+		t.Fatal(err)
+	}
+	return strings.Split(text.String(), "\n")
+}
+
 func TestRunsGiveWhatSingleRecordsDo(t *testing.T) {
 	for seed := range uint64(150) {
-		records, end := randomRecords(seed, seed%2 == 0)
+		records, end := randomRecords(seed)
 		inRuns, singly := newRig(1), newRig(1)
 		var got, want *keptTrace
 		if seed%2 == 1 {
@@ -175,10 +192,14 @@ func TestRunsGiveWhatSingleRecordsDo(t *testing.T) {
 			t.Fatalf("seed %d:\n got %+v\nwant %+v", seed, got, want)
 		}
 		if got != nil {
-			got.Flush(format.TraceComplete)
-			want.Flush(format.TraceComplete)
-			if got.blocks.Len() == 0 || !bytes.Equal(got.blocks.Bytes(), want.blocks.Bytes()) {
-				t.Fatalf("seed %d: the traces differ, with %d and %d bytes", seed, got.blocks.Len(), want.blocks.Len())
+			got, want := got.lines(t), want.lines(t)
+			if len(got) < 200 || len(got) != len(want) {
+				t.Fatalf("seed %d: the traces have %d and %d lines", seed, len(got), len(want))
+			}
+			for i := range got {
+				if got[i] != want[i] {
+					t.Fatalf("seed %d, line %d:\n got %s\nwant %s", seed, i, got[i], want[i])
+				}
 			}
 		}
 	}

@@ -116,8 +116,7 @@ func (tr *tracer) begin(t *thread, e *event.Event) {
 // note adds a part that has no field but a tag.
 func (tr *tracer) note(kind format.PartKind, e *event.Event) {
 	if tr != nil {
-		tr.NewPart(kind, e.Exit).Tag = int(e.Peer)
-		tr.AddPart()
+		tr.Part(&format.Part{Kind: kind, Tag: int(e.Peer)}, e.Exit)
 	}
 }
 
@@ -130,16 +129,13 @@ func (tr *tracer) stall(e *event.Event, payload []byte) {
 func (tr *tracer) region(kind format.PartKind, of *region, tick uint64) {
 	if tr != nil {
 		tr.Mark(tick)
-		tr.NewPart(kind, tick).Region = of.index
-		tr.AddPart()
+		tr.Part(&format.Part{Kind: kind, Region: of.index}, tick)
 	}
 }
 
 // allocation adds a PartAllocate or PartFree to the thread's latest call.
 func (tr *tracer) allocation(t *thread, kind format.PartKind, pool format.Pool, bytes, live uint64) {
 	if tr != nil {
-		p := tr.NewPart(kind, t.ring.At(t.next).Exit)
-		p.Pool, p.Bytes, p.Obtained = pool, bytes, live
-		tr.AddPart()
+		tr.Part(&format.Part{Kind: kind, Pool: pool, Bytes: bytes, Obtained: live}, t.ring.At(t.next).Exit)
 	}
 }

@@ -24,7 +24,9 @@ const (
 	Receive    // Bytes arrived; for a request, no fewer than can
 	Collective // Peer is the root; Bytes given, Detail obtained
 
-	Put   // Object is the window, or an OpenSHMEM context with Request the address
+	// Put has the window as Object, or an OpenSHMEM context with Request the address.
+	// Detail is 0, or for a trace the symmetric address of a format.SyncWrite.
+	Put
 	Get   // the same, with Bytes obtained
 	Fetch // the same, with Bytes given and Detail obtained
 	Read  // Object is the file

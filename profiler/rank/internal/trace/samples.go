@@ -7,6 +7,6 @@ func (r *Recorder) Sample(tick uint64, sample format.TraceSample) {
 	if r.writer.Full() {
 		r.Flush("")
 	}
-	sample.AtNs = r.moment(tick) * format.TraceUnitNs
+	sample.AtNs = r.clock.Moment(tick) * format.TraceUnitNs
 	r.writer.Sample(sample)
 }

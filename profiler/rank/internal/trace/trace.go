@@ -2,8 +2,6 @@
 package trace
 
 import (
-	"math/bits"
-
 	"commlens/profiler/format"
 	"commlens/profiler/rank/event"
 	"commlens/profiler/rank/internal/stats"
@@ -26,9 +24,7 @@ const endBytes = 256
 // Recorder builds one rank's trace. Its times are clock ticks.
 type Recorder struct {
 	writer *format.TraceWriter
-	origin uint64
-	scale  uint64 // units of the trace per tick, times 2^64 / 4
-	part   format.Part
+	clock  format.TraceClock
 	// open is set while the writer's latest record can take this thread's parts.
 	open   bool
 	thread int
@@ -56,21 +52,13 @@ type pollRun struct {
 // New begins a trace of at most limit bytes, whose moment 0 is the tick origin.
 func New(header format.TraceHeader, origin uint64, rate stats.Rate, limit uint64, sink Sink) *Recorder {
 	r := &Recorder{
-		writer: format.NewTraceWriter(header), origin: origin,
-		scale:   uint64(min(float64(rate)/format.TraceUnitNs, 3.9) * (1 << 62)),
+		writer: format.NewTraceWriter(header), clock: format.NewTraceClock(origin, float64(rate)),
 		pollGap: uint64(pollGapNs / float64(rate)),
 		header:  header, sink: sink, bytesLeft: limit - endBytes,
 	}
 	r.writer.FullAt = int(min(uint64(r.writer.FullAt), limit/8))
 	return r
 }
-
-func (r *Recorder) units(ticks uint64) uint64 {
-	units, _ := bits.Mul64(ticks<<2, r.scale)
-	return units
-}
-
-func (r *Recorder) moment(tick uint64) uint64 { return r.units(max(tick, r.origin) - r.origin) }
 
 // Thread says whose records follow.
 func (r *Recorder) Thread(thread int) {
@@ -87,7 +75,7 @@ func (r *Recorder) Counters(counts []uint64) { r.counters = append(r.counters[:0
 // Stall says that the burst which ends at a tick spent some time waiting for a CPU.
 func (r *Recorder) Stall(tick, ns uint64) {
 	r.endPolls()
-	r.writer.Stall(r.moment(tick), ns/format.TraceUnitNs)
+	r.writer.Stall(r.clock.Moment(tick), ns/format.TraceUnitNs)
 }
 
 func (r *Recorder) writeCounters() {
@@ -117,15 +105,15 @@ func (r *Recorder) Call(site int, e *event.Event) {
 	if len(r.counters) > 0 {
 		r.writeCounters()
 	}
-	r.writer.Call(site, r.moment(e.Enter), r.moment(exit))
+	r.writer.Call(site, r.clock.Moment(e.Enter), r.clock.Moment(exit))
 	r.open = true
 }
 
 func (r *Recorder) endPolls() {
 	if run := r.polls; run.count > 0 {
 		r.writer.Counters(r.pollCounters)
-		r.writer.Polls(run.count, r.units(run.inside))
-		r.writer.Call(run.site, r.moment(run.enter), r.moment(run.exit))
+		r.writer.Polls(run.count, r.clock.Units(run.inside))
+		r.writer.Call(run.site, r.clock.Moment(run.enter), r.clock.Moment(run.exit))
 		r.polls.count = 0
 	}
 }
@@ -141,31 +129,47 @@ func (r *Recorder) makeWay() {
 func (r *Recorder) Mark(tick uint64) {
 	r.makeWay()
 	r.writeCounters()
-	r.writer.Mark(r.moment(tick))
+	r.writer.Mark(r.clock.Moment(tick))
 	r.open = true
 }
 
-// NewPart returns a part to fill in for AddPart. It belongs to the thread's
-// latest record, or, if that can no longer be added to, to a mark at a tick. The
-// fields that its kind always has still hold what they did.
-func (r *Recorder) NewPart(kind format.PartKind, tick uint64) *format.Part {
+// reopen adds a mark at a tick, if the thread's latest record can no longer be added to.
+func (r *Recorder) reopen(tick uint64) {
 	if !r.open {
 		r.Mark(tick)
 	}
-	p := &r.part
-	p.Kind, p.Matched, p.Cancelled, p.Request = kind, false, false, 0
-	return p
 }
 
-// AddPart adds the part from NewPart.
-func (r *Recorder) AddPart() { r.writer.Part(&r.part) }
+// Part adds to the thread's latest record, which ended at a tick.
+func (r *Recorder) Part(p *format.Part, tick uint64) {
+	r.reopen(tick)
+	r.writer.Part(p)
+}
 
-// Sync adds to the thread's latest record, as NewPart does.
+// Sync adds to a record as Part does.
 func (r *Recorder) Sync(s *format.Sync, tick uint64) {
-	if !r.open {
-		r.Mark(tick)
-	}
+	r.reopen(tick)
 	r.writer.Sync(s)
+}
+
+// Head returns the head for steps that are like a part.
+func (r *Recorder) Head(p *format.Part) format.PartHead { return r.writer.Head(p) }
+
+// Steps adds calls that need no qualifying, and their parts. The first step ends at a tick.
+func (r *Recorder) Steps(steps []format.Step, tick uint64) {
+	parts := 0 // of an earlier call
+	for parts < len(steps) && steps[parts].Site == format.None {
+		parts++
+	}
+	if parts > 0 {
+		r.reopen(tick)
+		r.writer.Steps(steps[:parts], r.clock)
+	}
+	if parts < len(steps) {
+		r.makeWay()
+		r.writer.Steps(steps[parts:], r.clock)
+		r.open = true
+	}
 }
 
 // MadeBy says which function made the persistent request that the latest part started.

@@ -127,7 +127,7 @@ func (t *Tracker) start(site *stats.Site, e *event.Event, counted bool) {
 	r.active, r.counted, r.cancelled = true, counted, false
 	if r.op <= event.Receive && r.totals != nil && r.flags&^event.Continued == event.Persistent {
 		if r.started == nil {
-			r.started = &route{action: doStart}
+			r.started = &route{action: doStart, peer: r.totals}
 			r.started.traffic, r.started.direction = trafficOf(r.totals, r.op)
 		}
 		r.started.site = site

@@ -25,6 +25,8 @@ type route struct {
 	collective *collective
 	root       *root
 	sibling    *route // of the same communicator
+	stepSite   int
+	head       format.PartHead
 }
 
 // action says what a record does, if that is one of the commonest things.
@@ -162,6 +164,9 @@ func (t *Tracker) CacheRoute(site *stats.Site, e *event.Event) {
 	r := t.findRoute(site, e)
 	r.key, r.action = keyOf(e, site, site.Region), doOther
 	r.chooseAction(e, t.trace != nil)
+	if t.trace != nil {
+		t.prepareStep(&r, e)
+	}
 	slot := t.routes.byKey.Place(r.key.hash())
 	if *slot != nil {
 		return // another has its hash
@@ -202,7 +207,7 @@ func (r *route) chooseAction(e *event.Event, traced bool) {
 	switch {
 	case isMessage && r.peer != nil && e.Flags == event.Posted:
 		r.action = doPost
-	case e.Op == event.Receive && e.Peer == format.AnyRank && e.Flags == event.Posted && !traced:
+	case e.Op == event.Receive && e.Peer == format.AnyRank && e.Flags == event.Posted:
 		r.action, r.direction = doPost, stats.Received
 	case flags != 0:
 	case e.Op == event.Start && !traced:

@@ -1,6 +1,7 @@
 package track
 
 import (
+	"commlens/profiler/format"
 	"commlens/profiler/rank/event"
 	"commlens/profiler/rank/internal/stats"
 )
@@ -106,13 +107,18 @@ next:
 			}
 			site.Time(t.run.Bins, ticks)
 		} else if e.Op == event.Complete && e.Flags == event.Continued {
+			if t.trace != nil {
+				t.step(taken).Site = format.None
+			}
 			goto complete
 		} else if r = t.routes.recentRoute(uint64(site.Index)^t.run.regionBits, e); r == nil {
 			stop = notRecent
 			break
 		}
 		if t.trace != nil {
-			t.steps[uint8(taken)].site, t.steps[uint8(taken)].route = site.Index, r
+			s := t.step(taken)
+			s.Site, s.PartHead = r.stepSite, r.head
+			s.Enter, s.Exit, s.Bytes, s.Detail = e.Enter, e.Exit, e.Bytes, e.Detail
 		}
 
 		if r.action == doMove {
@@ -129,7 +135,7 @@ next:
 			slot.posting = *e
 			if t.trace != nil {
 				t.requestNumber++
-				slot.number, t.steps[uint8(taken)].number = t.requestNumber, t.requestNumber
+				slot.number, t.step(taken).Request = t.requestNumber, t.requestNumber
 			}
 			if r.direction == stats.Sent {
 				t.move(site, stats.Sent, r.traffic, e.Bytes)
@@ -156,7 +162,9 @@ next:
 			sizes[class].bytes += size
 			r.collective.add(1, e.Exit-e.Enter, e.Bytes, e.Detail)
 			site.Exchange(&t.timeline.Now, e.Bytes, e.Detail)
-			t.steps[uint8(taken)].number = r.comm.sequence
+			if t.trace != nil {
+				t.step(taken).Sequence = r.comm.sequence
+			}
 			r.comm.sequence++
 			continue
 		case doStart:
@@ -189,26 +197,33 @@ next:
 			stop = onlyTimed
 			break
 		}
-		traffic := posted.traffic
-		if traffic == nil { // a receive from any source
+		source := posted.peer
+		if source == nil { // a receive from any source
 			members := &posted.comm.peers.head
-			source := t.peers.Get(uint64(uint32(members.first + e.Peer*members.stride)))
+			source = t.peers.Get(uint64(uint32(members.first + e.Peer*members.stride)))
 			if source == nil || uint32(e.Peer) >= uint32(members.count) {
 				stop = onlyTimed
 				break
 			}
-			traffic = &source.Received
 		}
 		t.requests.free(slot, e.Request)
+		if posted.direction == stats.Sent {
+			if t.trace != nil {
+				s := t.step(taken)
+				s.PartHead, s.Request = t.sendEnd, slot.number
+			}
+			continue
+		}
 		bytes := min(e.Bytes, slot.posting.Bytes)
 		if t.trace != nil {
-			s := &t.steps[uint8(taken)]
-			s.route, s.number, s.bytes = posted, slot.number, bytes
+			s := t.step(taken)
+			s.PartHead, s.Request, s.Bytes, s.Detail = t.receiveEnd, slot.number, bytes, e.Detail
+			s.Peer = int32(source.Rank)
 		}
-		if posted.direction == stats.Received {
-			t.move(posted.site, stats.Received, traffic, bytes)
-		}
+		t.move(posted.site, stats.Received, &source.Received, bytes)
 	}
 	t.run.Site = site
 	return taken, stop
 }
+
+func (t *Tracker) step(taken int) *format.Step { return &t.steps[uint(taken)%format.MaxSteps] }

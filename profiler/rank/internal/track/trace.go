@@ -3,13 +3,18 @@ package track
 import (
 	"commlens/profiler/format"
 	"commlens/profiler/rank/event"
-	"commlens/profiler/rank/internal/stats"
 	"commlens/profiler/rank/internal/trace"
 )
 
 // Trace makes the tracker add calls, and what they did, to a trace; or stop, if
 // that is nil.
-func (t *Tracker) Trace(to *trace.Recorder) { t.trace = to }
+func (t *Tracker) Trace(to *trace.Recorder) {
+	if t.trace = to; to != nil {
+		t.steps = new([format.MaxSteps]format.Step)
+		t.sendEnd = to.Head(&format.Part{Kind: format.PartComplete, Request: 1, Peer: format.NoRank})
+		t.receiveEnd = to.Head(&format.Part{Kind: format.PartComplete, Request: 1})
+	}
+}
 
 var partKinds = [256]format.PartKind{
 	event.Send: format.PartSend, event.Receive: format.PartReceive, event.Probe: format.PartProbe,
@@ -30,66 +35,53 @@ func (c *communicator) inTrace() *format.TraceComm {
 	return c.traced
 }
 
-// step is what takeCommon found out about a record.
-type step struct {
-	site  int
-	route *route // for a completion, that of the request
-	// number is the request's, or a collective's place in the sequence.
-	number, bytes uint64
-}
-
-// traceSteps adds the records that takeCommon has just taken.
+// traceSteps adds the records that takeCommon has just taken. Polls and Syncs are more than their steps.
 func (t *Tracker) traceSteps(records []event.Event) {
-	for i := range records {
-		e, s := &records[i], &t.steps[uint8(i)]
-		if e.Flags&event.Continued == 0 {
-			t.trace.Call(s.site, e)
+	for from, i := 0, 0; from < len(records); from = i {
+		for i < len(records) && records[i].Op != event.Empty && records[i].Op != event.Sync {
+			i++
 		}
-		switch {
-		case e.Op == event.Complete:
-			p := t.newEnd(e, s.number)
-			if s.route.direction == stats.Received {
-				p.Peer, p.Tag, p.Bytes = s.route.peer.Rank, int(e.Tag()), s.bytes
-			}
-		case e.Op == event.Collective:
-			t.newTransfer(e, s.route, 0).Sequence = s.number
-		case e.Op == event.Sync:
+		e := &records[from]
+		if i > from {
+			t.trace.Steps(t.steps[from:i], e.Exit)
+			continue
+		}
+		if site := t.steps[i].Site; site != format.None {
+			t.trace.Call(site, e)
+		}
+		if i++; e.Op == event.Sync {
 			t.traceSync(e)
-			continue
-		case s.route.comm != nil:
-			if s.route.action != doPost {
-				s.number = 0
-			}
-			t.newTransfer(e, s.route, s.number)
-		default:
-			continue
 		}
-		t.trace.AddPart()
 	}
 }
 
-func (t *Tracker) newTransfer(e *event.Event, to *route, request uint64) *format.Part {
-	p := t.trace.NewPart(partKinds[e.Op], e.Exit)
-	p.Request, p.Peer, p.Tag, p.Bytes, p.Obtained = request, worldRank(to.peer, e.Peer), int(e.Tag()), e.Bytes, e.Detail
-	if request != 0 && e.Op == event.Receive {
-		p.Bytes = 0
+// partOf returns a transfer that begins, with the number of its request or 0.
+func partOf(e *event.Event, to *route, request uint64) format.Part {
+	p := format.Part{
+		Kind: partKinds[e.Op], Request: request, Peer: worldRank(to.peer, e.Peer),
+		Tag: int(e.Tag()), Bytes: e.Bytes, Obtained: e.Detail, Address: e.Detail,
 	}
 	if to.comm != nil {
-		if to.comm.traced == nil {
-			to.comm.inTrace()
-		}
-		p.Comm, p.Sequence = to.comm.traced, to.comm.sequence
-		if e.Op == event.Collective && e.Peer >= 0 {
-			p.Peer = int(to.comm.peers.worldRank(e.Peer))
-		}
+		p.Comm, p.Sequence = to.comm.inTrace(), to.comm.sequence
+	}
+	switch {
+	case e.Op == event.Receive && request != 0:
+		p.Bytes = 0
+	case e.Op == event.Collective && e.Peer >= 0:
+		p.Peer = int(to.comm.peers.worldRank(e.Peer))
 	}
 	return p
 }
 
-func (t *Tracker) newEnd(e *event.Event, request uint64) *format.Part {
-	p := t.trace.NewPart(format.PartComplete, e.Exit)
-	p.Request, p.Peer, p.Tag, p.Bytes = request, format.NoRank, 0, 0
-	return p
+// prepareStep gives a route what the steps of its records share.
+func (t *Tracker) prepareStep(r *route, e *event.Event) {
+	if r.stepSite = r.site.Index; e.Flags&event.Continued != 0 {
+		r.stepSite = format.None
+	}
+	if r.comm != nil && r.action != doOther {
+		p := partOf(e, r, uint64(e.Flags&event.Posted)) // a head has only whether there is a request
+		r.head = t.trace.Head(&p)
+	}
 }
 
 // traceTransfer adds a transfer that begins, with its request if it has one.
@@ -99,11 +91,9 @@ func (t *Tracker) traceTransfer(e *event.Event, to *route, r *request) {
 		t.requestNumber++
 		r.number, number = t.requestNumber, t.requestNumber
 	}
-	p := t.newTransfer(e, to, number)
-	if e.Flags&event.Matched != 0 {
-		p.Matched, p.Message = true, t.matchedNumber
-	}
-	t.trace.AddPart()
+	p := partOf(e, to, number)
+	p.Matched, p.Message = e.Flags&event.Matched != 0, t.matchedNumber
+	t.trace.Part(&p, e.Exit)
 }
 
 // traceStart adds the start of a persistent request, as if it had been posted.
@@ -118,7 +108,7 @@ func (t *Tracker) traceStart(e *event.Event, r *request) {
 }
 
 func (t *Tracker) traceEnd(e *event.Event, r *request) {
-	p := t.newEnd(e, r.number)
+	p := format.Part{Kind: format.PartComplete, Request: r.number, Peer: format.NoRank}
 	switch {
 	case e.Op == event.FreeRequest || e.Op == event.Abandon:
 		p.Kind = format.PartAbandon
@@ -137,12 +127,11 @@ func (t *Tracker) traceEnd(e *event.Event, r *request) {
 	case r.peer == format.AnyRank && e.Peer >= 0:
 		p.Peer, p.Tag, p.Bytes = int(r.comm.peers.worldRank(e.Peer)), int(e.Tag()), min(e.Bytes, r.bytes)
 	}
-	t.trace.AddPart()
+	t.trace.Part(&p, e.Exit)
 }
 
 func (t *Tracker) traceComm(kind format.PartKind, c *communicator, tick uint64) {
 	if t.trace != nil {
-		t.trace.NewPart(kind, tick).Comm = c.inTrace()
-		t.trace.AddPart()
+		t.trace.Part(&format.Part{Kind: kind, Comm: c.inTrace()}, tick)
 	}
 }

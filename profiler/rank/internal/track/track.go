@@ -29,12 +29,13 @@ type Tracker struct {
 	// requestNumber is the latest that the trace has given a request, and
 	// matchedNumber that of the message being received.
 	requestNumber, matchedNumber uint64
+	steps                        *[format.MaxSteps]format.Step
+	sendEnd, receiveEnd          format.PartHead
 
 	blocks       []event.Block // of the record that is being taken, or nil
 	tracedBlocks format.Blocks
 
 	run      Run
-	steps    [1 << 8]step
 	routes   routeCache
 	requests requests
 	communicators
