@@ -54,7 +54,9 @@ func example() *Profile {
 
 func encoded(t testing.TB, version int, profile any) []byte {
 	t.Helper()
-	content, err := seal(version, profile)
+	const mapOf4 = "\x84"
+	envelope := byTheLibrary(t, "format", profileFormat, "version", version, "profile", profile)
+	content, err := new(sealer).finish(append([]byte(mapOf4), envelope...))
 	check(t, err)
 	return content
 }
@@ -103,7 +105,9 @@ func TestTextBecomesUTF8(t *testing.T) {
 	p := example()
 	p.Regions[1].Name, p.Process.Command = "caf\xe9", []string{strings.Repeat("\xff", 100)}
 	p.Process.Settings = map[string]string{"\x80": "é\xc3"}
-	got, err := Decode(encoded(t, Version, p))
+	content, err := Encode(p)
+	check(t, err)
+	got, err := Decode(content)
 	check(t, err)
 	if got.Regions[1].Name != `caf\xe9` || got.Process.Command[0] != strings.Repeat(`\xff`, 100) || got.Process.Settings[`\x80`] != `é\xc3` {
 		t.Errorf("got %+v and %+v", got.Regions, got.Process)
@@ -303,7 +307,9 @@ func FuzzDecode(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			if _, err := Decode(encoded(t, Version, p)); err != nil || textErr != nil {
+			again, err := Encode(p)
+			check(t, err)
+			if _, err := Decode(again); err != nil || textErr != nil {
 				t.Errorf("a profile that reads gave %v when written again, and %v as text", err, textErr)
 			}
 		}

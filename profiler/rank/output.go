@@ -35,6 +35,7 @@ type output struct {
 	folder  folder     // the run's; its path is empty until it is claimed
 	taken   int        // how many folders of this name belong to other launches
 	profile *profileFile
+	encoder format.Encoder
 	trace   traceFile
 	failed  bool // the last job did
 	warned  bool
@@ -192,7 +193,7 @@ func (o *output) write(p *format.Profile, last bool) {
 }
 
 func (o *output) save(p *format.Profile, last bool) error {
-	content, err := format.Encode(p)
+	content, err := o.encoder.Encode(p)
 	if err != nil {
 		return err
 	}
