@@ -28,7 +28,7 @@ typedef struct {
 
 static __thread char *own_stack __attribute__((tls_model("initial-exec")));
 
-static pid_t first_threads[1 + CL_GO_THREADS];
+pid_t cl_first_threads[1 + CL_GO_THREADS];
 static size_t thread_count;
 
 void *cl_own_stack(void) { return own_stack; }
@@ -64,8 +64,8 @@ static void *begin(void *argument) {
   argument = shared->argument;
   own_stack = shared->stack;
   size_t number = __atomic_fetch_add(&thread_count, 1, __ATOMIC_RELAXED);
-  if (number < CL_LENGTH(first_threads))
-    first_threads[number] = (pid_t)syscall(SYS_gettid);
+  if (number < CL_LENGTH(cl_first_threads))
+    cl_first_threads[number] = (pid_t)syscall(SYS_gettid);
   prctl(PR_SET_NAME, CL_THREAD_NAME);
   uintptr_t above_frames = ((uintptr_t)__builtin_frame_address(0) | (getpagesize() - 1)) + 1;
   if (cl_stack_bytes() > 2 * FRAME_BYTES)
@@ -102,8 +102,8 @@ bool cl_start_thread(void *(*function)(void *), void *argument) {
 /* pthread_join would return while a thread still counts towards the limit. */
 void cl_await_threads(void) {
   int patience_ms = 5000;
-  for (size_t i = 0; i < CL_LENGTH(first_threads) && first_threads[i]; i++)
-    while (syscall(SYS_tgkill, getpid(), first_threads[i], 0) == 0 && patience_ms-- > 0)
+  for (size_t i = 0; i < CL_LENGTH(cl_first_threads) && cl_first_threads[i]; i++)
+    while (syscall(SYS_tgkill, getpid(), cl_first_threads[i], 0) == 0 && patience_ms-- > 0)
       usleep(1000);
 }
 

@@ -4,11 +4,17 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
+
+#include "base/shared.h"
 
 /* The name of them all. */
 #define CL_THREAD_NAME "commlens"
 
 #pragma GCC visibility push(hidden)
+/* The kernel's ids of the worker, and of the threads that are started for Go during init. */
+extern pid_t cl_first_threads[1 + CL_GO_THREADS];
+
 /* Returns the address space of one thread. The C library keeps a copy of the
  * program's thread-local variables in every stack, and those can be large. */
 size_t cl_stack_bytes(void);

@@ -21,7 +21,8 @@
 
 /* shim/: each returns the nanoseconds until it wants its next step, or -1 if
  * recording has to stop. */
-long commlensStart(void *process, uintptr_t code_start, uintptr_t code_end);
+long commlensStart(void *process, uintptr_t code_start, uintptr_t code_end, pid_t *threads,
+                   long thread_count);
 long commlensStep(void);
 int commlensFinalized(void);
 void commlensStop(void);
@@ -158,7 +159,8 @@ static long start_go(void) {
   cl_shared.environ = environ;
   cl_shared.call_ticks = ticks_per_call();
   cl_shared.now = cl_clock_now();
-  long next = commlensStart(&cl_shared, (uintptr_t)__ehdr_start, (uintptr_t)__etext);
+  long next = commlensStart(&cl_shared, (uintptr_t)__ehdr_start, (uintptr_t)__etext,
+                            cl_first_threads, CL_LENGTH(cl_first_threads));
   if (limit_known)
     setrlimit(RLIMIT_NOFILE, &files); /* Go has raised it */
   return next;

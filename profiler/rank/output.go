@@ -27,7 +27,7 @@ type output struct {
 	traced          bool
 
 	queue  chan func() error
-	wake   chan struct{}
+	wake   doorbell
 	busy   atomic.Int32
 	costNs atomic.Uint64
 
@@ -45,11 +45,12 @@ func newOutput(parent, name string, rank, worldSize int, settings config.Config)
 	o := &output{
 		parent: parent, name: name, rank: rank, worldSize: worldSize, nodeFiles: settings.NodeFiles(worldSize),
 		traced: settings.Trace, folder: folder{share: settings.Share},
-		queue: make(chan func() error, 4), wake: make(chan struct{}, 1),
+		queue: make(chan func() error, 4),
 	}
 	o.trace.output = o
 	go func() {
-		for range o.wake {
+		for {
+			o.wake.wait()
 			thread, before := unix.Gettid(), process.ThreadNs()
 			o.runQueued()
 			o.sync()
@@ -68,10 +69,7 @@ func (o *output) submit(job func() error) {
 	}
 	o.busy.Add(1)
 	o.queue <- job
-	select {
-	case o.wake <- struct{}{}:
-	default:
-	}
+	o.wake.ring()
 }
 
 func (o *output) runQueued() {

@@ -43,9 +43,12 @@ type Rank struct {
 	announced    bool
 }
 
+// Own tells the profiler's code and threads from the program's.
+type Own = sample.Own
+
 // Start begins to profile. The application waits for it, so it touches no file
-// outside /proc and /sys. The profiler's own code lies between the two addresses.
-func Start(shared *event.Process, codeStart, codeEnd uint64) *Rank {
+// outside /proc and /sys.
+func Start(shared *event.Process, own Own) *Rank {
 	var pairs []string
 	for i := 0; word(shared.Environ, i) != nil; i++ {
 		pairs = append(pairs, unix.BytePtrToString(word(shared.Environ, i)))
@@ -53,10 +56,10 @@ func Start(shared *event.Process, codeStart, codeEnd uint64) *Rank {
 	env := process.NewEnvironment(pairs)
 	settings, warnings := config.Parse(pairs)
 	r := &Rank{shared: shared, config: settings, process: process.Describe(env, settings)}
-	r.process.Scheduling, r.usage = process.Scheduled(), process.StartUsageMeter()
+	r.usage = process.StartUsageMeter(own.Threads)
 	r.sampler = newSampler(shared, settings)
 	if r.sampler != nil {
-		r.sampler.OwnStart, r.sampler.OwnEnd = codeStart, codeEnd
+		r.sampler.Start(own)
 	}
 	if settings.Trace {
 		shared.Tracing = 1
@@ -214,8 +217,8 @@ func (r *Rank) save(end format.End) {
 	p.Rank, p.WorldSize, p.End = int(r.shared.Rank), int(r.shared.WorldSize), end
 	libraries := p.Process.Libraries
 	p.Process = r.process
-	p.Process.Libraries, p.Process.PeakResident = libraries, process.PeakResident()
-	p.Process.Scheduling, p.Process.Usage = process.Scheduled().Since(r.process.Scheduling), r.usage.Read()
+	p.Process.Libraries = libraries
+	r.usage.Read(&p.Process)
 	p.Times.StartUnixNs, p.Times.SnapshotNs = r.shared.StartUnixNs, uint64(r.snapshots.interval)
 	p.Times.CostNs += process.ThreadNs() + r.output.costNs.Load()
 	for _, note := range r.notes() {

@@ -18,9 +18,13 @@ var self *rank.Rank
 const stop = -1
 
 //export commlensStart
-func commlensStart(process unsafe.Pointer, codeStart, codeEnd uintptr) (result C.long) {
+func commlensStart(process unsafe.Pointer, codeStart, codeEnd uintptr, threads *C.int, threadCount int) (result C.long) {
 	defer contain(&result)
-	self = rank.Start((*event.Process)(process), uint64(codeStart), uint64(codeEnd))
+	own := rank.Own{CodeStart: uint64(codeStart), CodeEnd: uint64(codeEnd)}
+	for _, id := range unsafe.Slice(threads, threadCount) {
+		own.Threads = append(own.Threads, int(id))
+	}
+	self = rank.Start((*event.Process)(process), own)
 	return 0
 }
 

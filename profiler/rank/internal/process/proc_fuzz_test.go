@@ -12,7 +12,7 @@ func FuzzProcFiles(f *testing.F) {
 	f.Add("5 7 9\nse.nr_migrations : 3\nPPid:\t1\n")
 	folder := f.TempDir()
 	f.Fuzz(func(t *testing.T, text string) {
-		for _, name := range []string{"maps", "schedstat", "sched", "cmdline", "stat", "io"} {
+		for _, name := range []string{"maps", "sched", "cmdline"} {
 			if err := os.WriteFile(filepath.Join(folder, name), []byte(text), 0o666); err != nil {
 				t.Fatal(err)
 			}
@@ -27,10 +27,7 @@ func FuzzProcFiles(f *testing.F) {
 				t.Errorf("%q is not in the file", part)
 			}
 		}
-		if s := readScheduling(folder); s.QueuedNs|s.Migrations != 0 && !strings.ContainsAny(text, "123456789") {
-			t.Errorf("got %+v", s)
-		}
-		stat, io := readStat(folder), readIO(folder)
+		stat, io := parseStat(text), parseIO(text)
 		if stat.minorFaults|stat.kernelNs|io.IOCalls != 0 && !strings.ContainsAny(text, "123456789") {
 			t.Errorf("got %+v and %+v", stat, io)
 		}

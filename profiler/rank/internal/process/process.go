@@ -83,9 +83,6 @@ func Describe(env Environment, settings config.Config) format.Process {
 	return p
 }
 
-// PeakResident returns the most memory that the process has held, in bytes.
-func PeakResident() uint64 { return number(readProc(self+"/status"), "VmHWM") << 10 }
-
 // ThreadNs returns the CPU time that the calling thread has used.
 func ThreadNs() uint64 { return clockNs(unix.CLOCK_THREAD_CPUTIME_ID) }
 

@@ -135,14 +135,16 @@ func TestSamplesOfGeneratedCodeSeldomReadTheMappings(t *testing.T) {
 		protect(i, unix.PROT_READ)
 	}
 	var modules Modules
-	before := readIO("/proc/self").BytesRead
+	bytesRead := func() uint64 { return parseIO(readProc("/proc/self/io")).BytesRead }
+	before := bytesRead()
 	for i := range samples {
 		if frame := modules.SampledFrame(protect(2*i, unix.PROT_READ|unix.PROT_EXEC) + 1); frame.Module != format.NoModule {
 			t.Fatalf("generated code is at %+v", frame)
 		}
 	}
-	if got, once := readIO("/proc/self").BytesRead-before, uint64(len(readProc("/proc/self/maps"))); got > 2*once {
-		t.Errorf("read %d bytes, where the mappings have %d", got, once)
+	got := bytesRead() - before
+	if once, _ := os.ReadFile("/proc/self/maps"); got > 2*uint64(len(once)) {
+		t.Errorf("read %d bytes, where the mappings have %d", got, len(once))
 	}
 	modules.Forget()
 	if _, ok := modules.Base(uint64(reflect.ValueOf(os.Getpid).Pointer())); !ok {

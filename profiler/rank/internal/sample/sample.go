@@ -16,11 +16,15 @@ import (
 	"commlens/profiler/rank/internal/unwind"
 )
 
+// Own tells the profiler's code and threads from the program's.
+type Own struct {
+	CodeStart, CodeEnd uint64 // addresses, which may lie in the program's own file
+	Threads            []int  // the kernel's ids of those that were started during init
+}
+
 // Sampler samples the threads of this process.
 type Sampler struct {
-	// OwnStart and OwnEnd bound the profiler's code, which may be a part of the program's file.
-	OwnStart, OwnEnd uint64
-
+	own      Own
 	shared   *event.Process
 	settings config.Sampling
 	depth    int
@@ -49,7 +53,7 @@ type Sample struct {
 	position    uint64 // in the thread's buffer
 }
 
-// New notes which threads there are at the end of init. Sampling begins with Update.
+// New returns a sampler, which needs Start.
 func New(shared *event.Process, settings config.Config) *Sampler {
 	s := &Sampler{shared: shared, settings: settings.Sampling, depth: settings.Depth}
 	s.periodNs = uint64(time.Second) / uint64(s.settings.Rate)
@@ -57,7 +61,6 @@ func New(shared *event.Process, settings config.Config) *Sampler {
 	if s.depth > 1 {
 		s.table.limit = maxEntriesWithCallers
 	}
-	s.findFirstThreads()
 	return s
 }
 
@@ -127,7 +130,7 @@ var openMPRuntimes = []string{"libgomp", "libomp.", "libomp-", "libiomp5", "libn
 // other threads, or was in the profiler, before or after the part of a call that is timed.
 func (s *Sampler) isIdle(address uint64, modules *process.Modules) bool {
 	const yieldBytes = 16 // sched_yield, up to its return
-	isOwn := func(address uint64) bool { return s.OwnStart <= address && address < s.OwnEnd }
+	isOwn := func(address uint64) bool { return s.own.CodeStart <= address && address < s.own.CodeEnd }
 	if address-s.shared.Yield < yieldBytes || isOwn(address) || slices.ContainsFunc(s.calls, isOwn) {
 		return true
 	}

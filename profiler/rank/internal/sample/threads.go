@@ -43,9 +43,10 @@ func (t *Thread) isProgram() bool {
 
 // threads follows the threads of the process.
 type threads struct {
-	live  []*Thread
-	list  []format.SampledThread
-	ended []int // entries that a new thread may take over
+	folder int // a descriptor of taskFolder
+	live   []*Thread
+	list   []format.SampledThread
+	ended  []int // entries that a new thread may take over
 
 	last        Moment // of the latest update
 	fastUntilNs uint64
@@ -71,7 +72,7 @@ func (ts *threads) period() time.Duration {
 // findNew returns the threads that are not yet known, without an entry.
 func (ts *threads) findNew() (found []*Thread) {
 	var status unix.Stat_t
-	if unix.Stat(taskFolder, &status) == nil && int(status.Nlink) == 2+len(ts.live) {
+	if unix.Fstat(ts.folder, &status) == nil && int(status.Nlink) == 2+len(ts.live) {
 		return nil // the folder has a link for each thread
 	}
 	entries, _ := os.ReadDir(taskFolder) // without /proc, no thread is found
@@ -89,10 +90,16 @@ func (ts *threads) findNew() (found []*Thread) {
 	return found
 }
 
-func (s *Sampler) findFirstThreads() {
+// Start notes which threads there are at the end of init. Sampling begins with Update.
+func (s *Sampler) Start(own Own) {
+	s.own = own
 	ts, early := &s.threads, s.shared.EarlyThreads[:]
 	ts.processNs, _ = readClock(unix.CLOCK_PROCESS_CPUTIME_ID)
 	ts.add(&Thread{ID: int(s.shared.InitThread), role: format.ThreadMain}, 0)
+	for _, id := range own.Threads {
+		ts.add(&Thread{ID: id}, 0)
+	}
+	ts.folder, _ = unix.Open(taskFolder, unix.O_PATH|unix.O_CLOEXEC, 0) // or else -1, and each look lists it
 	for _, t := range ts.findNew() {
 		isKnown := early[0] != 0 && early[len(early)-1] == 0
 		if t.role != "" && isKnown && !slices.Contains(early, int32(t.ID)) {
@@ -101,7 +108,7 @@ func (s *Sampler) findFirstThreads() {
 		ts.add(t, 0)
 	}
 	for _, t := range ts.live {
-		t.cpu.advance(t.ID, true)
+		t.cpu.advance(t.ID, t.role != "")
 	}
 }
 
