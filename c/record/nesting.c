@@ -96,7 +96,8 @@ cl_thread *cl_enter(uint16_t function, uintptr_t caller, uintptr_t frame) {
 }
 
 void cl_leave(cl_thread *t) {
-  cl_leave_to(t, t->place.fortran_frame);
+  cl_return_to(t, t->place.fortran_frame);
+  cl_publish(t);
   if (CL_RARE(t->slow_leave) && !t->place.fortran_frame)
     leave_slowly(t);
 }

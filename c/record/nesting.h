@@ -44,10 +44,9 @@ CL_INLINE void cl_start(cl_thread *t, uint64_t tick) { CL_STORE(t->event->enter,
 
 CL_INLINE void cl_stop(cl_thread *t, uint64_t tick) { t->event->exit = tick; }
 
-CL_INLINE void cl_leave_to(cl_thread *t, uintptr_t frame) {
+CL_INLINE void cl_return_to(cl_thread *t, uintptr_t frame) {
   t->place.direct = false;
   t->place.frame = frame;
-  cl_publish(t);
 }
 
 /* A coroutine can move to another thread inside a call, so the compiler must not

@@ -85,7 +85,7 @@ static bool is_at(const cl_place *place, uintptr_t frame) {
 }
 
 cl_thread *cl_resume_in(cl_thread *t, uintptr_t frame) {
-  static cl_event nowhere;
+  static cl_event nowhere; /* it began at tick 0, and so is too long to be a repeat */
   static cl_thread stand_in = {
       .event = &nowhere, .batch_mask = UINT64_MAX, .ring = {.records = &nowhere}};
   bool is_open = t && is_at(&t->place, frame);

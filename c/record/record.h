@@ -5,13 +5,15 @@
  *   say what it did;  cl_leave(t);
  *
  * The commonest calls have a second, quick wrapper for a thread that cl_is_free,
- * and a third for Fortran. Those need cl_begin, cl_counter and cl_leave_to alone.
+ * and a third for Fortran. Those need cl_begin, cl_counter, cl_return_to
+ * and cl_publish alone.
  *
  * Nothing here takes a lock, allocates or changes errno. */
 #ifndef CL_RECORD_H
 #define CL_RECORD_H
 
 #include "record/nesting.h"
+#include "record/polls.h"
 #include "record/ring.h"
 #include "record/thread.h"
 

@@ -23,6 +23,7 @@ enum { BATCHES_IN_A_RING = 8 };
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool frozen; /* the worker reads the rings, so they cannot move */
 static int large_rings;
+bool cl_has_several_rings;
 
 static void resize(cl_thread *t, uint64_t records) {
   CL_STORE(t->ring.mask, records - 1);
@@ -50,6 +51,8 @@ static cl_thread *take_over_or_make(void) {
   }
   resize(t, !cl_shared.rings && may_be_large() ? LARGE : SMALL);
   t->ring.next = cl_shared.rings;
+  if (t->ring.next)
+    CL_STORE(cl_has_several_rings, true);
   CL_STORE(cl_shared.rings, &t->ring);
   return t;
 }

@@ -5,6 +5,7 @@
 #include "record/thread.h"
 
 #pragma GCC visibility push(hidden)
+extern bool cl_has_several_rings;
 /* Returns the state of a thread that has ended, or a new one; or null. */
 cl_thread *cl_take_ring(void);
 /* Moves on to the next batch, once there is room for it. */

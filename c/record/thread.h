@@ -27,6 +27,15 @@ typedef struct {
   bool direct;             /* the call came through PMPI_, and must go on through PMPI_ */
 } cl_place;
 
+/* The latest test or probe that did nothing. */
+typedef struct {
+  uint64_t head; /* of the ring, after its record or that of its repeats */
+  uint64_t exit, caller;
+  int32_t room; /* for more repeats in that record */
+  uint16_t function;
+  uint8_t op;
+} cl_poll;
+
 typedef struct {
   cl_event *event; /* the record at ring.head, which only this thread can see */
   cl_place place;
@@ -49,6 +58,7 @@ typedef struct {
   struct cl_loan *loans;
   struct cl_cached_line *python_lines; /* or null */
   uint64_t enclosing; /* when the last call began within which another communicated */
+  cl_poll poll;
   cl_ring ring;
   struct { /* the calls that callbacks have interrupted */
     cl_place place;

@@ -17,8 +17,8 @@ type way struct{ clock, twin, frame, leave string }
 
 var (
 	generalWay = way{"cl_ticks()", "t->place.direct", "frame", "cl_leave(t);"}
-	quickWay   = way{"cl_counter()", "0", "CL_FRAME", "t->place.frame = 0;\n  cl_publish(t);"}
-	fortranWay = way{"cl_counter()", "t->place.direct", "CL_FRAME", "cl_leave_to(t, t->place.fortran_frame);"}
+	quickWay   = way{"cl_counter()", "0", "CL_FRAME", "t->place.frame = 0;\n{publish};"}
+	fortranWay = way{"cl_counter()", "t->place.direct", "CL_FRAME", "cl_return_to(t, t->place.fortran_frame);\n{publish};"}
 )
 
 func (w *wrapper) write(out *text) {
@@ -118,7 +118,7 @@ func (w *wrapper) writeShaped(out *text, by way) {
 	default:
 		block("  ", w.success(s))
 	}
-	out.line("  %s", by.leave)
+	block("  ", by.leave)
 	if strings.HasSuffix(w.call.Shape, "finalize") {
 		out.line("  cl_save(CL_SAVE_FINALIZE, 0);")
 	}

@@ -17,6 +17,7 @@ func constantsHeader() string {
 	out.line("%s#define CL_MAX_AWAITED %d", generated, event.MaxAwaited)
 	out.line("#define CL_NOTE_BYTES %d", event.NoteBytes)
 	out.line("#define CL_PAYLOAD_BYTES %d", event.PayloadBytes)
+	out.line("#define CL_MAX_REPEATS %d", event.MaxRepeats)
 	out.line("#define CL_ACTIVE_SET %#xull", uint64(event.ActiveSet))
 	out.line("#define CL_PYTHON_MARK %#xull", uint64(event.PythonMark))
 	out.line("#define CL_CHUNK_RECORDS %d", event.ChunkRecords)

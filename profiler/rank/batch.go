@@ -16,7 +16,11 @@ func (r *recorder) take(t *thread, until uint64) {
 		records := unsafe.Slice(t.ring.At(t.next), length)
 		count, uncached := 0, false
 		if records[0].Op != event.Data && r.isOrdinary(t) {
-			count, uncached = r.takeRun(t, records, until)
+			settled := records
+			if records[length-1].Op == event.Repeats && t.next+length == t.head {
+				settled = records[:length-1]
+			}
+			count, uncached = r.takeRun(t, settled, until)
 			t.next += uint64(count)
 		}
 		if count < len(records) {

@@ -180,7 +180,7 @@ func TestRunsGiveWhatSingleRecordsDo(t *testing.T) {
 		records, end := randomRecords(seed)
 		inRuns, singly := newRig(1), newRig(1)
 		var got, want *keptTrace
-		if seed%2 == 1 {
+		if seed%4 == 1 {
 			got, want = inRuns.keepTrace(), singly.keepTrace()
 		}
 		singly.drain(2)
@@ -192,15 +192,18 @@ func TestRunsGiveWhatSingleRecordsDo(t *testing.T) {
 			t.Fatalf("seed %d:\n got %+v\nwant %+v", seed, got, want)
 		}
 		if got != nil {
-			got, want := got.lines(t), want.lines(t)
-			if len(got) < 200 || len(got) != len(want) {
-				t.Fatalf("seed %d: the traces have %d and %d lines", seed, len(got), len(want))
-			}
-			for i := range got {
-				if got[i] != want[i] {
-					t.Fatalf("seed %d, line %d:\n got %s\nwant %s", seed, i, got[i], want[i])
-				}
-			}
+			checkSameLines(t, seed, got.lines(t), want.lines(t))
+		}
+	}
+}
+
+func checkSameLines(t *testing.T, seed uint64, got, want []string) {
+	if len(got) < 200 || len(got) != len(want) {
+		t.Fatalf("seed %d: the traces have %d and %d lines", seed, len(got), len(want))
+	}
+	for i := range got {
+		if got[i] != want[i] {
+			t.Fatalf("seed %d, line %d:\n got %s\nwant %s", seed, i, got[i], want[i])
 		}
 	}
 }

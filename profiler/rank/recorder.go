@@ -53,6 +53,7 @@ type thread struct {
 	index      int
 	ring       *event.Ring
 	next, head uint64 // the records to take in this drain
+	growing    growing
 
 	call     track.Call // its latest
 	payload  []byte
@@ -94,6 +95,9 @@ func (r *recorder) drain(now uint64) (share float64) {
 	for _, t := range r.threads {
 		t.head = atomic.LoadUint64(&t.ring.Head)
 		share = max(share, float64(t.head-t.next)/float64(atomic.LoadUint64(&t.ring.Mask)+1))
+		if t.growing.record != nil {
+			r.takeRepeats(t, t.next)
+		}
 	}
 	r.drainMemory()
 	if len(r.threads) == 1 {
@@ -102,7 +106,7 @@ func (r *recorder) drain(now uint64) (share float64) {
 	r.takeSamples(now)
 	r.takeUntil(now)
 	for _, t := range r.threads {
-		atomic.StoreUint64(&t.ring.Tail, t.next)
+		atomic.StoreUint64(&t.ring.Tail, t.tail())
 	}
 	r.checkTrace()
 	return share
@@ -199,6 +203,9 @@ func (r *recorder) apply(t *thread, e *event.Event, payload []byte) {
 		}
 	case event.Abandon:
 		r.tracker.Abandon(e)
+	case event.Repeats:
+		t.growing.record = e
+		r.takeRepeats(t, t.next+1)
 	case event.Stall:
 		r.trace.stall(e, payload)
 	case event.Variable:

@@ -88,6 +88,13 @@ func (r *recorder) wasInCall(t *thread, tick uint64) bool {
 	for i, head := t.next, atomic.LoadUint64(&t.ring.Head); i <= head; i++ {
 		e := t.ring.At(i)
 		enter, exit := atomic.LoadUint64(&e.Enter), atomic.LoadUint64(&e.Exit)
+		if e.Op == event.Repeats && i < head {
+			for enter, exit := range e.RepeatedCalls(0) {
+				if tick <= exit {
+					return enter <= tick
+				}
+			}
+		}
 		isInner := e.Flags&event.Nested != 0 && i < head // the call around it follows
 		if e.Flags&event.Continued != 0 || isInner || enter <= exit && exit < tick {
 			continue

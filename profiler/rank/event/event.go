@@ -47,6 +47,11 @@ const (
 
 	Abandon // Request was given to a wait that never returned
 
+	// Repeats has the times of further calls like the thread's latest, whose Op was Function:
+	// Call or Empty. It lasts from that call's exit to the last of theirs. While it is the
+	// ring's latest record, its thread may add to it.
+	Repeats
+
 	Data   // Peer bytes of payload for this thread's next record
 	Frames // the payload is the call path of this thread's next call
 
@@ -98,7 +103,7 @@ var OpNames = [Unload + 1]string{
 	"CALL", "HEAD", "EMPTY", "SEND", "RECEIVE", "COLLECTIVE",
 	"PUT", "GET", "FETCH", "READ", "WRITE", "SYNC",
 	"PROBE", "START", "COMPLETE", "PEEK", "CANCELLED", "BROKEN", "CANCEL", "FREE_REQUEST",
-	"ABANDON", "DATA", "FRAMES", "COUNTERS", "STALL", "VARIABLE", "UNEVEN",
+	"ABANDON", "REPEATS", "DATA", "FRAMES", "COUNTERS", "STALL", "VARIABLE", "UNEVEN",
 	"NEW_GROUP", "DUPLICATE", "ALIAS", "NAME", "RELEASE", "OPEN", "ALLOCATE", "FREE",
 	"HEAP_SIZE", "EXPOSE", "WITHDRAW", "MOVE", "STAY",
 	"REGION_BEGIN", "REGION_END", "CONTROL", "INIT", "FINALIZING", "FINALIZE", "NEW_THREAD", "UNLOAD",

@@ -27,7 +27,7 @@ type outcome uint8
 
 const (
 	tookAll   outcome = iota
-	tooLate           // the call ends after the run
+	tooLate           // the call lies outside the run
 	notRecent         // its route has to be looked up
 	onlyTimed         // it is left to transfer
 )
@@ -111,6 +111,26 @@ next:
 				t.step(taken).Site = format.None
 			}
 			goto complete
+		} else if e.Op == event.Repeats {
+			if e.Exit > t.run.End || e.Enter < t.run.Start {
+				stop = tooLate
+				break
+			}
+			repeats, before := e.Repeats(), site.Ticks
+			for _, repeat := range repeats {
+				site.Time(t.run.Bins, uint64(repeat.Ticks))
+			}
+			if site.Communicates {
+				t.run.CommTicks += site.Ticks - before
+				t.run.LastSite, t.run.LastTick = site.Index, e.Exit
+			}
+			if event.Op(e.Function) == event.Empty {
+				site.EmptyPolls += uint64(len(repeats))
+			}
+			if t.trace != nil {
+				t.step(taken).Site = site.Index
+			}
+			continue
 		} else if r = t.routes.recentRoute(uint64(site.Index)^t.run.regionBits, e); r == nil {
 			stop = notRecent
 			break

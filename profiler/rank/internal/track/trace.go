@@ -35,23 +35,37 @@ func (c *communicator) inTrace() *format.TraceComm {
 	return c.traced
 }
 
-// traceSteps adds the records that takeCommon has just taken. Polls and Syncs are more than their steps.
+// hasNoStep is set for the operations that the trace does not take as a step.
+var hasNoStep = [256]bool{event.Empty: true, event.Repeats: true, event.Sync: true}
+
+// traceSteps adds the records that takeCommon has just taken.
 func (t *Tracker) traceSteps(records []event.Event) {
 	for from, i := 0, 0; from < len(records); from = i {
-		for i < len(records) && records[i].Op != event.Empty && records[i].Op != event.Sync {
+		for i < len(records) && !hasNoStep[records[i].Op] {
 			i++
 		}
-		e := &records[from]
 		if i > from {
-			t.trace.Steps(t.steps[from:i], e.Exit)
-			continue
+			t.trace.Steps(t.steps[from:i], records[from].Exit)
+		} else {
+			t.traceOther(&records[i], t.steps[i].Site)
+			i++
 		}
-		if site := t.steps[i].Site; site != format.None {
-			t.trace.Call(site, e)
+	}
+}
+
+func (t *Tracker) traceOther(e *event.Event, site int) {
+	if e.Op == event.Repeats {
+		call := event.Event{Op: event.Op(e.Function)}
+		for call.Enter, call.Exit = range e.RepeatedCalls(0) {
+			t.trace.Call(site, &call)
 		}
-		if i++; e.Op == event.Sync {
-			t.traceSync(e)
-		}
+		return
+	}
+	if site != format.None {
+		t.trace.Call(site, e)
+	}
+	if e.Op == event.Sync {
+		t.traceSync(e)
 	}
 }
 

@@ -1,0 +1,31 @@
+package record
+
+import (
+	"strconv"
+	"testing"
+
+	. "commlens/tests/internal/harness"
+	"commlens/tests/testbed"
+)
+
+func TestEveryPollIsCounted(t *testing.T) {
+	ForEachMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		program := Compile(t, mpi, "programs/polls.c")
+		CheckExpectations(t, Run(t, mpi, Job{Ranks: 1, Command: []string{program}}))
+		checkTraces(t, RunTraced(t, mpi, 1, program, "traced"))
+	})
+}
+
+func TestThePollsBeforeAnAbortAreCounted(t *testing.T) {
+	WithOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		const polls = 27
+		r := Launch(t, mpi, Job{Ranks: 1, Command: []string{Compile(t, mpi, "programs/polls.c"), strconv.Itoa(polls)}})
+		got := uint64(0)
+		for _, site := range r.Profiles(t)[0].Sites {
+			got += site.EmptyPolls
+		}
+		if got != polls {
+			t.Errorf("got %d empty polls, want %d", got, polls)
+		}
+	})
+}
