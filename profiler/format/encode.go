@@ -80,7 +80,10 @@ func listAppender(element appender) appender {
 	}
 }
 
+// structField is one of a list. Slices would have many sizes, and Go's collector takes
+// some 20 KiB of a rank's memory for each size that is in use.
 type structField struct {
+	next      *structField
 	index     int
 	key       string
 	omitEmpty bool
@@ -88,16 +91,17 @@ type structField struct {
 }
 
 func (f *structField) isOmitted(of reflect.Value) bool {
-	if !f.omitEmpty {
-		return false
-	}
-	v := of.Field(f.index)
+	return f.omitEmpty && isEmpty(of.Field(f.index))
+}
+
+func isEmpty(v reflect.Value) bool {
 	return v.IsZero() || (v.Kind() == reflect.Slice || v.Kind() == reflect.Map) && v.Len() == 0
 }
 
 func structAppender(t reflect.Type) appender {
-	fields, asArray := make([]structField, 0, t.NumField()), false
-	for i := range t.NumField() {
+	var first *structField
+	asArray := false
+	for i := t.NumField() - 1; i >= 0; i-- {
 		field := t.Field(i)
 		key, option, _ := strings.Cut(field.Tag.Get("msgpack"), ",")
 		switch {
@@ -106,28 +110,29 @@ func structAppender(t reflect.Type) appender {
 		case option == "as_array":
 			asArray = true
 		case field.IsExported():
-			fields = append(fields, structField{i, cmp.Or(key, field.Name), option == "omitempty", appenderOf(field.Type)})
+			first = &structField{first, i, cmp.Or(key, field.Name), option == "omitempty", appenderOf(field.Type)}
 		}
 	}
 	return func(to []byte, v reflect.Value) []byte {
-		if asArray {
-			to = appendCount(to, msgpcode.FixedArrayLow, msgpcode.Array16, len(fields))
-			for _, f := range fields {
-				to = f.append(to, v.Field(f.index))
-			}
-			return to
-		}
 		count := 0
-		for i := range fields {
-			if !fields[i].isOmitted(v) {
+		for f := first; f != nil; f = f.next {
+			if !f.isOmitted(v) {
 				count++
 			}
 		}
-		to = appendCount(to, msgpcode.FixedMapLow, msgpcode.Map16, count)
-		for i := range fields {
-			if f := &fields[i]; !f.isOmitted(v) {
-				to = f.append(appendString(to, f.key), v.Field(f.index))
+		if asArray {
+			to = appendCount(to, msgpcode.FixedArrayLow, msgpcode.Array16, count)
+		} else {
+			to = appendCount(to, msgpcode.FixedMapLow, msgpcode.Map16, count)
+		}
+		for f := first; f != nil; f = f.next {
+			if f.isOmitted(v) {
+				continue
 			}
+			if !asArray {
+				to = appendString(to, f.key)
+			}
+			to = f.append(to, v.Field(f.index))
 		}
 		return to
 	}

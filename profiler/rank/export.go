@@ -40,7 +40,6 @@ type exportState struct {
 	now, end uint64 // a thread may have gone on since now was read, up to end
 	inFlight []callInFlight
 	life     lifecycle
-	timeline stats.Timeline
 }
 
 // moment returns the nanoseconds from the rank's start to a tick.
@@ -55,9 +54,8 @@ func (r *recorder) stateAt(now event.Clock) *exportState {
 		s.end = max(s.end, t.lastTick)
 	}
 	r.prepareMemory()
-	s.life, s.timeline = r.life, r.timeline
+	s.life = r.life
 	s.life.reach(s.end)
-	s.timeline.Reach(s.end)
 	return s
 }
 
@@ -80,8 +78,10 @@ func (r *recorder) export(now event.Clock) *format.Profile {
 	}
 	r.exportSites(p, s)
 	r.exportMemory(p, rate)
-	r.exportThreads(p, s, r.tracker.Export(p, rate, s.moment))
-	p.Timeline = s.timeline.Export(rate)
+	timeline := r.timeline
+	timeline.Reach(s.end)
+	r.exportThreads(p, s, &timeline, r.tracker.Export(p, rate, s.moment))
+	p.Timeline = timeline.Export(rate)
 	return p
 }
 
@@ -99,7 +99,7 @@ func (r *recorder) exportSites(p *format.Profile, s *exportState) {
 }
 
 // exportThreads adds the threads, and the time in communication with their calls in flight.
-func (r *recorder) exportThreads(p *format.Profile, s *exportState, view track.View) {
+func (r *recorder) exportThreads(p *format.Profile, s *exportState, timeline *stats.Timeline, view track.View) {
 	life, overlap, allTicks := &s.life, r.overlap, uint64(0)
 	for i, t := range r.threads {
 		out := format.Thread{LastSite: format.None, LastNs: s.moment(t.lastTick)}
@@ -117,7 +117,7 @@ func (r *recorder) exportThreads(p *format.Profile, s *exportState, view track.V
 			if seen.site.Communicates && life.running && enter < s.end {
 				ticks += s.end - enter
 				overlap.add(enter, s.end)
-				s.timeline.Communicate(enter, s.end)
+				timeline.Communicate(enter, s.end)
 			}
 		}
 		if current != nil && current.Class == format.ClassCompletion {
