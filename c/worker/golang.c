@@ -63,7 +63,7 @@ const char *cl_start_go(void (*stop)(const char *reason)) {
       "GOGC=off",           /* the rank collects; see profiler/rank/collector.go */
       "GOMEMLIMIT=1000MiB", /* with a goal over 1 GiB, Go would ask for huge pages */
       "GODEBUG=asyncpreemptoff=1,containermaxprocs=0,updatemaxprocs=0,disablethp=1,"
-      "memprofilerate=0,profstackdepth=0",
+      "memprofilerate=0,profstackdepth=0,gcshrinkstackoff=1",
       NULL};
   static const unsigned long keys[] = {AT_PAGESZ, AT_HWCAP, AT_HWCAP2, AT_SYSINFO_EHDR};
   char **vector = start + 7;

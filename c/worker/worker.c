@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -21,15 +22,16 @@
 
 /* shim/: each returns the nanoseconds until it wants its next step, or -1 if
  * recording has to stop. */
-long commlensStart(void *process, uintptr_t code_start, uintptr_t code_end, pid_t *threads,
-                   long thread_count);
+long commlensStart(void *process, void *own);
 long commlensStep(void);
 int commlensFinalized(void);
 void commlensStop(void);
 
 /* The linker's bounds of the profiler's code; see own_code.ld. */
-extern const char __ehdr_start[] __attribute__((visibility("hidden")));
-extern const char __etext[] __attribute__((visibility("hidden")));
+#pragma GCC visibility push(hidden)
+extern const char __ehdr_start[], __etext[];
+#pragma GCC visibility pop
+extern const char __start_cl_go_tables[], __stop_cl_go_tables[];
 
 /* How long a caller waits for the worker, in tenths of a second. They are
  * counted one by one, so a job that was suspended has not used them up. */
@@ -159,8 +161,13 @@ static long start_go(void) {
   cl_shared.environ = environ;
   cl_shared.call_ticks = ticks_per_call();
   cl_shared.now = cl_clock_now();
-  long next = commlensStart(&cl_shared, (uintptr_t)__ehdr_start, (uintptr_t)__etext,
-                            cl_first_threads, CL_LENGTH(cl_first_threads));
+  struct { /* profiler/rank/rank.go's Own */
+    const char *code[2], *go_tables[2];
+    pid_t threads[CL_LENGTH(cl_first_threads)];
+  } own = {.code = {__ehdr_start, __etext},
+           .go_tables = {__start_cl_go_tables, __stop_cl_go_tables}};
+  memcpy(own.threads, cl_first_threads, sizeof own.threads);
+  long next = commlensStart(&cl_shared, &own);
   if (limit_known)
     setrlimit(RLIMIT_NOFILE, &files); /* Go has raised it */
   return next;

@@ -4,6 +4,8 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
+
+	"commlens/profiler/rank/internal/process"
 )
 
 // collector runs Go's garbage collector, which is otherwise off: left to itself, it
@@ -12,6 +14,8 @@ type collector struct {
 	live uint64        // bytes, after the last collection
 	next time.Duration // on the wall clock
 	heap [1]metrics.Sample
+
+	code, tables process.Span // as in Own
 }
 
 func (c *collector) heapBytes() uint64 {
@@ -32,7 +36,11 @@ func (c *collector) collect(now time.Duration) {
 	}
 	c.next = nextMultiple(now, period)
 	if c.heapBytes() > c.live+allowed {
+		// Schedulers account for each rank's resident size, shared pages included. A collection
+		// needs little of the code, and nothing else needs the tables once stacks have grown.
+		c.code.Release()
 		debug.FreeOSMemory() // after a plain collection, a background task would do that
+		c.tables.Release()
 		c.live = c.heapBytes()
 	}
 }

@@ -43,12 +43,16 @@ type Rank struct {
 	announced    bool
 }
 
-// Own tells the profiler's code and threads from the program's.
-type Own = sample.Own
+// Own says which parts of the process are the profiler's, as c/worker/worker.c fills it.
+type Own struct {
+	Code     process.Span // which may lie in the program's file
+	GoTables process.Span // by which Go's runtime reads a stack
+	Threads  [1 + config.GoThreads]int32
+}
 
 // Start begins to profile. The application waits for it, so it touches no file
 // outside /proc and /sys.
-func Start(shared *event.Process, own Own) *Rank {
+func Start(shared *event.Process, own *Own) *Rank {
 	var pairs []string
 	for i := 0; word(shared.Environ, i) != nil; i++ {
 		pairs = append(pairs, unix.BytePtrToString(word(shared.Environ, i)))
@@ -56,10 +60,11 @@ func Start(shared *event.Process, own Own) *Rank {
 	env := process.NewEnvironment(pairs)
 	settings, warnings := config.Parse(pairs)
 	r := &Rank{shared: shared, config: settings, process: process.Describe(env, settings)}
-	r.usage = process.StartUsageMeter(own.Threads)
+	r.collector = collector{code: own.Code, tables: own.GoTables}
+	r.usage = process.StartUsageMeter(own.Threads[:])
 	r.sampler = newSampler(shared, settings)
 	if r.sampler != nil {
-		r.sampler.Start(own)
+		r.sampler.Start(own.Code, own.Threads[:])
 	}
 	if settings.Trace {
 		shared.Tracing = 1

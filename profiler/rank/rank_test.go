@@ -16,7 +16,7 @@ func startRank(t *testing.T, settings ...string) (*Rank, *rig) {
 	}
 	rig := newRig(1)
 	rig.shared.Environ, rig.shared.Now = &append(environ, nil)[0], event.Clock{Ticks: 1e9, MonotonicNs: 1e9}
-	r := Start(rig.shared, Own{})
+	r := Start(rig.shared, &Own{})
 	r.output.wait()
 	t.Cleanup(func() { r.output.wait() })
 	r.snapshots = snapshotTimer{interval: time.Hour}

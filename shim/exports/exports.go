@@ -18,13 +18,9 @@ var self *rank.Rank
 const stop = -1
 
 //export commlensStart
-func commlensStart(process unsafe.Pointer, codeStart, codeEnd uintptr, threads *C.int, threadCount int) (result C.long) {
+func commlensStart(process, own unsafe.Pointer) (result C.long) {
 	defer contain(&result)
-	own := rank.Own{CodeStart: uint64(codeStart), CodeEnd: uint64(codeEnd)}
-	for _, id := range unsafe.Slice(threads, threadCount) {
-		own.Threads = append(own.Threads, int(id))
-	}
-	self = rank.Start((*event.Process)(process), own)
+	self = rank.Start((*event.Process)(process), (*rank.Own)(own))
 	return 0
 }
 

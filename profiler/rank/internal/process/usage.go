@@ -29,13 +29,14 @@ type ownThread struct {
 }
 
 // StartUsageMeter begins to count. It takes the ids of the profiler's threads.
-func StartUsageMeter(ownThreads []int) *UsageMeter {
+func StartUsageMeter(ownThreads []int32) *UsageMeter {
 	m := &UsageMeter{pid: os.Getpid(), own: make([]ownThread, len(ownThreads))}
 	m.io.path, m.mainStat.path, m.status.path = "/proc/self/io", taskFolder(m.pid)+"/stat", self+"/status"
 	m.sched.path, m.schedstat.path = "/proc/self/sched", "/proc/self/schedstat"
 	for i, id := range ownThreads {
 		t := &m.own[i]
-		t.id, t.io.path, t.stat.path = id, taskFolder(id)+"/io", taskFolder(id)+"/stat"
+		t.id = int(id)
+		t.io.path, t.stat.path = taskFolder(t.id)+"/io", taskFolder(t.id)+"/stat"
 		t.start = m.threadUsage(t)
 		t.latest = t.start
 		t.io.close() // most will never run again

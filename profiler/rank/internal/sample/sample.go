@@ -16,15 +16,9 @@ import (
 	"commlens/profiler/rank/internal/unwind"
 )
 
-// Own tells the profiler's code and threads from the program's.
-type Own struct {
-	CodeStart, CodeEnd uint64 // addresses, which may lie in the program's own file
-	Threads            []int  // the kernel's ids of those that were started during init
-}
-
 // Sampler samples the threads of this process.
 type Sampler struct {
-	own      Own
+	ownCode  process.Span
 	shared   *event.Process
 	settings config.Sampling
 	depth    int
@@ -130,8 +124,7 @@ var openMPRuntimes = []string{"libgomp", "libomp.", "libomp-", "libiomp5", "libn
 // other threads, or was in the profiler, before or after the part of a call that is timed.
 func (s *Sampler) isIdle(address uint64, modules *process.Modules) bool {
 	const yieldBytes = 16 // sched_yield, up to its return
-	isOwn := func(address uint64) bool { return s.own.CodeStart <= address && address < s.own.CodeEnd }
-	if address-s.shared.Yield < yieldBytes || isOwn(address) || slices.ContainsFunc(s.calls, isOwn) {
+	if address-s.shared.Yield < yieldBytes || s.ownCode.Holds(address) || slices.ContainsFunc(s.calls, s.ownCode.Holds) {
 		return true
 	}
 	if s.stack[0].Module == format.NoModule {

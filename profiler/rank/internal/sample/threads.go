@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"commlens/profiler/format"
+	"commlens/profiler/rank/internal/process"
 )
 
 const (
@@ -91,13 +92,13 @@ func (ts *threads) findNew() (found []*Thread) {
 }
 
 // Start notes which threads there are at the end of init. Sampling begins with Update.
-func (s *Sampler) Start(own Own) {
-	s.own = own
+func (s *Sampler) Start(ownCode process.Span, ownThreads []int32) {
+	s.ownCode = ownCode
 	ts, early := &s.threads, s.shared.EarlyThreads[:]
 	ts.processNs, _ = readClock(unix.CLOCK_PROCESS_CPUTIME_ID)
 	ts.add(&Thread{ID: int(s.shared.InitThread), role: format.ThreadMain}, 0)
-	for _, id := range own.Threads {
-		ts.add(&Thread{ID: id}, 0)
+	for _, id := range ownThreads {
+		ts.add(&Thread{ID: int(id)}, 0)
 	}
 	ts.folder, _ = unix.Open(taskFolder, unix.O_PATH|unix.O_CLOEXEC, 0) // or else -1, and each look lists it
 	for _, t := range ts.findNew() {
