@@ -98,14 +98,14 @@ __attribute__((noinline)) static uint64_t cl_size_during_call(MPI_Datatype type)
 /* Only for the arguments of a call that succeeded. With a count of 0 the type
  * may be anything, so it is left alone. */
 CL_INLINE uint64_t cl_bytes(MPI_Count count, MPI_Datatype type) {
-  if (count <= 0)
+  if (CL_RARE(count <= 0))
     return 0;
 #ifdef CL_ABI_mpich
   if (((unsigned)type & 0xfc000000) == 0x4c000000) /* a built-in type holds its size */
     return (uint64_t)count * ((unsigned)type >> 8 & 0xff);
 #else
   size_t slot = cl_type_slot(type);
-  if (CL_LOAD(cl_predefined[slot].type) == type)
+  if (!CL_RARE(CL_LOAD(cl_predefined[slot].type) != type))
     return (uint64_t)count * cl_predefined[slot].size;
 #endif
   return (uint64_t)count * cl_size_during_call(type);
