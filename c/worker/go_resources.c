@@ -116,6 +116,11 @@ void *cl_go_malloc(size_t wanted) {
   block *found = *link;
   if (found)
     *link = found->next;
+  while (!found && free_blocks) { /* a growing profile has outgrown them */
+    block *small = free_blocks;
+    free_blocks = small->next;
+    cl_unmap(small, small->bytes);
+  }
   pthread_mutex_unlock(&lock);
   if (!found) {
     found = map_or_halt(NULL, bytes);

@@ -127,6 +127,9 @@ func (r *Rank) Step() time.Duration {
 	}
 	began := wallClock()
 	wasIdle := r.output.isIdle() // before the drain hands it blocks of a trace
+	if r.sampler != nil {
+		r.sampler.Reclaim(!wasIdle)
+	}
 	r.drains.observe(time.Duration(now.MonotonicNs), r.recorder.drain(now.Ticks))
 	r.recorder.updateSampler(r.shared.Reason != event.NoSave)
 	r.showNotes()

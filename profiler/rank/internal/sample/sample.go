@@ -28,6 +28,7 @@ type Sampler struct {
 	threads threads
 	locked  lockedMemory
 	table   table
+	isLent  bool // the table is, to the result of Export
 	latest  []format.LatestSample
 	lost    uint64
 	sampled bool   // some thread has had a buffer
@@ -155,11 +156,21 @@ func (s *Sampler) Period(longest time.Duration) time.Duration {
 
 func (s *Sampler) hasStacks() bool { return s.depth > 1 && !s.settings.Timer }
 
-// Export returns a result that shares nothing changeable with the sampler.
+// Reclaim must come between Export and the next Count. It copies the table of samples only
+// if the result of Export may still be in use.
+func (s *Sampler) Reclaim(isInUse bool) {
+	if s.isLent && isInUse {
+		s.table.entries = append(make([]format.Samples, 0, cap(s.table.entries)), s.table.entries...)
+	}
+	s.isLent = false
+}
+
+// Export returns a result that borrows the table of samples, which is the largest part of most profiles.
 func (s *Sampler) Export() *format.Sampling {
+	s.isLent = true
 	out := &format.Sampling{
 		Message: s.message, PeriodNs: s.periodNs, Lost: s.lost, Merged: s.table.merged,
-		Threads: slices.Clone(s.threads.list), Samples: slices.Clone(s.table.entries), Latest: slices.Clone(s.latest),
+		Threads: slices.Clone(s.threads.list), Samples: s.table.entries, Latest: slices.Clone(s.latest),
 	}
 	switch {
 	case !s.sampled && s.message != "":

@@ -52,3 +52,15 @@ func TestAloneLooksAPeriodEitherWay(t *testing.T) {
 		t.Errorf("got %d and %d, want those at 0, 10 and 40, and that at 60", first, second)
 	}
 }
+
+func TestAnExportInUseDoesNotChange(t *testing.T) {
+	s := Sampler{table: table{limit: maxEntries}}
+	place := format.Samples{Stack: []format.Frame{{Address: 1}}}
+	s.table.add(place, 0, 1)
+	exported := s.Export()
+	s.Reclaim(true)
+	s.table.add(place, 1, 1)
+	if before, after := exported.Samples[0].Count, s.Export().Samples[0].Count; before != 1 || after != 2 {
+		t.Errorf("got the counts %d and %d, want 1 and 2", before, after)
+	}
+}

@@ -54,6 +54,8 @@ type threads struct {
 	processNs   uint64 // the process's CPU time
 	// missedNs is the part of that which no thread had used after it was found.
 	missedNs float64
+	// otherNs is a part that is either missed or the profiler's own, whose clocks are read seldom.
+	otherNs float64
 }
 
 // Moment is a time in a rank's life.
@@ -150,12 +152,19 @@ func (s *Sampler) Update(now Moment, goesOn bool) {
 	}
 
 	processNs, _ := readClock(unix.CLOCK_PROCESS_CPUTIME_ID)
-	missedNs := float64(processNs - ts.processNs)
+	ts.otherNs += float64(processNs - ts.processNs)
 	ts.live = slices.DeleteFunc(ts.live, func(t *Thread) bool {
+		if t.role == "" {
+			return false
+		}
 		usedNs, alive := s.account(t, share, wallNs, endNs)
-		missedNs -= float64(usedNs)
+		ts.otherNs -= float64(usedNs)
 		return !alive
 	})
+	missedNs := 0.0
+	if ts.otherNs > float64(s.periodNs) {
+		missedNs, ts.otherNs = ts.otherNs-float64(ts.advanceOwn()), 0
+	}
 	ts.missedNs += missedNs * share
 	ts.processNs, ts.last = processNs, now
 	found := ts.findNew()
@@ -171,19 +180,29 @@ func (s *Sampler) Update(now Moment, goesOn bool) {
 	}
 }
 
+// advanceOwn returns the CPU time that the profiler's threads have gained.
+func (ts *threads) advanceOwn() (gainedNs uint64) {
+	ts.live = slices.DeleteFunc(ts.live, func(t *Thread) bool {
+		if t.role != "" {
+			return false
+		}
+		gained, alive := t.cpu.advance(t.ID, false)
+		gainedNs += gained.totalNs
+		return !alive
+	})
+	return gainedNs
+}
+
 // account adds a thread's latest stretch of life to its entry, and returns its CPU time.
 func (s *Sampler) account(t *Thread, share float64, wallNs, endNs uint64) (usedNs uint64, alive bool) {
 	ts := &s.threads
-	gained, alive := t.cpu.advance(t.ID, t.role != "")
+	gained, alive := t.cpu.advance(t.ID, true)
 	if !alive { // its clocks have gone with it
 		gained.totalNs = t.recent * s.periodNs
 		wallNs = min(wallNs, max(gained.totalNs, wallNs/2))
 		s.end(t)
 	}
 	t.recent = 0
-	if t.role == "" {
-		return gained.totalNs, alive
-	}
 	entry := &ts.list[t.Index]
 	entry.UserNs += uint64(share * float64(gained.totalNs-gained.kernelNs))
 	entry.KernelNs += uint64(share * float64(gained.kernelNs))
