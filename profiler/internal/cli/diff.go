@@ -52,7 +52,7 @@ func diffCommand() *cobra.Command {
 			runs = append(runs, s)
 			unresolved.add(in.warn(command, s.Coverage))
 		}
-		d := diff.Compare(runs, weak, findings.IsPartial)
+		d := diff.Compare(runs, weak, flawsOf)
 		if weak && !d.Scaling {
 			return usageError("--weak needs runs of different sizes, but all have %s", units.Plural(d.Runs[0].Ranks, "rank"))
 		}
@@ -73,4 +73,12 @@ func diffCommand() *cobra.Command {
 		return nil
 	})
 	return command
+}
+
+func flawsOf(s *summary.Summary) diff.Flaws {
+	flaws := diff.Flaws{Partial: findings.IsPartial(s)}
+	if sharing := findings.DescribeSharing(s); sharing != nil {
+		flaws.SharedCPUs = sharing.Lost
+	}
+	return flaws
 }

@@ -40,7 +40,14 @@ type Run struct {
 	// scaling, it is the work done in a second that speeds up.
 	Speedup    float64 `json:"speedup"`
 	Efficiency float64 `json:"scaling_efficiency"`
-	Partial    bool    `json:"partial"`
+	Flaws
+}
+
+// Flaws are what makes a run's time unfit for comparison.
+type Flaws struct {
+	Partial bool `json:"partial"`
+	// SharedCPUs is the most that a CPU for each rank and thread would save, as a share of the elapsed time.
+	SharedCPUs float64 `json:"lost_to_shared_cpus"`
 }
 
 // Row is a call, a site, a region or a function. A site's Location is its latest.
@@ -63,9 +70,9 @@ type Value struct {
 	MaxRankTime float64 `json:"max_rank_time_s,omitempty"`
 }
 
-// Compare takes two runs or more, and which of them are partial. If weak is set, each
+// Compare takes two runs or more, and a way to find their flaws. If weak is set, each
 // rank has the same work in all of them.
-func Compare(runs []*summary.Summary, weak bool, partial func(*summary.Summary) bool) *Diff {
+func Compare(runs []*summary.Summary, weak bool, flaws func(*summary.Summary) Flaws) *Diff {
 	d := &Diff{
 		Weak:    weak,
 		Scaling: slices.ContainsFunc(runs, func(s *summary.Summary) bool { return s.WorldSize != runs[0].WorldSize }),
@@ -82,7 +89,7 @@ func Compare(runs []*summary.Summary, weak bool, partial func(*summary.Summary) 
 			speedup *= growth
 		}
 		d.Runs = append(d.Runs, Run{
-			Dir: s.Dir, Ranks: s.WorldSize, Elapsed: s.Totals.Elapsed, Partial: partial(s),
+			Dir: s.Dir, Ranks: s.WorldSize, Elapsed: s.Totals.Elapsed, Flaws: flaws(s),
 			Compute: (s.Totals.Wall - s.Totals.Comm) / ranks, Comm: s.Totals.Comm / ranks,
 			Speedup: speedup, Efficiency: speedup / growth,
 		})

@@ -31,7 +31,7 @@ func runOf(ranks int, elapsed float64, sends ...send) *summary.Summary {
 	return s
 }
 
-func whole(*summary.Summary) bool { return false }
+func whole(*summary.Summary) Flaws { return Flaws{} }
 
 func TestSitesMatchAcrossEdits(t *testing.T) {
 	for name, c := range map[string]struct {

@@ -49,6 +49,12 @@ func Diff(d *diff.Diff, style Style, rows int) string {
 	if d.Scaling && len(d.Functions) > 0 {
 		p.line("A function's time is that of the rank that spent most in it.")
 	}
+	for i, r := range d.Runs {
+		if r.SharedCPUs > 0 {
+			p.paragraph("", fmt.Sprintf("Run %s was short of CPUs, which cost it up to %s of its time. Its report says where.",
+				runLetter(i), units.Percent(r.SharedCPUs)))
+		}
+	}
 	return p.text.String()
 }
 
