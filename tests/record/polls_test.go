@@ -4,6 +4,7 @@ import (
 	"strconv"
 	"testing"
 
+	"commlens/profiler/format"
 	. "commlens/tests/internal/harness"
 	"commlens/tests/testbed"
 )
@@ -26,6 +27,15 @@ func TestThePollsBeforeAnAbortAreCounted(t *testing.T) {
 		}
 		if got != polls {
 			t.Errorf("got %d empty polls, want %d", got, polls)
+		}
+	})
+}
+
+func TestAHandlerThatPollsLeavesTheRecordingOn(t *testing.T) {
+	WithOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		r := Run(t, mpi, Job{Ranks: 1, Command: []string{Compile(t, mpi, "programs/interrupted_polls.c")}})
+		if end := r.Profiles(t)[0].End; end.Kind != format.EndFinalize {
+			t.Errorf("the profile ends with %+v\n%s", end, r.Stderr)
 		}
 	})
 }

@@ -12,9 +12,9 @@ type Repeat struct{ Gap, Ticks uint16 }
 // MaxRepeats is the room in a Repeats record, whose Peer counts them.
 const MaxRepeats = PayloadBytes / 4
 
-// Repeats returns what a Repeats record has so far.
+// Repeats returns what a Repeats record has so far. A call from a signal's handler can spoil the count.
 func (e *Event) Repeats() []Repeat {
-	return (*[MaxRepeats]Repeat)(unsafe.Pointer(&e.Caller))[:atomic.LoadInt32(&e.Peer)]
+	return (*[MaxRepeats]Repeat)(unsafe.Pointer(&e.Caller))[:min(uint32(atomic.LoadInt32(&e.Peer)), MaxRepeats)]
 }
 
 // RepeatedCalls yields the entry and the exit of the calls in a Repeats record, but for the first few.
