@@ -25,8 +25,13 @@ CL_INLINE void cl_publish_poll(cl_thread *t, uint16_t function) {
                  last->function == function && !e->flags && (gap | ticks) <= UINT16_MAX &&
                  !CL_LOAD(cl_has_several_rings);
   if (repeats && last->room) {
-    e[-1].exit = e->exit;
-    cl_add_repeat(e - 1, CL_MAX_REPEATS - last->room--, gap, ticks);
+    /* Unlike e - 1, this lies in the ring whatever a signal's handler has done. */
+    cl_event *latest = &t->ring.records[(t->ring.head - 1) & t->ring.mask];
+    latest->exit = e->exit;
+    cl_add_repeat(latest, CL_MAX_REPEATS - last->room--, gap, ticks);
+    /* The next call takes this record, and must be in flight even if it begins in this tick. */
+    e->enter = 0;
+    CL_STORE(e->exit, 0);
     return;
   }
   if (repeats && (t->ring.head + 1) & t->batch_mask) {

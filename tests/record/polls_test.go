@@ -1,6 +1,7 @@
 package record
 
 import (
+	"path/filepath"
 	"strconv"
 	"testing"
 
@@ -38,4 +39,8 @@ func TestAHandlerThatPollsLeavesTheRecordingOn(t *testing.T) {
 			t.Errorf("the profile ends with %+v\n%s", end, r.Stderr)
 		}
 	})
+}
+
+func TestFoldingInRareStates(t *testing.T) {
+	OutputOf(t, CompilePlain(t, "folding", "-I"+filepath.Join(testbed.Root(), "c"), "-I"+testbed.Build("generated"), "programs/folding.c"))
 }
