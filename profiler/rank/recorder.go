@@ -95,11 +95,13 @@ func (r *recorder) drain(now uint64) (share float64) {
 	for _, t := range r.threads {
 		t.head = atomic.LoadUint64(&t.ring.Head)
 		share = max(share, float64(t.head-t.next)/float64(atomic.LoadUint64(&t.ring.Mask)+1))
+	}
+	r.drainMemory()
+	for _, t := range r.threads {
 		if t.growing.record != nil {
 			r.takeRepeats(t, t.next)
 		}
 	}
-	r.drainMemory()
 	if len(r.threads) == 1 {
 		now = math.MaxUint64
 	}

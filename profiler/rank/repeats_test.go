@@ -3,7 +3,9 @@ package rank
 import (
 	"math/rand/v2"
 	"reflect"
+	"strings"
 	"testing"
+	"unsafe"
 
 	"commlens/profiler/rank/event"
 )
@@ -64,5 +66,32 @@ func TestASampleAmongRepeats(t *testing.T) {
 		if got := r.wasInCall(r.threads[0], tick); got != want {
 			t.Errorf("at %d: in a call is %v", tick, got)
 		}
+	}
+}
+
+func TestAnAllocationAmongRepeatsIsTracedAtItsPoll(t *testing.T) {
+	r := newRig(1)
+	kept := r.keepTrace()
+	r.shared.Log, r.shared.LogStart = new(event.Ring), new(event.Chunk)
+	r.add(0, event.Event{Enter: 1000, Exit: 1100, Function: fnWait, Op: event.Empty})
+	for enter := uint64(2000); enter <= 6000; enter += 1000 {
+		if log := r.shared.Log; enter%2000 == 0 {
+			r.shared.LogStart.Records[log.Head] = event.Event{
+				Op: event.Allocate, Enter: enter, Function: fnWait, Object: enter, Bytes: 8, Request: uint64(uintptr(unsafe.Pointer(r.rings[0]))),
+			}
+			log.Head++
+		}
+		if r.repeat(event.Event{Enter: enter, Exit: enter + 100, Op: event.Empty}); enter%3000 == 0 {
+			r.drain(enter + 100)
+		}
+	}
+	var got []string
+	for _, line := range kept.lines(t) {
+		if strings.Contains(line, "allocate") {
+			got = append(got, strings.Fields(line)[0])
+		}
+	}
+	if want := []string{"2100", "4100", "6100"}; !reflect.DeepEqual(got, want) {
+		t.Errorf("got allocations at %v, want %v", got, want)
 	}
 }

@@ -134,7 +134,11 @@ func (r *Recorder) Mark(tick uint64) {
 }
 
 // reopen adds a mark at a tick, if the thread's latest record can no longer be added to.
+// A run of polls knows its own end.
 func (r *Recorder) reopen(tick uint64) {
+	if r.polls.count > 0 {
+		tick = r.polls.exit
+	}
 	if !r.open {
 		r.Mark(tick)
 	}
