@@ -27,8 +27,9 @@ func (c *collector) heapBytes() uint64 {
 // collect waits for a moment that all ranks share, unless there is much garbage.
 func (c *collector) collect(now time.Duration) {
 	const period, leastGarbage = 4 * time.Second, 96 << 10
-	if c.live == 0 { // the heap of a rank that has just started is nearly all in use
-		c.live = c.heapBytes()
+	if c.live == 0 { // Go has just started
+		c.live = 384 << 10 // what any rank comes to keep in use
+		c.tables.Release()
 	}
 	allowed := max(c.live/8, leastGarbage)
 	if now < c.next && c.next-now <= period {
