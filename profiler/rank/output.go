@@ -27,7 +27,7 @@ type output struct {
 	traced          bool
 
 	queue  chan func() error
-	wake   doorbell
+	wake   chan struct{}
 	busy   atomic.Int32
 	costNs atomic.Uint64
 
@@ -45,12 +45,13 @@ func newOutput(parent, name string, rank, worldSize int, settings config.Config)
 	o := &output{
 		parent: parent, name: name, rank: rank, worldSize: worldSize, nodeFiles: settings.NodeFiles(worldSize),
 		traced: settings.Trace, folder: folder{share: settings.Share},
-		queue: make(chan func() error, 4),
+		queue: make(chan func() error, 4), wake: make(chan struct{}, 1),
 	}
 	o.trace.output = o
 	go func() {
-		for {
-			o.wake.wait()
+		// It must not sleep in a system call instead: without Go's monitor thread, a
+		// collection that begins just as it enters one waits until it returns.
+		for range o.wake {
 			thread, before := unix.Gettid(), process.ThreadNs()
 			o.runQueued()
 			o.sync()
@@ -69,7 +70,10 @@ func (o *output) submit(job func() error) {
 	}
 	o.busy.Add(1)
 	o.queue <- job
-	o.wake.ring()
+	select {
+	case o.wake <- struct{}{}:
+	default:
+	}
 }
 
 func (o *output) runQueued() {
