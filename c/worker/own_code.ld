@@ -4,6 +4,6 @@ SECTIONS {
   .text 0 : {
     HIDDEN(__ehdr_start = .);
     *(.text .text.*)
-    HIDDEN(__etext = .);
+    HIDDEN(_fini = .);
   }
 }

@@ -27,9 +27,9 @@ long commlensStep(void);
 int commlensFinalized(void);
 void commlensStop(void);
 
-/* The linker's bounds of the profiler's code; see own_code.ld. */
+/* The library's code lies between these two; own_code.ld defines them for the archive. */
 #pragma GCC visibility push(hidden)
-extern const char __ehdr_start[], __etext[];
+extern const char __ehdr_start[], _fini[];
 #pragma GCC visibility pop
 extern const char __start_cl_go_tables[], __stop_cl_go_tables[];
 
@@ -164,8 +164,7 @@ static long start_go(void) {
   struct { /* profiler/rank/rank.go's Own */
     const char *code[2], *go_tables[2];
     pid_t threads[CL_LENGTH(cl_first_threads)];
-  } own = {.code = {__ehdr_start, __etext},
-           .go_tables = {__start_cl_go_tables, __stop_cl_go_tables}};
+  } own = {.code = {__ehdr_start, _fini}, .go_tables = {__start_cl_go_tables, __stop_cl_go_tables}};
   memcpy(own.threads, cl_first_threads, sizeof own.threads);
   long next = commlensStart(&cl_shared, &own);
   if (limit_known)

@@ -1,4 +1,4 @@
-/* Spends its time in calls that do next to nothing, and so mostly in the profiler; then computes. */
+/* Spends its time in calls that do next to nothing, so mostly in the profiler; then computes. */
 #include <mpi.h>
 #include <time.h>
 
