@@ -15,7 +15,7 @@ func (r *recorder) take(t *thread, until uint64) {
 		length := min(t.head-t.next, t.ring.Mask+1-t.next&t.ring.Mask)
 		records := unsafe.Slice(t.ring.At(t.next), length)
 		count, uncached := 0, false
-		if records[0].Op != event.Data && r.isOrdinary(t) {
+		if track.CanRun(&records[0]) && r.isOrdinary(t) {
 			settled := records
 			if records[length-1].Op == event.Repeats && t.next+length == t.head {
 				settled = records[:length-1]

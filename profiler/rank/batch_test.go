@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -176,7 +177,7 @@ func (k *keptTrace) lines(t *testing.T) []string {
 }
 
 func TestRunsGiveWhatSingleRecordsDo(t *testing.T) {
-	for seed := range uint64(150) {
+	for seed := range uint64(180) {
 		records, end := randomRecords(seed)
 		inRuns, singly := newRig(1), newRig(1)
 		var got, want *keptTrace
@@ -328,5 +329,33 @@ func TestAPendingRequestKeepsNoForgottenRoutes(t *testing.T) {
 	}
 	if few, many := heapAfter(2), heapAfter(20); many > few+1<<20 {
 		t.Errorf("the heap grew from %d bytes to %d", few, many)
+	}
+}
+
+// The next communicator takes the freed one's slot in the trace.
+func TestAPersistentRequestOutlivesItsCommunicator(t *testing.T) {
+	r, now := newRig(1), uint64(10)
+	kept := r.keepTrace()
+	add := func(e event.Event) {
+		e.Enter, e.Exit, e.Function, e.Caller = now, now+1, fnMessage, uint64(e.Op)
+		r.add(0, e)
+		now += 2
+	}
+	sendThrice := func() {
+		for range 3 {
+			add(event.Event{Op: event.Start, Object: 70, Request: 70})
+			add(event.Event{Op: event.Complete, Request: 70})
+		}
+	}
+	add(event.Event{Op: event.Duplicate, Object: world, Request: 9})
+	add(event.Event{Op: event.Send, Flags: event.Persistent, Object: 9, Request: 70, Bytes: 8})
+	sendThrice()
+	add(event.Event{Op: event.Release, Object: 9})
+	add(event.Event{Op: event.Duplicate, Object: world, Request: 9})
+	sendThrice()
+	r.drain(now)
+	comms := regexp.MustCompile(`; send comm=\w+`).FindAllString(strings.Join(kept.lines(t), "\n"), -1)
+	if len(comms) != 6 || len(slices.Compact(slices.Clone(comms))) != 1 {
+		t.Errorf("got %q, want six sends on one communicator", comms)
 	}
 }

@@ -1,13 +1,14 @@
 package track
 
 import (
-	"maps"
+	"cmp"
 	"slices"
 	"unsafe"
 
 	"commlens/profiler/format"
 	"commlens/profiler/rank/event"
 	"commlens/profiler/rank/internal/stats"
+	"commlens/profiler/rank/internal/table"
 )
 
 // collective holds the totals of one function on one communicator.
@@ -17,7 +18,12 @@ type collective struct {
 	roots                         []*root
 	// steps has, for a rank, how many more bytes its blocks had than those of the rank
 	// before it. So any number of consecutive ranks with equal blocks take two entries.
-	steps map[int32]uint64
+	steps table.Table[step]
+}
+
+type step struct {
+	rank  int32
+	bytes uint64
 }
 
 // root holds the calls that had one root, by the bit length of their size.
@@ -57,10 +63,12 @@ func (r *root) add(class int, count, bytes uint64) {
 }
 
 func (c *collective) step(rank int32, bytes uint64) {
-	if c.steps == nil {
-		c.steps = map[int32]uint64{}
+	s := c.steps.Get(uint64(uint32(rank)))
+	if s == nil {
+		s = &step{rank: rank}
+		*c.steps.Place(uint64(uint32(rank))) = s
 	}
-	c.steps[rank] += bytes
+	s.bytes += bytes
 }
 
 // absorb adds the totals of a communicator that is freed.
@@ -71,8 +79,8 @@ func (c *collective) absorb(other *collective) {
 			c.root(r.rank).add(class, size.count, size.bytes)
 		}
 	}
-	for rank, bytes := range other.steps {
-		c.step(rank, bytes)
+	for s := range other.steps.All() {
+		c.step(s.rank, s.bytes)
 	}
 }
 
@@ -88,15 +96,15 @@ func (c *collective) export(rate stats.Rate) format.Collective {
 		}
 	}
 	var open format.Block
-	for _, rank := range slices.Sorted(maps.Keys(c.steps)) {
-		if c.steps[rank] == 0 {
+	for _, s := range slices.SortedFunc(c.steps.All(), func(a, b *step) int { return cmp.Compare(a.rank, b.rank) }) {
+		if s.bytes == 0 {
 			continue
 		}
 		if open.Bytes > 0 {
-			open.Count = int(rank) - open.Rank
+			open.Count = int(s.rank) - open.Rank
 			out.Blocks = append(out.Blocks, open)
 		}
-		open.Rank, open.Bytes = int(rank), open.Bytes+c.steps[rank]
+		open.Rank, open.Bytes = int(s.rank), open.Bytes+s.bytes
 	}
 	return out
 }

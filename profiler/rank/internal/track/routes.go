@@ -57,12 +57,16 @@ var routed = [256]uint64{
 }
 
 func keyOf(e *event.Event, site *stats.Site, region int) routeKey {
-	const peerBits = 1<<32 - 1
-	place, mask := e.Caller, routed[e.Op]
 	if e.Flags&event.Continued != 0 {
-		place = uint64(site.Index)
+		return keyAt(uint64(site.Index)^regionBits(region), e)
 	}
-	return routeKey{place ^ regionBits(region), e.Object & mask, lastWord(e) & (mask | ^uint64(peerBits))}
+	return keyAt(e.Caller^regionBits(region), e)
+}
+
+func keyAt(place uint64, e *event.Event) routeKey {
+	const peerBits = 1<<32 - 1
+	mask := routed[e.Op]
+	return routeKey{place, e.Object & mask, lastWord(e) & (mask | ^uint64(peerBits))}
 }
 
 // hash is the key in the table, which cannot be the largest number. Only one route can have it.
@@ -96,14 +100,6 @@ func recentIndex(place uint64, e *event.Event) uint32 {
 	return uint32(place^e.Object^bits.RotateLeft64(lastWord(e), 16)) * 0x9e3779b1 >> (32 - recentBits)
 }
 
-// recentRoute returns nil unless a record just like this one came lately.
-func (c *routeCache) recentRoute(place uint64, e *event.Event) *route {
-	if recent := &c.recent[recentIndex(place, e)]; recent.routeKey == (routeKey{place, e.Object, lastWord(e)}) {
-		return recent.route
-	}
-	return nil
-}
-
 // find returns the cached route of a record that follows a call at a site, or nil.
 func (c *routeCache) find(e *event.Event, site *stats.Site, region int) *route {
 	key := keyOf(e, site, region)
@@ -111,15 +107,6 @@ func (c *routeCache) find(e *event.Event, site *stats.Site, region int) *route {
 		return r
 	}
 	return nil
-}
-
-// recall makes a record's route a recent one, and reports whether it is cached.
-func (c *routeCache) recall(e *event.Event, site *stats.Site, region int) bool {
-	r := c.find(e, site, region)
-	if r != nil {
-		c.recent[recentIndex(r.key.place, e)] = recentRoute{routeKey{r.key.place, e.Object, lastWord(e)}, r}
-	}
-	return r != nil
 }
 
 // ForgetRoutes must follow a change in what an address stands for.
@@ -146,9 +133,14 @@ func (t *Tracker) forgetRoutesOf(c *communicator) {
 	}
 }
 
+// CanRun reports whether a record is of a kind that TakeRun takes.
+func CanRun(e *event.Event) bool {
+	return (e.Op <= event.LastTransfer && e.Op != event.Head || e.Op == event.Repeats) && e.Flags&(event.Nested|event.Failed|event.Matched) == 0
+}
+
 // CacheRoute keeps the route of a record that has been applied at a site, if it can.
 func (t *Tracker) CacheRoute(site *stats.Site, e *event.Event) {
-	if e.Op > event.LastTransfer || e.Flags&(event.Nested|event.Failed|event.Matched) != 0 || isFileCollective(site, e) {
+	if !CanRun(e) || e.Op == event.Repeats || isFileCollective(site, e) {
 		return
 	}
 	if t.routes.count >= maxRoutes {
@@ -163,7 +155,7 @@ func (t *Tracker) CacheRoute(site *stats.Site, e *event.Event) {
 	}
 	r := t.findRoute(site, e)
 	r.key, r.action = keyOf(e, site, site.Region), doOther
-	r.chooseAction(e, t.trace != nil)
+	r.chooseAction(e)
 	if t.trace != nil {
 		t.prepareStep(&r, e)
 	}
@@ -197,7 +189,7 @@ func (t *Tracker) findRoute(site *stats.Site, e *event.Event) route {
 	return t.routeFor(site, c, e)
 }
 
-func (r *route) chooseAction(e *event.Event, traced bool) {
+func (r *route) chooseAction(e *event.Event) {
 	flags := e.Flags &^ event.Continued
 	isMessage := e.Op == event.Send || e.Op == event.Receive
 	isMove := isMessage || e.Op == event.Put || e.Op == event.Get
@@ -210,7 +202,7 @@ func (r *route) chooseAction(e *event.Event, traced bool) {
 	case e.Op == event.Receive && e.Peer == format.AnyRank && e.Flags == event.Posted:
 		r.action, r.direction = doPost, stats.Received
 	case flags != 0:
-	case e.Op == event.Start && !traced:
+	case e.Op == event.Start:
 		r.action = doStart
 	case isMove && r.peer != nil:
 		r.action = doMove

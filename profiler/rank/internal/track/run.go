@@ -28,7 +28,7 @@ type outcome uint8
 const (
 	tookAll   outcome = iota
 	tooLate           // the call lies outside the run
-	notRecent         // its route has to be looked up
+	uncached          // its route is not in the cache
 	onlyTimed         // it is left to transfer
 )
 
@@ -50,8 +50,8 @@ func (t *Tracker) TakeRun(records []event.Event, run *Run) (done int) {
 		switch stop {
 		case tooLate:
 			records = records[:done]
-		case notRecent:
-			t.run.Uncached = !t.routes.recall(&records[done], t.run.Site, run.Region)
+		case uncached:
+			t.run.Uncached = true
 		case onlyTimed:
 			to := t.routes.find(&records[done], t.run.Site, run.Region)
 			if to == nil { // a completion needs no more than its site
@@ -90,11 +90,49 @@ next:
 	for ; taken < len(records); taken++ {
 		e := &records[taken]
 		var r *route
-		if e.Flags&event.Continued == 0 {
-			if r = t.routes.recentRoute(e.Caller^t.run.regionBits, e); r == nil {
-				stop = notRecent
+		place := e.Caller
+		if e.Flags&event.Continued != 0 {
+			if e.Op == event.Complete && e.Flags == event.Continued {
+				if t.trace != nil {
+					t.step(taken).Site = format.None
+				}
+				goto complete
+			}
+			if e.Op == event.Repeats {
+				if e.Exit > t.run.End || e.Enter < t.run.Start {
+					stop = tooLate
+					break
+				}
+				repeats, before := e.Repeats(), site.Ticks
+				for _, repeat := range repeats {
+					site.Time(t.run.Bins, uint64(repeat.Ticks))
+				}
+				if site.Communicates {
+					t.run.CommTicks += site.Ticks - before
+					t.run.LastSite, t.run.LastTick = site.Index, e.Exit
+				}
+				if event.Op(e.Function) == event.Empty {
+					site.EmptyPolls += uint64(len(repeats))
+				}
+				if t.trace != nil {
+					t.step(taken).Site = site.Index
+				}
+				continue
+			}
+			place = uint64(site.Index)
+		}
+		place ^= t.run.regionBits
+		if recent := &t.routes.recent[recentIndex(place, e)]; recent.routeKey == (routeKey{place, e.Object, lastWord(e)}) {
+			r = recent.route
+		} else {
+			key := keyAt(place, e)
+			if r = t.routes.byKey.Get(key.hash()); r == nil || r.key != key {
+				stop = uncached
 				break
 			}
+			*recent = recentRoute{routeKey{place, e.Object, lastWord(e)}, r}
+		}
+		if e.Flags&event.Continued == 0 {
 			if e.Exit > t.run.End || e.Exit < e.Enter {
 				stop = tooLate
 				break
@@ -106,34 +144,6 @@ next:
 				t.run.LastSite, t.run.LastTick = site.Index, e.Exit
 			}
 			site.Time(t.run.Bins, ticks)
-		} else if e.Op == event.Complete && e.Flags == event.Continued {
-			if t.trace != nil {
-				t.step(taken).Site = format.None
-			}
-			goto complete
-		} else if e.Op == event.Repeats {
-			if e.Exit > t.run.End || e.Enter < t.run.Start {
-				stop = tooLate
-				break
-			}
-			repeats, before := e.Repeats(), site.Ticks
-			for _, repeat := range repeats {
-				site.Time(t.run.Bins, uint64(repeat.Ticks))
-			}
-			if site.Communicates {
-				t.run.CommTicks += site.Ticks - before
-				t.run.LastSite, t.run.LastTick = site.Index, e.Exit
-			}
-			if event.Op(e.Function) == event.Empty {
-				site.EmptyPolls += uint64(len(repeats))
-			}
-			if t.trace != nil {
-				t.step(taken).Site = site.Index
-			}
-			continue
-		} else if r = t.routes.recentRoute(uint64(site.Index)^t.run.regionBits, e); r == nil {
-			stop = notRecent
-			break
 		}
 		if t.trace != nil {
 			s := t.step(taken)
@@ -189,7 +199,8 @@ next:
 			continue
 		case doStart:
 			held := t.requests.byHandle.Get(e.Request)
-			if held == nil || held.started == nil || held.started.site != site || held.active || held.made > e.Enter || e.Object != e.Request {
+			if held == nil || held.started == nil || held.started.site != site || held.active || held.made > e.Enter ||
+				e.Object != e.Request || !held.comm.live || t.requests.isStacked(e.Request) {
 				stop = onlyTimed
 				break next
 			}
@@ -201,6 +212,12 @@ next:
 			slot.route = held.started
 			slot.posting = *e
 			slot.posting.Exit, slot.posting.Bytes = held.made, held.bytes
+			if t.trace != nil {
+				t.requestNumber++
+				s := t.step(taken)
+				slot.number, s.Request = t.requestNumber, t.requestNumber
+				s.PartHead, s.Bytes, s.Detail = held.started.head, held.bytes, held.detail
+			}
 			if held.op == event.Send {
 				t.move(site, stats.Sent, held.started.traffic, held.bytes)
 			}

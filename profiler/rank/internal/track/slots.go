@@ -37,6 +37,8 @@ func (s *slots) slotFor(handle uint64) *slot {
 	return s.slotOf(handle)
 }
 
+func (s *slots) isStacked(handle uint64) bool { return handle == s.shared && s.top > 0 }
+
 func (s *slots) free(slot *slot, handle uint64) {
 	slot.route = nil
 	if handle == s.shared {
@@ -53,6 +55,7 @@ func (r *requests) spill(s *slot) {
 	if from.action == doStart {
 		held := r.byHandle.Get(s.posting.Request)
 		held.since, held.active, held.counted, held.cancelled = s.posting.Enter, true, true, false
+		held.number = s.number
 		return
 	}
 	r.enter(from, &s.posting, true).number = s.number

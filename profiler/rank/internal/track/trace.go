@@ -35,37 +35,41 @@ func (c *communicator) inTrace() *format.TraceComm {
 	return c.traced
 }
 
-// hasNoStep is set for the operations that the trace does not take as a step.
-var hasNoStep = [256]bool{event.Empty: true, event.Repeats: true, event.Sync: true}
+// needsMore is set for the operations that a step cannot describe in full.
+var needsMore = [256]bool{event.Empty: true, event.Repeats: true, event.Sync: true, event.Start: true}
 
 // traceSteps adds the records that takeCommon has just taken.
 func (t *Tracker) traceSteps(records []event.Event) {
 	for from, i := 0, 0; from < len(records); from = i {
-		for i < len(records) && !hasNoStep[records[i].Op] {
+		for i < len(records) && !needsMore[records[i].Op] {
 			i++
 		}
 		if i > from {
 			t.trace.Steps(t.steps[from:i], records[from].Exit)
 		} else {
-			t.traceOther(&records[i], t.steps[i].Site)
+			t.traceMore(&records[i], t.steps[i:i+1])
 			i++
 		}
 	}
 }
 
-func (t *Tracker) traceOther(e *event.Event, site int) {
-	if e.Op == event.Repeats {
+func (t *Tracker) traceMore(e *event.Event, step []format.Step) {
+	switch site := step[0].Site; e.Op {
+	case event.Start:
+		t.trace.Steps(step, e.Exit)
+		t.trace.MadeBy(step[0].Request, int(t.requests.byHandle.Get(e.Request).function))
+	case event.Repeats:
 		call := event.Event{Op: event.Op(e.Function)}
 		for call.Enter, call.Exit = range e.RepeatedCalls(0) {
 			t.trace.Call(site, &call)
 		}
-		return
-	}
-	if site != format.None {
-		t.trace.Call(site, e)
-	}
-	if e.Op == event.Sync {
-		t.traceSync(e)
+	default:
+		if site != format.None {
+			t.trace.Call(site, e)
+		}
+		if e.Op == event.Sync {
+			t.traceSync(e)
+		}
 	}
 }
 
@@ -116,6 +120,10 @@ func (t *Tracker) traceStart(e *event.Event, r *request) {
 	to := t.routeFor(r.site, r.comm, &posted)
 	t.traceTransfer(&posted, &to, r)
 	t.trace.MadeBy(r.number, int(r.function))
+	if r.started != nil {
+		p := partOf(&posted, &to, r.number)
+		r.started.head = t.trace.Head(&p)
+	}
 	if r.op == event.Collective {
 		t.traceBlocks(r.blocks)
 	}
