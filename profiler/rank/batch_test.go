@@ -351,6 +351,7 @@ func TestAPersistentRequestOutlivesItsCommunicator(t *testing.T) {
 	add(event.Event{Op: event.Send, Flags: event.Persistent, Object: 9, Request: 70, Bytes: 8})
 	sendThrice()
 	add(event.Event{Op: event.Release, Object: 9})
+	add(event.Event{Op: event.Collective, Object: world, Peer: format.NoRank}) // so that the next has another id
 	add(event.Event{Op: event.Duplicate, Object: world, Request: 9})
 	sendThrice()
 	r.drain(now)
