@@ -28,7 +28,7 @@ func (c *collector) heapBytes() uint64 {
 func (c *collector) collect(now time.Duration) {
 	const period, leastGarbage = 4 * time.Second, 96 << 10
 	if c.live == 0 { // Go has just started
-		c.live = 384 << 10 // what any rank comes to keep in use
+		c.live = 256 << 10 // what any rank keeps in use after its first save
 		c.tables.Release()
 	}
 	allowed := max(c.live/8, leastGarbage)
