@@ -98,7 +98,6 @@ add_custom_target(go_runtime
   COMMAND ${target_go} build -buildmode=c-archive -ldflags=-w -o "${generated}/shim.a" ./shim
   COMMAND "${CMAKE_LINKER}" -r -d --whole-archive "${generated}/shim.a" -o "${go_object}.new"
   COMMAND "${CMAKE_OBJCOPY}" --strip-debug --rename-section .init_array=cl_go_init
-          --rename-section .gopclntab=cl_go_tables
           --redefine-sym runtime.sigtable=cl_go_signals ${redirections} "${go_object}.new"
   COMMAND "${CMAKE_OBJCOPY}" -w -G "commlens[A-Z]*" "${go_object}.new"
   COMMAND "${CMAKE_OBJCOPY}" --globalize-symbol cl_go_signals ${mark_code} "${go_object}.new"

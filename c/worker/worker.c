@@ -31,7 +31,6 @@ void commlensStop(void);
 #pragma GCC visibility push(hidden)
 extern const char __ehdr_start[], _fini[];
 #pragma GCC visibility pop
-extern const char __start_cl_go_tables[], __stop_cl_go_tables[];
 
 /* How long a caller waits for the worker, in tenths of a second. They are
  * counted one by one, so a job that was suspended has not used them up. */
@@ -162,9 +161,9 @@ static long start_go(void) {
   cl_shared.call_ticks = ticks_per_call();
   cl_shared.now = cl_clock_now();
   struct { /* profiler/rank/rank.go's Own */
-    const char *code[2], *go_tables[2];
+    const char *code[2];
     pid_t threads[CL_LENGTH(cl_first_threads)];
-  } own = {.code = {__ehdr_start, _fini}, .go_tables = {__start_cl_go_tables, __stop_cl_go_tables}};
+  } own = {.code = {__ehdr_start, _fini}};
   memcpy(own.threads, cl_first_threads, sizeof own.threads);
   long next = commlensStart(&cl_shared, &own);
   if (limit_known)

@@ -4,8 +4,6 @@ import (
 	"runtime/debug"
 	"runtime/metrics"
 	"time"
-
-	"commlens/profiler/rank/internal/process"
 )
 
 // collector runs Go's garbage collector, which is otherwise off: left to itself, it
@@ -14,8 +12,6 @@ type collector struct {
 	live uint64        // bytes, after the last collection
 	next time.Duration // on the wall clock
 	heap [1]metrics.Sample
-
-	code, tables process.Span // as in Own
 }
 
 func (c *collector) heapBytes() uint64 {
@@ -29,7 +25,6 @@ func (c *collector) collect(now time.Duration) {
 	const period, leastGarbage = 4 * time.Second, 96 << 10
 	if c.live == 0 { // Go has just started
 		c.live = 256 << 10 // what any rank keeps in use after its first save
-		c.tables.Release()
 	}
 	allowed := max(c.live/8, leastGarbage)
 	if now < c.next && c.next-now <= period {
@@ -37,11 +32,7 @@ func (c *collector) collect(now time.Duration) {
 	}
 	c.next = nextMultiple(now, period)
 	if c.heapBytes() > c.live+allowed {
-		// Schedulers account for each rank's resident size, shared pages included. A collection
-		// needs little of the code, and nothing else needs the tables once stacks have grown.
-		c.code.Release()
 		debug.FreeOSMemory() // after a plain collection, a background task would do that
-		c.tables.Release()
 		c.live = c.heapBytes()
 	}
 }

@@ -45,9 +45,8 @@ type Rank struct {
 
 // Own says which parts of the process are the profiler's, as c/worker/worker.c fills it.
 type Own struct {
-	Code     process.Span // which may lie in the program's file
-	GoTables process.Span // by which Go's runtime reads a stack
-	Threads  [1 + config.GoThreads]int32
+	Code    process.Span // which may lie in the program's file
+	Threads [1 + config.GoThreads]int32
 }
 
 // Start begins to profile. The application waits for it, so it touches no file
@@ -60,7 +59,6 @@ func Start(shared *event.Process, own *Own) *Rank {
 	env := process.NewEnvironment(pairs)
 	settings, warnings := config.Parse(pairs)
 	r := &Rank{shared: shared, config: settings, process: process.Describe(env, settings)}
-	r.collector = collector{code: own.Code, tables: own.GoTables}
 	r.usage = process.StartUsageMeter(own.Threads[:])
 	r.sampler = newSampler(shared, settings)
 	if r.sampler != nil {
