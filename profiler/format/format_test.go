@@ -54,9 +54,7 @@ func example() *Profile {
 
 func encoded(t testing.TB, version int, profile any) []byte {
 	t.Helper()
-	const mapOf4 = "\x84"
-	envelope := byTheLibrary(t, "format", profileFormat, "version", version, "profile", profile)
-	content, err := new(sealer).finish(append([]byte(mapOf4), envelope...))
+	content, err := seal(version, profile)
 	check(t, err)
 	return content
 }
@@ -105,9 +103,7 @@ func TestTextBecomesUTF8(t *testing.T) {
 	p := example()
 	p.Regions[1].Name, p.Process.Command = "caf\xe9", []string{strings.Repeat("\xff", 100)}
 	p.Process.Settings = map[string]string{"\x80": "é\xc3"}
-	content, err := Encode(p)
-	check(t, err)
-	got, err := Decode(content)
+	got, err := Decode(encoded(t, Version, p))
 	check(t, err)
 	if got.Regions[1].Name != `caf\xe9` || got.Process.Command[0] != strings.Repeat(`\xff`, 100) || got.Process.Settings[`\x80`] != `é\xc3` {
 		t.Errorf("got %+v and %+v", got.Regions, got.Process)
@@ -307,9 +303,7 @@ func FuzzDecode(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			again, err := Encode(p)
-			check(t, err)
-			if _, err := Decode(again); err != nil || textErr != nil {
+			if _, err := Decode(encoded(t, Version, p)); err != nil || textErr != nil {
 				t.Errorf("a profile that reads gave %v when written again, and %v as text", err, textErr)
 			}
 		}

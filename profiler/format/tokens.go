@@ -1,9 +1,13 @@
 package format
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"strings"
+	"unicode/utf8"
 
+	"github.com/vmihailenco/msgpack/v5"
 	"github.com/vmihailenco/msgpack/v5/msgpcode"
 )
 
@@ -135,4 +139,47 @@ func (c *lengthCheck) value(depth int, listed bool) error {
 		}
 	}
 	return nil
+}
+
+// repairText returns msgpack data with every string made valid UTF-8. Working
+// on the encoded form covers every field, present and future, and leaves the
+// caller's value alone. Data that needs no repair is not copied.
+func repairText(data []byte) ([]byte, error) {
+	var repaired bytes.Buffer
+	copied := 0
+	for at := 0; at < len(data); {
+		t, err := nextToken(data[at:])
+		if err != nil {
+			return nil, err
+		}
+		end := at + t.header + t.payload
+		if text := data[at+t.header : end]; t.kind == tokenText && !utf8.Valid(text) {
+			repaired.Write(data[copied:at])
+			if err := msgpack.NewEncoder(&repaired).EncodeString(escapeInvalid(text)); err != nil {
+				return nil, err
+			}
+			copied = end
+		}
+		at = end
+	}
+	if copied == 0 {
+		return data, nil
+	}
+	return append(repaired.Bytes(), data[copied:]...), nil
+}
+
+// escapeInvalid writes each byte that is not UTF-8 as \xNN, so that names that
+// differ only in such bytes stay different.
+func escapeInvalid(text []byte) string {
+	var escaped strings.Builder
+	for len(text) > 0 {
+		r, size := utf8.DecodeRune(text)
+		if r == utf8.RuneError && size == 1 {
+			fmt.Fprintf(&escaped, `\x%02x`, text[0])
+		} else {
+			escaped.Write(text[:size])
+		}
+		text = text[size:]
+	}
+	return escaped.String()
 }

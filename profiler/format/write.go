@@ -1,6 +1,7 @@
 package format
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -11,7 +12,7 @@ import (
 	"slices"
 
 	"github.com/DataDog/zstd"
-	"github.com/vmihailenco/msgpack/v5/msgpcode"
+	"github.com/vmihailenco/msgpack/v5"
 )
 
 const (
@@ -35,7 +36,7 @@ func WriteFile(path string, p *Profile) error {
 }
 
 // Encode returns the content of p's file.
-func Encode(p *Profile) ([]byte, error) { return new(Encoder).Encode(p) }
+func Encode(p *Profile) ([]byte, error) { return seal(Version, p) }
 
 // Encoder encodes one profile after another in the same buffers. Its zero value is ready.
 type Encoder struct{ sealer sealer }
@@ -45,28 +46,43 @@ func (e *Encoder) Encode(p *Profile) ([]byte, error) {
 	return e.sealer.seal(profileFormat, Version, "profile", p)
 }
 
-// IsZero lets the msgpack library leave out traffic that is tagged omitempty.
+// IsZero lets the encoder leave out traffic that is tagged omitempty.
 func (t Traffic) IsZero() bool { return t == Traffic{} }
+
+// seal wraps a profile in the envelope, checksums it and compresses it.
+func seal(version int, profile any) ([]byte, error) {
+	return new(sealer).seal(profileFormat, version, "profile", profile)
+}
 
 // sealer keeps its buffers from one use to the next, so its result lasts only
 // until then.
-type sealer struct{ plain, compressed []byte }
-
-// seal wraps a value in the envelope, checksums it and compresses it.
-func (s *sealer) seal(name string, version int, key string, value any) ([]byte, error) {
-	const envelopeKeys = 4
-	data := append(s.plain[:0], msgpcode.FixedMapLow|envelopeKeys)
-	data = appendString(appendString(data, "format"), name)
-	data = appendInt(appendString(data, "version"), int64(version))
-	return s.finish(appendValue(appendString(data, key), value))
+type sealer struct {
+	buffer     bytes.Buffer
+	compressed []byte
 }
 
-func (s *sealer) finish(data []byte) (_ []byte, err error) {
+func (s *sealer) seal(name string, version int, key string, value any) ([]byte, error) {
+	const envelopeKeys = 4
+	buffer := &s.buffer
+	buffer.Reset()
+	encoder := msgpack.NewEncoder(buffer)
+	encoder.UseCompactInts(true)
+	encoder.SetSortMapKeys(true)
+	if err := errors.Join(
+		encoder.EncodeMapLen(envelopeKeys),
+		encoder.EncodeMulti("format", name, "version", version, key, value),
+	); err != nil {
+		return nil, err
+	}
+	data, err := repairText(buffer.Bytes())
+	if err != nil {
+		return nil, err
+	}
 	data = append(data, trailer...)
-	s.plain = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
-	// With as much room as plain has, this buffer grows as seldom.
-	s.compressed = slices.Grow(s.compressed[:0], zstd.CompressBound(cap(s.plain)))
-	s.compressed, err = zstd.CompressLevel(s.compressed, s.plain, compressionLevel)
+	data = binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data))
+	// With room for all that the buffer could hold, this one grows as seldom.
+	s.compressed = slices.Grow(s.compressed[:0], zstd.CompressBound(buffer.Cap()))
+	s.compressed, err = zstd.CompressLevel(s.compressed, data, compressionLevel)
 	return s.compressed, err
 }
 

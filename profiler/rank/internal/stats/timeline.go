@@ -86,7 +86,8 @@ func (t *Timeline) SetHeap(bytes uint64) {
 
 // Export returns the timeline as the file holds it.
 func (t *Timeline) Export(rate Rate) format.Timeline {
-	out := format.Timeline{BinNs: rate.Ns(t.width)}
+	column := func() []uint64 { return make([]uint64, 0, t.count+1) }
+	out := format.Timeline{BinNs: rate.Ns(t.width), CommNs: column(), BytesSent: column(), BytesReceived: column(), HeapBytes: column()}
 	for i := range t.count + 1 {
 		bin := t.bin(i)
 		out.CommNs = append(out.CommNs, rate.Ns(bin.CommTicks))
