@@ -8,7 +8,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
-enum { STEP_NS = 1000000, SHORTEST_NS = 5000, MAX_DETOURS = 1 << 18 };
+enum { STEP_NS = 1000000, SHORTEST_NS = 5000, LONGEST_LOOK_NS = 20000, MAX_DETOURS = 1 << 18 };
 
 static struct {
   long long start, length;
@@ -38,12 +38,15 @@ static long long watch_clock(void) {
   static long long last, others;
   long long now = read_ns();
   if (last && now - last >= SHORTEST_NS && count < MAX_DETOURS) {
-    long long before = others;
-    others = switches_of_others();
+    long long before = others, end;
+    do { /* a thread is often stopped again in the system calls that ask */
+      end = now;
+      others = switches_of_others();
+      now = read_ns();
+    } while (now - end >= LONGEST_LOOK_NS);
     detours[count].start = last;
-    detours[count].length = now - last;
+    detours[count].length = end - last;
     detours[count++].own = others != before;
-    now = read_ns();
   }
   return last = now;
 }
