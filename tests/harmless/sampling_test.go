@@ -156,13 +156,12 @@ func TestSamplingLeavesLockedMemory(t *testing.T) {
 		if os.Getuid() == 0 {
 			command = append([]string{NeedCommand(t, "setpriv"), "--bounding-set", "-all"}, command...)
 		}
-		for limit, wantsMost := range map[string]bool{"-S -l 8192": true, "-S -l 64": false} {
+		for limit, wantsAll := range map[string]bool{"-S -l 8192": true, "-S -l 64": false} {
 			r := launchAlike(t, mpi, underLimit(limit, command...))
 			WantText(t, r.Stdout, 1, "locked: 1")
 			s := r.Profiles(t)[0].Sampling
 			sampled := slices.DeleteFunc(s.Threads, func(thread format.SampledThread) bool { return thread.Computing == 0 })
-			// The user's other jobs draw on the same allowance, and can leave a few threads out.
-			if wantsMost != (len(sampled) >= 48) || len(sampled) < 64 != strings.Contains(s.Message, "ulimit -l") {
+			if wantsAll && len(sampled) < 64 || wantsAll == strings.Contains(s.Message, "ulimit -l") {
 				t.Errorf("ulimit %s: %d threads have samples, and the message is %q", limit, len(sampled), s.Message)
 			}
 		}
