@@ -25,7 +25,7 @@ cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
   cl_thread *t = cl_self;
   if (!cl_is_attached(t))
     return cl_attach();
-  if (frame < t->place.frame && !cl_is_callback(caller))
+  if (frame < t->place.frame && (t->place.folding || !cl_is_callback(caller)))
     return NULL;
   bool is_local = function == CL_NO_FUNCTION || cl_is_of_class(function, "local");
   cl_abandon_left_calls(t, frame, is_local);

@@ -13,10 +13,9 @@ CL_INLINE void cl_add_repeat(cl_event *repeats, int32_t count, uint64_t gap, uin
   CL_STORE(repeats->peer, count + 1);
 }
 
-/* cl_publish for a test or probe. Several threads need a record for each call, to be
- * merged in order. The last record of a batch never grows, since the ring may change
- * its size there. */
-CL_INLINE void cl_publish_poll(cl_thread *t, uint16_t function) {
+/* Several threads need a record for each call, to be merged in order. The last record
+ * of a batch never grows, since the ring may change its size there. */
+CL_INLINE void cl_fold_or_publish(cl_thread *t, uint16_t function) {
   cl_event *e = t->event;
   cl_poll *last = &t->poll;
   uint64_t began = last->exit, gap = e->enter - began, ticks = e->exit - e->enter;
@@ -46,6 +45,16 @@ CL_INLINE void cl_publish_poll(cl_thread *t, uint16_t function) {
     *last = (cl_poll){t->ring.head + 1, e->exit, e->caller, 0, function, e->op};
   }
   cl_publish(t);
+}
+
+/* cl_publish for a test or probe, before its wrapper leaves its place. A call from a signal's
+ * handler is hidden meanwhile, since it would move the records that are being written. */
+CL_INLINE void cl_publish_poll(cl_thread *t, uint16_t function) {
+  t->place.folding = true;
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  cl_fold_or_publish(t, function);
+  __atomic_signal_fence(__ATOMIC_SEQ_CST);
+  t->place.folding = false;
 }
 
 #endif

@@ -25,6 +25,7 @@ typedef struct {
   uint16_t expected;       /* the function that this Fortran entry has yet to call */
   uint8_t flags;           /* for its next call */
   bool direct;             /* the call came through PMPI_, and must go on through PMPI_ */
+  bool folding;            /* it is in cl_publish_poll */
 } cl_place;
 
 /* The latest test or probe that did nothing. */

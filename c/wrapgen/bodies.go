@@ -17,8 +17,8 @@ type way struct{ clock, twin, frame, leave string }
 
 var (
 	generalWay = way{"cl_ticks()", "t->place.direct", "frame", "cl_leave(t);"}
-	quickWay   = way{"cl_counter()", "0", "CL_FRAME", "t->place.frame = 0;\n{publish};"}
-	fortranWay = way{"cl_counter()", "t->place.direct", "CL_FRAME", "cl_return_to(t, t->place.fortran_frame);\n{publish};"}
+	quickWay   = way{"cl_counter()", "0", "CL_FRAME", "{publish poll}\nt->place.frame = 0;\n{publish}"}
+	fortranWay = way{"cl_counter()", "t->place.direct", "CL_FRAME", "{publish poll}\ncl_return_to(t, t->place.fortran_frame);\n{publish}"}
 )
 
 func (w *wrapper) write(out *text) {

@@ -66,7 +66,8 @@ var (
 // and {unless role} with it.
 // {name} is the function, {given} and {obtained} are a collective's blocks, {element} the size of an
 // OpenSHMEM element, and {set} the PEs of an OpenSHMEM collective. {change} is what a
-// write does to a flag, and {awaited} the value that flag i is compared with. {publish} ends the record.
+// write does to a flag, and {awaited} the value that flag i is compared with. Either {publish} or
+// {publish poll} ends the record.
 func (w *wrapper) expand(code string) string {
 	code = optionalLine.ReplaceAllStringFunc(code, func(line string) string {
 		if parts := optionalLine.FindStringSubmatch(line); w.has(parts[2]) == (parts[1] == "if") {
@@ -100,11 +101,12 @@ func (w *wrapper) expand(code string) string {
 	if w.has("values") {
 		value = "values[i]"
 	}
-	publish := "cl_publish(t)"
+	publish, publishPoll := "cl_publish(t);", ""
 	if w.call.Polls {
-		publish = "cl_publish_poll(t, CL_FUNCTION_" + w.call.Name + ")"
+		publish, publishPoll = "", "cl_publish_poll(t, CL_FUNCTION_"+w.call.Name+");"
 	}
-	return strings.NewReplacer("{publish}", publish, "{change}", change, "{awaited}", value, "{given}", w.blocks("s"), "{obtained}", w.blocks("r"),
+	return strings.NewReplacer("{publish}", publish, "{publish poll}", publishPoll,
+		"{change}", change, "{awaited}", value, "{given}", w.blocks("s"), "{obtained}", w.blocks("r"),
 		"{name}", w.call.Name, "{element}", element, "{set}", set, "{set object}", object).Replace(code)
 }
 

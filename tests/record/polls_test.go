@@ -34,9 +34,18 @@ func TestThePollsBeforeAnAbortAreCounted(t *testing.T) {
 
 func TestAHandlerThatPollsLeavesTheRecordingOn(t *testing.T) {
 	WithOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
-		r := Run(t, mpi, Job{Ranks: 1, Command: []string{Compile(t, mpi, "programs/interrupted_polls.c")}})
+		r := Run(t, mpi, Job{Ranks: 1, Command: []string{Compile(t, mpi, "programs/interrupted_polls.c"), "receive"}})
 		if end := r.Profiles(t)[0].End; end.Kind != format.EndFinalize {
 			t.Errorf("the profile ends with %+v\n%s", end, r.Stderr)
+		}
+	})
+}
+
+func TestAHandlersSendsAmongPollsStayEmpty(t *testing.T) {
+	WithOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		r := Run(t, mpi, Job{Ranks: 1, Command: []string{Compile(t, mpi, "programs/interrupted_polls.c")}})
+		if got := r.Report(t).Call("MPI_Send"); got.Count == 0 || got.Count > 21_000 || got.BytesSent != 0 {
+			t.Errorf("got %+v, want about 20,000 empty sends at most", got)
 		}
 	})
 }

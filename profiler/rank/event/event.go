@@ -145,9 +145,9 @@ type Event struct {
 // PayloadBytes is the room in a Data record, from Caller to Detail.
 const PayloadBytes = 40
 
-// Payload returns what a Data record carries.
+// Payload returns what a Data record carries. A call from a signal's handler can spoil the length.
 func (e *Event) Payload() []byte {
-	return (*[PayloadBytes]byte)(unsafe.Pointer(&e.Caller))[:e.Peer]
+	return (*[PayloadBytes]byte)(unsafe.Pointer(&e.Caller))[:min(uint32(e.Peer), PayloadBytes)]
 }
 
 // Tag returns Detail as a message tag.
