@@ -25,8 +25,13 @@ cl_thread *cl_admit(uint16_t function, uintptr_t caller, uintptr_t frame) {
   cl_thread *t = cl_self;
   if (!cl_is_attached(t))
     return cl_attach();
-  if (frame < t->place.frame && (t->place.folding || !cl_is_callback(caller)))
+  if (frame < t->place.frame && !cl_is_callback(caller))
     return NULL;
+  if (t->place.folding && frame < t->place.frame) { /* a signal's handler runs, or has jumped out */
+    if (!cl_is_off_the_path(cl_current_frame(t)))
+      return NULL;
+    cl_abandon_left_calls(t, cl_current_frame(t).address, false);
+  }
   bool is_local = function == CL_NO_FUNCTION || cl_is_of_class(function, "local");
   cl_abandon_left_calls(t, frame, is_local);
   if (!t->place.frame)

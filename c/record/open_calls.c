@@ -57,6 +57,7 @@ static void abandon(cl_thread *t, bool for_good) {
     abandon_requests(t);
     cl_publish(t);
   }
+  t->poll = (cl_poll){0}; /* it may be half written */
   t->place = (cl_place){.expected = CL_NO_FUNCTION};
   if (t->nesting)
     cl_pop_call(t);

@@ -22,7 +22,7 @@ CL_INLINE void cl_fold_or_publish(cl_thread *t, uint16_t function) {
   last->exit = e->exit;
   bool repeats = last->head == t->ring.head && last->caller == e->caller && last->op == e->op &&
                  last->function == function && !e->flags && (gap | ticks) <= UINT16_MAX &&
-                 !CL_LOAD(cl_has_several_rings);
+                 t->place.folding;
   if (repeats && last->room) {
     /* Unlike e - 1, this lies in the ring whatever a signal's handler has done. */
     cl_event *latest = &t->ring.records[(t->ring.head - 1) & t->ring.mask];
@@ -50,7 +50,7 @@ CL_INLINE void cl_fold_or_publish(cl_thread *t, uint16_t function) {
 /* cl_publish for a test or probe, before its wrapper leaves its place. A call from a signal's
  * handler is hidden meanwhile, since it would move the records that are being written. */
 CL_INLINE void cl_publish_poll(cl_thread *t, uint16_t function) {
-  t->place.folding = true;
+  t->place.folding = !CL_LOAD(cl_has_several_rings);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);
   cl_fold_or_publish(t, function);
   __atomic_signal_fence(__ATOMIC_SEQ_CST);

@@ -53,3 +53,13 @@ func TestAHandlersSendsAmongPollsStayEmpty(t *testing.T) {
 func TestFoldingInRareStates(t *testing.T) {
 	OutputOf(t, CompilePlain(t, "folding", "-I"+filepath.Join(testbed.Root(), "c"), "-I"+testbed.Build("generated"), "programs/folding.c"))
 }
+
+// A jump from among the few stores that publish a record can still cost or repeat a call.
+func TestCallsAfterAJumpOutOfPollsAreCounted(t *testing.T) {
+	WithOneMPI(t, func(t *testing.T, mpi *testbed.MPI) {
+		r := Run(t, mpi, Job{Ranks: 1, Command: []string{Compile(t, mpi, "programs/timed_out_polls.c")}})
+		if got := r.Report(t).Call("MPI_Barrier"); got.Count < 970 || got.Count > 1030 || got.BytesSent != 0 {
+			t.Errorf("got %+v, want about 1,000 barriers", got)
+		}
+	})
+}
